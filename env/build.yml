@@ -12,6 +12,10 @@ dependencies:
   - libadbc-driver-manager=1.10.0
   - libpq=18.6
   - libsqlite=3.54.1
+  - mariadb-connector-c=3.4.8
+  - libmongoc=1.23.2
+  - librdkafka=2.14.1
+  - unixodbc=2.3.14
   - fmt=12.2.0
   - cli11=2.7.2
   - yaml-cpp=0.8.0

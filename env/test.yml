@@ -14,3 +14,6 @@ dependencies:
   - openpyxl=3.1.5
   - minio-server=2025.01.20.14.49.07
   - rclone=1.73.3
+  - pymysql=1.2.0
+  - pymongo=4.18.2
+  - python-confluent-kafka=2.14.0

@@ -22,7 +22,8 @@ floodmark_layer(sql floodmark_read)
 floodmark_layer(spill floodmark_sql AdbcDriverManager::adbc_driver_manager_shared)
 floodmark_layer(files floodmark_spill Parquet::parquet_shared simdjson::simdjson CURL::libcurl
   OpenSSL::Crypto Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
-floodmark_layer(connectors floodmark_files PostgreSQL::PostgreSQL SQLite3::SQLite3)
+floodmark_layer(connectors floodmark_files PostgreSQL::PostgreSQL SQLite3::SQLite3
+  client::mariadb client::odbc client::rdkafka mongo::mongoc_shared)
 floodmark_layer(ingest floodmark_connectors)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -5,4 +5,5 @@
 #include "floodmark/db_writer.h"
 #include "floodmark/ingest.h"
 #include "floodmark/state.h"
+#include "floodmark/systems.h"
 #include "floodmark/verify.h"

@@ -25,6 +25,7 @@ enum class ValueKind : std::uint8_t {
   kOffsets,   // A JSON object of integers, such as a topic's partitions and offsets.
   kFileList,  // A JSON array of paths.
   kFileTime,  // A file's modification time, as an instant.
+  kObjectId,  // MongoDB's, as 24 hex digits. The first 8 are a time, so its steps are durations.
 };
 
 // "integer", "decimal", "float", "date", "timestamp", "timestamptz", "text", and so on.

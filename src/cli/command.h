@@ -46,6 +46,7 @@ struct Command {
 
 Command ingest_command();
 Command verify_command();
+Command connectors_command();
 std::vector<Command> state_commands();
 
 // Runs the command that the arguments name, and returns its exit status. Throws Error.

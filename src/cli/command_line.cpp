@@ -112,7 +112,7 @@ int run_command_line(const std::vector<std::string>& arguments, const CancelToke
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "floodmark " FLOODMARK_VERSION);
   app.footer("Each flag can also be set by a variable: --dest-uri by FLOODMARK_DEST_URI.");
-  std::vector<Command> commands = {ingest_command(), verify_command()};
+  std::vector<Command> commands = {ingest_command(), verify_command(), connectors_command()};
   std::ranges::move(state_commands(), std::back_inserter(commands));
 
   std::deque<Parsed> all;

@@ -130,6 +130,7 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"schema_changes", changes},
           {"reads", plan.reads},
           {"creates", plan.creates.empty() ? Json() : Json(plan.creates)},
+          {"atomicity", plan.atomicity},
           {"commits", report.commits},
           {"dry_run", dry_run},
           {"seconds", report.seconds}};

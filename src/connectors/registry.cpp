@@ -2,9 +2,16 @@
 
 #include <array>
 
+#include "connectors/clickhouse/connector.h"
 #include "connectors/delta/connector.h"
+#include "connectors/drivers/connector.h"
 #include "connectors/duckdb/connector.h"
 #include "connectors/files/connector.h"
+#include "connectors/influxdb/connector.h"
+#include "connectors/kafka/connector.h"
+#include "connectors/libsql/connector.h"
+#include "connectors/mongodb/connector.h"
+#include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
 #include "core/failure.h"
@@ -13,39 +20,51 @@
 namespace floodmark {
 namespace {
 
-struct Scheme {
-  std::string_view name;
+struct Entry {
+  System (*system)();
   std::shared_ptr<Connector> (*make)(const Uri&, const Context&);
 };
 
-constexpr std::array kSchemes = {
-    Scheme{"postgresql", postgres::make_connector},
-    Scheme{"postgres", postgres::make_connector},
-    Scheme{"sqlite", sqlite::make_connector},
-    Scheme{"duckdb", duckdb::make_connector},
-    Scheme{"file", files::make_connector},
-    Scheme{"csv", files::make_connector},
-    Scheme{"jsonl", files::make_connector},
-    Scheme{"parquet", files::make_connector},
-    Scheme{"mmap", files::make_connector},
-    Scheme{"s3", files::make_connector},
-    Scheme{"gs", files::make_connector},
-    Scheme{"az", files::make_connector},
-    Scheme{"http", files::make_connector},
-    Scheme{"https", files::make_connector},
-    Scheme{"sftp", files::make_connector},
-    Scheme{"delta", delta::make_connector},
+constexpr std::array kEntries = {
+    Entry{postgres::system, postgres::make_connector},
+    Entry{mysql::system, mysql::make_connector},
+    Entry{sqlite::system, sqlite::make_connector},
+    Entry{duckdb::system, duckdb::make_connector},
+    Entry{libsql::system, libsql::make_connector},
+    Entry{clickhouse::system, clickhouse::make_connector},
+    Entry{mongodb::system, mongodb::make_connector},
+    Entry{kafka::system, kafka::make_connector},
+    Entry{influxdb::system, influxdb::make_connector},
+    Entry{drivers::postgres_system, drivers::make_connector},
+    Entry{drivers::other_system, drivers::make_connector},
+    Entry{files::system, files::make_connector},
+    Entry{delta::system, delta::make_connector},
 };
+
+const Entry& entry_for(const std::string& scheme) {
+  Names schemes;
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : kEntries) {
+    std::ranges::copy(entry.system().schemes, std::back_inserter(schemes));
+    entries.resize(schemes.size(), &entry);
+  }
+  return *entries.at(
+      choose("scheme", scheme, std::vector<std::string_view>(schemes.begin(), schemes.end())));
+}
 
 }  // namespace
 
+std::vector<System> systems() {
+  std::vector<System> all(kEntries.size());
+  std::ranges::transform(kEntries, all.begin(), [](const Entry& entry) { return entry.system(); });
+  return all;
+}
+
 std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& context,
                                           std::string_view what) {
-  std::array<std::string_view, kSchemes.size()> names;
-  std::ranges::transform(kSchemes, names.begin(), &Scheme::name);
   try {
     const Uri parsed = Uri::parse(uri);
-    const auto make = kSchemes.at(choose("scheme", parsed.scheme, names)).make;
+    const auto make = entry_for(parsed.scheme).make;
     if (make != files::make_connector || parsed.driver.empty()) return make(parsed, context);
     // In s3+delta, the first part says where the table is, and the second what it is.
     choose("table format", parsed.driver, std::array<std::string_view, 1>{"delta"});

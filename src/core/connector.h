@@ -29,11 +29,15 @@ class Connector : public std::enable_shared_from_this<Connector> {
   // For a load from here that names none.
   virtual WriteStrategy usual_strategy() const { return WriteStrategy::kReplace; }
 
+  // The cursor that a load from here follows unless it replaces. Empty if the user must name one.
+  virtual std::string usual_cursor() const { return ""; }
+
   // A missing table or database is an error.
   virtual std::unique_ptr<Source> open_source(const Relation& relation) = 0;
-  virtual std::unique_ptr<Destination> open_destination(const TableName& table) = 0;
+  // These two refuse unless the system can be a destination.
+  virtual std::unique_ptr<Destination> open_destination(const TableName& table);
   // Every table that has stored state.
-  virtual std::vector<TableName> loaded_tables() = 0;
+  virtual std::vector<TableName> loaded_tables();
 
   // Says that this process will write through `writer` while it reads through this connector.
   // DuckDB opens a file either for reading or for writing, and PostgreSQL must not wait for its own

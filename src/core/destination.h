@@ -16,6 +16,8 @@
 #include "core/batch.h"
 #include "core/query.h"
 #include "core/write_rule.h"
+#include "floodmark/context.h"
+#include "floodmark/systems.h"
 
 namespace floodmark {
 
@@ -36,6 +38,17 @@ struct DestinationCapabilities {
   std::string atomicity;                        // In words, for the plan.
   bool partitions = false;
 };
+
+// Those of any table of this system. `reason` is why it takes no other strategies.
+DestinationCapabilities capabilities_of(const System& system, const std::string& reason = "");
+inline std::vector<WriteStrategy> every_strategy() {
+  return {kWriteStrategies.begin(), kWriteStrategies.end()};
+}
+
+// Refuses a name like those of floodmark's own tables.
+void check_not_reserved(const TableName& table);
+// For a strategy that does not match rows by key, and so was not asked to drop any.
+void warn_of_repeated_keys(const Context& context, std::int64_t dropped, const Names& key);
 
 // What one source has left with the table.
 struct StoredState {
@@ -78,6 +91,7 @@ struct LoadSpec {
   Names identity;                  // What tells append that it holds a row already.
   Names validity;                  // The two columns of a table with history.
   bool start_over = false;         // Drop the rows held, and rebuild the table if it differs.
+  bool remembers = false;          // A checkpoint will be committed with it.
   bool refuse_drift = false;
   bool read_from_same_database = false;
   std::optional<DeleteLimit> max_deletes;

@@ -32,6 +32,10 @@ struct Relation {
   std::optional<std::string> interval_start;  // For the query's :interval_start.
   std::optional<std::string> interval_end;
   std::map<std::string, Type> types;  // For some columns, if the source would have to infer them.
+  // For a source with no schema: the columns that will be read, if not all, and those that the run
+  // needs, which a source with no rows cannot show.
+  Names listed;
+  Names needed;
 
   // A table's name, or "query:SELECT ...".
   static Relation parse(std::string_view text);

@@ -7,12 +7,14 @@
 
 #include "core/batch.h"
 #include "core/query.h"
+#include "floodmark/systems.h"
 
 namespace floodmark {
 
 struct SourceCapabilities {
-  // A read with no filter returns every row, so that a row not read is a row that is gone.
-  bool reads_whole = false;
+  Wholeness wholeness = Wholeness::kIfVouched;
+  bool takes_sql = true;    // Else the items of a query are only names, perhaps with AS.
+  bool takes_memo = false;  // It finds its columns by reading every row, unless resume() spares it.
 };
 
 struct Bounds {
@@ -54,6 +56,15 @@ class Source {
   // All its columns, and those that it declares as its key.
   virtual const Schema& columns() const = 0;
   virtual const Names& key() const = 0;
+
+  // A column's name as an item of a query, whatever it looks like.
+  virtual std::string quoted(const std::string& name) const { return enclose(name, '"'); }
+
+  // What it has learnt of its columns, to be stored with a mark. resume() takes that back, before
+  // any use of columns(). A read that finds it out of date fails as transient, and the next Source
+  // of the same Connector knows better.
+  virtual std::string memo() const { return ""; }
+  virtual void resume(const std::string& /*memo*/) {}
 
   // Leaves these files out from now on, which may change columns(). Returns what to add to the
   // ledger once the rest is loaded; nothing at all if the source is no set of files.

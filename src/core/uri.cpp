@@ -68,6 +68,13 @@ std::string percent_decode(std::string_view text) {
   return result;
 }
 
+std::string percent_encode(std::string_view text) {
+  std::string result;
+  for (const char c : text)
+    is_word_char(c) && is_ascii(c) ? result += c : result += "%" + to_hex({&c, 1});
+  return result;
+}
+
 std::string decode_uri_part(std::string_view text) { return expand(text, percent_decode); }
 
 std::size_t options_start(std::string_view text) {

@@ -36,6 +36,8 @@ struct ServerAddress {
 std::size_t options_start(std::string_view text);
 // A percent sign that starts no escape stands for itself, as in SQLAlchemy.
 std::string percent_decode(std::string_view text);
+// Leaves only letters, digits and underscores as they are.
+std::string percent_encode(std::string_view text);
 // With each ${VAR} replaced; and that, with the rest decoded.
 std::string expand_variables(std::string_view text);
 std::string decode_uri_part(std::string_view text);

@@ -11,9 +11,9 @@
 namespace floodmark {
 namespace {
 
-constexpr std::array<std::string_view, 10> kKindNames = {
-    "integer",     "decimal", "float",   "date",      "timestamp",
-    "timestamptz", "text",    "offsets", "file_list", "file_time"};
+constexpr std::array<std::string_view, 11> kKindNames = {
+    "integer", "decimal", "float",     "date",      "timestamp", "timestamptz",
+    "text",    "offsets", "file_list", "file_time", "object_id"};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t>, 7> kMicrosPerUnit = {{
     {"us", 1},
@@ -38,6 +38,9 @@ std::string canonical_text(ValueKind kind, std::string_view text) {
     case ValueKind::kTimestamp: return Instant::parse(text).text(false);
     case ValueKind::kTimestampTz:
     case ValueKind::kFileTime: return Instant::parse(text).text(true);
+    case ValueKind::kObjectId:
+      if (text.size() != 24) throw BadValue(text, "is not an ObjectId, of 24 hex digits");
+      return to_hex(from_hex(text));
     default:
       if (!is_utf8(text)) throw BadValue(text, "is not valid UTF-8");
       return std::string(text);

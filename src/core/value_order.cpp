@@ -25,7 +25,17 @@ std::string add_decimals(const Decimal& a, const Decimal& b, int sign) {
   return sum.ToString(scale);
 }
 
+std::optional<Value> shift_object_id(const Value& value, const Step& step, int sign) {
+  constexpr std::size_t kTimeDigits = 8;
+  const std::int64_t seconds = std::stoll(value.text().substr(0, kTimeDigits), nullptr, 16) +
+                               sign * ((parse_integer(step.amount()) - 1) / kMicrosPerSecond + 1);
+  if (!std::in_range<std::uint32_t>(seconds)) return std::nullopt;
+  return Value::parse(value.kind(),
+                      fmt::format("{:08x}{}", seconds, std::string(16, sign < 0 ? '0' : 'f')));
+}
+
 std::optional<Value> shift(const Value& value, const Step& step, int sign) {
+  if (value.kind() == ValueKind::kObjectId) return shift_object_id(value, step, sign);
   if (is_temporal(value.kind())) {
     const Instant moved =
         Instant::parse(value.text()).plus_micros(sign * parse_integer(step.amount()));
@@ -60,19 +70,21 @@ std::partial_ordering compare(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return std::partial_ordering::unordered;
   if (is_numeric(a.kind())) return Decimal::parse(a.text()) <=> Decimal::parse(b.text());
   if (is_temporal(a.kind())) return Instant::parse(a.text()) <=> Instant::parse(b.text());
+  if (a.kind() == ValueKind::kObjectId) return a.text() <=> b.text();
   return a == b ? std::partial_ordering::equivalent : std::partial_ordering::unordered;
 }
 
 void check_step(const Step& step, ValueKind kind, std::string_view what) {
   const Decimal amount = Decimal::parse(step.amount());
   if (!amount.is_positive()) refuse("{} must be above zero.", what);
-  if (!is_numeric(kind) && !is_temporal(kind)) {
+  const bool is_timed = is_temporal(kind) || kind == ValueKind::kObjectId;
+  if (!is_numeric(kind) && !is_timed) {
     refuse("{} needs a cursor of numbers, dates or times, and this one is {}.", what,
            to_string(kind));
   }
-  if (step.is_duration() != is_temporal(kind)) {
+  if (step.is_duration() != is_timed) {
     refuse("{} does not fit a cursor of type {}. Give a {}.", what, to_string(kind),
-           is_temporal(kind) ? "duration, such as 1d" : "number, such as 1000");
+           is_timed ? "duration, such as 1d" : "number, such as 1000");
   }
   if (kind == ValueKind::kInteger && amount.scale() > 0) {
     refuse("{} must be a whole number for an integer cursor.", what);

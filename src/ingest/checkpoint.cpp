@@ -34,7 +34,8 @@ Checkpoint from_json(const Json& json) {
                         .ahead = json.at("ahead"),
                         .had_rows = json.at("had_rows"),
                         .identity = json.at("identity_columns").get<Names>(),
-                        .validity = json.at("validity_columns").get<Names>()};
+                        .validity = json.at("validity_columns").get<Names>(),
+                        .memo = json.value("memo", "")};
   if (!checkpoint.validity.empty() && checkpoint.validity.size() != 2)
     refuse("it does not name two validity columns");
   for (const Json& hold : json.at("holds"))
@@ -87,7 +88,8 @@ std::string Checkpoint::json() const {
       {"backfill",
        backfill ? Json{{"job", backfill->job}, {"reached", to_json(backfill->reached)}} : Json()},
       {"validity_columns", validity},
-      {"files", loaded}};
+      {"files", loaded},
+      {"memo", memo}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -54,6 +54,7 @@ struct Checkpoint {
   std::optional<BackfillProgress> backfill;
   Names validity;    // Set if the table holds scd2 history.
   FileLedger files;  // Those loaded under --filesystem-incremental.
+  std::string memo;  // The source's, from Source::memo().
 
   // Whether runs are following a cursor, even if no row has had a value yet.
   bool tracks() const { return mark || !fingerprint.cursor.empty(); }

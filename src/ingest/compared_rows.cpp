@@ -1,5 +1,7 @@
 #include "ingest/compared_rows.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/cell_text.h"
 #include "core/failure.h"
 #include "core/number_text.h"
@@ -11,6 +13,24 @@ namespace floodmark {
 namespace {
 
 using enum TypeKind;
+
+// Without white space, and with each string spelt in one way. Numbers keep every digit.
+std::string compact_json(std::string_view text) {
+  std::string json;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '"') {
+      if (!trim(text.substr(at, 1)).empty()) json += text[at];
+      continue;
+    }
+    const std::size_t start = at;
+    while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+    const std::string_view string = text.substr(start, at + 1 - start);
+    const auto parsed =
+        contains(string, "\\") ? nlohmann::json::parse(string, nullptr, false) : nullptr;
+    json += parsed.is_string() ? parsed.dump() : std::string(string);
+  }
+  return json;
+}
 
 // A text that is no value of the kind stays as it is, and so differs from every value.
 std::string respelt(TypeKind kind, std::string text) {
@@ -33,6 +53,7 @@ std::string respelt(TypeKind kind, std::string text) {
         return time_text(instant->seconds * kMicrosPerSecond + instant->nanos / 1000);
       return text;
     case kUuid: return lower(text);
+    case kJson: return compact_json(text);
     default: return text;
   }
 }
@@ -45,7 +66,7 @@ ComparedColumn side(ColumnRoute route, const Type& other, TypeKind spelt_as) {
   const bool as_text = !route.hint && ((type.kind == kDecimal && !type.inferred) ||
                                        (type.inferred && other.kind == kText) ||
                                        (type.loose && type.kind != kBinary && type.kind != kUuid));
-  if (as_text) route.hint = Type::of(kText);
+  if (as_text) route.hint = Type::of(spelt_as == kBinary && type.loose ? kBinary : kText);
   return {route, {route.source.name, route.offered_type()}, other, spelt_as};
 }
 

@@ -53,7 +53,8 @@ LoadSpec spec_for(Schema columns, IfExists if_exists, const NameRules& rules,
 
 std::int64_t write(Connector& connector, const WriterOptions& options, const Schema& columns,
                    BatchStream& rows) {
-  const auto destination = connector.open_destination(TableName::parse(options.table));
+  const auto destination =
+      connector.open_destination(TableName::parse(connector.table_for(options.table, "")));
   const LoadSpec spec =
       spec_for(columns, options.if_exists, destination->name_rules(), connector.context());
   const Recalled& recalled = destination->recall(Access::kWrite);

@@ -69,6 +69,9 @@ IngestReport ingest(const IngestRequest& given, const Context& context) {
         destination->open_destination(dest_table_of(request))->only_replaces();
     request.strategy = must_replace ? WriteStrategy::kReplace : source->usual_strategy();
   }
+  if (request.incremental_key.empty() && request.strategy != WriteStrategy::kReplace &&
+      !rule_of(*request.strategy).needs_whole_read())
+    request.incremental_key = source->usual_cursor();
   check_request(request, run_context);
   if (!request.dry_run) source->expect_writes(*destination);
 

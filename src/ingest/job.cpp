@@ -16,7 +16,8 @@ using enum WriteStrategy;
 constexpr std::string_view kHiddenCursor = "_floodmark_cursor";
 
 // Without its layout and comments, which change no row.
-std::string essence(const std::string& sql) {
+std::string essence(const std::string& sql, const Source& source) {
+  if (!source.capabilities().takes_sql) return redact(trim(sql));
   Names words;
   for (const Token& token : tokenize(sql)) words.emplace_back(token.text);
   return redact(join(words, " "));
@@ -37,7 +38,14 @@ Edge interval_edge(const std::optional<std::string>& flag, ValueKind kind,
 void check_source(const Job& job, const Source& source, const NameRules& rules) {
   const std::string_view name = to_string(job.request.strategy.value());
   const WriteRule rule = job.spec.rule;
-  if (rule.needs_whole_read() && !source.capabilities().reads_whole &&
+  const Wholeness wholeness = source.capabilities().wholeness;
+  if (rule.needs_whole_read() && wholeness == Wholeness::kNever) {
+    refuse(
+        "{} needs a source that returns all its rows, or unread ones would look deleted, and {} "
+        "may not. Use upsert.",
+        name, describe(source.relation()));
+  }
+  if (rule.needs_whole_read() && wholeness == Wholeness::kIfVouched &&
       !job.request.source_is_complete) {
     refuse(
         "{} needs a source that returns all its rows, or unread ones would look deleted. If it "
@@ -63,29 +71,36 @@ void check_source(const Job& job, const Source& source, const NameRules& rules) 
 // rows of one key, a hidden one.
 void pass_cursor_on(Job& job, Cursor& cursor, const Source& source) {
   Selection& selection = job.selection;
+  // Offsets and ObjectIds arrive as plain integers and text.
+  const ValueKind arriving =
+      cursor.kind > ValueKind::kText ? cursor_kind(cursor.type).value() : cursor.kind;
   if (const auto position = selection.position_of(cursor.expression, source.columns())) {
     const auto& hint = selection.routes[*position].hint;
     const ValueKind kind = hint && hint->kind != TypeKind::kText
                                ? cursor_kind(*hint).value_or(ValueKind::kText)
-                               : cursor.kind;
+                               : arriving;
     job.spec.cursor = {.expression = selection.offered[*position].name, .kind = kind};
   } else if (job.spec.rule.one_row_per_key() && !selection.key.empty() &&
              !selection.key_is_declared) {
     const bool is_name = find_column(source.columns(), cursor.expression) != nullptr;
     if (selection.query.columns.empty()) selection.query.columns = {"*"};
     selection.query.columns.push_back(fmt::format(
-        "{} AS {}", is_name ? enclose(cursor.expression, '"') : parenthesized(cursor.expression),
+        "{} AS {}", is_name ? source.quoted(cursor.expression) : parenthesized(cursor.expression),
         kHiddenCursor));
     const Column hidden{std::string(kHiddenCursor), cursor.type};
     selection.routes.push_back({.source = hidden});
     job.spec.columns.push_back(hidden);
-    job.spec.cursor = {.expression = hidden.name, .kind = cursor.kind};
+    job.spec.cursor = {.expression = hidden.name, .kind = arriving};
     job.spec.cursor_is_hidden = true;
   }
 }
 
 void check_cursor(Job& job, Cursor& cursor) {
   const IngestRequest& request = job.request;
+  if (cursor.kind == ValueKind::kOffsets && request.strategy == kDeleteInsert)
+    refuse(
+        "delete+insert deletes by the cursor, and one offset occurs in many partitions. Use append "
+        "or merge.");
   if (!job.cursor_is_stored() && request.strategy == kDeleteInsert) {
     refuse(
         "delete+insert deletes by the cursor, and {} is not among the columns loaded. Add it with "
@@ -160,14 +175,18 @@ void guess_from_flags(Cursor& cursor, const IngestRequest& request) {
 
 }  // namespace
 
+std::string source_id_of(const IngestRequest& request, const Source& source) {
+  if (!request.state_name.empty()) return request.state_name;
+  const Relation& relation = source.relation();
+  return fmt::format("{}#{}", source.location(),
+                     relation.is_query() ? "query" : to_string(relation.table));
+}
+
 Job::Job(const IngestRequest& request, Source& source, const NameRules& rules,
          const Context& context)
     : request(request), selection(select_columns(request, source, rules, context)) {
   const Relation& relation = source.relation();
-  source_id = !request.state_name.empty()
-                  ? request.state_name
-                  : fmt::format("{}#{}", source.location(),
-                                relation.is_query() ? "query" : to_string(relation.table));
+  source_id = source_id_of(request, source);
   spec = {.rule = rule_of(request.strategy.value()),
           .columns = selection.offered,
           .key = selection.key,
@@ -191,8 +210,9 @@ Job::Job(const IngestRequest& request, Source& source, const NameRules& rules,
   check_cursor(*this, found);
   repeatable_key = repeatable_key_of(selection, spec.rule);
   const bool is_name = find_column(source.columns(), found.expression) != nullptr;
-  fingerprint = {is_name ? found.expression : essence(found.expression),
-                 essence(request.where + "\n" + request.scope), essence(relation.sql)};
+  fingerprint = {is_name ? found.expression : essence(found.expression, source),
+                 essence(request.where + "\n" + request.scope, source),
+                 essence(relation.sql, source)};
 }
 
 Window Job::interval(ValueKind kind) const {

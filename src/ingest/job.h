@@ -6,6 +6,9 @@
 
 namespace floodmark {
 
+// What the source's mark is stored under.
+std::string source_id_of(const IngestRequest& request, const Source& source);
+
 struct Job {
   Job(const IngestRequest& request, Source& source, const NameRules& rules, const Context& context);
 

@@ -121,6 +121,14 @@ Relation relation_of(const Transfer& transfer) {
   relation.interval_start = transfer.interval_start;
   relation.interval_end = transfer.interval_end;
   for (const auto& [name, type] : transfer.columns) relation.types[name] = Type::parse(type);
+  relation.listed = transfer.select;
+  relation.needed = transfer.primary_key;
+  return relation;
+}
+
+Relation relation_of(const IngestRequest& request) {
+  Relation relation = relation_of(static_cast<const Transfer&>(request));
+  if (!request.incremental_key.empty()) relation.needed.push_back(request.incremental_key);
   return relation;
 }
 

@@ -14,6 +14,7 @@ void name_tables(Transfer& transfer, const Connector& source, const Connector& d
 
 // The source with the request's intervals, for its parameters.
 Relation relation_of(const Transfer& transfer);
+Relation relation_of(const IngestRequest& request);
 TableName dest_table_of(const Transfer& transfer);
 
 void check_request(const IngestRequest& request, const Context& context);

@@ -72,6 +72,9 @@ class Run {
     // A first look, with no lock: the checks need the columns of the new files, and only of those.
     if (request.filesystem_incremental)
       choose_files(destination.open_destination(dest_table_of(request))->recall(Access::kRead));
+    if (source_->capabilities().takes_memo && !request.incremental_key.empty() &&
+        !request.full_refresh)
+      resume(destination.open_destination(dest_table_of(request))->recall(Access::kRead));
     make_job();
   }
 
@@ -108,6 +111,8 @@ class Run {
     Pass pass = planner_.value().plan(stored, recalled, shared);
     pass.spec.read_from_same_database = same_database;
     for (const auto& [url, file] : new_files_) pass.checkpoint.files[url] = file;
+    pass.checkpoint.memo = source_->memo();
+    pass.spec.remembers = !pass.checkpoint.json().empty();
     if (!request_.partition_by.empty() && !recalled.capabilities.partitions)
       context_.warn("--partition-by does nothing in a database.");
     const std::unique_ptr<Load> load = destination_->prepare(pass.spec);
@@ -136,6 +141,12 @@ class Run {
       return;
     planner_.emplace(job_.emplace(request_, *source_, destination_->name_rules(), context_),
                      *source_, context_);
+  }
+
+  void resume(const Recalled& recalled) {
+    const auto state =
+        std::ranges::find(recalled.states, source_id_of(request_, *source_), &StoredState::source);
+    if (state != recalled.states.end()) source_->resume(checkpoint_of(*state, recalled).memo);
   }
 
   void choose_files(const Recalled& recalled) {

@@ -57,7 +57,7 @@ Checkpoint readable_part(const StoredState& state, const Recalled& recalled) {
 }
 
 void check_value(const std::string& value, const Checkpoint& old) {
-  if (!old.mark || old.mark->kind() == ValueKind::kText || Decimal::try_parse(value) ||
+  if (!old.mark || old.mark->kind() >= ValueKind::kText || Decimal::try_parse(value) ||
       Instant::try_parse(value))
     return;
   refuse(

@@ -29,9 +29,10 @@ void take_given_kind(Cursor& cursor, ValueKind kind) {
   const auto is_exact = [](ValueKind k) {
     return k == ValueKind::kInteger || k == ValueKind::kDecimal;
   };
-  const bool parsed = cursor.type.kind == TypeKind::kText || cursor.type.kind == TypeKind::kUntyped;
-  if (kind > ValueKind::kText ||
-      (kind != cursor.kind && !parsed && !(is_exact(kind) && is_exact(cursor.kind)))) {
+  const bool parsed =
+      cursor.kind <= ValueKind::kText && kind <= ValueKind::kText &&
+      (cursor.type.kind == TypeKind::kText || cursor.type.kind == TypeKind::kUntyped);
+  if (kind != cursor.kind && !parsed && !(is_exact(kind) && is_exact(cursor.kind))) {
     refuse(
         "the mark's type is given as {}, but {} is of type {}. Leave it out, or cast the "
         "expression.",
@@ -51,8 +52,10 @@ struct DBReader::Shared {
 };
 
 DBReader::DBReader(const Connection& connection, ReaderOptions options) {
-  Relation relation = Relation::parse(options.source);
+  Relation relation = Relation::parse(connection.connector_->table_for(options.source, ""));
+  relation.listed = options.columns;
   if (options.hwm) {
+    relation.needed = {options.hwm->expression};
     if (options.hwm->name.empty() || options.hwm->expression.empty())
       refuse("an hwm needs a name and an expression.");
     if (options.hwm->value)

@@ -24,7 +24,7 @@ Value step_end(const Value& from, const Step& step, const Value& stop) {
 }
 
 bool has_row(Source& source, Query query) {
-  query.columns = {"1 AS one"};
+  query.columns = {source.capabilities().takes_sql ? "1 AS one" : source.columns().at(0).name};
   query.limit = 1;
   const auto rows = source.read(query, typed(source.schema(query)));
   bool found = false;

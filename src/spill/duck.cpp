@@ -5,30 +5,10 @@
 #include "core/cell_text.h"
 #include "core/failure.h"
 #include "core/number_text.h"
+#include "spill/adbc_handle.h"
 
 namespace floodmark {
 namespace {
-
-// Runs an ADBC call, and returns its error message if it fails.
-template <typename Call>
-std::optional<std::string> failure_of(Call adbc_call) {
-  AdbcError error{};
-  const AdbcStatusCode status = adbc_call(&error);
-  std::string message =
-      error.message != nullptr ? error.message : "DuckDB failed without a message";
-  if (error.release != nullptr) error.release(&error);
-  if (status == ADBC_STATUS_OK) return std::nullopt;
-  return message;
-}
-
-// A zeroed ADBC handle, which is released if it was ever set up.
-template <typename Handle>
-std::shared_ptr<Handle> new_handle(AdbcStatusCode (*release)(Handle*, AdbcError*)) {
-  return {new Handle{}, [release](Handle* handle) {
-            const std::unique_ptr<Handle> owner(handle);
-            failure_of([&](AdbcError* error) { return release(handle, error); });
-          }};
-}
 
 // Hands a BatchStream to DuckDB, which takes a failed input for its end. So the failure is kept
 // here, for the caller to throw.
@@ -94,7 +74,8 @@ DuckDatabase::DuckDatabase(const std::map<std::string, std::string>& options, Er
     return status == ADBC_STATUS_OK ? AdbcDatabaseInit(handle(), error) : status;
   });
   if (failure)
-    throw Error(contains(*failure, "Could not set lock") ? ErrorKind::kBusy : kind, *failure);
+    throw Error(contains(failure->message, "Could not set lock") ? ErrorKind::kBusy : kind,
+                failure->message);
 }
 
 class DuckSession::ResultStream : public BatchStream {
@@ -133,7 +114,7 @@ class DuckSession::ResultStream : public BatchStream {
 
 template <typename Call>
 void DuckSession::call(Call adbc_call) {
-  if (const auto failure = failure_of(adbc_call)) fail_with(*failure);
+  if (const auto failure = failure_of(adbc_call)) fail_with(failure->message);
 }
 
 DuckSession::DuckSession(const DuckDatabase& database, Context context, ErrorKind kind,
@@ -208,7 +189,7 @@ void DuckSession::append(const std::string& catalog, const TableName& table,
     return AdbcStatementExecuteQuery(statement.get(), nullptr, nullptr, error);
   });
   if (input->failure) std::rethrow_exception(input->failure);
-  if (failure) fail_with(*failure);
+  if (failure) fail_with(failure->message);
   // The driver reports success even when its last flush fails.
   if (!input->ended || execute(count) != before + input->rows)
     fail_with("not all rows could be stored");

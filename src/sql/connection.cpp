@@ -1,35 +1,27 @@
 #include "sql/connection.h"
 
 #include "core/failure.h"
-#include "core/number_text.h"
 
 namespace floodmark {
 
-std::int64_t SqlConnection::count(const std::string& sql) {
-  return parse_integer(strings(sql).at(0));
+void SqlConnection::widen(const TableName& table, const Widening& widening) {
+  const auto& [column, from, to] = widening;
+  const std::string name = dialect().quote(column);
+  execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING {}", dialect().table(table),
+                      name, to.native.name, dialect().convert(name, from, to)));
 }
 
-Names SqlConnection::strings(const std::string& sql) {
-  Names values;
-  for (const Row& row : query(sql)) values.push_back(cell(row, 0));
-  return values;
+void SqlConnection::exchange(const TableName& /*built*/, const TableName& table) {
+  refuse("table {} must be made anew, which cannot be done safely here. Drop it by hand.",
+         to_string(table));
 }
 
-std::string reshaped(const std::string& select, const Names& names, const Names& values) {
-  if (names == values) return select;
-  return fmt::format("SELECT {} FROM ({}) AS floodmark_rows({})", join(values), select,
-                     join(names));
-}
-
-bool same_columns(const Schema& found, const WireSchema& expected) {
-  return std::ranges::equal(found, expected, [](const Column& a, const WireColumn& b) {
-    return a.name == b.name && same_native(a.type, b.type);
-  });
-}
-
-void fail_changed_columns() {
-  throw Error(ErrorKind::kSource, "the source's columns changed during the run.",
-              Persistence::kTransient);
+std::string short_name(const TableName& table) {
+  // FNV-1a, which unlike std::hash is the same in every build.
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char c : to_string(table))
+    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  return fmt::format("{:016x}", hash);
 }
 
 }  // namespace floodmark

@@ -3,45 +3,16 @@
 // destroying it rolls back what was not committed.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "core/source.h"
-#include "sql/dialect.h"
+#include "sql/reader.h"
 
 namespace floodmark {
 
-using Row = std::vector<std::optional<std::string>>;
+inline constexpr std::string_view kStagingTable = "_floodmark_staging";
 
-struct StoredColumn {
-  std::string name;
-  Type type;
-  bool required = false;   // NOT NULL, with no default.
-  bool generated = false;  // Computed by the engine, so it cannot be written.
-  std::string
-      pinned_by;  // A view that keeps its type from changing, and its table from being dropped.
-  std::string default_sql;  // What to assign so that it takes its default, else NULL.
-};
-
-// A foreign key that points at the table.
-struct Reference {
-  std::string from_table;
-  Names columns;                 // Of the table pointed at.
-  bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
-  bool follows_updates = false;
-};
-
-struct TableInfo {
-  bool is_view = false;
-  std::vector<StoredColumn> columns;
-  Names key;
-  std::vector<Reference> references;
-  bool has_collations = false;    // Some text column may call different values equal.
-  bool has_rules = false;         // Which rewrite statements, in PostgreSQL.
-  std::string identity;           // As stamp() gave it; empty if it never has.
-  std::string cleared_on_update;  // A column that is set to NULL in each row that changes.
+struct Widening {
+  std::string column;
+  Type from;
+  Type to;
 };
 
 // What it takes to make a table again.
@@ -50,63 +21,32 @@ struct TableDefinition {
   Names dependents;  // Indexes, triggers and comments.
 };
 
-// A SELECT, and the same with a condition that no row meets.
-struct Probe {
-  std::string select;
-  std::string without_rows;
-};
-
-class SqlConnection {
+class SqlConnection : public SqlReader {
  public:
-  virtual ~SqlConnection() = default;
-
-  virtual const Dialect& dialect() const = 0;
-  virtual std::string location() const = 0;
-
-  // Statements and rows.
-
   // Returns the number of rows changed.
   virtual std::int64_t execute(const std::string& sql) = 0;
-  // For small results of text and integers.
-  virtual std::vector<Row> query(const std::string& sql) = 0;
-  virtual Schema describe(const Probe& probe) = 0;
-  // Fails, as transient, if the result's columns are no longer those given.
-  virtual std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) = 0;
-  // The table was created in this transaction, with exactly these columns, in this order.
+  // The table was created by this load, with exactly these columns, in this order.
   virtual void write(const TableName& table, const WireSchema& columns, BatchStream& rows) = 0;
+  // Whether write() takes values in the engine's own encoding.
+  virtual bool takes_verbatim() const { return true; }
   virtual std::int64_t read_ahead() const { return kReadAhead; }
 
-  // The catalog. All but resolve() take resolved names.
-
-  // With its schema, and spelt as stored if it exists.
-  virtual TableName resolve(const TableName& name) = 0;
-  virtual std::optional<TableInfo> inspect(const TableName& table) = 0;
-  virtual std::vector<TableName> tables() = 0;
   // Empty if ALTER COLUMN can change this table's types, so that it need not be made again.
   virtual std::optional<TableDefinition> definition_to_rebuild(const TableName& table) = 0;
   // Something that stays with the table until it is dropped.
   virtual std::string stamp(const TableName& table) = 0;
 
-  // Reading.
+  virtual void widen(const TableName& table, const Widening& widening);
 
-  // Lets an engine with loose types judge a cursor by its values.
-  virtual Cursor classify(Cursor cursor, const std::string& /*select*/) { return cursor; }
-  // `table` is null for a query.
-  virtual void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
-                              Completeness /*completeness*/) {
+  void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
+                      Completeness /*completeness*/) override {
     execute("BEGIN");
   }
-  // These four are as in Source.
-  virtual std::unique_ptr<SqlConnection> fork() { return nullptr; }
-  // The table's slices, as conditions.
-  virtual Names slices(const TableName& /*table*/) { return {}; }
-  virtual std::vector<OpenWriter> open_writers() { return {}; }
-  virtual std::string late_commit_risk(const TableName* /*table*/, const Cursor& /*cursor*/) {
-    return "";
+  void end_snapshot() override { execute("ROLLBACK"); }
+
+  virtual DestinationCapabilities capabilities() const {
+    return capabilities_of({.strategies = every_strategy()});
   }
-
-  // Writing.
-
   // Begins a transaction that holds the table's lock, whether or not the table exists.
   virtual void begin_load(const TableName& table) = 0;
   // Whether fork() works inside a load too, and sees the table as the load found it.
@@ -116,23 +56,25 @@ class SqlConnection {
   virtual void ensure_shared_table(const TableName& table, const std::string& columns) {
     execute("CREATE TABLE IF NOT EXISTS " + dialect().table(table) + " (" + columns + ")");
   }
+  // Whether write() is a part of the load's transaction, so that it may fill a new table directly.
+  virtual bool writes_in_transaction() const { return true; }
+  // For a statement that creates or indexes a staging table.
+  virtual void stage(const std::string& sql) { execute(sql); }
+  virtual void drop_staging(const TableName& staging) {
+    execute("DROP TABLE " + dialect().table(staging));
+  }
+  // The next two are for a dialect whose DDL commits. A table that the load has created is to go
+  // again if the load fails, as far as that can be done.
+  virtual void drop_unless_committed(const TableName& /*table*/) {}
+  // Puts `built` in the place of `table`.
+  virtual void exchange(const TableName& built, const TableName& table);
+  // Runs a statement of the load. False, here or as a transient failure of commit(), unless it
+  // changes exactly one row.
+  virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
   virtual void commit() { execute("COMMIT"); }
-
-  // The first column of the first row, as an integer.
-  std::int64_t count(const std::string& sql);
-  // The first column of every row; NULL as "".
-  Names strings(const std::string& sql);
 };
 
-// A row's cell, with NULL as "".
-inline std::string cell(const Row& row, std::size_t index) { return row.at(index).value_or(""); }
-
-// The SELECT as it is if `values` are just `names`. Otherwise those expressions over its result,
-// with its columns renamed to `names`.
-std::string reshaped(const std::string& select, const Names& names, const Names& values);
-
-bool same_columns(const Schema& found, const WireSchema& expected);
-// For a read whose columns changed after they were described.
-[[noreturn]] void fail_changed_columns();
+// Sixteen characters that stand for a table in the names of its lock and of its staging tables.
+std::string short_name(const TableName& table);
 
 }  // namespace floodmark

@@ -78,7 +78,7 @@ std::string Dialect::differs(const std::string& a, const std::string& b, const T
 std::string Dialect::order_by(const Schema& columns, std::string_view alias) const {
   Names terms;
   for (const auto& [name, type] : columns)
-    terms.push_back(exact(qualified(alias, quote(name)), type));
+    terms.push_back(sortable(qualified(alias, quote(name)), type));
   return terms.empty() ? "" : " ORDER BY " + join(terms);
 }
 
@@ -129,6 +129,27 @@ std::string Dialect::condition(const Scope& scope, std::string_view alias) const
 
 std::string Dialect::insert_into(const std::string& table, const std::string& columns) const {
   return fmt::format("INSERT INTO {} ({})", table, columns);
+}
+
+std::string Dialect::set_list(const Assignments& assignments, std::string_view alias) const {
+  Names terms;
+  for (const auto& [name, value] : assignments)
+    terms.push_back(qualified(alias, quote(name)) + " = " + value);
+  return join(terms);
+}
+
+std::string Dialect::update(const std::string& table, const Assignments& assignments,
+                            const std::string& joined, const std::string& condition) const {
+  return fmt::format("UPDATE {} AS t SET {}{}{}", table, set_list(assignments),
+                     joined.empty() ? "" : " FROM " + joined, where(condition));
+}
+
+std::string Dialect::delete_from(const std::string& table, const std::string& condition) const {
+  return "DELETE FROM " + table + (condition.empty() ? "" : " AS t WHERE " + condition);
+}
+
+std::string Dialect::limited(const std::string& select, std::int64_t rows) const {
+  return fmt::format("{} LIMIT {}", select, rows);
 }
 
 std::string all_of(Names conditions) {

@@ -15,20 +15,23 @@ namespace floodmark {
 
 enum class End : std::uint8_t { kLow, kHigh };
 
+// Columns, each with the SQL of its new value.
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
 class Dialect {
  public:
   virtual ~Dialect() = default;
 
   // Names and literals.
 
-  std::string quote(std::string_view name) const { return enclose(name, '"'); }
+  virtual std::string quote(std::string_view name) const { return enclose(name, '"'); }
   // "alias"."a", "alias"."b"; with no alias, the names alone.
   std::string quote_all(const Names& names, std::string_view alias = "") const;
   virtual std::string table(const TableName& name) const;
-  // The name of a table made by CREATE TEMPORARY TABLE.
+  // The name of a staging table.
   virtual TableName temporary(const std::string& name) const = 0;
   virtual std::string literal(const Value& value) const;
-  std::string text_literal(std::string_view text) const;
+  virtual std::string text_literal(std::string_view text) const;
   // What :interval_start or :interval_end becomes, with or without its flag.
   virtual std::string interval_parameter(const std::optional<std::string>& flag, End end) const;
 
@@ -36,12 +39,21 @@ class Dialect {
 
   // The closest exact type that this engine has, with its native name.
   virtual Type stored_type(const Type& type) const = 0;
+  // The same, for one of the `columns` of a key, which an index must be able to hold.
+  virtual Type key_type(const Type& type, std::size_t /*columns*/) const {
+    return stored_type(type);
+  }
   // False for a type whose values cannot be read exactly.
   virtual bool can_read(const Type& /*type*/) const { return true; }
   // False for a type that the bulk writer must stage as text, for the engine to parse.
   virtual bool writes_directly(const WireColumn& /*column*/) const { return true; }
   // For a column that widens.
   virtual std::string convert(const std::string& sql, const Type& from, const Type& to) const;
+
+  // Any value as text, for a message.
+  virtual std::string as_text(const std::string& sql) const { return "CAST(" + sql + " AS TEXT)"; }
+  // The type of a text column in floodmark's own tables. `characters` is set for one of a key.
+  virtual std::string own_text(std::optional<int> /*characters*/) const { return "TEXT"; }
 
   // Comparing.
 
@@ -60,19 +72,27 @@ class Dialect {
   virtual std::string exact(const std::string& sql, const Type& type) const = 0;
   // Whether two values are not stored identically, NULLs included.
   virtual std::string differs(const std::string& a, const std::string& b, const Type& type) const;
+  // An expression that sorts text byte by byte.
+  virtual std::string sortable(const std::string& sql, const Type& type) const {
+    return exact(sql, type);
+  }
+  // A term of an ORDER BY, with NULLs last.
+  virtual std::string descending(const std::string& sql) const { return sql + " DESC NULLS LAST"; }
   // " ORDER BY" these columns, with text byte by byte; or nothing.
   std::string order_by(const Schema& columns, std::string_view alias) const;
   // Any integer, always the same for one value.
   virtual std::string hash(const std::string& sql) const = 0;
   // Tells apart the rows of a table with these columns, within one statement.
   virtual std::string row_id(const std::string& alias, const Schema& columns) const = 0;
+  // False where identical rows share a row_id(). An UPDATE must then take a LIMIT.
+  virtual bool has_row_ids() const { return true; }
 
   // The user's filter and a window as one condition, each part in parentheses. `sql` is the
   // window's expression. An unset edge adds nothing, except to keep infinities out.
   std::string apply_window(const std::string& filter, const std::string& sql, const Cursor& cursor,
                            const Window& window) const;
   // True where the cursor is NULL, NaN or infinite.
-  std::string is_unset(const std::string& sql, const Cursor& cursor) const;
+  virtual std::string is_unset(const std::string& sql, const Cursor& cursor) const;
   std::string condition(const std::string& sql, const CursorRange& range) const;
   // Empty for an empty scope.
   std::string condition(const Scope& scope, std::string_view alias = "") const;
@@ -80,11 +100,26 @@ class Dialect {
   // Statements.
 
   virtual std::string insert_into(const std::string& table, const std::string& columns) const;
-  virtual std::string update(const std::string& table) const { return "UPDATE " + table; }
+  // What makes an INSERT pass over a key that the table holds. Empty if nothing does.
+  virtual std::string unless_present() const { return " ON CONFLICT DO NOTHING"; }
+  // Of the table with the alias t. `joined` is empty, or another table with its alias.
+  virtual std::string update(const std::string& table, const Assignments& assignments,
+                             const std::string& joined, const std::string& condition) const;
+  // The same alias.
+  virtual std::string delete_from(const std::string& table, const std::string& condition) const;
+  virtual std::string limited(const std::string& select, std::int64_t rows) const;
+  // Up to the columns or the AS.
+  virtual std::string create_staging(const TableName& staging) const {
+    return "CREATE TEMPORARY TABLE " + quote(staging.name);
+  }
+  // False if a statement cannot hold a subquery of the staging table beside another use of it.
+  virtual bool nests_subqueries() const { return true; }
+  // Whether CREATE, ALTER and DROP commit the open transaction.
+  virtual bool ddl_commits() const { return false; }
   // Whether an UPDATE can be in a WITH clause, and return a column of the table that it joins.
   virtual bool chains_updates() const { return false; }
   // Readies a filled staging table for joins on `key`. Empty if nothing is needed.
-  virtual std::string prepare_staging(const TableName& /*staging*/, const Names& /*key*/) const {
+  virtual std::string prepare_staging(const TableName& /*staging*/, const Schema& /*key*/) const {
     return "";
   }
   // Readies a table that is about to change; `column` is one that can be written.
@@ -93,7 +128,7 @@ class Dialect {
     return "";
   }
   // An index on the key of a new history table's current rows. Empty if it would not pay.
-  virtual std::string index_current(const TableName& /*target*/, const Names& /*key*/,
+  virtual std::string index_current(const TableName& /*target*/, const Schema& /*key*/,
                                     const std::string& /*valid_to*/) const {
     return "";
   }
@@ -103,6 +138,8 @@ class Dialect {
   virtual bool readers_block_writers() const { return false; }
 
  protected:
+  // "alias"."a" = x, "alias"."b" = y
+  std::string set_list(const Assignments& assignments, std::string_view alias = "") const;
   // Text that compares byte by byte.
   virtual std::string bytewise(const std::string& sql, const Type& type) const = 0;
 };

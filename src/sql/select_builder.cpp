@@ -24,7 +24,7 @@ std::string bind_interval(const Dialect& dialect, const Relation& relation) {
 
 SelectBuilder::SelectBuilder(const Dialect& dialect, const Relation& relation, Names columns)
     : dialect_(&dialect),
-      from_(relation.is_query() ? bind_interval(dialect, relation) + " AS floodmark_query"
+      from_(relation.is_query() ? bind_interval(dialect, relation) + " floodmark_query"
                                 : dialect.table(relation.table)),
       columns_(std::move(columns)) {}
 
@@ -63,8 +63,8 @@ std::string SelectBuilder::condition(const Outranked& outranked, const std::stri
   const auto keys = [&](const std::string& rows) {
     return fmt::format("SELECT {} FROM {}{}", key, from_, where(all_of({filter, rows})));
   };
-  return fmt::format("(NOT {} OR (({}) IN ({} INTERSECT {})) IS NOT TRUE)", unset, key, keys(unset),
-                     keys("NOT " + unset));
+  return fmt::format("(NOT {} OR CASE WHEN ({}) IN ({} INTERSECT {}) THEN 0 ELSE 1 END = 1)", unset,
+                     key, keys(unset), keys("NOT " + unset));
 }
 
 std::string SelectBuilder::condition(const Query& query) const {
@@ -80,10 +80,10 @@ std::string SelectBuilder::condition(const Query& query) const {
 }
 
 std::string SelectBuilder::select(const Query& query) const {
-  return head(query, column_list(query)) + where(condition(query)) +
-         // With the table's name, or a result column of the same name would be meant.
-         dialect_->order_by(query.order, from_) +
-         (query.limit ? fmt::format(" LIMIT {}", *query.limit) : "");
+  // With the table's name, or a result column of the same name would be meant.
+  const std::string sql = head(query, column_list(query)) + where(condition(query)) +
+                          dialect_->order_by(query.order, from_);
+  return query.limit ? dialect_->limited(sql, *query.limit) : sql;
 }
 
 Probe SelectBuilder::probe(const Query& query) const {
@@ -98,9 +98,10 @@ std::string SelectBuilder::bounds(const Query& query, const Cursor& cursor) cons
            dialect_->printed("MAX(" + sql + ")", cursor);
   };
   if (!query.limit) return head(query, extremes(subject)) + where(condition(query));
-  return fmt::format("SELECT {} FROM ({}{} ORDER BY 1 LIMIT {}) AS lowest",
-                     extremes("floodmark_cursor"), head(query, subject + " AS floodmark_cursor"),
-                     where(condition(query)), *query.limit);
+  const std::string rows =
+      head(query, subject + " AS floodmark_cursor") + where(condition(query)) + " ORDER BY 1";
+  return fmt::format("SELECT {} FROM ({}) lowest", extremes("floodmark_cursor"),
+                     dialect_->limited(rows, *query.limit));
 }
 
 }  // namespace floodmark

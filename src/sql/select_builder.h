@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sql/connection.h"
+#include "sql/reader.h"
 
 namespace floodmark {
 

@@ -7,9 +7,8 @@
 namespace floodmark {
 namespace {
 
-DestinationCapabilities capabilities_of(const std::optional<TableInfo>& table) {
-  DestinationCapabilities capabilities{.atomicity =
-                                           "rows, schema changes and the mark commit together"};
+DestinationCapabilities narrowed(DestinationCapabilities capabilities,
+                                 const std::optional<TableInfo>& table) {
   if (!table) return capabilities;
   const auto cascade = std::ranges::find(table->references, true, &Reference::follows_deletes);
   const bool key_has_time = std::ranges::any_of(table->columns, [&](const StoredColumn& column) {
@@ -17,8 +16,8 @@ DestinationCapabilities capabilities_of(const std::optional<TableInfo>& table) {
   });
   for (const WriteStrategy strategy : kWriteStrategies) {
     const WriteRule rule = rule_of(strategy);
-    if (table->is_view) {
-      capabilities.cannot[strategy] = "it is a view";
+    if (table->is_view || !table->unfit.empty()) {
+      capabilities.cannot[strategy] = table->is_view ? "it is a view" : table->unfit;
     } else if (rule.deletes() && cascade != table->references.end()) {
       capabilities.cannot[strategy] =
           fmt::format("its deletes would change {}, through a foreign key", cascade->from_table);
@@ -36,11 +35,7 @@ class SqlDestination : public Destination {
       : connector_(std::move(connector)),
         target_{.name = std::move(table), .rules = connector_->name_rules()} {
     const auto& [schema, name] = target_.name;
-    if (lower(name).starts_with("_floodmark_")) {
-      refuse(
-          "table names that begin with _floodmark_ are floodmark's own. Choose another "
-          "--dest-table.");
-    }
+    check_not_reserved(target_.name);
     if (std::max(schema.size(), name.size()) > target_.rules.max_bytes) {
       refuse(
           "the name {} is longer than the destination's {} bytes. Choose a shorter --dest-table.",
@@ -62,16 +57,16 @@ class SqlDestination : public Destination {
     target_.table = connection_->inspect(target_.name);
     state_.emplace(*connection_, target_.name);
     recalled_ = {.states = state_->states(target_.table ? target_.table->identity : ""),
-                 .capabilities = capabilities_of(target_.table)};
+                 .capabilities = narrowed(connection_->capabilities(), target_.table)};
     if (target_.table) {
       Schema& columns = recalled_.columns.emplace();
       for (const StoredColumn& column : target_.table->columns)
         columns.push_back({column.name, column.type});
       recalled_.key = target_.table->key;
-      recalled_.has_rows = !connection_
-                                ->query(fmt::format("SELECT 1 FROM {} LIMIT 1",
-                                                    connection_->dialect().table(target_.name)))
-                                .empty();
+      const Dialect& dialect = connection_->dialect();
+      recalled_.has_rows =
+          !connection_->query(dialect.limited("SELECT 1 FROM " + dialect.table(target_.name), 1))
+               .empty();
     }
     return recalled_;
   }

@@ -7,10 +7,14 @@ namespace floodmark {
 namespace {
 
 constexpr int kFormat = 1;
-constexpr std::string_view kColumns =
-    "name TEXT NOT NULL PRIMARY KEY, format_version INTEGER NOT NULL, expression TEXT NOT NULL, "
-    "entity TEXT NOT NULL, description TEXT NOT NULL, value_type TEXT, value TEXT, updated_at TEXT "
-    "NOT NULL";
+
+std::string columns_in(const Dialect& dialect) {
+  return fmt::format(
+      "name {0} NOT NULL PRIMARY KEY, format_version INTEGER NOT NULL, expression {1} NOT NULL, "
+      "entity {1} NOT NULL, description {1} NOT NULL, value_type {1}, value {1}, updated_at {1} "
+      "NOT NULL",
+      dialect.own_text(768), dialect.own_text(std::nullopt));
+}
 
 std::unique_ptr<SqlConnection> connect(Connector& connector, Purpose purpose) {
   auto* sql = dynamic_cast<SqlConnector*>(&connector);
@@ -63,12 +67,20 @@ void SqlHwmStore::save(const Hwm& mark, const std::optional<Value>& expected) {
   const TableName table = connection->resolve(TableName::parse(table_));
   connection->begin_load(table);
   connection->ensure_schema(table.schema);
-  connection->ensure_shared_table(table, std::string(kColumns));
+  connection->ensure_shared_table(table, columns_in(dialect));
+  std::optional<std::string> stored_text;
+  for (const Row& row :
+       connection->query(fmt::format("SELECT value FROM {} WHERE name = {}", dialect.table(table),
+                                     dialect.text_literal(mark.name))))
+    stored_text = row[0];
   check_unchanged(mark.name, read_mark(*connection, table, mark.name), expected);
   const auto text = [&dialect](std::string_view value) { return dialect.text_literal(value); };
   const auto kind = mark.value ? mark.value->kind() : mark.kind;
-  connection->execute(
-      fmt::format("DELETE FROM {} WHERE name = {}", dialect.table(table), text(mark.name)));
+  // By its value too: where the engine has no lock, the INSERT then fails if another save came
+  // first.
+  connection->execute(fmt::format("DELETE FROM {} WHERE name = {} AND value {}",
+                                  dialect.table(table), text(mark.name),
+                                  stored_text ? "= " + text(*stored_text) : "IS NULL"));
   connection->execute(
       fmt::format("INSERT INTO {} (name, format_version, expression, entity, description, "
                   "value_type, value, updated_at) VALUES ({}, {}, {}, {}, {}, {}, {}, {})",

@@ -5,6 +5,7 @@
 #include "core/time_text.h"
 #include "sql/changed_rows.h"
 #include "sql/staged_rows.h"
+#include "sql/state_table.h"
 #include "sql/table_changes.h"
 #include "sql/written_rows.h"
 
@@ -15,13 +16,23 @@ using Action = TablePlan::Action;
 using OnMatch = WriteRule::OnMatch;
 using Remove = WriteRule::Remove;
 
-WireColumn wire_column(const Column& read, const Type& stored) {
-  if (same_native(read.type, stored) && read.type.native.reach == NativeType::Reach::kVerbatim) {
+WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbatim) {
+  if (takes_verbatim && same_native(read.type, stored) &&
+      read.type.native.reach == NativeType::Reach::kVerbatim) {
     return {read.name, stored, Transport::kVerbatim};
   }
   Type type = stored.kind == TypeKind::kUntyped ? read.type : stored;
   type.native = stored.native;
   return {read.name, type};
+}
+
+StoredType stored_types(const Dialect& dialect, const LoadTarget& target, const LoadSpec& spec) {
+  Names key = spec.rule.one_row_per_key() ? spec.key : Names{};
+  if (target.table && !target.table->key.empty() && !spec.start_over) key = target.table->key;
+  return [&dialect, key, rules = target.rules](const Column& column) {
+    return names_within({column.name}, key, rules) ? dialect.key_type(column.type, key.size())
+                                                   : dialect.stored_type(column.type);
+  };
 }
 
 // What a comparison found in the table.
@@ -38,18 +49,21 @@ class SqlLoad : public Load {
         context_(std::move(context)),
         name_(std::move(target.name)),
         rules_(target.rules),
-        plan_(plan_table([this](const Type& type) { return dialect_.stored_type(type); }, rules_,
-                         name_, target.table, spec)),
+        plan_(plan_table(stored_types(dialect_, target, spec), rules_, name_, target.table, spec)),
         table_(target.table.value_or(TableInfo{})),
         spec_(spec),
         staging_(dialect_.temporary(std::string(kStagingTable))),
         passed_(dialect_.temporary("_floodmark_passed")) {
     for (std::size_t i = 0; i < spec.columns.size(); ++i) {
-      layout_.columns.push_back(wire_column(spec.columns[i], plan_.loaded[i].type));
+      layout_.columns.push_back(
+          wire_column(spec.columns[i], plan_.loaded[i].type, connection.takes_verbatim()));
     }
     layout_.changes = plan_.changes;
     if (plan_.action != Action::kKeep) layout_.creates = create_statement(plan_.primary_key);
-    adopt_stored_types();
+    // A table that cannot be dropped and filled in one transaction is built beside the old one.
+    if (plan_.action == Action::kRecreate && dialect_.ddl_commits())
+      replaced_ = std::exchange(name_, {name_.schema, "_floodmark_new_" + short_name(name_)});
+    adopt_stored_types(dialect_, name_, plan_.loaded, spec_);
     rule_ = effective_rule();
     check_references();
     direct_ = can_write_directly();
@@ -80,31 +94,15 @@ class SqlLoad : public Load {
     RowCounts counts{.read = rows_, .deleted = dropped};
     const std::int64_t gone =
         rule_.keeps_history() ? apply_history(staged, counts) : apply_current(staged, counts);
-    check_delete_limit(spec_.max_deletes, gone, held, to_string(name_));
-    index_new_history();
-    connection_.execute("DROP TABLE " + dialect_.table(staging_));
-    if (compared_) connection_.execute("DROP TABLE " + dialect_.table(passed_));
+    check_delete_limit(spec_.max_deletes, gone, held, to_string(replaced_.value_or(name_)));
+    if (!dialect_.ddl_commits()) index_new_history();
+    staged.finish();
+    connection_.drop_staging(staging_);
+    if (replaced_) connection_.exchange(name_, *replaced_);
     return counts;
   }
 
  private:
-  // From here on, the spec speaks of the columns as the target stores them.
-  void adopt_stored_types() {
-    spec_.columns = plan_.loaded;
-    const auto adopt = [this](Cursor& cursor, bool decides_deletes) {
-      cursor.type = find_column(spec_.columns, cursor.expression)->type;
-      cursor.bytewise = true;
-      if (decides_deletes && !dialect_.compares_exactly(cursor)) {
-        refuse(
-            "column \"{0}\" is stored as text in {1}, so deletes cannot go by its value. Load it "
-            "with --columns '{0}:decimal(38,9)' or the like.",
-            cursor.expression, to_string(name_));
-      }
-    };
-    if (spec_.cursor) adopt(*spec_.cursor, spec_.interval.has_value());
-    for (Comparison& comparison : spec_.scope) adopt(comparison.column, true);
-  }
-
   WriteRule effective_rule() const {
     if (plan_.action != Action::kKeep) return {};
     const WriteRule rule = spec_.start_over ? rule_of(WriteStrategy::kReplace) : spec_.rule;
@@ -142,7 +140,7 @@ class SqlLoad : public Load {
 
   bool can_write_directly() const {
     return plan_.action == Action::kCreate && !spec_.cursor_is_hidden &&
-           (!may_repeat_keys() || spec_.key_is_declared) &&
+           connection_.writes_in_transaction() && (!may_repeat_keys() || spec_.key_is_declared) &&
            !(spec_.read_from_same_database && dialect_.readers_block_writers()) &&
            std::ranges::all_of(layout_.columns, [this](const WireColumn& column) {
              return dialect_.writes_directly(column);
@@ -165,7 +163,7 @@ class SqlLoad : public Load {
 
   // Stages only the rows that differ from the table's. False if it cannot read the table beside.
   bool write_changes(BatchStream& rows) {
-    std::unique_ptr<SqlConnection> reader;
+    std::unique_ptr<SqlReader> reader;
     try {
       reader = connection_.fork();
     } catch (const Error& error) {
@@ -174,11 +172,9 @@ class SqlLoad : public Load {
           fmt::format("staging every row, for want of a second connection: {}", error.what()));
       return false;
     }
-    Schema key;
-    for (const std::string& name : spec_.key) key.push_back(*find_column(spec_.columns, name));
     const StagedRows staged(connection_, spec_, table_, name_, staging_);
-    Prefetch held(
-        reader->read(staged.select_held() + dialect_.order_by(key, "t"), layout_.columns));
+    Prefetch held(reader->read(staged.select_held() + dialect_.order_by(key_columns(), "t"),
+                               layout_.columns));
     ChangedRows changes(rows, held, layout_.columns, spec_.key, to_string(name_));
     connection_.write(staging_, written_columns(), changes);
     rows_ = changes.rows_read();
@@ -207,7 +203,18 @@ class SqlLoad : public Load {
 
   void create_table(const Names& key) {
     connection_.ensure_schema(name_.schema);
+    if (replaced_) connection_.execute("DROP TABLE IF EXISTS " + dialect_.table(name_));
     connection_.execute(create_statement(key));
+    if (!dialect_.ddl_commits()) return;
+    connection_.drop_unless_committed(name_);
+    index_new_history();
+    finish_ddl();
+  }
+
+  // Where DDL commits, even that of commit() must come before the first row changes.
+  void finish_ddl() {
+    if (spec_.remembers) connection_.stamp(name_);
+    StateTable::create(connection_, name_.schema);
   }
 
   void start() {
@@ -216,8 +223,9 @@ class SqlLoad : public Load {
     Schema columns;
     for (const WireColumn& column : written_columns())
       columns.push_back({column.name, column.type});
-    connection_.execute(fmt::format("CREATE TEMPORARY TABLE {} ({})", dialect_.quote(staging_.name),
-                                    column_definitions(dialect_, columns, {})));
+    if (dialect_.ddl_commits()) connection_.ensure_schema(name_.schema);
+    connection_.stage(fmt::format("{} ({})", dialect_.create_staging(staging_),
+                                  column_definitions(dialect_, columns, {})));
   }
 
   RowCounts finish_direct() {
@@ -225,7 +233,7 @@ class SqlLoad : public Load {
       connection_.execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", dialect_.table(name_),
                                       dialect_.quote_all(plan_.primary_key)));
     }
-    index_new_history();
+    if (!dialect_.ddl_commits()) index_new_history();
     // No primary key checks that the source's is unique.
     if (has_keyed_history())
       StagedRows(connection_, spec_, table_, name_, name_).check_staged_keys();
@@ -234,7 +242,7 @@ class SqlLoad : public Load {
 
   void index_new_history() {
     if (plan_.action != Action::kKeep && has_keyed_history())
-      execute_if_any(dialect_.index_current(name_, spec_.key, spec_.validity[1]));
+      execute_if_any(dialect_.index_current(name_, key_columns(), spec_.validity[1]));
   }
 
   void finish_staging(StagedRows& staged) {
@@ -248,9 +256,20 @@ class SqlLoad : public Load {
       connection_.execute(fmt::format("ALTER TABLE {} {}", dialect_.table(staging_), join(casts)));
     if (compared_) {
       staged.set_passed_keys_aside(passed_, compared_->has_null_keys);
-      execute_if_any(dialect_.prepare_staging(passed_, spec_.key));
+      prepare_staging(passed_, key_columns());
     }
-    execute_if_any(dialect_.prepare_staging(staging_, may_repeat_keys() ? spec_.key : Names{}));
+    prepare_staging(staging_, may_repeat_keys() ? key_columns() : Schema{});
+  }
+
+  void prepare_staging(const TableName& staging, const Schema& key) {
+    if (const std::string sql = dialect_.prepare_staging(staging, key); !sql.empty())
+      connection_.stage(sql);
+  }
+
+  Schema key_columns() const {
+    Schema key;
+    for (const std::string& name : spec_.key) key.push_back(*find_column(spec_.columns, name));
+    return key;
   }
 
   void execute_if_any(const std::string& sql) {
@@ -261,17 +280,19 @@ class SqlLoad : public Load {
   std::int64_t change_table() {
     if (plan_.action == Action::kKeep) {
       alter_table(connection_, name_, plan_);
+      if (dialect_.ddl_commits()) finish_ddl();
       execute_if_any(dialect_.prepare_target(name_, spec_.columns[0].name));
       return 0;
     }
     std::int64_t dropped = 0;
     if (plan_.action == Action::kRecreate) {
+      const TableName old = replaced_.value_or(name_);
       context_.warn(
           fmt::format("table {} is made anew, since its columns or key differ. Its indexes, "
                       "triggers and grants are not kept.",
-                      to_string(name_)));
-      dropped = connection_.count("SELECT COUNT(*) FROM " + dialect_.table(name_));
-      connection_.execute("DROP TABLE " + dialect_.table(name_));
+                      to_string(old)));
+      dropped = connection_.count("SELECT COUNT(*) FROM " + dialect_.table(old));
+      if (!replaced_) connection_.execute("DROP TABLE " + dialect_.table(old));
     }
     create_table(plan_.primary_key);
     return dropped;
@@ -280,10 +301,8 @@ class SqlLoad : public Load {
   void drop_repeated_keys(StagedRows& staged) {
     const std::int64_t dropped = may_repeat_keys() ? staged.drop_repeated_keys() : 0;
     // Where rows are matched by key, one row a key is what the user asked for.
-    if (dropped > 0 && !spec_.rule.updates() && !spec_.rule.keeps_history()) {
-      context_.warn(fmt::format("{} rows were left out, since a later row has the same key ({}).",
-                                dropped, join(spec_.key)));
-    }
+    if (dropped > 0 && !spec_.rule.updates() && !spec_.rule.keeps_history())
+      warn_of_repeated_keys(context_, dropped, spec_.key);
   }
 
   // These three return the number of rows that are gone for good, rather than written again.
@@ -353,6 +372,7 @@ class SqlLoad : public Load {
   const Dialect& dialect_;
   Context context_;
   TableName name_;
+  std::optional<TableName> replaced_;  // Set if name_ is built to take its place.
   NameRules rules_;
   TablePlan plan_;
   TableInfo table_;

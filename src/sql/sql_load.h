@@ -6,8 +6,6 @@
 
 namespace floodmark {
 
-inline constexpr std::string_view kStagingTable = "_floodmark_staging";
-
 struct LoadTarget {
   TableName name;
   std::optional<TableInfo> table;  // Empty if it does not exist yet.

@@ -8,14 +8,17 @@ namespace {
 
 class SqlSource : public Source {
  public:
-  SqlSource(std::unique_ptr<SqlConnection> connection, Relation relation, Schema columns, Names key)
+  SqlSource(std::unique_ptr<SqlReader> connection, Relation relation, Schema columns, Names key)
       : connection_(std::move(connection)),
         relation_(std::move(relation)),
         columns_(std::move(columns)),
         key_(std::move(key)),
         builder_(connection_->dialect(), relation_, names_of(columns_)) {}
 
-  SourceCapabilities capabilities() const override { return {.reads_whole = true}; }
+  SourceCapabilities capabilities() const override { return {.wholeness = Wholeness::kAlways}; }
+  std::string quoted(const std::string& name) const override {
+    return connection_->dialect().quote(name);
+  }
   std::string location() const override { return connection_->location(); }
   const Relation& relation() const override { return relation_; }
   const Schema& columns() const override { return columns_; }
@@ -27,7 +30,7 @@ class SqlSource : public Source {
       if (connection_->dialect().can_read(type)) continue;
       refuse(
           "column \"{}\" is a {}, whose values cannot be copied exactly. Cast it in --select, to "
-          "JSON say, or leave it out.",
+          "text or JSON say, or leave it out.",
           name, type.native.name);
     }
     return result;
@@ -69,7 +72,7 @@ class SqlSource : public Source {
     connection_->begin_snapshot(table(), builder_.select({}), completeness);
   }
 
-  void end_snapshot() override { connection_->execute("ROLLBACK"); }
+  void end_snapshot() override { connection_->end_snapshot(); }
 
   std::unique_ptr<Source> fork() override {
     auto other = connection_->fork();
@@ -122,14 +125,14 @@ class SqlSource : public Source {
     refuse("the columns, cursor or filter do not fit {}: {}", describe(relation_), error.what());
   }
 
-  std::unique_ptr<SqlConnection> connection_;
+  std::unique_ptr<SqlReader> connection_;
   Relation relation_;
   Schema columns_;
   Names key_;
   SelectBuilder builder_;
 };
 
-[[noreturn]] void fail_missing(SqlConnection& connection, const TableName& typed) {
+[[noreturn]] void fail_missing(SqlReader& connection, const TableName& typed) {
   Names bare;
   Names qualified;
   Names namesakes;
@@ -147,8 +150,7 @@ class SqlSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlConnection> connection,
-                                        Relation relation) {
+std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlReader> connection, Relation relation) {
   Names key;
   if (!relation.is_query()) {
     const TableName resolved = connection->resolve(relation.table);

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "core/source.h"
-#include "sql/connection.h"
+#include "sql/reader.h"
 
 namespace floodmark {
 
 // A table, view or query of any SQL engine. Fails if it does not exist.
-std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlConnection> connection,
-                                        Relation relation);
+std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlReader> connection, Relation relation);
 
 }  // namespace floodmark

@@ -106,18 +106,38 @@ std::string StagedRows::in_scope(std::string_view alias) const {
   return all_of({is_current(alias), dialect_.condition(spec_.scope, alias)});
 }
 
+// A SELECT with the same rows, which a statement may use beside the staging table.
+std::string StagedRows::detached(const std::string& select) {
+  if (dialect_.nests_subqueries()) return select;
+  const TableName& table =
+      aside_.emplace_back(dialect_.temporary(fmt::format("_floodmark_aside_{}", aside_.size())));
+  connection_.execute(fmt::format("{} AS {}", dialect_.create_staging(table), select));
+  return "SELECT * FROM " + dialect_.table(table);
+}
+
+void StagedRows::finish() {
+  for (const TableName& table : std::exchange(aside_, {})) connection_.drop_staging(table);
+}
+
+std::int64_t StagedRows::delete_staged(const std::string& numbers) {
+  return connection_.execute(dialect_.delete_from(
+      staging_, fmt::format("{} IN ({})", dialect_.quote(kRowNumber), detached(numbers))));
+}
+
 // Two conditions that no row meets both of; an OR would keep the engine from using a join.
-Names StagedRows::staged_cursor_conditions(std::string_view alias,
-                                           const std::string& staged) const {
+Names StagedRows::staged_cursor_conditions(std::string_view alias, const std::string& staged) {
   const std::string& name = spec_.cursor.value().expression;
   const auto value = [&](std::string_view of) {
     const bool exactly = table_.has_collations && type(name).kind == TypeKind::kText;
     return exactly ? dialect_.exact(column(of, name), type(name)) : column(of, name);
   };
-  return {fmt::format("{} IN (SELECT {} FROM {} AS s{})", value(alias), value("s"), staging_,
-                      where(staged)),
-          fmt::format("{} IS NULL AND EXISTS (SELECT 1 FROM {} AS s{})", column(alias, name),
-                      staging_, where(all_of({staged, column("s", name) + " IS NULL"})))};
+  const auto values = [&](const std::string& condition) {
+    return detached(
+        fmt::format("SELECT {} AS c FROM {} s{}", value("s"), staging_, where(condition)));
+  };
+  return {fmt::format("{} IN ({})", value(alias), values(staged)),
+          fmt::format("{} IS NULL AND EXISTS ({})", column(alias, name),
+                      values(all_of({staged, column("s", name) + " IS NULL"})))};
 }
 
 // Pairs each row of `left` with a row on the right that is identical in `identity`, one to one,
@@ -137,34 +157,36 @@ std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
       fmt::format("SELECT {} AS id, 1 AS side, {} FROM {}", left.id, join(values), left.from);
   for (const std::string& from : right_froms)
     rows += fmt::format(" UNION ALL SELECT NULL, 0, {} FROM {}", join(values), from);
+  // The rows on the right come first. One window, since Turso confuses two.
   const auto has_partner = [](const Names& columns, std::string_view order) {
     return fmt::format(
-        "ROW_NUMBER() OVER (PARTITION BY {0}, side ORDER BY {1}) <= SUM(1 - side) OVER (PARTITION "
-        "BY {0})",
-        join(columns), order);
+        "CASE WHEN ROW_NUMBER() OVER {0} <= 2 * SUM(1 - side) OVER {0} THEN 1 ELSE 0 END",
+        fmt::format("(PARTITION BY {} ORDER BY side, {})", join(columns), order));
   };
   std::string order = "id";
   if (identifying != all) {
-    rows = fmt::format("SELECT *, {} AS twin FROM ({}) AS sides", has_partner(all, order), rows);
+    rows = fmt::format("SELECT sides.*, {} AS twin FROM ({}) sides", has_partner(all, order), rows);
     order = "twin DESC, id";
   }
   return fmt::format(
-      "SELECT id FROM (SELECT id, side, {} AS paired FROM ({}) AS sides) AS pairs WHERE side = 1 "
-      "AND {}paired",
-      has_partner(identifying, order), rows, paired ? "" : "NOT ");
+      "SELECT id FROM (SELECT id, side, {} AS paired FROM ({}) sides) pairs WHERE side = 1 AND "
+      "paired = {}",
+      has_partner(identifying, order), rows, paired ? 1 : 0);
 }
 
 std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
                                                     std::string_view alias) {
   const auto repeated = [&](const std::string& list) {
-    return connection_.query(fmt::format(
-        "SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1 LIMIT 1", list, from, key_terms(alias)));
+    return connection_.query(
+        dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1", list,
+                                     from, key_terms(alias)),
+                         1));
   };
   // Printing every key costs more than grouping them.
   if (repeated("1").empty()) return std::nullopt;
   Names shown;
   for (const std::string& name : spec_.key)
-    shown.push_back(fmt::format("MIN(CAST({} AS TEXT))", column(alias, name)));
+    shown.push_back(fmt::format("MIN({})", dialect_.as_text(column(alias, name))));
   const Row row = repeated(join(shown)).at(0);
   for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = cell(row, i);
   return shown;
@@ -172,9 +194,9 @@ std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
 
 void StagedRows::set_passed_keys_aside(const TableName& passed, bool with_nulls) {
   const std::string rows = fmt::format("FROM {} WHERE {} IS NULL", staging_, kRowNumber);
-  connection_.execute(fmt::format("CREATE TEMPORARY TABLE {} AS SELECT {} {}",
-                                  dialect_.quote(passed.name), dialect_.quote_all(spec_.key),
-                                  rows));
+  connection_.execute(fmt::format("{} AS SELECT {} {}",
+                                  dialect_.create_staging(aside_.emplace_back(passed)),
+                                  dialect_.quote_all(spec_.key), rows));
   connection_.execute("DELETE " + rows);
   Names cases = {
       fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", dialect_.table(passed), same_key())};
@@ -184,37 +206,37 @@ void StagedRows::set_passed_keys_aside(const TableName& passed, bool with_nulls)
 }
 
 std::int64_t StagedRows::drop_repeated_keys() {
-  const auto repeated = first_repeated_key(staging_ + " AS s", "s");
+  const auto repeated = first_repeated_key(staging_ + " s", "s");
   if (!repeated) return 0;
   if (spec_.key_is_declared) fail_read_twice(spec_.key, *repeated);
   std::string order;
   if (spec_.cursor) {
     const std::string cursor = column("s", spec_.cursor->expression);
-    order = fmt::format("CASE WHEN NOT {} THEN {} END DESC NULLS LAST, ",
-                        dialect_.is_unset(cursor, *spec_.cursor),
-                        dialect_.comparable(cursor, *spec_.cursor));
+    order = dialect_.descending(fmt::format("CASE WHEN NOT {} THEN {} END",
+                                            dialect_.is_unset(cursor, *spec_.cursor),
+                                            dialect_.comparable(cursor, *spec_.cursor))) +
+            ", ";
   }
-  return connection_.execute(fmt::format(
-      "DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM (SELECT {1}, ROW_NUMBER() OVER (PARTITION BY "
-      "{2} ORDER BY {3}{1} DESC) AS place FROM {0} AS s) AS ranked WHERE place > 1)",
-      staging_, kRowNumber, key_terms("s"), order));
+  return delete_staged(
+      fmt::format("SELECT {1} FROM (SELECT {1}, ROW_NUMBER() OVER (PARTITION BY {2} ORDER BY "
+                  "{3}{1} DESC) AS place FROM {0} s) ranked WHERE place > 1",
+                  staging_, dialect_.quote(kRowNumber), key_terms("s"), order));
 }
 
 std::int64_t StagedRows::drop_held(std::int64_t rows) {
-  const std::string candidate = fmt::format("{} <= {}", kRowNumber, rows);
+  const std::string candidate = fmt::format("{} <= {}", dialect_.quote(kRowNumber), rows);
   Names held;
   for (const std::string& condition :
        spec_.cursor ? staged_cursor_conditions("r", candidate) : Names{in_scope("r")}) {
-    held.push_back(target_ + " AS r" + where(condition));
+    held.push_back(target_ + " r" + where(condition));
   }
-  const Side staged{std::string(kRowNumber), staging_ + " AS r" + where(candidate)};
-  return connection_.execute(fmt::format(
-      "DELETE FROM {} WHERE {} IN ({})", staging_, kRowNumber,
-      paired_ids(staged, held, spec_.identity.empty() ? stored_ : spec_.identity, true)));
+  const Side staged{dialect_.quote(kRowNumber), staging_ + " r" + where(candidate)};
+  return delete_staged(
+      paired_ids(staged, held, spec_.identity.empty() ? stored_ : spec_.identity, true));
 }
 
 void StagedRows::check_staged_keys() {
-  if (const auto repeated = first_repeated_key(staging_ + " AS s", "s"))
+  if (const auto repeated = first_repeated_key(staging_ + " s", "s"))
     fail_read_twice(spec_.key, *repeated);
 }
 
@@ -232,7 +254,7 @@ void StagedRows::check_target_keys() {
 
 std::int64_t StagedRows::count_rows() {
   return connection_.count(
-      fmt::format("SELECT COUNT(*) FROM {} AS t{}", target_, where(in_scope("t"))));
+      fmt::format("SELECT COUNT(*) FROM {} t{}", target_, where(in_scope("t"))));
 }
 
 std::int64_t StagedRows::count_unmatched() {
@@ -241,7 +263,7 @@ std::int64_t StagedRows::count_unmatched() {
 }
 
 std::int64_t StagedRows::delete_where(const std::string& condition) {
-  return connection_.execute(fmt::format("DELETE FROM {} AS t{}", target_, where(condition)));
+  return connection_.execute(dialect_.delete_from(target_, condition));
 }
 
 // Not TRUNCATE: older snapshots would see an empty table, and a foreign key forbids it.
@@ -271,28 +293,24 @@ Names StagedRows::changeable_columns() const {
   return names;
 }
 
-std::string StagedRows::with_clearing(const std::string& assignments) const {
-  return table_.cleared_on_update.empty()
-             ? assignments
-             : fmt::format("{}, {} = NULL", assignments, dialect_.quote(table_.cleared_on_update));
+std::string StagedRows::update(Assignments assignments, bool joins_staging,
+                               const std::string& condition) const {
+  if (!table_.cleared_on_update.empty()) assignments.emplace_back(table_.cleared_on_update, "NULL");
+  return dialect_.update(target_, assignments, joins_staging ? staging_ + " AS s" : "", condition);
 }
 
 std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) {
   const Names names = changeable_columns();
   if (names.empty()) return 0;
-  Names assignments;
-  for (const std::string& name : names)
-    assignments.push_back(dialect_.quote(name) + " = " + column("s", name));
-  for (const StoredColumn& other : reset)
-    assignments.push_back(dialect_.quote(other.name) + " = " + other.default_sql);
-  const std::string update =
-      fmt::format("{} AS t SET {} FROM {} AS s WHERE {} AND {}", dialect_.update(target_),
-                  with_clearing(join(assignments)), staging_, same_key(), differs(names));
-  if (!dialect_.chains_updates() || table_.has_rules) return connection_.execute(update);
+  Assignments assignments;
+  for (const std::string& name : names) assignments.emplace_back(name, column("s", name));
+  for (const StoredColumn& other : reset) assignments.emplace_back(other.name, other.default_sql);
+  const std::string sql = update(assignments, true, all_of({same_key(), differs(names)}));
+  if (!dialect_.chains_updates() || table_.has_rules) return connection_.execute(sql);
   // A row that is done leaves the staging table, so that its key is not looked up a second time.
   return connection_.execute(fmt::format(
-      "WITH done AS ({0} RETURNING s.{2}) DELETE FROM {1} WHERE {2} IN (SELECT {2} FROM done)",
-      update, staging_, kRowNumber));
+      "WITH done AS ({0} RETURNING s.{2}) DELETE FROM {1} WHERE {2} IN (SELECT {2} FROM done)", sql,
+      staging_, kRowNumber));
 }
 
 // Later than every time in the table, so that versions keep their order when a clock steps back.
@@ -313,26 +331,42 @@ const std::string& StagedRows::version_time() {
   return version_time_ = dialect_.literal(Value::parse(time.kind, now.text(true)));
 }
 
-std::int64_t StagedRows::retire_where(const std::string& rest) {
+std::int64_t StagedRows::retire_where(const std::string& condition, bool joins_staging) {
   return connection_.execute(
-      fmt::format("{} AS t SET {} {}", dialect_.update(target_),
-                  with_clearing(dialect_.quote(spec_.validity[1]) + " = " + version_time()), rest));
+      update({{spec_.validity[1], version_time()}}, joins_staging, condition));
 }
 
 std::int64_t StagedRows::retire_changed() {
   const Names names = changeable_columns();
   if (names.empty()) return 0;
-  return retire_where(fmt::format("FROM {} AS s WHERE {}", staging_,
-                                  all_of({is_current("t"), same_key(), differs(names)})));
+  return retire_where(all_of({is_current("t"), same_key(), differs(names)}), true);
 }
 
 std::int64_t StagedRows::retire_unmatched() {
-  if (!spec_.key.empty()) return retire_where("WHERE " + is_unmatched());
+  if (!spec_.key.empty()) return retire_where(is_unmatched());
   Schema columns = spec_.columns;
   for (const StoredColumn& other : table_.columns) columns.push_back({other.name, other.type});
-  const Side current{dialect_.row_id("r", columns), target_ + " AS r" + where(in_scope("r"))};
-  return retire_where(fmt::format("WHERE {} IN ({})", dialect_.row_id("t", columns),
-                                  paired_ids(current, {staging_ + " AS r"}, stored_, false)));
+  const Side current{dialect_.row_id("r", columns), target_ + " r" + where(in_scope("r"))};
+  const std::string ids = paired_ids(current, {staging_ + " r"}, stored_, false);
+  const std::string id = dialect_.row_id("t", columns);
+  return dialect_.has_row_ids() ? retire_where(fmt::format("{} IN ({})", id, detached(ids)))
+                                : retire_by_content(id, ids);
+}
+
+// Identical rows share their id. Where only some of them go, each such group takes a statement.
+std::int64_t StagedRows::retire_by_content(const std::string& id, const std::string& ids) {
+  const std::string going =
+      detached(fmt::format("SELECT id, COUNT(*) AS going FROM ({}) ids GROUP BY id", ids));
+  const std::string groups = detached(fmt::format(
+      "SELECT g.id, MIN(going) AS going, COUNT(*) AS held FROM ({}) g, {} t WHERE {} GROUP BY g.id",
+      going, target_, all_of({"g.id = " + id, in_scope("t")})));
+  std::int64_t retired =
+      retire_where(fmt::format("{} IN (SELECT id FROM ({}) g WHERE going = held)", id, groups));
+  for (const Row& row :
+       connection_.query(fmt::format("SELECT id, going FROM ({}) g WHERE going < held", groups)))
+    retired += retire_where(
+        fmt::format("{} = {} LIMIT {}", id, dialect_.text_literal(cell(row, 0)), cell(row, 1)));
+  return retired;
 }
 
 std::int64_t StagedRows::insert(const std::string& rest) {
@@ -342,9 +376,8 @@ std::int64_t StagedRows::insert(const std::string& rest) {
     columns += ", " + dialect_.quote_all(spec_.validity);
     values += ", " + version_time() + ", NULL";
   }
-  return connection_.execute(fmt::format("{} SELECT {} FROM {} AS s{}",
-                                         dialect_.insert_into(target_, columns), values, staging_,
-                                         rest));
+  return connection_.execute(fmt::format(
+      "{} SELECT {} FROM {} s{}", dialect_.insert_into(target_, columns), values, staging_, rest));
 }
 
 std::int64_t StagedRows::insert_all() { return insert(""); }

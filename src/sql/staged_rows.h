@@ -20,6 +20,9 @@ class StagedRows {
   StagedRows(SqlConnection& connection, const LoadSpec& spec, const TableInfo& table,
              const TableName& target, const TableName& staging);
 
+  // Drops the tables that the statements have made on the side.
+  void finish();
+
   // On the staging table.
 
   // For staging that holds ChangedRows. Sets the keys that were passed over aside, in the table
@@ -69,14 +72,18 @@ class StagedRows {
   std::string is_unmatched() const;
   std::string is_current(std::string_view alias) const;
   std::string in_scope(std::string_view alias) const;
-  Names staged_cursor_conditions(std::string_view alias, const std::string& staged) const;
+  Names staged_cursor_conditions(std::string_view alias, const std::string& staged);
   std::string paired_ids(const Side& left, const Names& right_froms, const Names& identity,
                          bool paired) const;
   std::optional<Names> first_repeated_key(const std::string& from, std::string_view alias);
   Names changeable_columns() const;
-  std::string with_clearing(const std::string& assignments) const;
+  std::string update(Assignments assignments, bool joins_staging,
+                     const std::string& condition) const;
+  std::string detached(const std::string& select);
+  std::int64_t delete_staged(const std::string& numbers);
+  std::int64_t retire_by_content(const std::string& id, const std::string& ids);
   std::int64_t delete_where(const std::string& condition);
-  std::int64_t retire_where(const std::string& rest);
+  std::int64_t retire_where(const std::string& condition, bool joins_staging = false);
   std::int64_t insert(const std::string& rest);
   const std::string& version_time();
 
@@ -90,6 +97,7 @@ class StagedRows {
   Names stored_;  // The columns that the target gets.
   std::string version_time_;
   std::string is_passed_;
+  std::vector<TableName> aside_;
 };
 
 }  // namespace floodmark

@@ -7,19 +7,21 @@
 namespace floodmark {
 namespace {
 
-constexpr std::string_view kName = "_floodmark_state";
 constexpr int kFormat = 1;
-constexpr std::string_view kColumns =
-    "table_name TEXT NOT NULL, source TEXT NOT NULL, format_version INTEGER NOT NULL, version "
-    "BIGINT NOT NULL, table_identity TEXT NOT NULL, load_ids TEXT NOT NULL, checkpoint_json TEXT "
-    "NOT NULL, updated_at TEXT NOT NULL, PRIMARY KEY (table_name, source)";
 
 }  // namespace
+
+void check_state_format(const TableName& table, const std::string& found, int known) {
+  if (found == std::to_string(known)) return;
+  fail(ErrorKind::kDestination,
+       "{} holds state of format {}, and this floodmark reads format {}. Upgrade it.",
+       to_string(table), found, known);
+}
 
 StateTable::StateTable(SqlConnection& connection, TableName table)
     : connection_(&connection),
       table_(std::move(table)),
-      state_table_{table_.schema, std::string(kName)},
+      state_table_{table_.schema, std::string(kStateTable)},
       exists_(connection.inspect(state_table_).has_value()) {
   if (!exists_) return;
   const Dialect& dialect = connection.dialect();
@@ -27,11 +29,7 @@ StateTable::StateTable(SqlConnection& connection, TableName table)
            fmt::format("SELECT format_version, source, checkpoint_json, load_ids, updated_at, "
                        "table_identity, version FROM {} WHERE table_name = {} ORDER BY source",
                        dialect.table(state_table_), dialect.text_literal(table_.name)))) {
-    if (cell(row, 0) != std::to_string(kFormat)) {
-      fail(ErrorKind::kDestination,
-           "{} holds state of format {}, and this floodmark reads format {}. Upgrade it.",
-           to_string(state_table_), cell(row, 0), kFormat);
-    }
+    check_state_format(state_table_, cell(row, 0), kFormat);
     Names load_ids = split(cell(row, 3), ' ');
     std::erase(load_ids, "");
     rows_.push_back({{cell(row, 1), cell(row, 2), load_ids, cell(row, 4)},
@@ -40,10 +38,22 @@ StateTable::StateTable(SqlConnection& connection, TableName table)
   }
 }
 
-std::vector<TableName> StateTable::loaded_tables(SqlConnection& connection) {
+void StateTable::create(SqlConnection& connection, const std::string& schema) {
+  const Dialect& dialect = connection.dialect();
+  connection.ensure_shared_table(
+      {schema, std::string(kStateTable)},
+      fmt::format(
+          "table_name {0} NOT NULL, source {1} NOT NULL, format_version INTEGER NOT NULL, version "
+          "{3} NOT NULL, table_identity {2} NOT NULL, load_ids {2} NOT NULL, checkpoint_json {2} "
+          "NOT NULL, updated_at {2} NOT NULL, PRIMARY KEY (table_name, source)",
+          dialect.own_text(128), dialect.own_text(640), dialect.own_text(std::nullopt),
+          dialect.stored_type(Type::integer(64)).native.name));
+}
+
+std::vector<TableName> StateTable::loaded_tables(SqlReader& connection) {
   std::vector<TableName> loaded;
   for (const TableName& table : connection.tables()) {
-    if (table.name != kName) continue;
+    if (table.name != kStateTable) continue;
     for (const std::string& name : connection.strings(fmt::format(
              "SELECT DISTINCT table_name FROM {} ORDER BY 1", connection.dialect().table(table)))) {
       loaded.push_back({table.schema, name});
@@ -62,8 +72,7 @@ std::vector<StoredState> StateTable::states(const std::string& identity) const {
 }
 
 void StateTable::store(const std::vector<StoredState>& states, const std::string& identity) {
-  if (!exists_ && !states.empty())
-    connection_->ensure_shared_table(state_table_, std::string(kColumns));
+  if (!exists_ && !states.empty()) create(*connection_, table_.schema);
   for (const StoredState& state : states) {
     const auto old = std::ranges::find(rows_, state.source,
                                        [](const StoredRow& row) { return row.state.source; });
@@ -80,21 +89,22 @@ void StateTable::write(const StoredState& state, const std::string& identity,
   const Dialect& dialect = connection_->dialect();
   const auto text = [&dialect](std::string_view value) { return dialect.text_literal(value); };
   const std::string table = dialect.table(state_table_);
-  const std::string columns =
-      "format_version, version, table_identity, load_ids, checkpoint_json, updated_at";
-  const std::string values = fmt::format("{}, {}, {}, {}, {}, {}", kFormat, version + 1,
-                                         text(identity), text(join(state.load_ids, " ")),
-                                         text(state.checkpoint), text(Instant::now().text(true)));
+  const Names columns = {"format_version", "version",         "table_identity",
+                         "load_ids",       "checkpoint_json", "updated_at"};
+  const Names values = {std::to_string(kFormat), std::to_string(version + 1),
+                        text(identity),          text(join(state.load_ids, " ")),
+                        text(state.checkpoint),  text(Instant::now().text(true))};
+  Names assignments;
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    assignments.push_back(columns[i] + " = " + values[i]);
   const std::string sql =
       version == 0
-          ? fmt::format(
-                "INSERT INTO {} (table_name, source, {}) VALUES ({}, {}, {}) ON CONFLICT DO "
-                "NOTHING",
-                table, columns, text(table_.name), text(state.source), values)
-          : fmt::format(
-                "UPDATE {} SET ({}) = ({}) WHERE table_name = {} AND source = {} AND version = {}",
-                table, columns, values, text(table_.name), text(state.source), version);
-  if (connection_->execute(sql) != 1) {
+          ? fmt::format("INSERT INTO {} (table_name, source, {}) VALUES ({}, {}, {}){}", table,
+                        join(columns), text(table_.name), text(state.source), join(values),
+                        dialect.unless_present())
+          : fmt::format("UPDATE {} SET {} WHERE table_name = {} AND source = {} AND version = {}",
+                        table, join(assignments), text(table_.name), text(state.source), version);
+  if (!connection_->changes_one_row(sql)) {
     throw Error(ErrorKind::kBusy,
                 fmt::format("the state of {} changed during the run.", to_string(table_)),
                 Persistence::kTransient);

@@ -7,12 +7,18 @@
 
 namespace floodmark {
 
+inline constexpr std::string_view kStateTable = "_floodmark_state";
+
+void check_state_format(const TableName& table, const std::string& found, int known);
+
 // The rows of one destination table, as read at construction.
 class StateTable {
  public:
   StateTable(SqlConnection& connection, TableName table);
 
-  static std::vector<TableName> loaded_tables(SqlConnection& connection);
+  // Unless the schema has one.
+  static void create(SqlConnection& connection, const std::string& schema);
+  static std::vector<TableName> loaded_tables(SqlReader& connection);
 
   // Checkpoints that were stored with a table of another identity come back empty.
   std::vector<StoredState> states(const std::string& identity) const;

@@ -31,8 +31,8 @@ void rebuild(SqlConnection& connection, const TableName& table, TableDefinition 
     values.back() = dialect.convert(values.back(), change->from, change->to);
     definition.create = with_column_type(definition.create, column.name, change->to.native.name);
   }
-  connection.execute(fmt::format("CREATE TEMPORARY TABLE {} AS SELECT * FROM {}",
-                                 dialect.quote(waiting.name), dialect.table(table)));
+  connection.execute(
+      fmt::format("{} AS SELECT * FROM {}", dialect.create_staging(waiting), dialect.table(table)));
   connection.execute("DROP TABLE " + dialect.table(table));
   connection.execute(definition.create);
   connection.execute(fmt::format(
@@ -64,11 +64,7 @@ void alter_table(SqlConnection& connection, const TableName& table, const TableP
   if (auto definition = connection.definition_to_rebuild(table)) {
     return rebuild(connection, table, *std::move(definition), plan.widened);
   }
-  for (const auto& [column, from, to] : plan.widened) {
-    const std::string name = dialect.quote(column);
-    connection.execute(fmt::format("{} ALTER COLUMN {} TYPE {} USING {}", alter, name,
-                                   to.native.name, dialect.convert(name, from, to)));
-  }
+  for (const Widening& widening : plan.widened) connection.widen(table, widening);
 }
 
 std::string with_column_type(const std::string& create, const std::string& column,

@@ -29,8 +29,9 @@ class Planner {
   TablePlan create(Action action) const {
     TablePlan plan{.action = action, .primary_key = wanted_key()};
     for (const auto& [name, type] : spec_.columns)
-      plan.loaded.push_back({name, stored_type_(type)});
-    for (const auto& [name, type] : wanted_) plan.added.push_back({name, stored_type_(type)});
+      plan.loaded.push_back({name, stored_type_({name, type})});
+    for (const auto& [name, type] : wanted_)
+      plan.added.push_back({name, stored_type_({name, type})});
     return plan;
   }
 
@@ -40,7 +41,7 @@ class Planner {
       // Text that an earlier file made of a column is not kept when the table starts over.
       const bool is_stale = stored != nullptr && column.type.inferred &&
                             stored->type.kind == TypeKind::kText &&
-                            stored_type_(column.type).kind != TypeKind::kText;
+                            stored_type_(column).kind != TypeKind::kText;
       return stored != nullptr && !is_stale && fits(stored->type, column);
     };
     const auto written = std::ranges::count(table.columns, false, &StoredColumn::generated);
@@ -56,7 +57,7 @@ class Planner {
       if (!contains(spec_.validity, column.name)) plan.loaded.push_back({column.name, type});
     }
     if (spec_.cursor_is_hidden) {
-      plan.loaded.push_back({spec_.columns.back().name, stored_type_(spec_.columns.back().type)});
+      plan.loaded.push_back({spec_.columns.back().name, stored_type_(spec_.columns.back())});
     }
     for (const StoredColumn& stored : table.columns) {
       if (!stored.generated && !names_within({stored.name}, names_of(wanted_), rules_))
@@ -85,13 +86,13 @@ class Planner {
   bool fits(const Type& stored, const Column& column) const {
     if (contains(spec_.validity, column.name) && stored.is_timestamp())
       return stored.size >= kMicrosecondDigits;
-    return holds(stored, column.type) || same_native(stored, stored_type_(column.type));
+    return holds(stored, column.type) || same_native(stored, stored_type_(column));
   }
 
   // The type that the column will have.
   Type adapt(const StoredColumn* stored, const Column& column, TablePlan& plan) const {
     if (stored == nullptr) {
-      Type type = stored_type_(column.type);
+      Type type = stored_type_(column);
       plan.added.push_back({column.name, type});
       plan.changes.push_back({SchemaChange::Kind::kAdded, column.name, "", type.native.name});
       return type;
@@ -112,7 +113,7 @@ class Planner {
           column.type.native.name.empty() ? to_string(column.type) : column.type.native.name,
           stored->type.native.name, name_);
     }
-    Type type = stored_type_(*wide);
+    Type type = stored_type_({column.name, *wide});
     if (same_native(type, stored->type)) return type;
     if (!stored->pinned_by.empty()) {
       // A loose type says little of its values, and those are checked one by one.
@@ -165,6 +166,23 @@ TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, cons
         to_string(name), column.pinned_by);
   }
   return planner.create(Action::kRecreate);
+}
+
+void adopt_stored_types(const Dialect& dialect, const TableName& table, const Schema& loaded,
+                        LoadSpec& spec) {
+  spec.columns = loaded;
+  const auto adopt = [&](Cursor& cursor, bool decides_deletes) {
+    cursor.type = find_column(spec.columns, cursor.expression)->type;
+    cursor.bytewise = true;
+    if (decides_deletes && !dialect.compares_exactly(cursor)) {
+      refuse(
+          "column \"{0}\" is stored as text in {1}, so deletes cannot go by its value. Load it "
+          "with --columns '{0}:decimal(38,9)' or the like.",
+          cursor.expression, to_string(table));
+    }
+  };
+  if (spec.cursor) adopt(*spec.cursor, spec.interval.has_value());
+  for (Comparison& comparison : spec.scope) adopt(comparison.column, true);
 }
 
 bool names_within(const Names& part, const Names& whole, const NameRules& rules) {

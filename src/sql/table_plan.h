@@ -6,12 +6,6 @@
 
 namespace floodmark {
 
-struct Widening {
-  std::string column;
-  Type from;
-  Type to;
-};
-
 struct TablePlan {
   enum class Action : std::uint8_t { kCreate, kKeep, kRecreate };
 
@@ -25,12 +19,17 @@ struct TablePlan {
   std::vector<SchemaChange> changes;
 };
 
-// The closest type that the destination has.
-using StoredType = std::function<Type(const Type&)>;
+// The closest type that the destination has for a column.
+using StoredType = std::function<Type(const Column&)>;
 
 // Refuses drift that would lose or change a value.
 TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, const TableName& name,
                      const std::optional<TableInfo>& table, const LoadSpec& spec);
+
+// Makes the spec speak of its columns as the table stores them. Refuses a scope or an interval that
+// the table could not then delete by.
+void adopt_stored_types(const Dialect& dialect, const TableName& table, const Schema& loaded,
+                        LoadSpec& spec);
 
 // Whether each of `part` is among `whole`.
 bool names_within(const Names& part, const Names& whole, const NameRules& rules);

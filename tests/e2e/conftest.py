@@ -1,12 +1,17 @@
+import contextlib
+import functools
 import itertools
+import socket
 
 import pytest
 
 pytest.register_assert_rewrite("command", "model", "torture")
 
+import database_servers  # noqa: E402
 import engines  # noqa: E402
 import lakes  # noqa: E402
 import servers  # noqa: E402
+import stores  # noqa: E402
 from command import Drop, Pipe  # noqa: E402
 from engines import ENGINES  # noqa: E402
 
@@ -39,13 +44,28 @@ def az():
         yield store
 
 
+@pytest.fixture(scope="session")
+def server():
+    """Starts one of database_servers, by its name, when a test first needs it."""
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda name: running.enter_context(getattr(database_servers, name)()))
+
+
+@pytest.fixture
+def dead_port():
+    """One that is held, and takes no connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture
 def bucket(request):
     return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
-def database(tmp_path, request):
+def database(tmp_path, request, server):
     """Makes empty databases, by engine name. A lake's may begin with its store, as in s3+delta."""
     made = []
 
@@ -55,7 +75,8 @@ def database(tmp_path, request):
             return lakes.create(
                 kind, request.getfixturevalue(place) if place else servers.disk(tmp_path)
             )
-        made.append(engines.create(engine, tmp_path))
+        is_store = engine in stores.STORES
+        made.append(stores.create(engine, server) if is_store else engines.create(engine, tmp_path))
         return made[-1]
 
     yield make

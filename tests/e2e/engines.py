@@ -63,8 +63,12 @@ class Postgres(Database):
             session.execute(sql)
 
     def session(self, autocommit=True):
+        return self.connect(self.uri, autocommit)
+
+    @staticmethod
+    def connect(uri, autocommit):
         options = "-c timezone=UTC -c datestyle=ISO"
-        return psycopg.connect(self.uri, autocommit=autocommit, options=options)
+        return psycopg.connect(uri, autocommit=autocommit, options=options)
 
     def tables(self):
         return self.rows("pg_tables WHERE schemaname !~ '^(pg_|information_)'", "tablename")

@@ -1,6 +1,7 @@
-"""A loopback relay to a test's own PostgreSQL, which can pause or drop a connection on cue."""
+"""A loopback relay to a test's own server, which can pause or drop a connection on cue."""
 
 import contextlib
+import re
 import socket
 import threading
 
@@ -12,15 +13,13 @@ class Proxy:
     the server's answer, and closes the connection without passing that on.
     """
 
-    def __init__(self, database, cue, action, times=1):
-        login, address = database.uri.split("@")
-        host, port = address.split("/")[0].split(":")
-        self.server = (host, int(port))
+    def __init__(self, database, cue, action, times=1, options=None):
+        address = re.search(r"127\.0\.0\.1:(\d+)", database.uri)
+        self.server = ("127.0.0.1", int(address[1]))
         self.cue, self.action, self.times, self.fired = cue, action, times, 0
         self.listener = socket.create_server(("127.0.0.1", 0))
-        self.uri = (
-            f"{login}@127.0.0.1:{self.listener.getsockname()[1]}/{database.name}?sslmode=disable"
-        )
+        self.uri = database.uri.replace(address[0], f"127.0.0.1:{self.listener.getsockname()[1]}")
+        self.uri += "?sslmode=disable" * (database.engine == "postgres") + (options or "")
 
     def __enter__(self):
         threading.Thread(target=self.accept, daemon=True).start()

@@ -32,6 +32,8 @@ class DeltaConnector : public lake::PathConnector {
 
 }  // namespace
 
+System system() { return {"Delta Lake", {"delta"}, Wholeness::kIfVouched, every_strategy()}; }
+
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
   return std::make_shared<DeltaConnector>(uri, context);
 }

@@ -5,6 +5,7 @@
 
 namespace floodmark::delta {
 
+System system();
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
 
 }  // namespace floodmark::delta

@@ -109,7 +109,7 @@ class DuckConnection : public SqlConnection {
   bool forks_in_load() const override { return true; }
 
   // A source's snapshot cannot be shared, but no one else commits during a load.
-  std::unique_ptr<SqlConnection> fork() override {
+  std::unique_ptr<SqlReader> fork() override {
     if (!loading_) return nullptr;
     return std::make_unique<DuckConnection>(file_, path_, context_, ErrorKind::kDestination);
   }
@@ -173,6 +173,8 @@ std::unique_ptr<SqlConnection> open_scratch(const Context& context, ErrorKind ki
   return std::make_unique<DuckConnection>(
       std::make_shared<DatabaseFile>("", Access::kWrite, context, kind), "", context, kind);
 }
+
+System system() { return {"DuckDB", {"duckdb"}, Wholeness::kAlways, every_strategy()}; }
 
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
   return std::make_shared<DuckConnector>(uri, context);

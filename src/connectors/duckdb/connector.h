@@ -7,6 +7,7 @@
 
 namespace floodmark::duckdb {
 
+System system();
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
 
 // A new database that lasts as long as the connection, and spills to a temporary folder.

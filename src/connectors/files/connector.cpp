@@ -142,6 +142,14 @@ class FileConnector : public lake::PathConnector {
 
 }  // namespace
 
+System system() {
+  return {"Files and folders",
+          {"file", "csv", "jsonl", "parquet", "mmap", "s3", "gs", "az", "http", "https", "sftp"},
+          Wholeness::kIfVouched,
+          {WriteStrategy::kReplace, WriteStrategy::kAppend},
+          Atomicity::kConverges};
+}
+
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
   return std::make_shared<FileConnector>(uri, context);
 }

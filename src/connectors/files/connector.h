@@ -6,6 +6,7 @@
 namespace floodmark::files {
 
 // Single files, globs and plain folders, wherever they are.
+System system();
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
 
 }  // namespace floodmark::files

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "connectors/lake/lake_load.h"
-#include "core/time_text.h"
+#include "connectors/lake/stored_states.h"
 
 namespace floodmark::lake {
 namespace {
@@ -54,11 +54,7 @@ class LakeDestination : public Destination {
   void commit(const std::vector<StoredState>& states) override {
     const auto lock = std::move(lock_);
     if (lake_->traits().is_one_file) return;
-    change_.next.states = states;
-    for (StoredState& state : change_.next.states) {
-      if (std::ranges::find(found_.states, state) == found_.states.end())
-        state.updated_at = Instant::now().text(true);
-    }
+    change_.next.states = dated(states, found_.states);
     ++change_.next.version;
     const std::vector<Part> dead = dead_parts();
     if (changes_nothing() && dead.empty()) return;

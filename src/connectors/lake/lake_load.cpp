@@ -79,8 +79,9 @@ class LakeLoad : public Load {
       for (const auto& [name, type] : table_.columns)
         info->columns.push_back({name, type, contains(table_.required, name)});
     }
-    const TablePlan plan = plan_table([this](const Type& type) { return lake_.stored_type(type); },
-                                      lake_.traits().names, {"", table_.name}, info, spec_);
+    const TablePlan plan =
+        plan_table([this](const Column& column) { return lake_.stored_type(column.type); },
+                   lake_.traits().names, {"", table_.name}, info, spec_);
     if (change_.starts_over) {
       table_.columns.clear();
       table_.required.clear();

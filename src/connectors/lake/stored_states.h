@@ -4,10 +4,21 @@
 #include <nlohmann/json.hpp>
 
 #include "core/destination.h"
+#include "core/time_text.h"
 
 namespace floodmark::lake {
 
 using Json = nlohmann::ordered_json;
+
+// With the time of now on those that differ from the ones found.
+inline std::vector<StoredState> dated(std::vector<StoredState> states,
+                                      const std::vector<StoredState>& found) {
+  for (StoredState& state : states) {
+    if (std::ranges::find(found, state) == found.end())
+      state.updated_at = Instant::now().text(true);
+  }
+  return states;
+}
 
 inline Json to_json(const std::vector<StoredState>& states) {
   Json json = Json::array();

@@ -15,7 +15,7 @@ constexpr std::string_view kRelations =
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
 // `pairs` are "(position, type OID, modifier)". Domains count as their base types.
-std::vector<Type> types_of(Session& session, const Names& pairs) {
+std::vector<Type> types_of(Queries& session, const Names& pairs) {
   std::vector<Type> types;
   if (pairs.empty()) return types;
   // Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
@@ -37,7 +37,7 @@ std::vector<Type> types_of(Session& session, const Names& pairs) {
   return types;
 }
 
-void add_columns(Session& session, TableInfo& table) {
+void add_columns(Queries& session, TableInfo& table) {
   Names pairs;
   for (const Row& row : session.query(fmt::format(
            "SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = "
@@ -59,7 +59,7 @@ void add_columns(Session& session, TableInfo& table) {
   for (std::size_t i = 0; i < types.size(); ++i) table.columns.at(i).type = types[i];
 }
 
-void add_constraints(Session& session, TableInfo& table) {
+void add_constraints(Queries& session, TableInfo& table) {
   std::string previous;
   // A foreign key may point at one partition, which a delete from the whole table also reaches.
   for (const Row& row : session.query(fmt::format(
@@ -89,7 +89,7 @@ std::string oid_of(const TableName& table) {
                      text(table.schema), text(table.name));
 }
 
-Schema columns_of(Session& session, const Result& description) {
+Schema columns_of(Queries& session, const Result& description) {
   const PGresult* result = description.get();
   Names pairs;
   for (int i = 0; i < PQnfields(result); ++i)
@@ -100,7 +100,7 @@ Schema columns_of(Session& session, const Result& description) {
   return columns;
 }
 
-TableName resolve(Session& session, const TableName& name) {
+TableName resolve(Queries& session, const TableName& name) {
   if (!name.schema.empty()) return name;
   const auto rows = session.query(
       fmt::format("SELECT COALESCE((SELECT nspname FROM {} AND relname = {} AND nspname = "
@@ -110,7 +110,7 @@ TableName resolve(Session& session, const TableName& name) {
   return {cell(rows.at(0), 0), name.name};
 }
 
-std::optional<TableInfo> inspect(Session& session, const TableName& table) {
+std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
   const auto rows = session.query(
       "SELECT oid, relkind IN ('v', 'm'), relhasrules FROM pg_catalog.pg_class WHERE oid = " +
       oid_of(table));
@@ -123,7 +123,12 @@ std::optional<TableInfo> inspect(Session& session, const TableName& table) {
   return info;
 }
 
-Names page_ranges(Session& session, const TableName& table) {
+bool has_schema(Queries& session, const std::string& schema) {
+  return !session.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = " + text(schema))
+              .empty();
+}
+
+Names page_ranges(Queries& session, const TableName& table) {
   constexpr std::int64_t kPages = 512;
   constexpr std::int64_t kFewestRanges = 4;
   const auto rows = session.query(
@@ -142,7 +147,7 @@ Names page_ranges(Session& session, const TableName& table) {
   return ranges;
 }
 
-std::vector<TableName> tables(Session& session) {
+std::vector<TableName> tables(Queries& session) {
   std::vector<TableName> names;
   for (const Row& row : session.query(fmt::format(
            "SELECT nspname, relname FROM {} AND nspname !~ '^pg_' AND nspname <> "

@@ -6,13 +6,15 @@
 
 namespace floodmark::postgres {
 
-Schema columns_of(Session& session, const Result& description);
-TableName resolve(Session& session, const TableName& name);
-std::optional<TableInfo> inspect(Session& session, const TableName& table);
-std::vector<TableName> tables(Session& session);
+Schema columns_of(Queries& session, const Result& description);
+TableName resolve(Queries& session, const TableName& name);
+std::optional<TableInfo> inspect(Queries& session, const TableName& table);
+std::vector<TableName> tables(Queries& session);
 // Conditions that cut a large table into runs of pages. None for a small one, a view, or a table
 // whose rows lie in others.
-Names page_ranges(Session& session, const TableName& table);
+Names page_ranges(Queries& session, const TableName& table);
+bool has_schema(Queries& session, const std::string& schema);
+
 // SQL for the table's OID, or NULL.
 std::string oid_of(const TableName& table);
 

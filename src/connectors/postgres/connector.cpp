@@ -100,7 +100,7 @@ class PostgresConnection : public SqlConnection {
     snapshot_ = postgres::begin_snapshot(session_, table, select, completeness);
   }
 
-  std::unique_ptr<SqlConnection> fork() override {
+  std::unique_ptr<SqlReader> fork() override {
     auto other = std::make_unique<PostgresConnection>(
         address_, session_.context(), purpose_ == Purpose::kSource ? purpose_ : Purpose::kInspect,
         badge_);
@@ -125,14 +125,11 @@ class PostgresConnection : public SqlConnection {
 
   // In a transaction of its own, or loads of the schema's other tables would wait for this one.
   void ensure_schema(const std::string& schema) override {
-    if (!query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = " +
-               dialect().text_literal(schema))
-             .empty())
-      return;
+    if (has_schema(session_, schema)) return;
     Session other(address_, session_.context(), Purpose::kWrite);
     other.run("BEGIN");
-    lock_name(other, {schema, ""});
-    other.run(fmt::format("CREATE SCHEMA IF NOT EXISTS {}; COMMIT", dialect().quote(schema)));
+    create_schema(other, schema);
+    other.run("COMMIT");
   }
 
   void ensure_shared_table(const TableName& table, const std::string& columns) override {
@@ -185,6 +182,10 @@ class PostgresConnector : public SqlConnector {
 };
 
 }  // namespace
+
+System system() {
+  return {"PostgreSQL", {"postgresql", "postgres"}, Wholeness::kAlways, every_strategy()};
+}
 
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
   return std::make_shared<PostgresConnector>(uri, context);

@@ -14,6 +14,12 @@ class PostgresDialect : public Dialect {
 
   Type stored_type(const Type& type) const override { return postgres::stored_type(type); }
 
+  // No index takes json.
+  Type key_type(const Type& type, std::size_t /*columns*/) const override {
+    const Type stored = stored_type(type);
+    return stored.native.name == "json" ? stored_type(Type::of(kText)) : stored;
+  }
+
   bool writes_directly(const WireColumn& column) const override {
     return column.transport == Transport::kVerbatim || column.type.kind != kOther;
   }
@@ -60,15 +66,15 @@ class PostgresDialect : public Dialect {
 
   // Autovacuum never sees a temporary table. One column is enough for the planner to learn its
   // size.
-  std::string prepare_staging(const TableName& staging, const Names& key) const override {
+  std::string prepare_staging(const TableName& staging, const Schema& key) const override {
     return fmt::format("ANALYZE {}{}", table(staging),
-                       key.empty() ? "" : " (" + quote_all(key) + ")");
+                       key.empty() ? "" : " (" + quote_all(names_of(key)) + ")");
   }
 
-  std::string index_current(const TableName& target, const Names& key,
+  std::string index_current(const TableName& target, const Schema& key,
                             const std::string& valid_to) const override {
-    return fmt::format("CREATE INDEX ON {} ({}) WHERE {} IS NULL", table(target), quote_all(key),
-                       quote(valid_to));
+    return fmt::format("CREATE INDEX ON {} ({}) WHERE {} IS NULL", table(target),
+                       quote_all(names_of(key)), quote(valid_to));
   }
 
  protected:

@@ -55,6 +55,17 @@ std::string field(const PGresult* result, char code) {
 
 }  // namespace
 
+std::string session_settings(const Context& context, Purpose purpose) {
+  // With row_security off, a policy that would hide a destination's rows is an error instead.
+  return fmt::format(
+      "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET "
+      "extra_float_digits = 3; SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET "
+      "standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0; SET "
+      "lock_timeout = {}; SET {}",
+      std::clamp<std::int64_t>(context.lock_timeout.count(), 1, INT32_MAX),
+      purpose == Purpose::kWrite ? "row_security = off" : "default_transaction_read_only = on");
+}
+
 Session::Session(const ServerAddress& address, Context context, Purpose purpose)
     : context_(std::move(context)), kind_(error_kind(purpose)) {
   const Settings settings = connection_settings(address);
@@ -90,14 +101,7 @@ void Session::configure(Purpose purpose) {
   if (PQserverVersion(connection_.get()) < kOldestVersion) {
     fail(kind_, "{} is older than PostgreSQL 14, which floodmark needs.", location());
   }
-  // With row_security off, a policy that would hide a destination's rows is an error instead.
-  run(fmt::format(
-      "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET "
-      "extra_float_digits = 3; SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET "
-      "standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0; SET "
-      "lock_timeout = {}; SET {}",
-      std::clamp<std::int64_t>(context_.lock_timeout.count(), 1, INT32_MAX),
-      purpose == Purpose::kWrite ? "row_security = off" : "default_transaction_read_only = on"));
+  run(session_settings(context_, purpose));
   // So that the statement of a killed run ends and frees its locks. Only some platforms have it.
   run("DO $$BEGIN SET client_connection_check_interval = 500; EXCEPTION WHEN OTHERS THEN NULL; "
       "END$$");

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "connectors/postgres/queries.h"
 #include "core/uri.h"
 #include "sql/sql_connector.h"
 
@@ -12,15 +13,19 @@ namespace floodmark::postgres {
 
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-class Session {
+// The SET statements that every session begins with.
+std::string session_settings(const Context& context, Purpose purpose);
+
+class Session : public Queries {
  public:
   Session(const ServerAddress& address, Context context, Purpose purpose);
 
-  const Context& context() const { return context_; }
+  const Context& context() const override { return context_; }
   std::string location() const;
 
   Result run(const std::string& sql);
-  std::vector<Row> query(const std::string& sql);
+  void perform(const std::string& sql) override { run(sql); }
+  std::vector<Row> query(const std::string& sql) override;
   // The statement's columns, without running it.
   Result describe(const std::string& sql);
 

@@ -20,11 +20,11 @@ std::string lock_number(const TableName& table) {
   return fmt::format("(hashtext({}) | 1)", dialect().text_literal(to_string(table)));
 }
 
-bool ask(Session& session, const std::string& condition) {
+bool ask(Queries& session, const std::string& condition) {
   return cell(session.query("SELECT " + condition).at(0), 0) == "t";
 }
 
-std::string lock_situation(Session& session, const TableName& table) {
+std::string lock_situation(Queries& session, const TableName& table) {
   const auto rows = session.query(
       fmt::format("SELECT concat('session ', l.pid, ' of user ', usename, ' from ' || "
                   "host(client_addr), ', since ' || date_trunc('second', xact_start)) FROM "
@@ -37,7 +37,7 @@ std::string lock_situation(Session& session, const TableName& table) {
 
 // A transaction shows in pg_locks from its first moment, to any role, with or without an xid. Left
 // out are floodmark's own reads, and this run's load.
-Names open_transactions(Session& session, Badge own_load) {
+Names open_transactions(Queries& session, Badge own_load) {
   Names ids;
   for (const Row& row : session.query(
            fmt::format("WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM "
@@ -52,65 +52,72 @@ Names open_transactions(Session& session, Badge own_load) {
   return ids;
 }
 
-void wear(Session& session, Badge badge) {
-  session.run(fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, badge));
+void wear(Queries& session, Badge badge) {
+  session.perform(fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, badge));
 }
 
 }  // namespace
 
 Badge new_badge() { return static_cast<Badge>(std::random_device()() >> 2 << 1); }
 
-void begin_load(Session& session, const TableName& table, Badge badge) {
+void begin_load(Queries& session, const TableName& table, Badge badge) {
   for (LockWait wait(session.context());;) {
     // The default cost of an index makes a merge of 1% scan the whole table, which is slower.
-    session.run(
+    session.perform(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = "
         "off");
     if (ask(session,
             fmt::format("pg_try_advisory_xact_lock({}, {})", kLockClass, lock_number(table)))) {
       return wear(session, badge);
     }
-    session.run("ROLLBACK");
+    session.perform("ROLLBACK");
     wait.pause([&] { return lock_situation(session, table); });
   }
 }
 
-void lock_name(Session& session, const TableName& table) {
-  session.run(fmt::format("SELECT pg_advisory_xact_lock({}, {})", kLockClass, lock_number(table)));
+void lock_name(Queries& session, const TableName& table) {
+  session.perform(
+      fmt::format("SELECT pg_advisory_xact_lock({}, {})", kLockClass, lock_number(table)));
+}
+
+void create_schema(Queries& session, const std::string& schema) {
+  lock_name(session, {schema, ""});
+  session.perform("CREATE SCHEMA IF NOT EXISTS " + dialect().quote(schema));
 }
 
 // A table that is rewritten after a snapshot is taken reads as empty in it, so locks come first.
 // What LOCK TABLE cannot name is locked by planning the read, and each statement then takes its own
 // snapshot, after those locks.
-SnapshotTerms begin_snapshot(Session& session, const TableName* table, const std::string& select,
+SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std::string& select,
                              Completeness completeness) {
   const bool lockable =
       table != nullptr && ask(session,
                               "EXISTS (SELECT FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') "
                               "AND has_table_privilege(oid, 'SELECT') AND oid = " +
                                   oid_of(*table) + ")");
-  session.run(
+  session.perform(
       fmt::format("BEGIN ISOLATION LEVEL {}", lockable ? "REPEATABLE READ" : "READ COMMITTED"));
-  if (completeness == Completeness::kEveryRow) session.run("SET LOCAL row_security = off");
-  session.run(lockable ? fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table))
-                       : "EXPLAIN " + select);
+  if (completeness == Completeness::kEveryRow) session.perform("SET LOCAL row_security = off");
+  session.perform(lockable
+                      ? fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table))
+                      : "EXPLAIN " + select);
   wear(session, kReader);
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
 }
 
-void share_snapshot(Session& session, Session& other, const SnapshotTerms& terms) {
+void share_snapshot(Queries& session, Queries& other, const SnapshotTerms& terms) {
   const std::string snapshot = cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
-  other.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
-            dialect().text_literal(snapshot));
-  if (terms.completeness == Completeness::kEveryRow) other.run("SET LOCAL row_security = off");
+  other.perform("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
+                dialect().text_literal(snapshot));
+  if (terms.completeness == Completeness::kEveryRow) other.perform("SET LOCAL row_security = off");
   // Waiting behind a statement that waits for `session` is a deadlock that the server cannot see.
   if (terms.table)
-    other.run(
+    other.perform(
         fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE NOWAIT", dialect().table(*terms.table)));
   wear(other, kReader);
 }
 
-std::vector<OpenWriter> open_writers(Session& session, Badge own_load) {
+std::vector<OpenWriter> open_writers(Queries& session, Badge own_load) {
   Names open = open_transactions(session, own_load);
   for (const auto deadline = std::chrono::steady_clock::now() + kPatience;
        !open.empty() && std::chrono::steady_clock::now() < deadline;) {
@@ -128,7 +135,7 @@ std::vector<OpenWriter> open_writers(Session& session, Badge own_load) {
   return writers;
 }
 
-std::string late_commit_risk(Session& session, const TableName* table, const Cursor& cursor) {
+std::string late_commit_risk(Queries& session, const TableName* table, const Cursor& cursor) {
   if (ask(session, "pg_is_in_recovery()"))
     return "the source is a standby, which cannot see the primary's open transactions";
   if (table == nullptr || cursor.kind != ValueKind::kInteger) return "";

@@ -17,15 +17,18 @@ struct SnapshotTerms {
 };
 
 // As in SqlConnection.
-void begin_load(Session& session, const TableName& table, Badge badge);
-SnapshotTerms begin_snapshot(Session& session, const TableName* table, const std::string& select,
+void begin_load(Queries& session, const TableName& table, Badge badge);
+SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std::string& select,
                              Completeness completeness);
-std::vector<OpenWriter> open_writers(Session& session, Badge own_load);
-std::string late_commit_risk(Session& session, const TableName* table, const Cursor& cursor);
+std::vector<OpenWriter> open_writers(Queries& session, Badge own_load);
+std::string late_commit_risk(Queries& session, const TableName* table, const Cursor& cursor);
 
 // Puts `other` inside the snapshot of `session`.
-void share_snapshot(Session& session, Session& other, const SnapshotTerms& terms);
+void share_snapshot(Queries& session, Queries& other, const SnapshotTerms& terms);
+// Inside a transaction, taking turns with other runs.
+void create_schema(Queries& session, const std::string& schema);
+
 // Waits for, and holds until the transaction ends, the lock on this table's name.
-void lock_name(Session& session, const TableName& table);
+void lock_name(Queries& session, const TableName& table);
 
 }  // namespace floodmark::postgres

@@ -13,15 +13,15 @@ constexpr std::string_view kStampPrefix = "_floodmark_";
 
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
-std::string identity_of(Session& session, const TableName& table) {
+std::string identity_of(SqlReader& session, const TableName& table) {
   const auto rows = session.query(fmt::format(
       "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} AND name GLOB '{}*'",
       text(table.name), kStampPrefix));
   return rows.empty() ? "" : cell(rows[0], 0);
 }
 
-void add_columns(Session& session, const TableName& name, TableInfo& table) {
-  const std::string columns = fmt::format("pragma_table_xinfo({}, 'main')", text(name.name));
+void add_columns(SqlReader& session, const TableName& name, TableInfo& table) {
+  const std::string columns = fmt::format("pragma_table_xinfo({})", text(name.name));
   for (const Row& row : session.query("SELECT name FROM " + columns + " WHERE pk > 0 ORDER BY pk"))
     table.key.push_back(cell(row, 0));
   for (const Row& row :
@@ -36,11 +36,11 @@ void add_columns(Session& session, const TableName& name, TableInfo& table) {
   }
 }
 
-void add_references(Session& session, const TableName& name, TableInfo& table) {
+void add_references(SqlReader& session, const TableName& name, TableInfo& table) {
   for (const Row& row : session.query(
            fmt::format("SELECT s.name, f.seq, f.\"to\", f.on_delete NOT IN ('NO ACTION', "
                        "'RESTRICT'), f.on_update NOT IN ('NO ACTION', 'RESTRICT') FROM "
-                       "sqlite_schema s, pragma_foreign_key_list(s.name, 'main') f WHERE s.type = "
+                       "sqlite_schema s, pragma_foreign_key_list(s.name) f WHERE s.type = "
                        "'table' AND f.\"table\" = {} COLLATE NOCASE ORDER BY s.name, f.id, f.seq",
                        text(name.name)))) {
     if (cell(row, 1) == "0")
@@ -51,7 +51,7 @@ void add_references(Session& session, const TableName& name, TableInfo& table) {
 }
 
 // A column of a UNION is declared as one arm's, whatever the others hold.
-bool is_compound(Session& session, const std::string& select) {
+bool is_compound(SqlReader& session, const std::string& select) {
   return std::ranges::any_of(session.query("EXPLAIN QUERY PLAN " + select), [](const Row& step) {
     return cell(step, 3).starts_with("COMPOUND") || cell(step, 3).starts_with("MERGE");
   });
@@ -69,17 +69,10 @@ bool contradicts(const Type& type, const Names& classes) {
 
 }  // namespace
 
-Schema describe(Session& session, const Probe& probe) {
-  session.query(probe.without_rows);
-  const Statement statement = session.prepare(probe.select);
-  Schema columns;
+Schema observe(SqlReader& session, const Probe& probe, Schema declared) {
+  Schema columns = std::move(declared);
   Names aliases;
-  for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) {
-    const char* declared = sqlite3_column_decltype(statement.get(), i);
-    columns.push_back(
-        {sqlite3_column_name(statement.get(), i), parse_type(declared != nullptr ? declared : "")});
-    aliases.push_back(fmt::format("c{}", i));
-  }
+  while (aliases.size() < columns.size()) aliases.push_back(fmt::format("c{}", aliases.size()));
   const bool compound = is_compound(session, probe.select);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Type& type = columns[i].type;
@@ -104,7 +97,7 @@ Schema describe(Session& session, const Probe& probe) {
   return columns;
 }
 
-Cursor classify(Session& session, Cursor cursor, const std::string& select) {
+Cursor classify(SqlReader& session, Cursor cursor, const std::string& select) {
   if (cursor.guessed || is_numeric(cursor.kind)) return cursor;
   const std::string rows = fmt::format("WITH floodmark_rows(c) AS ({}) ", select);
   if (cursor.kind != ValueKind::kText) {
@@ -130,7 +123,7 @@ Cursor classify(Session& session, Cursor cursor, const std::string& select) {
   return cursor;
 }
 
-TableName resolve(Session& session, const TableName& name) {
+TableName resolve(SqlReader& session, const TableName& name) {
   const std::string flat = name.schema.empty() || equal_ignoring_case(name.schema, "main")
                                ? name.name
                                : name.schema + "_" + name.name;
@@ -140,7 +133,7 @@ TableName resolve(Session& session, const TableName& name) {
   return {"", rows.empty() ? flat : cell(rows[0], 0)};
 }
 
-std::optional<TableInfo> inspect(Session& session, const TableName& table) {
+std::optional<TableInfo> inspect(SqlReader& session, const TableName& table) {
   const auto rows = session.query(
       "SELECT type, sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name = " +
       text(table.name));
@@ -153,7 +146,7 @@ std::optional<TableInfo> inspect(Session& session, const TableName& table) {
   return info;
 }
 
-std::vector<TableName> tables(Session& session) {
+std::vector<TableName> tables(SqlReader& session) {
   std::vector<TableName> names;
   for (const Row& row :
        session.query("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1")) {
@@ -162,7 +155,7 @@ std::vector<TableName> tables(Session& session) {
   return names;
 }
 
-TableDefinition definition(Session& session, const TableName& table) {
+TableDefinition definition(SqlReader& session, const TableName& table) {
   TableDefinition definition;
   for (const Row& row :
        session.query(fmt::format("SELECT type, sql FROM sqlite_schema WHERE tbl_name = {} COLLATE "
@@ -174,16 +167,20 @@ TableDefinition definition(Session& session, const TableName& table) {
   return definition;
 }
 
+std::string new_identity() { return std::string(kStampPrefix) + random_id(); }
+
 // SQLite has no table ids that last. A trigger on a column that does not exist never fires, and is
 // dropped with its table.
-std::string stamp(Session& session, const TableName& table) {
+std::string stamp_statement(const TableName& table, const std::string& identity) {
+  return fmt::format(
+      "CREATE TRIGGER IF NOT EXISTS main.{} AFTER UPDATE OF _floodmark_never ON {} BEGIN SELECT 1; "
+      "END",
+      dialect().quote(identity), dialect().quote(table.name));
+}
+
+std::string stamp(SqlConnection& session, const TableName& table) {
   std::string identity = identity_of(session, table);
-  if (identity.empty()) {
-    identity = std::string(kStampPrefix) + random_id();
-    session.execute(fmt::format(
-        "CREATE TRIGGER main.{} AFTER UPDATE OF _floodmark_never ON {} BEGIN SELECT 1; END",
-        identity, dialect().quote(table.name)));
-  }
+  if (identity.empty()) session.execute(stamp_statement(table, identity = new_identity()));
   return identity;
 }
 

@@ -1,17 +1,23 @@
 // Questions to SQLite's catalog, and to the values where the catalog has no answer.
 #pragma once
 
-#include "connectors/sqlite/session.h"
+#include "sql/connection.h"
 
 namespace floodmark::sqlite {
 
+// The probe's columns, from their declarations and, where those do not tell, their values.
+Schema observe(SqlReader& session, const Probe& probe, Schema declared);
+
 // All as in SqlConnection.
-Schema describe(Session& session, const Probe& probe);
-Cursor classify(Session& session, Cursor cursor, const std::string& select);
-TableName resolve(Session& session, const TableName& name);
-std::optional<TableInfo> inspect(Session& session, const TableName& table);
-std::vector<TableName> tables(Session& session);
-TableDefinition definition(Session& session, const TableName& table);
-std::string stamp(Session& session, const TableName& table);
+Cursor classify(SqlReader& session, Cursor cursor, const std::string& select);
+TableName resolve(SqlReader& session, const TableName& name);
+std::optional<TableInfo> inspect(SqlReader& session, const TableName& table);
+std::vector<TableName> tables(SqlReader& session);
+TableDefinition definition(SqlReader& session, const TableName& table);
+std::string stamp(SqlConnection& session, const TableName& table);
+
+// The parts of stamp(). The statement does nothing if the table has this identity.
+std::string new_identity();
+std::string stamp_statement(const TableName& table, const std::string& identity);
 
 }  // namespace floodmark::sqlite

@@ -2,6 +2,7 @@
 
 #include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/dialect.h"
+#include "connectors/sqlite/session.h"
 #include "connectors/sqlite/values.h"
 #include "core/failure.h"
 
@@ -42,7 +43,7 @@ class RowStream : public BatchStream {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       try {
         append_value(batch_.column(i), columns_[i].transport,
-                     sqlite3_column_value(statement_.get(), static_cast<int>(i)));
+                     Stored::of(sqlite3_column_value(statement_.get(), static_cast<int>(i))));
       } catch (const BadValue& cause) {
         fail_at(columns_[i].name, batch_.row(), cause);
       }
@@ -67,7 +68,17 @@ class SqliteConnection : public SqlConnection {
 
   std::int64_t execute(const std::string& sql) override { return session_.execute(sql); }
   std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
-  Schema describe(const Probe& probe) override { return sqlite::describe(session_, probe); }
+  Schema describe(const Probe& probe) override {
+    session_.query(probe.without_rows);
+    const Statement statement = session_.prepare(probe.select);
+    Schema columns;
+    for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) {
+      const char* declared = sqlite3_column_decltype(statement.get(), i);
+      columns.push_back({sqlite3_column_name(statement.get(), i),
+                         parse_type(declared != nullptr ? declared : "")});
+    }
+    return observe(*this, probe, columns);
+  }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
     return std::make_unique<RowStream>(session_, sql, columns);
@@ -76,16 +87,15 @@ class SqliteConnection : public SqlConnection {
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
     const Statement insert = session_.prepare(fmt::format(
         "INSERT INTO {} VALUES ({})", dialect().table(table), join(Names(columns.size(), "?"))));
-    std::vector<Binder> binders;
-    for (const WireColumn& column : columns)
-      binders.emplace_back(column, static_cast<int>(binders.size()) + 1);
+    std::vector<Converter> converters(columns.begin(), columns.end());
     std::int64_t written = 0;
     while (const Batch batch = rows.next()) {
       const std::vector<ColumnView> views = views_of(*batch);
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++written) {
-        for (std::size_t i = 0; i < binders.size(); ++i) {
+        for (std::size_t i = 0; i < converters.size(); ++i) {
           try {
-            session_.check(binders[i].bind(insert.get(), views[i], row));
+            session_.check(
+                converters[i].stored(views[i], row).bind(insert.get(), static_cast<int>(i) + 1));
           } catch (const BadValue& cause) {
             fail_at(columns[i].name, written, cause);
           }
@@ -96,18 +106,18 @@ class SqliteConnection : public SqlConnection {
     }
   }
 
-  TableName resolve(const TableName& name) override { return sqlite::resolve(session_, name); }
+  TableName resolve(const TableName& name) override { return sqlite::resolve(*this, name); }
   std::optional<TableInfo> inspect(const TableName& table) override {
-    return sqlite::inspect(session_, table);
+    return sqlite::inspect(*this, table);
   }
-  std::vector<TableName> tables() override { return sqlite::tables(session_); }
+  std::vector<TableName> tables() override { return sqlite::tables(*this); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
-    return definition(session_, table);
+    return definition(*this, table);
   }
-  std::string stamp(const TableName& table) override { return sqlite::stamp(session_, table); }
+  std::string stamp(const TableName& table) override { return sqlite::stamp(*this, table); }
 
   Cursor classify(Cursor cursor, const std::string& select) override {
-    return sqlite::classify(session_, std::move(cursor), select);
+    return sqlite::classify(*this, std::move(cursor), select);
   }
 
   // SQLite has one writer at a time, so the lock is the whole file's.
@@ -138,6 +148,8 @@ class SqliteConnector : public SqlConnector {
 };
 
 }  // namespace
+
+System system() { return {"SQLite", {"sqlite"}, Wholeness::kAlways, every_strategy()}; }
 
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
   return std::make_shared<SqliteConnector>(uri, context);

@@ -5,6 +5,7 @@
 
 namespace floodmark::sqlite {
 
+System system();
 std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
 
 }  // namespace floodmark::sqlite

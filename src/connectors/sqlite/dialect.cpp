@@ -13,98 +13,101 @@ bool is_number_in_text(const Cursor& cursor) {
   return is_numeric(cursor.kind) && affinity_of(cursor.type) == Affinity::kText;
 }
 
-class SqliteDialect : public Dialect {
- public:
-  std::string table(const TableName& name) const override {
-    return (name.schema.empty() ? "main" : name.schema) + "." + quote(name.name);
-  }
-
-  TableName temporary(const std::string& name) const override { return {"temp", name}; }
-
-  std::string literal(const Value& value) const override {
-    if (!is_numeric(value.kind())) return text_literal(value.text());
-    return try_parse_integer(value.text()) ? value.text()
-                                           : fmt::format("floodmark_real('{}')", value.text());
-  }
-
-  // The query compares with what the table holds, so the flag goes as it was typed. All numbers
-  // sort below all text, so these defaults bound times stored as either.
-  std::string interval_parameter(const std::optional<std::string>& flag, End end) const override {
-    if (!flag) return end == End::kLow ? "(-9223372036854775807)" : "'9999-12-31 23:59:59.999'";
-    return Decimal::try_parse(*flag) ? Dialect::interval_parameter(flag, end) : text_literal(*flag);
-  }
-
-  Type stored_type(const Type& type) const override { return sqlite::stored_type(type); }
-
-  std::string convert(const std::string& sql, const Type& /*from*/, const Type& to) const override {
-    return fmt::format("floodmark_convert({}, {})", sql, text_literal(to.native.name));
-  }
-
-  std::string comparable(const std::string& sql, const Cursor& cursor) const override {
-    if (is_temporal(cursor.kind)) return fmt::format("floodmark_instant({})", sql);
-    if (is_number_in_text(cursor)) return sql + " COLLATE floodmark_decimal";
-    return cursor.kind == ValueKind::kText && cursor.bytewise ? bytewise(sql, cursor.type) : sql;
-  }
-
-  std::string bound(const Value& value, const Cursor& cursor) const override {
-    if (is_temporal(cursor.kind)) return text_literal(sortable_text(Instant::parse(value.text())));
-    return is_number_in_text(cursor) ? text_literal(value.text()) : literal(value);
-  }
-
-  std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
-    if (is_number_in_text(cursor)) return end == End::kLow ? "'-Infinity'" : "'Infinity'";
-    if (cursor.kind != ValueKind::kFloat) return std::nullopt;
-    return end == End::kLow ? "-9e999" : "9e999";
-  }
-
-  std::string printed(const std::string& sql, const Cursor& /*cursor*/) const override {
-    return sql;
-  }
-
-  std::string exact(const std::string& sql, const Type& /*type*/) const override {
-    return fmt::format("floodmark_exact({})", sql);
-  }
-
-  std::string hash(const std::string& sql) const override {
-    return fmt::format("floodmark_hash({})", sql);
-  }
-
-  std::string row_id(const std::string& alias, const Schema& columns) const override {
-    for (const std::string_view name : {"rowid", "_rowid_", "oid"}) {
-      if (std::ranges::none_of(columns, [name](const Column& column) {
-            return equal_ignoring_case(column.name, name);
-          })) {
-        return fmt::format("{}.{}", alias, name);
-      }
-    }
-    refuse(
-        "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or "
-        "rename one.");
-  }
-
-  // OR ABORT overrules a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows.
-  std::string insert_into(const std::string& table, const std::string& columns) const override {
-    return fmt::format("INSERT OR ABORT INTO {} ({})", table, columns);
-  }
-  std::string update(const std::string& table) const override { return "UPDATE OR ABORT " + table; }
-
-  std::string prepare_staging(const TableName& staging, const Names& key) const override {
-    if (key.empty()) return "";
-    return fmt::format("CREATE INDEX {} ON {} ({})", table({staging.schema, staging.name + "_key"}),
-                       quote(staging.name), quote_all(key));
-  }
-
-  bool adds_key_later() const override { return false; }
-  bool readers_block_writers() const override { return true; }
-
- protected:
-  std::string bytewise(const std::string& sql, const Type& type) const override {
-    return type.kind == TypeKind::kUuid ? fmt::format("floodmark_convert({}, 'UUID')", sql)
-                                        : sql + " COLLATE BINARY";
-  }
-};
-
 }  // namespace
+
+std::string SqliteDialect::table(const TableName& name) const {
+  return (name.schema.empty() ? "main" : name.schema) + "." + quote(name.name);
+}
+
+TableName SqliteDialect::temporary(const std::string& name) const { return {"temp", name}; }
+
+std::string SqliteDialect::literal(const Value& value) const {
+  if (!is_numeric(value.kind())) return text_literal(value.text());
+  return try_parse_integer(value.text()) ? value.text()
+                                         : fmt::format("floodmark_real('{}')", value.text());
+}
+
+// The query compares with what the table holds, so the flag goes as it was typed. All numbers
+// sort below all text, so these defaults bound times stored as either.
+std::string SqliteDialect::interval_parameter(const std::optional<std::string>& flag,
+                                              End end) const {
+  if (!flag) return end == End::kLow ? "(-9223372036854775807)" : "'9999-12-31 23:59:59.999'";
+  return Decimal::try_parse(*flag) ? Dialect::interval_parameter(flag, end) : text_literal(*flag);
+}
+
+Type SqliteDialect::stored_type(const Type& type) const { return sqlite::stored_type(type); }
+
+std::string SqliteDialect::convert(const std::string& sql, const Type& /*from*/,
+                                   const Type& to) const {
+  return fmt::format("floodmark_convert({}, {})", sql, text_literal(to.native.name));
+}
+
+std::string SqliteDialect::comparable(const std::string& sql, const Cursor& cursor) const {
+  if (is_temporal(cursor.kind)) return fmt::format("floodmark_instant({})", sql);
+  if (is_number_in_text(cursor)) return sql + " COLLATE floodmark_decimal";
+  return cursor.kind == ValueKind::kText && cursor.bytewise ? bytewise(sql, cursor.type) : sql;
+}
+
+std::string SqliteDialect::bound(const Value& value, const Cursor& cursor) const {
+  if (is_temporal(cursor.kind)) return text_literal(sortable_text(Instant::parse(value.text())));
+  return is_number_in_text(cursor) ? text_literal(value.text()) : literal(value);
+}
+
+std::optional<std::string> SqliteDialect::infinity(const Cursor& cursor, End end) const {
+  if (is_number_in_text(cursor)) return end == End::kLow ? "'-Infinity'" : "'Infinity'";
+  if (cursor.kind != ValueKind::kFloat) return std::nullopt;
+  return end == End::kLow ? "-9e999" : "9e999";
+}
+
+std::string SqliteDialect::printed(const std::string& sql, const Cursor& /*cursor*/) const {
+  return sql;
+}
+
+std::string SqliteDialect::exact(const std::string& sql, const Type& /*type*/) const {
+  return fmt::format("floodmark_exact({})", sql);
+}
+
+std::string SqliteDialect::hash(const std::string& sql) const {
+  return fmt::format("floodmark_hash({})", sql);
+}
+
+std::string SqliteDialect::row_id(const std::string& alias, const Schema& columns) const {
+  for (const std::string_view name : {"rowid", "_rowid_", "oid"}) {
+    if (std::ranges::none_of(columns, [name](const Column& column) {
+          return equal_ignoring_case(column.name, name);
+        })) {
+      return fmt::format("{}.{}", alias, name);
+    }
+  }
+  refuse(
+      "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or "
+      "rename one.");
+}
+
+// OR ABORT overrules a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows.
+std::string SqliteDialect::insert_into(const std::string& table, const std::string& columns) const {
+  return fmt::format("INSERT OR ABORT INTO {} ({})", table, columns);
+}
+
+std::string SqliteDialect::update(const std::string& table, const Assignments& assignments,
+                                  const std::string& joined, const std::string& condition) const {
+  return Dialect::update("OR ABORT " + table, assignments, joined, condition);
+}
+
+std::string SqliteDialect::prepare_staging(const TableName& staging, const Schema& key) const {
+  if (key.empty()) return "";
+  return fmt::format("CREATE INDEX {} ON {} ({})", table({staging.schema, staging.name + "_key"}),
+                     quote(staging.name), quote_all(names_of(key)));
+}
+
+bool SqliteDialect::adds_key_later() const { return false; }
+
+bool SqliteDialect::readers_block_writers() const { return true; }
+
+std::string SqliteDialect::bytewise(const std::string& sql, const Type& type) const {
+  return type.kind == TypeKind::kUuid ? fmt::format("floodmark_convert({}, 'UUID')", sql)
+                                      : sql + " COLLATE BINARY";
+}
 
 const Dialect& dialect() {
   static const SqliteDialect instance;

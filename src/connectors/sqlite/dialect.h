@@ -4,6 +4,32 @@
 
 namespace floodmark::sqlite {
 
+class SqliteDialect : public Dialect {
+ public:
+  std::string table(const TableName& name) const override;
+  TableName temporary(const std::string& name) const override;
+  std::string literal(const Value& value) const override;
+  std::string interval_parameter(const std::optional<std::string>& flag, End end) const override;
+  Type stored_type(const Type& type) const override;
+  std::string convert(const std::string& sql, const Type& from, const Type& to) const override;
+  std::string comparable(const std::string& sql, const Cursor& cursor) const override;
+  std::string bound(const Value& value, const Cursor& cursor) const override;
+  std::optional<std::string> infinity(const Cursor& cursor, End end) const override;
+  std::string printed(const std::string& sql, const Cursor& cursor) const override;
+  std::string exact(const std::string& sql, const Type& type) const override;
+  std::string hash(const std::string& sql) const override;
+  std::string row_id(const std::string& alias, const Schema& columns) const override;
+  std::string insert_into(const std::string& table, const std::string& columns) const override;
+  std::string update(const std::string& table, const Assignments& assignments,
+                     const std::string& joined, const std::string& condition) const override;
+  std::string prepare_staging(const TableName& staging, const Schema& key) const override;
+  bool adds_key_later() const override;
+  bool readers_block_writers() const override;
+
+ protected:
+  std::string bytewise(const std::string& sql, const Type& type) const override;
+};
+
 const Dialect& dialect();
 
 }  // namespace floodmark::sqlite

@@ -17,17 +17,17 @@ void return_text(sqlite3_context* context, const std::string& text) {
 }
 
 void instant(sqlite3_context* context, sqlite3_value** arguments) {
-  const std::string text = value_text(arguments[0]);
+  const std::string text = value_text(Stored::of(arguments[0]));
   if (!non_finite(text)) return_text(context, sortable_text(Instant::parse(text)));
 }
 
 void exact(sqlite3_context* context, sqlite3_value** arguments) {
-  const std::string bytes = tagged(arguments[0]);
+  const std::string bytes = tagged(Stored::of(arguments[0]));
   sqlite3_result_blob64(context, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
 }
 
 void real(sqlite3_context* context, sqlite3_value** arguments) {
-  const std::string text = value_text(arguments[0]);
+  const std::string text = value_text(Stored::of(arguments[0]));
   double number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
     throw BadValue(text, "is out of a float's range");
@@ -37,15 +37,16 @@ void real(sqlite3_context* context, sqlite3_value** arguments) {
 
 void hash(sqlite3_context* context, sqlite3_value** arguments) {
   sqlite3_result_int64(
-      context, static_cast<std::int64_t>(std::hash<std::string>()(tagged(arguments[0])) >> 1));
+      context,
+      static_cast<std::int64_t>(std::hash<std::string>()(tagged(Stored::of(arguments[0]))) >> 1));
 }
 
 void convert(sqlite3_context* context, sqlite3_value** arguments) {
-  const Type type = parse_type(value_text(arguments[1]));
+  const Type type = parse_type(value_text(Stored::of(arguments[1])));
   if (type.kind == TypeKind::kInteger || type.kind == TypeKind::kFloat)
     return sqlite3_result_value(context, arguments[0]);
   ColumnBuilder column(type);
-  append_value(column, Transport::kTyped, arguments[0]);
+  append_value(column, Transport::kTyped, Stored::of(arguments[0]));
   return_text(context, cell_text(ColumnView(*column.finish()), type, 0));
 }
 

@@ -125,7 +125,7 @@ std::vector<Row> Session::query(const std::string& sql) {
     Row& row = rows.emplace_back(sqlite3_column_count(statement.get()));
     for (std::size_t i = 0; i < row.size(); ++i) {
       sqlite3_value* value = sqlite3_column_value(statement.get(), static_cast<int>(i));
-      if (sqlite3_value_type(value) != SQLITE_NULL) row[i] = value_text(value);
+      if (sqlite3_value_type(value) != SQLITE_NULL) row[i] = value_text(Stored::of(value));
     }
   }
   return rows;

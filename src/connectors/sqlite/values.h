@@ -8,30 +8,41 @@
 
 namespace floodmark::sqlite {
 
+// A value as SQLite holds it. It does not own its bytes.
+struct Stored {
+  int storage = SQLITE_NULL;
+  std::int64_t integer = 0;
+  double real = 0;
+  std::string_view bytes;  // Text is UTF-8, whatever the database's encoding.
+
+  static Stored of(sqlite3_value* value);
+  // Returns SQLite's status. The bytes must stay until the statement has run.
+  int bind(sqlite3_stmt* statement, int parameter) const;
+};
+
 // For a value that is not NULL. A float is given by its shortest exact text.
-std::string value_text(sqlite3_value* value);
+std::string value_text(const Stored& value);
 // 1, 1.0, '1' or x'1', with no escapes: its storage class and its content. This is how values
 // travel verbatim.
-std::string tagged(sqlite3_value* value);
+std::string tagged(const Stored& value);
 
-void append_value(ColumnBuilder& column, Transport transport, sqlite3_value* value);
+void append_value(ColumnBuilder& column, Transport transport, const Stored& value);
 
-// Binds one column's cells to one parameter.
-class Binder {
+// Gives one column's cells as SQLite is to store them.
+class Converter {
  public:
-  Binder(const WireColumn& column, int parameter);
+  explicit Converter(const WireColumn& column)
+      : column_(column), affinity_(affinity_of(column.type)) {}
 
-  // Returns SQLite's status. The cell must stay until the statement has run.
-  int bind(sqlite3_stmt* statement, const ColumnView& cells, std::int64_t row) const;
+  // Valid until the next call, and for as long as the cells are.
+  Stored stored(const ColumnView& cells, std::int64_t row);
 
  private:
-  int bind_verbatim(sqlite3_stmt* statement, std::string_view value) const;
-  int bind_text(sqlite3_stmt* statement, std::string_view text,
-                sqlite3_destructor_type lifetime) const;
+  Stored of_text(std::string_view text) const;
 
   WireColumn column_;
   Affinity affinity_;
-  int parameter_;
+  std::string text_;
 };
 
 }  // namespace floodmark::sqlite

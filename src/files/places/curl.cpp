@@ -1,6 +1,6 @@
 #include "files/places/curl.h"
 
-#include <cstdlib>
+#include "core/server_options.h"
 
 namespace floodmark::files {
 namespace {
@@ -42,7 +42,8 @@ void Curl::begin(const std::string& url) {
   set(CURLOPT_NOPROGRESS, 0L);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
   set(CURLOPT_XFERINFODATA, &context_.cancel);
-  if (const char* trusted = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, trusted);
+  if (const std::string trusted = trusted_authorities(); !trusted.empty())
+    set(CURLOPT_CAINFO, trusted.c_str());
 }
 
 void Curl::add_header(const std::string& header) {

@@ -15,6 +15,7 @@ class Curl {
  public:
   explicit Curl(Context context);
 
+  CURL* handle() const { return handle_.get(); }
   // Forgets the last request's settings.
   void begin(const std::string& url);
   template <typename T>

@@ -1,0 +1,65 @@
+#include "cli/flags.h"
+#include "cli/json.h"
+#include "core/failure.h"
+#include "core/write_rule.h"
+#include "floodmark/systems.h"
+
+namespace floodmark::cli {
+namespace {
+
+bool takes(const System& system, WriteStrategy strategy) {
+  return std::ranges::find(system.strategies, strategy) != system.strategies.end();
+}
+
+Json system_json(const System& system) {
+  Names strategies;
+  for (const WriteStrategy strategy : system.strategies)
+    strategies.emplace_back(to_string(strategy));
+  return {{"name", system.name},
+          {"schemes", system.schemes},
+          {"reads_every_row", to_string(system.reads)},
+          {"strategies", strategies},
+          {"commit", strategies.empty() ? Json() : Json(to_string(system.atomicity))}};
+}
+
+// In Markdown, which reads well enough on a terminal.
+void print_matrix() {
+  std::vector<Names> rows = {{"System", "Reads every row"}};
+  for (const WriteStrategy strategy : kWriteStrategies) rows[0].emplace_back(to_string(strategy));
+  rows[0].insert(rows[0].end(), {"Commit", "Schemes"});
+  for (const System& system : systems()) {
+    Names& row = rows.emplace_back(Names{system.name, std::string(to_string(system.reads))});
+    for (const WriteStrategy strategy : kWriteStrategies)
+      row.emplace_back(takes(system, strategy) ? "yes" : "");
+    row.emplace_back(system.strategies.empty() ? "" : to_string(system.atomicity));
+    row.push_back(join(system.schemes));
+  }
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const Names& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  Names rule;
+  for (const std::size_t width : widths) rule.emplace_back(width, '-');
+  rows.insert(rows.begin() + 1, rule);
+  for (const Names& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) fmt::print("| {:<{}} ", row[i], widths[i]);
+    fmt::print("|\n");
+  }
+}
+
+}  // namespace
+
+Command connectors_command() {
+  return {"",
+          "connectors",
+          "List the systems, and the strategies that each can take",
+          {},
+          [](Invocation& invocation) {
+            Json all = Json::array();
+            for (const System& system : systems()) all.push_back(system_json(system));
+            invocation.json ? print_json({{"systems", all}}) : print_matrix();
+            return kExitDone;
+          }};
+}
+
+}  // namespace floodmark::cli

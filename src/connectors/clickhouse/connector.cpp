@@ -1,0 +1,44 @@
+#include "connectors/clickhouse/connector.h"
+
+#include "connectors/clickhouse/destination.h"
+#include "sql/sql_source.h"
+
+namespace floodmark::clickhouse {
+namespace {
+
+class ClickHouseConnector : public Connector {
+ public:
+  ClickHouseConnector(const Uri& uri, const Context& context)
+      : Connector(context), settings_(Settings::parse(uri)) {}
+
+  std::unique_ptr<Source> open_source(const Relation& relation) override {
+    return open_sql_source(std::make_unique<Session>(settings_, context(), Purpose::kSource),
+                           relation);
+  }
+  std::unique_ptr<Destination> open_destination(const TableName& table) override {
+    return clickhouse::open_destination(settings_, context(), table);
+  }
+  std::vector<TableName> loaded_tables() override {
+    return clickhouse::loaded_tables(settings_, context());
+  }
+
+ private:
+  Settings settings_;
+};
+
+}  // namespace
+
+System system() {
+  using enum WriteStrategy;
+  return {"ClickHouse",
+          {"clickhouse"},
+          Wholeness::kAlways,
+          {kReplace, kAppend, kMerge, kUpsert, kDeleteInsert, kCdc},
+          Atomicity::kConverges};
+}
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<ClickHouseConnector>(uri, context);
+}
+
+}  // namespace floodmark::clickhouse

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "sql/dialect.h"
+
+namespace floodmark::clickhouse {
+
+const Dialect& dialect();
+
+}  // namespace floodmark::clickhouse

@@ -1,0 +1,95 @@
+#include "connectors/drivers/connector.h"
+
+#include "connectors/drivers/connection.h"
+#include "core/failure.h"
+#include "core/secrets.h"
+#include "core/server_options.h"
+
+namespace floodmark::drivers {
+namespace {
+
+bool is_secret(const std::string& name) {
+  return std::ranges::any_of(Names{"pass", "pwd", "token", "secret", "key", "credential"},
+                             [&](const std::string& part) { return contains(lower(name), part); });
+}
+
+// Only what is known to name the database, since any other option may be a secret.
+std::string place_of(const std::string& name, const std::string& value) {
+  const std::string last = lower(name.substr(name.rfind('.') + 1));
+  if (last != "uri")
+    return contains(Names{"dsn", "server", "servername", "host", "port", "database", "db", "dbq",
+                          "path", "account", "project_id", "dataset_id"},
+                    last)
+               ? value
+               : "";
+  const std::string address = value.substr(0, options_start(value));
+  return contains(address, "=") ? "" : address.substr(address.rfind('@') + 1);
+}
+
+Settings settings_of(const Uri& uri) {
+  const ServerAddress address = ServerAddress::parse(uri);
+  UriOptions options(address);
+  const bool is_odbc = uri.scheme == "odbc";
+  Settings settings{.dialect = options.take("dialect").value_or(""), .options = options.take_all()};
+  if (!settings.dialect.empty()) check_dialect(settings.dialect);
+  if (!address.database.empty() || address.hosts.size() > 1 ||
+      (!address.hosts.empty() && !address.ports[0].empty()))
+    refuse("write {}, with the driver's own options.",
+           is_odbc ? "odbc://DSN, or odbc://?Driver=...&Server=..." : "adbc://?driver=...&uri=...");
+  if (!address.hosts.empty() && !address.hosts[0].empty())
+    settings.options.emplace_back(is_odbc ? "DSN" : "driver", address.hosts[0]);
+  if (address.user) settings.options.emplace_back(is_odbc ? "UID" : "username", *address.user);
+  if (address.password)
+    settings.options.emplace_back(is_odbc ? "PWD" : "password", *address.password);
+  Names places;
+  for (const auto& [name, value] : settings.options) {
+    if (is_secret(name) && !value.empty()) settings.secrets.push_back(value);
+    if (const std::string place = is_secret(name) ? "" : place_of(name, value); !place.empty())
+      places.push_back(place);
+  }
+  settings.location = redact(uri.scheme + "://" + join(places, "/"));
+  return settings;
+}
+
+class DriverConnector : public SqlConnector {
+ public:
+  DriverConnector(const Uri& uri, const Context& context)
+      : SqlConnector(context),
+        settings_(settings_of(uri)),
+        open_(uri.scheme == "odbc" ? open_odbc : open_adbc) {}
+
+  std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
+    auto driver = open_(settings_, context(), purpose);
+    const std::string dialect =
+        lower(settings_.dialect.empty() ? driver->vendor() : settings_.dialect);
+    if (dialect == "postgresql") return postgres_connection(std::move(driver), purpose);
+    return standard_connection(std::move(driver), dialect);
+  }
+
+  // The strictest that is usual.
+  NameRules name_rules() const override { return {.max_bytes = 63}; }
+
+ private:
+  Settings settings_;
+  decltype(&open_adbc) open_;
+};
+
+}  // namespace
+
+System postgres_system() {
+  return {"ADBC or ODBC to PostgreSQL", {"adbc", "odbc"}, Wholeness::kAlways, every_strategy()};
+}
+
+System other_system() {
+  return {"ADBC or ODBC to others",
+          {"adbc", "odbc"},
+          Wholeness::kAlways,
+          {WriteStrategy::kReplace, WriteStrategy::kAppend},
+          Atomicity::kRows};
+}
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<DriverConnector>(uri, context);
+}
+
+}  // namespace floodmark::drivers

@@ -1,0 +1,168 @@
+#include "connectors/drivers/connection.h"
+#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/dialect.h"
+#include "connectors/postgres/transactions.h"
+#include "connectors/postgres/types.h"
+#include "core/cell_text.h"
+#include "core/failure.h"
+#include "core/sql_tokens.h"
+
+// The drivers change some values on their way, such as an infinite time or a long numeric. So all
+// but the plainest travel as PostgreSQL's text.
+
+namespace floodmark::drivers {
+namespace {
+
+using enum TypeKind;
+
+// (1,,"a ""b""") has a 1, a NULL, and the text a "b".
+Row parse_record(std::string_view text) {
+  Row row(1);
+  bool quoted = false;
+  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i] == ',' && !quoted) {
+      row.emplace_back();
+      continue;
+    }
+    std::string& value = row.back() ? *row.back() : row.back().emplace();
+    if (text[i] == '\\' || (quoted && text.substr(i).starts_with("\"\""))) {
+      value += text[++i];
+    } else {
+      text[i] == '"' ? void(quoted = !quoted) : void(value += text[i]);
+    }
+  }
+  return row;
+}
+
+Names numbered(std::size_t count) {
+  Names names;
+  while (names.size() < count) names.push_back(fmt::format("c{}", names.size()));
+  return names;
+}
+
+class PostgresByDriver : public DriverConnection, public postgres::Queries {
+ public:
+  PostgresByDriver(std::unique_ptr<Driver> driver, Purpose purpose)
+      : DriverConnection(std::move(driver)) {
+    PostgresByDriver::perform(postgres::session_settings(PostgresByDriver::context(), purpose));
+  }
+
+  const Dialect& dialect() const override { return postgres::dialect(); }
+  const Context& context() const override { return driver().context(); }
+
+  void perform(const std::string& sql) override {
+    const char* start = sql.data();
+    for (const Token& token : tokenize(sql)) {
+      if (token.is(";")) execute({std::exchange(start, token.text.data() + 1), token.text.data()});
+    }
+    execute(start);
+  }
+
+  std::vector<Row> query(const std::string& sql) override {
+    std::vector<Row> rows = DriverConnection::query(
+        fmt::format("SELECT CAST(floodmark_row AS text) FROM ({}) AS floodmark_row", sql));
+    for (Row& row : rows) row = parse_record(cell(row, 0));
+    return rows;
+  }
+
+  Schema describe(const Probe& probe) override {
+    Schema columns = driver().read(probe.without_rows).columns;
+    const Names names = numbered(columns.size());
+    Names items;
+    for (const std::string& name : names) items.push_back(fmt::format("pg_typeof({})", name));
+    const Row types =
+        query(fmt::format(
+                  "SELECT {} FROM (SELECT) AS one LEFT JOIN ({}) AS floodmark_rows({}) ON true",
+                  join(items), probe.without_rows, join(names)))
+            .at(0);
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      columns[i].type = type_named(cell(types, i), columns[i].name);
+    return columns;
+  }
+
+  std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
+    const Names names = numbered(columns.size());
+    Names values;
+    for (const WireColumn& column : columns) {
+      const std::string& name = names[values.size()];
+      values.push_back(column.type.kind == kBinary || column.type.kind == kInteger
+                           ? name
+                           : postgres::as_printed(name));
+    }
+    const Schema found =
+        driver().read(fmt::format("SELECT * FROM ({}) AS floodmark_rows WHERE false", sql)).columns;
+    if (!std::ranges::equal(found, columns, {}, &Column::name, &WireColumn::name))
+      fail_changed_columns();
+    return read_as(reshaped(sql, names, values), columns);
+  }
+
+  TableName resolve(const TableName& name) override { return postgres::resolve(*this, name); }
+  std::optional<TableInfo> inspect(const TableName& table) override {
+    auto info = postgres::inspect(*this, table);
+    if (info) inspected_ = info->columns;
+    return info;
+  }
+  std::vector<TableName> tables() override { return postgres::tables(*this); }
+  std::string stamp(const TableName& table) override {
+    return strings("SELECT " + postgres::oid_of(table)).at(0);
+  }
+
+  void begin_snapshot(const TableName* table, const std::string& select,
+                      Completeness completeness) override {
+    postgres::begin_snapshot(*this, table, select, completeness);
+  }
+  std::vector<OpenWriter> open_writers() override { return postgres::open_writers(*this, badge_); }
+  std::string late_commit_risk(const TableName* table, const Cursor& cursor) override {
+    return postgres::late_commit_risk(*this, table, cursor);
+  }
+
+  void begin_load(const TableName& table) override { postgres::begin_load(*this, table, badge_); }
+  void ensure_schema(const std::string& schema) override {
+    if (!postgres::has_schema(*this, schema)) postgres::create_schema(*this, schema);
+  }
+  void ensure_shared_table(const TableName& table, const std::string& columns) override {
+    postgres::lock_name(*this, table);
+    if (stamp(table).empty()) SqlConnection::ensure_shared_table(table, columns);
+  }
+
+ private:
+  // Only the catalog has a numeric's precision. Should an expression of the same name not fit it,
+  // the read fails.
+  Type type_named(const std::string& name, const std::string& column) const {
+    const auto stored = std::ranges::find(inspected_, column, &StoredColumn::name);
+    Type type = postgres::parse_type(name, NativeType::Reach::kPortable);
+    const bool is_known = stored != inspected_.end() && stored->type.kind == type.kind &&
+                          (type.kind == kDecimal || stored->type.native.name == name);
+    if (is_known) type = stored->type;
+    const bool is_vague = !is_known && (type.kind == kOther || type.padded);
+    type.native.reach = std::min(
+        type.native.reach, is_vague ? NativeType::Reach::kLocal : NativeType::Reach::kPortable);
+    type.padded = false;
+    if (type.kind == kInterval) type = {.kind = kOther, .native = type.native};
+    return type;
+  }
+
+  LiteralWriter writer_for(const WireColumn& column) const override {
+    return [type = column.type](std::string& sql, const ColumnView& cells, std::int64_t row) {
+      const std::string text = printable_text(cells, type, row);
+      if (text.find('\0') != std::string::npos)
+        throw BadValue(text,
+                       "holds a NUL character, which PostgreSQL cannot (--strip-nul removes it)");
+      sql += enclose(text, '\'');
+    };
+  }
+
+  bool takes_verbatim() const override { return false; }
+
+  postgres::Badge badge_ = postgres::new_badge();
+  std::vector<StoredColumn> inspected_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlConnection> postgres_connection(std::unique_ptr<Driver> driver,
+                                                   Purpose purpose) {
+  return std::make_unique<PostgresByDriver>(std::move(driver), purpose);
+}
+
+}  // namespace floodmark::drivers

@@ -1,0 +1,156 @@
+#include "connectors/drivers/connection.h"
+#include "connectors/drivers/connector.h"
+#include "connectors/drivers/standard_dialect.h"
+#include "core/cell_text.h"
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "transform/cast.h"
+
+namespace floodmark::drivers {
+namespace {
+
+// There is no lock. Of two runs at once, the second to store its state fails, and rolls back.
+class StandardConnection : public DriverConnection {
+ public:
+  StandardConnection(std::unique_ptr<Driver> driver, const std::string& vendor)
+      : DriverConnection(std::move(driver)), dialect_(vendor) {}
+  StandardConnection(const StandardConnection&) = delete;
+  StandardConnection& operator=(const StandardConnection&) = delete;
+
+  // Where DDL does not commit, the rollback has taken the tables already.
+  ~StandardConnection() override {
+    try {
+      if (is_loading_) driver().end(false);
+      drop_leftovers();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): they stay, and do no harm.
+    }
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+
+  Schema describe(const Probe& probe) override {
+    driver().context().trace(probe.without_rows);
+    Schema columns = driver().read(probe.without_rows).columns;
+    for (auto& [name, type] : columns) {
+      // Under the name that a new column would have, if that is the same type.
+      const Type usual = dialect_.stored_type(type);
+      const bool is_usual = usual.kind == type.kind && usual.size == type.size;
+      type.native = {"driver", type.kind == TypeKind::kOther ? "type of the database's own"
+                               : is_usual                    ? usual.native.name
+                                                             : to_string(type)};
+    }
+    return columns;
+  }
+
+  std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
+    return read_as(sql, columns);
+  }
+
+  TableName resolve(const TableName& name) override {
+    if (!name.schema.empty()) return name;
+    return {strings(dialect_.current_schema()).at(0), name.name};
+  }
+
+  std::optional<TableInfo> inspect(const TableName& table) override {
+    if (!exists(table)) return std::nullopt;
+    TableInfo info{.key = driver().primary_key(table), .identity = stamp(table)};
+    for (const auto& [name, type] : describe(
+             {.without_rows = fmt::format("SELECT * FROM {} WHERE 1=0", dialect_.table(table))}))
+      info.columns.push_back({name, type});
+    return info;
+  }
+
+  std::vector<TableName> tables() override { return driver().tables(""); }
+  // Nothing tells a table from another of its name.
+  std::string stamp(const TableName& /*table*/) override { return "present"; }
+
+  void widen(const TableName& table, const Widening& widening) override {
+    refuse(
+        "column \"{}\" of {} must widen to {}, which cannot be done through this driver. Widen it "
+        "by hand.",
+        widening.column, to_string(table), widening.to.native.name);
+  }
+
+  // Each statement has its own.
+  void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
+                      Completeness /*completeness*/) override {}
+  void end_snapshot() override {}
+  std::string late_commit_risk(const TableName* /*table*/, const Cursor& /*cursor*/) override {
+    return "a driver does not show the source's open transactions";
+  }
+
+  DestinationCapabilities capabilities() const override {
+    return capabilities_of(other_system(),
+                           "floodmark does not know this database's SQL well enough");
+  }
+
+  void begin_load(const TableName& table) override {
+    dialect_.stage_in(table.schema);
+    driver().begin();
+    is_loading_ = true;
+  }
+
+  // A schema that is missing is the server's to report.
+  void ensure_schema(const std::string& /*schema*/) override {}
+  void ensure_shared_table(const TableName& table, const std::string& columns) override {
+    if (!exists(table))
+      execute(fmt::format("CREATE TABLE {} ({})", dialect_.table(table), columns));
+  }
+
+  void stage(const std::string& sql) override {
+    leftovers_.push_back(dialect_.temporary(std::string(kStagingTable)));
+    execute(sql);
+  }
+  void drop_staging(const TableName& /*staging*/) override {}
+  void drop_unless_committed(const TableName& table) override {
+    leftovers_.push_back(created_.emplace(table));
+  }
+
+  void commit() override {
+    std::erase(leftovers_, created_);
+    driver().context().trace("COMMIT");
+    driver().end(true);
+    is_loading_ = false;
+    drop_leftovers();
+  }
+
+ private:
+  bool exists(const TableName& table) {
+    const std::vector<TableName> found = driver().tables(table.name);
+    return std::ranges::find(found, table) != found.end();
+  }
+
+  void drop_leftovers() {
+    for (const TableName& table : std::exchange(leftovers_, {})) {
+      if (exists(table)) DriverConnection::execute("DROP TABLE " + dialect_.table(table));
+    }
+  }
+
+  LiteralWriter writer_for(const WireColumn& column) const override {
+    return [this, type = column.type](std::string& sql, const ColumnView& cells, std::int64_t row) {
+      sql += type.kind == TypeKind::kBinary
+                 ? dialect_.binary_literal(cells.bytes(row))
+                 : dialect_.typed_literal(type, text_for_cast(cells, type, type, row));
+    };
+  }
+
+  StandardDialect dialect_;
+  std::vector<TableName> leftovers_;
+  std::optional<TableName> created_;
+  bool is_loading_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlConnection> standard_connection(std::unique_ptr<Driver> driver,
+                                                   const std::string& vendor) {
+  return std::make_unique<StandardConnection>(std::move(driver), vendor);
+}
+
+void check_dialect(const std::string& name) {
+  Names names = StandardDialect::vendors();
+  names.emplace_back("postgresql");
+  choose("dialect", lower(name), std::vector<std::string_view>(names.begin(), names.end()));
+}
+
+}  // namespace floodmark::drivers

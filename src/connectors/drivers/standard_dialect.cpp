@@ -1,0 +1,193 @@
+#include "connectors/drivers/standard_dialect.h"
+
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "core/time_text.h"
+#include "core/value_order.h"
+
+namespace floodmark::drivers {
+
+// In the patterns, {} is the value.
+struct Vendor {
+  std::string_view name;  // Found in the name that a driver gives, without its spaces.
+  char quote = '"';
+  bool has_escapes = false;                              // A backslash in a string begins one.
+  std::string_view limit = " FETCH FIRST {} ROWS ONLY";  // Empty for TOP.
+  std::string_view current_schema = "SELECT CURRENT_SCHEMA";
+  std::string_view string = "{}";
+  std::string_view binary_value = "X'{}'";
+  std::string_view boolean = "BOOLEAN";
+  std::string_view integer = "BIGINT";
+  std::string_view floating = "DOUBLE PRECISION";
+  std::string_view decimal = "DECIMAL";
+  std::string_view text = "VARCHAR";
+  std::string_view short_text = "VARCHAR({})";
+  std::string_view binary = "BLOB";
+  std::string_view timestamp = "TIMESTAMP";
+  std::string_view instant = "TIMESTAMP WITH TIME ZONE";
+  bool casts_times = false;  // It has no literals for them.
+};
+
+namespace {
+
+using enum TypeKind;
+
+constexpr std::array kVendors = {
+    Vendor{.name = "standard"},
+    Vendor{.name = "snowflake",
+           .has_escapes = true,
+           .current_schema = "SELECT CURRENT_SCHEMA()",
+           .binary = "BINARY",
+           .timestamp = "TIMESTAMP_NTZ",
+           .instant = "TIMESTAMP_TZ",
+           .casts_times = true},
+    Vendor{.name = "bigquery",
+           .quote = '`',
+           .has_escapes = true,
+           .limit = " LIMIT {}",
+           .current_schema = "SELECT @@dataset_id",
+           .binary_value = "FROM_HEX('{}')",
+           .floating = "FLOAT64",
+           .decimal = "BIGNUMERIC",
+           .text = "STRING",
+           .short_text = "STRING({})",
+           .binary = "BYTES",
+           .timestamp = "DATETIME",
+           .instant = "TIMESTAMP",
+           .casts_times = true},
+    Vendor{.name = "sqlserver",
+           .limit = "",
+           .current_schema = "SELECT SCHEMA_NAME()",
+           .string = "N{}",
+           .binary_value = "0x{}",
+           .boolean = "BIT",
+           .text = "NVARCHAR(MAX)",
+           .short_text = "NVARCHAR({})",
+           .binary = "VARBINARY(MAX)",
+           .timestamp = "DATETIME2",
+           .instant = "DATETIMEOFFSET",
+           .casts_times = true},
+    Vendor{.name = "oracle",
+           .current_schema = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
+           .binary_value = "HEXTORAW('{}')",
+           .integer = "NUMBER(19)",
+           .floating = "BINARY_DOUBLE",
+           .text = "VARCHAR2(4000)",
+           .short_text = "VARCHAR2({})"},
+};
+
+template <typename T>
+std::string filled(std::string_view pattern, const T& value) {
+  return fmt::format(fmt::runtime(pattern), value);
+}
+
+}  // namespace
+
+StandardDialect::StandardDialect(const std::string& vendor) : vendor_(kVendors.data()) {
+  for (const Vendor& known : kVendors) {
+    if (contains(replace_all(vendor, " ", ""), known.name)) vendor_ = &known;
+  }
+}
+
+Names StandardDialect::vendors() {
+  Names names;
+  for (const Vendor& vendor : kVendors) names.emplace_back(vendor.name);
+  return names;
+}
+
+std::string StandardDialect::current_schema() const { return std::string(vendor_->current_schema); }
+std::string StandardDialect::binary_literal(std::string_view bytes) const {
+  return filled(vendor_->binary_value, to_hex(bytes));
+}
+std::string StandardDialect::quote(std::string_view name) const {
+  return enclose(name, vendor_->quote);
+}
+
+std::string StandardDialect::text_literal(std::string_view text) const {
+  if (text.find('\0') != std::string_view::npos)
+    throw BadValue(text, "holds a NUL character, which a driver may take for its end");
+  if (!vendor_->has_escapes) return filled(vendor_->string, enclose(text, '\''));
+  std::string escaped = replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'");
+  return "'" + replace_all(replace_all(escaped, "\n", "\\n"), "\r", "\\r") + "'";
+}
+
+std::string StandardDialect::typed_literal(const Type& type, const std::string& text) const {
+  const bool is_text = has_text_layout(type) && type.kind != kDecimal;
+  if (!is_text && non_finite(text))
+    throw BadValue(text, "is not finite, which standard SQL cannot say");
+  switch (type.kind) {
+    case kBoolean: return vendor_->boolean == "BIT" ? (text == "true" ? "1" : "0") : text;
+    case kInteger:
+    case kDecimal: return text;
+    case kFloat: return fmt::format("CAST('{}' AS {})", text, vendor_->floating);
+    case kDate:
+    case kTimestamp:
+    case kTimestampTz:
+      if (vendor_->casts_times)
+        return fmt::format("CAST('{}' AS {})", text, stored_type(type).native.name);
+      return fmt::format(
+          "{} '{}'",
+          type.kind == kDate
+              ? "DATE"
+              : (type.kind == kTimestampTz && vendor_->name == "standard" ? vendor_->instant
+                                                                          : "TIMESTAMP"),
+          text);
+    default: return text_literal(text);
+  }
+}
+
+std::string StandardDialect::literal(const Value& value) const {
+  return typed_literal(type_of(value.kind()), value.text());
+}
+
+std::string StandardDialect::interval_parameter(const std::optional<std::string>& flag,
+                                                End end) const {
+  const std::string text =
+      flag.value_or(end == End::kLow ? "0001-01-01" : "9999-12-31 23:59:59.999");
+  return Instant::try_parse(text) ? literal(Value::parse(ValueKind::kTimestamp, text))
+                                  : Dialect::interval_parameter(text, end);
+}
+
+Type StandardDialect::stored_type(const Type& type) const {
+  const auto named = [](Type stored, std::string_view name) {
+    stored.native = {"driver", std::string(name)};
+    return stored;
+  };
+  if (type.kind == kDecimal && !has_text_layout(type))
+    return named(Type::decimal(type.size, type.scale),
+                 fmt::format("{}({},{})", vendor_->decimal, type.size, type.scale));
+  switch (type.kind) {
+    case kBoolean: return named(Type::of(kBoolean), vendor_->boolean);
+    case kInteger: return named(Type::integer(64), vendor_->integer);
+    case kFloat: return named(Type::floating(64), vendor_->floating);
+    case kBinary: return named(Type::of(kBinary), vendor_->binary);
+    case kDate: return named(Type::of(kDate), "DATE");
+    case kTimestamp: return named(Type::of(kTimestamp), vendor_->timestamp);
+    case kTimestampTz: return named(Type::of(kTimestampTz), vendor_->instant);
+    default: return named(Type::of(kText), vendor_->text);
+  }
+}
+
+std::string StandardDialect::own_text(std::optional<int> characters) const {
+  return characters ? filled(vendor_->short_text, *characters) : std::string(vendor_->text);
+}
+
+std::string StandardDialect::hash(const std::string& /*sql*/) const {
+  refuse("standard SQL has no hash. Partition by range.");
+}
+
+std::string StandardDialect::row_id(const std::string& /*alias*/, const Schema& /*columns*/) const {
+  refuse("standard SQL has no row ids.");
+}
+
+std::string StandardDialect::bytewise(const std::string& sql, const Type& /*type*/) const {
+  refuse("through this driver, {} cannot be compared byte by byte, so it cannot bound a delete.",
+         sql);
+}
+
+std::string StandardDialect::limited(const std::string& select, std::int64_t rows) const {
+  if (!vendor_->limit.empty()) return select + filled(vendor_->limit, rows);
+  return fmt::format("SELECT TOP {} {}", rows, select.substr(std::string_view("SELECT ").size()));
+}
+
+}  // namespace floodmark::drivers

@@ -1,0 +1,227 @@
+#include "connectors/influxdb/connector.h"
+
+#include "connectors/influxdb/session.h"
+#include "connectors/records/record_source.h"
+#include "core/cell_text.h"
+#include "core/failure.h"
+#include "core/time_text.h"
+#include "transform/cast.h"
+
+namespace floodmark::influxdb {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string in_quotes(const std::string& name) {
+  return '"' + replace_all(replace_all(name, "\\", "\\\\"), "\"", "\\\"") + '"';
+}
+
+Type field_type(const std::string& name) {
+  if (name == "float") return Type::floating(64);
+  if (name == "integer") return Type::integer(64);
+  if (name == "unsigned") return Type::decimal(20, 0);
+  return Type::of(name == "boolean" ? TypeKind::kBoolean : TypeKind::kText);
+}
+
+// InfluxDB's own limits lie just inside those of 64 bits.
+std::int64_t nanos_of(const Value& value) {
+  constexpr std::int64_t kMostSeconds = kInfiniteTime / kNanosPerSecond - 1;
+  const Instant instant = Instant::parse(value.text());
+  return std::clamp(instant.seconds, -kMostSeconds, kMostSeconds) * kNanosPerSecond + instant.nanos;
+}
+
+class PointStream : public BatchStream {
+ public:
+  // `positions` are those of the columns in a point, where the first `tags` after its time are
+  // tags.
+  PointStream(Session& session, std::vector<std::size_t> positions, std::size_t tags,
+              WireSchema columns)
+      : session_(session),
+        positions_(std::move(positions)),
+        tags_(tags),
+        columns_(std::move(columns)),
+        batch_(columns_) {}
+
+  Batch next() override {
+    while (!ended_ && !batch_.full()) {
+      const auto points = session_.next();
+      ended_ = !points;
+      for (const Json& point : points.value_or(Json::array())) append_row(point);
+    }
+    return batch_.finish();
+  }
+
+  void interrupt() override { session_.interrupt(); }
+
+ private:
+  void append_row(const Json& point) {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      try {
+        append(batch_.column(i), point.at(positions_[i]), positions_[i]);
+      } catch (const BadValue& cause) {
+        fail_at(columns_[i].name, batch_.row(), cause);
+      }
+    }
+    batch_.end_row();
+  }
+
+  void append(ColumnBuilder& column, const Json& value, std::size_t position) const {
+    // To InfluxDB, a missing tag is an empty one. That also lets it be a part of the key.
+    if (value.is_null()) return position <= tags_ ? column.append_bytes("") : column.append_null();
+    if (position == 0) return column.append_fixed(value.get<std::int64_t>());
+    if (column.type().kind == TypeKind::kFloat) return column.append_fixed(value.get<double>());
+    append_text(column, value.is_string() ? value.get<std::string>() : value.dump());
+  }
+
+  Session& session_;
+  std::vector<std::size_t> positions_;
+  std::size_t tags_;
+  WireSchema columns_;
+  BatchBuilder batch_;
+  bool ended_ = false;
+};
+
+class Measurement : public records::RecordSource {
+ public:
+  Measurement(const Settings& settings, const Context& context, const Relation& relation)
+      : RecordSource(context, settings.location(), relation),
+        session_(settings, context),
+        from_(" FROM " + in_quotes(relation.table.name)) {
+    add("time", {.kind = TypeKind::kTimestampTz, .size = kNanosecondDigits});
+    for (const Json& tag : session_.query("SHOW TAG KEYS" + from_)) {
+      add(tag.at(0), Type::of(TypeKind::kText));
+      items_.push_back(in_quotes(tag.at(0)) + "::tag");
+    }
+    key_ = names_of(columns_);
+    const Json fields = session_.query("SHOW FIELD KEYS" + from_);
+    if (fields.empty()) fail_missing();
+    // A field may have another type in another shard, and then each type gets a column.
+    for (const Json& field : fields) {
+      const std::string name = field.at(0);
+      const std::string type = field.at(1);
+      const bool is_mixed = std::ranges::count(fields, field.at(0),
+                                               [](const Json& other) { return other.at(0); }) > 1;
+      if (is_mixed)
+        refuse(
+            "field \"{}\" of {} has several types, and InfluxDB would convert or drop some of its "
+            "values.",
+            name, relation.table.name);
+      add(contains(key_, name) ? name + "_field" : name, field_type(type));
+      items_.push_back(in_quotes(name) + "::field");
+    }
+  }
+
+  SourceCapabilities capabilities() const override {
+    return {.wholeness = Wholeness::kNever, .takes_sql = false};
+  }
+  const Schema& columns() const override { return columns_; }
+  const Names& key() const override { return key_; }
+
+  Cursor cursor(const std::string& expression) override {
+    if (expression != "time")
+      refuse("a measurement is windowed by time. Give --incremental-key time.");
+    return {expression, columns_[0].type, ValueKind::kTimestampTz};
+  }
+
+  std::optional<Bounds> bounds(const Query& query, const Cursor& /*cursor*/) override {
+    if (query.limit == 0) return std::nullopt;
+    const auto time_of = [&](const std::string& rest) -> std::optional<Value> {
+      const Json points = session_.query(select(query) + rest);
+      if (points.empty()) return std::nullopt;
+      return Value::parse(ValueKind::kTimestampTz,
+                          Instant::from_ticks(points[0].at(0), kNanosPerSecond).text(true));
+    };
+    const auto least = time_of(" LIMIT 1");
+    if (!least) return std::nullopt;
+    auto greatest =
+        query.limit ? time_of(fmt::format(" LIMIT 1 OFFSET {}", *query.limit - 1)) : std::nullopt;
+    if (!greatest) greatest = time_of(" ORDER BY time DESC LIMIT 1");
+    return Bounds{*least, greatest.value_or(*least)};
+  }
+
+  std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
+    std::vector<std::size_t> positions;
+    for (const std::string& name : fields_of(query))
+      positions.push_back(static_cast<std::size_t>(&column_named(name) - columns_.data()));
+    session_.start(explain(query));
+    return std::make_unique<PointStream>(session_, positions, key_.size() - 1, columns);
+  }
+
+  std::string explain(const Query& query) const override {
+    return select(query) + (query.limit > 0 ? fmt::format(" LIMIT {}", *query.limit) : "");
+  }
+
+ private:
+  void add(const std::string& name, const Type& type) { columns_.push_back({name, type}); }
+
+  void check_query(const Query& query) const override {
+    RecordSource::check_query(query);
+    if (!query.scope.empty()) refuse("InfluxDB takes no --scope.");
+    if (contains(query.where, ";") || contains(query.where, "--") || contains(query.where, "/*"))
+      refuse("for InfluxDB, --where must be one condition, with no semicolon or comment.");
+  }
+
+  [[noreturn]] void fail_missing() {
+    Names known;
+    for (const Json& measurement : session_.query("SHOW MEASUREMENTS LIMIT 1000"))
+      known.push_back(measurement.at(0));
+    fail(ErrorKind::kSource, "measurement {} does not exist in {}.{}", relation().table.name,
+         location(), suggestion(relation().table.name, known));
+  }
+
+  // With every field, since a point that has none of those asked for is left out.
+  std::string select(const Query& query) const {
+    Names terms;
+    if (!query.where.empty()) terms.push_back("(" + query.where + ")");
+    if (query.limit == 0) terms.emplace_back("false");
+    for (const CursorRange& range : query.ranges) {
+      if (!range.window) terms.emplace_back("false");
+      const auto [expression, start, stop] = range.window.value_or(Window{});
+      if (start.value)
+        terms.push_back(
+            fmt::format("time >{} {}", start.included ? "=" : "", nanos_of(*start.value)));
+      if (stop.value)
+        terms.push_back(
+            fmt::format("time <{} {}", stop.included ? "=" : "", nanos_of(*stop.value)));
+    }
+    return "SELECT " + join(items_) + from_ +
+           (terms.empty() ? "" : " WHERE " + join(terms, " AND "));
+  }
+
+  Session session_;
+  std::string from_;
+  Schema columns_;
+  Names key_;
+  Names items_;
+};
+
+class InfluxConnector : public Connector {
+ public:
+  InfluxConnector(const Uri& uri, const Context& context)
+      : Connector(context), settings_(Settings::parse(uri)) {}
+
+  std::string table_for(const std::string& typed, const std::string& /*otherwise*/) const override {
+    return records::whole_name(typed, "InfluxDB");
+  }
+  std::string name_elsewhere(const std::string& typed) const override {
+    return records::without_dots(typed);
+  }
+  std::string usual_cursor() const override { return "time"; }
+
+  std::unique_ptr<Source> open_source(const Relation& relation) override {
+    return std::make_unique<Measurement>(settings_, context(), relation);
+  }
+
+ private:
+  Settings settings_;
+};
+
+}  // namespace
+
+System system() { return {"InfluxDB", {"influxdb"}, Wholeness::kNever}; }
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<InfluxConnector>(uri, context);
+}
+
+}  // namespace floodmark::influxdb

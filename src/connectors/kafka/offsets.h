@@ -1,0 +1,16 @@
+// Windows of offsets. An edge maps each partition to the next offset to read, so a window includes
+// its start and not its end. A partition that an edge lacks is at 0.
+#pragma once
+
+#include "connectors/kafka/consumer.h"
+#include "core/source.h"
+
+namespace floodmark::kafka {
+
+// The offsets of the query's messages. Fails if the topic no longer holds all of them.
+OffsetRanges ranges_of(const Query& query, const OffsetRanges& held, const std::string& topic);
+// Shares about `rows` offsets out among the partitions.
+OffsetRanges limited(OffsetRanges ranges, std::int64_t rows);
+Bounds bounds_of(const OffsetRanges& ranges);
+
+}  // namespace floodmark::kafka

@@ -1,0 +1,231 @@
+#include "connectors/libsql/connector.h"
+
+#include "connectors/libsql/dialect.h"
+#include "connectors/libsql/pipeline.h"
+#include "connectors/sqlite/catalog.h"
+#include "core/failure.h"
+#include "sql/sql_connector.h"
+#include "sql/state_table.h"
+
+namespace floodmark::libsql {
+namespace {
+
+using Ending = Pipeline::Ending;
+
+// A statement that fails if the condition holds.
+std::string fails_if(const std::string& condition) {
+  return fmt::format("SELECT abs(-9223372036854775807 - ({}))", condition);
+}
+
+// A load's rows are staged at once, but its statements are kept, and run in one request at the
+// commit. Where an answer is needed before, they are tried and rolled back. There is no lock: the
+// commit fails if another run's came first.
+class RemoteConnection : public SqlConnection {
+ public:
+  RemoteConnection(const http::Server& server, const Context& context, Purpose purpose)
+      : pipeline_(server, context, error_kind(purpose)) {}
+  RemoteConnection(const RemoteConnection&) = delete;
+  RemoteConnection& operator=(const RemoteConnection&) = delete;
+
+  ~RemoteConnection() override {
+    try {
+      if (has_staging_) drop_tables_like("_floodmark_*" + suffix_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next commit drops them.
+    }
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+  std::string location() const override { return pipeline_.location(); }
+
+  std::int64_t execute(const std::string& sql) override {
+    pipeline_.context().trace(sql);
+    kept_.push_back(sql);
+    const bool changes_rows =
+        sql.starts_with("INSERT") || sql.starts_with("UPDATE") || sql.starts_with("DELETE");
+    // Not every server counts them in its reply.
+    return changes_rows ? count("SELECT changes()") : 0;
+  }
+
+  std::vector<Row> query(const std::string& sql) override {
+    pipeline_.context().trace(sql);
+    Names statements = kept_;
+    statements.push_back(sql);
+    return racing([&] {
+             return kept_.empty() ? pipeline_.run(sql)
+                                  : pipeline_.run_together(statements, Ending::kRollBack);
+           })
+        .rows;
+  }
+
+  Schema describe(const Probe& probe) override {
+    pipeline_.context().trace(probe.without_rows);
+    return sqlite::observe(*this, probe, pipeline_.run(probe.without_rows).columns);
+  }
+
+  std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
+    pipeline_.context().trace(sql);
+    return pipeline_.read(sql, columns);
+  }
+
+  void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
+    constexpr std::int64_t kRowsPerRequest = 5000;
+    insert_literals(
+        dialect_.table(table), columns, rows, literal_writer,
+        [this](const std::string& sql) { racing([&] { return pipeline_.run(sql); }); },
+        kRowsPerRequest);
+  }
+
+  TableName resolve(const TableName& name) override { return sqlite::resolve(*this, name); }
+  std::optional<TableInfo> inspect(const TableName& table) override {
+    auto info = sqlite::inspect(*this, table);
+    if (info) identities_[table.name] = info->identity;
+    return info;
+  }
+  std::vector<TableName> tables() override { return sqlite::tables(*this); }
+  std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
+    return sqlite::definition(*this, table);
+  }
+
+  std::string stamp(const TableName& table) override {
+    std::string& identity = identities_[table.name];
+    if (identity.empty()) identity = sqlite::new_identity();
+    execute(sqlite::stamp_statement(table, identity));
+    return identity;
+  }
+
+  Cursor classify(Cursor cursor, const std::string& select) override {
+    if (!dialect_.compares_exactly(cursor))
+      refuse(
+          "{} cannot be a cursor: it holds numbers as text, which libSQL cannot compare exactly. "
+          "CAST it.",
+          cursor.expression);
+    return sqlite::classify(*this, std::move(cursor), select);
+  }
+
+  // Each read has its own.
+  void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
+                      Completeness /*completeness*/) override {}
+  void end_snapshot() override {}
+
+  void begin_load(const TableName& table) override {
+    table_ = {"", lower(table.name)};
+    version_ = version();
+    suffix_ = fmt::format("_{}_{}_{}", short_name(table_), version_, random_id().substr(0, 8));
+    dialect_.set_staging_suffix(suffix_);
+  }
+
+  void ensure_schema(const std::string& /*schema*/) override {}
+  bool writes_in_transaction() const override { return false; }
+
+  void stage(const std::string& sql) override {
+    pipeline_.context().trace(sql);
+    has_staging_ = true;
+    racing([&] { return pipeline_.run(sql); });
+  }
+
+  bool changes_one_row(const std::string& sql) override {
+    pipeline_.context().trace(sql);
+    if (contains(sql, kStateTable) && !std::exchange(is_guarded_, true))
+      kept_.push_back(fails_if(fmt::format("({}) <> {}", version_query(), version_)));
+    kept_.insert(kept_.end(), {sql, fails_if("changes() <> 1")});
+    return true;
+  }
+
+  void commit() override {
+    pipeline_.context().trace("COMMIT");
+    racing([this] { return pipeline_.run_together(kept_, Ending::kCommit); });
+    kept_.clear();
+    has_staging_ = false;
+    // A run that began before this commit cannot make its own.
+    if (std::exchange(is_guarded_, false))
+      drop_tables_like(fmt::format("_floodmark_*_{}_*", short_name(table_)),
+                       fmt::format("*_{}_{}_*", short_name(table_), version()));
+  }
+
+ private:
+  std::string version_query() const {
+    return fmt::format(
+        "SELECT COALESCE(SUM(version), 0) FROM {} WHERE table_name = {} COLLATE NOCASE",
+        kStateTable, dialect_.text_literal(table_.name));
+  }
+
+  // It grows with each commit to the table.
+  std::int64_t version() {
+    if (pipeline_.run(fmt::format("SELECT 1 FROM sqlite_schema WHERE name = '{}'", kStateTable))
+            .rows.empty())
+      return 0;
+    return std::stoll(cell(pipeline_.run(version_query()).rows.at(0), 0));
+  }
+
+  void drop_tables_like(const std::string& pattern, const std::string& spared = "") {
+    for (const Row& row : pipeline_
+                              .run(fmt::format("SELECT name FROM sqlite_schema WHERE type = "
+                                               "'table' AND name GLOB '{}' AND name NOT GLOB '{}'",
+                                               pattern, spared))
+                              .rows)
+      pipeline_.run("DROP TABLE IF EXISTS " + dialect_.quote(cell(row, 0)));
+  }
+
+  // Another run's commit may have made the statement fail in any way.
+  template <typename Call>
+  Outcome racing(Call call) {
+    try {
+      return call();
+    } catch (const Error& error) {
+      if (table_.name.empty() || error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+      if (version() == version_ && !contains(error.what(), "overflow")) throw;
+      throw Error(ErrorKind::kBusy,
+                  fmt::format("another run changed {} during this one.", table_.name),
+                  Persistence::kTransient);
+    }
+  }
+
+  Pipeline pipeline_;
+  RemoteDialect dialect_;
+  TableName table_;  // That is being loaded.
+  std::int64_t version_ = 0;
+  std::string suffix_;
+  Names kept_;
+  std::map<std::string, std::string> identities_;
+  bool has_staging_ = false;
+  bool is_guarded_ = false;
+};
+
+http::Server server_of(const Uri& uri) {
+  const ServerAddress address = ServerAddress::parse(uri);
+  if (address.hosts.empty() || !address.database.empty())
+    refuse("write libsql://host?authToken=..., or sqlite:///path for a file.");
+  UriOptions options(address);
+  const auto tls = options.take_switch("tls");
+  const auto secure = options.take_switch("secure");
+  http::Server server = http::Server::of(address, secure ? secure : tls);
+  for (const char* name : {"authToken", "auth_token"}) {
+    if (const auto token = options.take(name)) server.authorization = "Bearer " + *token;
+  }
+  options.finish("libSQL");
+  return server;
+}
+
+class RemoteConnector : public SqlConnector {
+ public:
+  RemoteConnector(const Uri& uri, const Context& context)
+      : SqlConnector(context), server_(server_of(uri)) {}
+
+  std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
+    return std::make_unique<RemoteConnection>(server_, context(), purpose);
+  }
+  NameRules name_rules() const override { return {.ignores_case = true}; }
+
+ private:
+  http::Server server_;
+};
+
+}  // namespace
+
+System system() { return {"Turso, libSQL", {"libsql"}, Wholeness::kAlways, every_strategy()}; }
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<RemoteConnector>(uri, context);
+}
+
+}  // namespace floodmark::libsql

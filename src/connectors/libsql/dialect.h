@@ -1,0 +1,42 @@
+// SQLite's dialect, without the functions that floodmark can only add to a database of its own
+// process.
+#pragma once
+
+#include "connectors/sqlite/dialect.h"
+#include "sql/literal_rows.h"
+
+namespace floodmark::libsql {
+
+class RemoteDialect : public sqlite::SqliteDialect {
+ public:
+  // No request may rely on an earlier one's session, so staging tables are real ones, whose names
+  // get this suffix.
+  void set_staging_suffix(std::string suffix) { suffix_ = std::move(suffix); }
+
+  TableName temporary(const std::string& name) const override { return {"", name + suffix_}; }
+  std::string create_staging(const TableName& staging) const override {
+    return "CREATE TABLE " + table(staging);
+  }
+
+  std::string literal(const Value& value) const override;
+  std::string convert(const std::string& sql, const Type& from, const Type& to) const override;
+  std::string comparable(const std::string& sql, const Cursor& cursor) const override;
+  std::string bound(const Value& value, const Cursor& cursor) const override;
+  bool compares_exactly(const Cursor& cursor) const override;
+  std::optional<std::string> infinity(const Cursor& cursor, End end) const override;
+  std::string exact(const std::string& sql, const Type& type) const override;
+  std::string hash(const std::string& sql) const override;
+  // In a subquery, Turso takes a table named like an outer alias for that one, and counts the rows
+  // of a window function as changed. So such results are set aside first.
+  bool nests_subqueries() const override { return false; }
+
+ protected:
+  std::string bytewise(const std::string& sql, const Type& type) const override;
+
+ private:
+  std::string suffix_;
+};
+
+LiteralWriter literal_writer(const WireColumn& column);
+
+}  // namespace floodmark::libsql

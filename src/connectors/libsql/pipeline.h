@@ -1,0 +1,45 @@
+// libSQL's protocol over HTTP, /v2/pipeline. Each request stands alone: servers end a session
+// after a few seconds, and some have none.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "connectors/http/client.h"
+#include "connectors/sqlite/values.h"
+#include "sql/reader.h"
+
+namespace floodmark::libsql {
+
+struct Outcome {
+  Schema columns;  // By their declarations.
+  std::vector<Row> rows;
+};
+
+class Pipeline {
+ public:
+  Pipeline(const http::Server& server, const Context& context, ErrorKind kind);
+
+  const std::string& location() const { return location_; }
+  const Context& context() const { return client_.context(); }
+
+  Outcome run(const std::string& sql);
+  // Runs the statements in one transaction, and gives the last one's outcome.
+  enum class Ending : std::uint8_t { kCommit, kRollBack };
+  Outcome run_together(const Names& statements, Ending ending);
+  // In one request, and so from one snapshot.
+  std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns);
+
+ private:
+  class RowStream;
+
+  void send(const nlohmann::json& request);
+  // The result in a reply to one request.
+  nlohmann::json result_in(const std::string& reply);
+  [[noreturn]] void fail_with(const nlohmann::json& error) const;
+
+  std::string location_;
+  ErrorKind kind_;
+  http::Client client_;
+};
+
+}  // namespace floodmark::libsql

@@ -1,0 +1,13 @@
+// A batch's cells into BSON documents. What does not fit exactly throws BadValue.
+#pragma once
+
+#include "connectors/mongodb/document.h"
+#include "core/cells.h"
+
+namespace floodmark::mongodb {
+
+// NULL becomes null. In a column of JSON, which has a null of its own, the field is left out.
+void add_cell(const Document& document, const WireColumn& column, const ColumnView& cells,
+              std::int64_t row);
+
+}  // namespace floodmark::mongodb

@@ -1,0 +1,87 @@
+#include "connectors/mongodb/connector.h"
+
+#include "connectors/mongodb/destination.h"
+#include "connectors/mongodb/source.h"
+#include "connectors/records/record_source.h"
+#include "core/sql_tokens.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+// Only the first dot ends the database's name.
+TableName collection_in(const std::string& typed) {
+  if (contains(typed, "\"")) return TableName::parse(typed);
+  const auto dot = typed.find('.');
+  return dot == std::string::npos ? TableName{"", typed}
+                                  : TableName{typed.substr(0, dot), typed.substr(dot + 1)};
+}
+
+std::size_t pipeline_start(const std::string& typed) {
+  const auto colon = typed.find(':');
+  return colon != std::string::npos && trim(typed.substr(colon + 1)).starts_with('[')
+             ? colon
+             : std::string::npos;
+}
+
+class MongoConnector : public Connector {
+ public:
+  MongoConnector(const Uri& uri, const Context& context)
+      : Connector(context), address_(Address::parse(uri)) {}
+
+  // A pipeline travels as a query: its text as a SQL string, and then the parameters that it binds.
+  std::string table_for(const std::string& typed, const std::string& otherwise) const override {
+    if (typed.starts_with("query:"))
+      refuse("MongoDB takes no SQL. Write database.collection:[pipeline].");
+    if (typed.empty()) return otherwise;
+    if (pipeline_start(typed) == std::string::npos) return to_string(collection_in(typed));
+    std::string query = "query:" + enclose(typed, '\'');
+    for (const std::string parameter : {":interval_start", ":interval_end"}) {
+      if (contains(typed, enclose(parameter, '"'))) query += " " + parameter;
+    }
+    return query;
+  }
+
+  std::string name_elsewhere(const std::string& typed) const override {
+    const auto [database, name] = collection_in(typed.substr(0, pipeline_start(typed)));
+    return to_string(TableName{database, replace_all(name, ".", "_")});
+  }
+
+  std::unique_ptr<Source> open_source(const Relation& given) override {
+    Relation relation = given;
+    std::string pipeline;
+    if (relation.is_query()) {
+      const std::string typed = tokenize(relation.sql).at(1).unquoted();
+      relation.table = collection_in(typed.substr(0, pipeline_start(typed)));
+      pipeline = typed.substr(pipeline_start(typed) + 1);
+    }
+    return mongodb::open_source(address_, context(), relation, pipeline, lessons_);
+  }
+
+  std::unique_ptr<Destination> open_destination(const TableName& table) override {
+    return mongodb::open_destination(address_, context(), table);
+  }
+  std::vector<TableName> loaded_tables() override {
+    return loaded_collections(address_, context());
+  }
+
+ private:
+  Address address_;
+  std::shared_ptr<records::Lessons> lessons_ = std::make_shared<records::Lessons>();
+};
+
+}  // namespace
+
+System system() {
+  using enum WriteStrategy;
+  return {"MongoDB",
+          {"mongodb"},
+          Wholeness::kIfVouched,
+          {kReplace, kAppend, kMerge, kUpsert, kCdc},
+          Atomicity::kConverges};
+}
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<MongoConnector>(uri, context);
+}
+
+}  // namespace floodmark::mongodb

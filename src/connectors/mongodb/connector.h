@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/connector.h"
+#include "core/uri.h"
+
+namespace floodmark::mongodb {
+
+System system();
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
+
+}  // namespace floodmark::mongodb

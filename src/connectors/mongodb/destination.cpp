@@ -1,0 +1,289 @@
+#include "connectors/mongodb/destination.h"
+
+#include "connectors/lake/stored_states.h"
+#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/connector.h"
+#include "connectors/mongodb/lease.h"
+#include "connectors/mongodb/load.h"
+#include "core/failure.h"
+#include "sql/state_table.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+constexpr int kFormat = 1;
+
+// What a transaction is sure to finish within the server's limits.
+constexpr std::int64_t kMostEntriesAtOnce = 20'000;
+constexpr std::int64_t kMostBytesAtOnce = std::int64_t{16} << 20;
+
+std::string identity_of(const std::optional<Document>& entry) {
+  if (!entry) return "";
+  const Document info = Document::at(entry->find("info").value());
+  const auto uuid = info.find("uuid");
+  return uuid ? plain_text(*uuid) : "";
+}
+
+class MongoDestination : public Destination {
+ public:
+  MongoDestination(Address address, Context context, const TableName& name)
+      : address_(std::move(address)), context_(std::move(context)) {
+    check_not_reserved(name);
+    target_.name = address_.resolve(name);
+    state_name_ = {target_.name.schema, std::string(kStateTable)};
+  }
+  MongoDestination(const MongoDestination&) = delete;
+  MongoDestination& operator=(const MongoDestination&) = delete;
+
+  ~MongoDestination() override {
+    try {
+      if (lease_ && !is_pending_) drop(target_.staging);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run drops it.
+    }
+  }
+
+  NameRules name_rules() const override { return {}; }
+  std::string location() const override { return address_.location; }
+  const TableName& table() const override { return target_.name; }
+
+  const Recalled& recall(Access access) override {
+    if (!client_) client_.emplace(address_, context_, ErrorKind::kDestination);
+    if (access == Access::kWrite) lock();
+    read_state();
+    if (access == Access::kWrite) {
+      if (state_.contains("pending")) resume_pending();
+      drop_old_staging();
+      target_.staging = {target_.name.schema, staging_prefix() + random_id()};
+    }
+    describe();
+    return recalled_;
+  }
+
+  std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
+    return prepare_load(client(), target_, spec, staged_);
+  }
+
+  void commit(const std::vector<StoredState>& states) override {
+    const bool replaces = staged_.kind == Staged::Kind::kCollection;
+    const Json next = {{"identity", identity_of(replaces ? client().describe(target_.staging)
+                                                         : client().describe(target_.name))},
+                       {"fields", staged_.fields},
+                       {"states", lake::to_json(lake::dated(states, recalled_.states))}};
+    if (staged_.kind == Staged::Kind::kNothing) {
+      store(next, {}, nullptr);
+    } else if (!replaces && client().has_transactions() && staged_.entries <= kMostEntriesAtOnce &&
+               staged_.bytes <= kMostBytesAtOnce) {
+      commit_at_once(next);
+    } else {
+      is_pending_ = true;
+      store(state_.at("current"),
+            {{"staging", target_.staging.name}, {"replaces", replaces}, {"next", next}}, nullptr);
+      finish_pending();
+    }
+    drop(target_.staging);
+    lease_.reset();
+  }
+
+ private:
+  const Client& client() const { return client_.value(); }
+  std::string staging_prefix() const {
+    return fmt::format("_floodmark_staging_{}_", short_name(target_.name));
+  }
+  void drop(const TableName& name) const {
+    if (!name.name.empty() && client().describe(name))
+      client().run(name.schema, {{"drop", name.name}});
+  }
+
+  bool is_target(const Json& state) const {
+    return state.at("identity").get<std::string>() == identity_of(client().describe(target_.name));
+  }
+
+  void lock() {
+    session_ = client().start_session();
+    lease_.emplace(address_, context_, state_name_, target_.name,
+                   Document(*mongoc_client_session_get_lsid(session_.get())).json());
+  }
+
+  void read_state() {
+    const auto stored = client().find_one(state_name_, {{"_id", target_.name.name}});
+    state_ = stored
+                 ? stored->json()
+                 : Json{{"format_version", kFormat},
+                        {"version", 0},
+                        {"current",
+                         {{"identity", ""}, {"fields", Json::array()}, {"states", Json::array()}}}};
+    check_state_format(state_name_, state_.at("format_version").dump(), kFormat);
+  }
+
+  void describe() {
+    target_.entry = client().describe(target_.name);
+    const Json& current = state_.at("current");
+    const bool is_same =
+        target_.entry && current.at("identity").get<std::string>() == identity_of(target_.entry);
+    recalled_ = {
+        .states = lake::states_from(current.at("states")),
+        .capabilities = capabilities_of(system(), "floodmark does not carry it out in MongoDB")};
+    for (StoredState& state : recalled_.states) {
+      if (!is_same) state.checkpoint.clear();
+    }
+    target_.fields = is_same ? current.at("fields").get<Names>() : Names{};
+    staged_ = {.fields = target_.fields};
+    if (!target_.entry) return;
+    const Json entry = target_.entry->json();
+    if (entry.at("type") != "collection" || entry.at("options").value("capped", false))
+      recalled_.capabilities = capabilities_of({}, "it is a view, a time series or capped");
+    const auto first = client().find_one(target_.name, Json::object());
+    recalled_.has_rows = first.has_value();
+    if (first && !is_same)
+      for_each_field(*first->get(), [this](const bson_iter_t& field) {
+        target_.fields.emplace_back(name_of(field));
+      });
+    Schema& columns = recalled_.columns.emplace();
+    for (const std::string& name : target_.fields)
+      columns.push_back({name, Type::of(TypeKind::kUntyped)});
+  }
+
+  void drop_old_staging() const {
+    const Json reply = client().run(
+        target_.name.schema,
+        {{"listCollections", 1},
+         {"nameOnly", true},
+         {"filter",
+          {{"name",
+            {{"$regularExpression", {{"pattern", "^" + staging_prefix()}, {"options", ""}}}}}}}});
+    for (const Json& entry : reply.at("cursor").at("firstBatch"))
+      drop({target_.name.schema, entry.at("name")});
+  }
+
+  // By compare-and-swap on its version. A lost race ends in a duplicate _id.
+  void store(const Json& current, const Json& pending, mongoc_client_session_t* session) {
+    lease_.value().check();
+    const std::int64_t version = state_.at("version");
+    Json state = {{"format_version", kFormat}, {"version", version + 1}, {"current", current}};
+    if (!pending.is_null()) state["pending"] = pending;
+    const Json update = {
+        {"q", {{"_id", target_.name.name}, {"version", version}}}, {"u", state}, {"upsert", true}};
+    try {
+      client().run(state_name_.schema, {{"update", state_name_.name}, {"updates", {update}}},
+                   session);
+    } catch (const Error& error) {
+      if (!contains(error.what(), "E11000")) throw;
+      throw Error(ErrorKind::kBusy,
+                  fmt::format("the state of {} changed during the run.", to_string(target_.name)),
+                  Persistence::kTransient);
+    }
+    state_ = state;
+  }
+
+  // Each entry may be carried out any number of times.
+  void apply_journal(const TableName& journal, mongoc_client_session_t* session) const {
+    BulkWriter writer(client(), target_.name, session);
+    writer.before_sending = [this] { lease_.value().check(); };
+    for (Documents entries = client().find(journal, Document());
+         const bson_t* found = entries.next();) {
+      const Document entry(*found);
+      const Document id;
+      id.add("_id", entry.find("_id").value());
+      if (const auto put = entry.find("put")) {
+        writer.put(id, Document::at(*put));
+      } else if (const auto update = entry.find("update")) {
+        const Document parts = Document::at(*update);
+        writer.update(id, Document()
+                              .add("$set", parts.find("set").value())
+                              .add("$unset", parts.find("unset").value()));
+      } else {
+        writer.remove(id);
+      }
+    }
+    writer.flush();
+  }
+
+  void commit_at_once(const Json& next) {
+    bson_error_t error;
+    if (!mongoc_client_session_start_transaction(session_.get(), nullptr, &error))
+      client().fail_with(error);
+    try {
+      apply_journal(target_.staging, session_.get());
+      store(next, {}, session_.get());
+    } catch (const Error&) {
+      mongoc_client_session_abort_transaction(session_.get(), nullptr);
+      throw;
+    }
+    if (!mongoc_client_session_commit_transaction(session_.get(), nullptr, &error))
+      client().fail_with(error);
+  }
+
+  void finish_pending() {
+    const Json pending = state_.at("pending");
+    const TableName staging{target_.name.schema, pending.at("staging")};
+    try {
+      if (!pending.at("replaces")) {
+        apply_journal(staging, nullptr);
+      } else if (!is_target(pending.at("next"))) {
+        client().run("admin", {{"renameCollection", staging.schema + "." + staging.name},
+                               {"to", staging.schema + "." + target_.name.name},
+                               {"dropTarget", true}});
+      }
+    } catch (const Error& error) {
+      if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+      fail(error.kind(),
+           "a load into {} is only partly applied: {}. Mend the cause and rerun, or drop {} to "
+           "give it up.",
+           to_string(target_.name), error.what(), staging.name);
+    }
+    store(pending.at("next"), {}, nullptr);
+    is_pending_ = false;
+  }
+
+  // It is given up if someone has dropped its journal, or the collection that it was for.
+  void resume_pending() {
+    const Json& pending = state_.at("pending");
+    const bool is_same = is_target(pending.at("next"));
+    const bool is_staged =
+        client().describe({target_.name.schema, pending.at("staging")}).has_value();
+    const bool can_finish = pending.at("replaces") ? is_same || is_staged : is_same && is_staged;
+    context_.warn(fmt::format("{} the unfinished load of an earlier run into {}.",
+                              can_finish ? "completing" : "giving up", to_string(target_.name)));
+    can_finish ? finish_pending() : store(Json(state_.at("current")), {}, nullptr);
+  }
+
+  Address address_;
+  Context context_;
+  std::optional<Client> client_;
+  ServerSession session_{nullptr, mongoc_client_session_destroy};
+  std::optional<Lease> lease_;
+  LoadTarget target_;
+  TableName state_name_;
+  Json state_;
+  Recalled recalled_;
+  Staged staged_;
+  bool is_pending_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> open_destination(const Address& address, const Context& context,
+                                              const TableName& name) {
+  return std::make_unique<MongoDestination>(address, context, name);
+}
+
+std::vector<TableName> loaded_collections(const Address& address, const Context& context) {
+  const Client client(address, context, ErrorKind::kDestination);
+  Names databases = {address.database};
+  if (address.database.empty()) {
+    const Json reply = client.run(
+        "admin", {{"listDatabases", 1}, {"nameOnly", true}, {"authorizedDatabases", true}});
+    databases.clear();
+    for (const Json& entry : reply.at("databases")) databases.push_back(entry.at("name"));
+  }
+  std::vector<TableName> loaded;
+  for (const std::string& database : databases) {
+    for (Documents states = client.find({database, std::string(kStateTable)},
+                                        Document(Json{{"_id", {{"$type", "string"}}}}));
+         const bson_t* state = states.next();)
+      loaded.push_back({database, plain_text(Document(*state).find("_id").value())});
+  }
+  return loaded;
+}
+
+}  // namespace floodmark::mongodb

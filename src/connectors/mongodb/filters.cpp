@@ -1,0 +1,94 @@
+#include "connectors/mongodb/filters.h"
+
+#include "core/failure.h"
+#include "core/time_text.h"
+#include "core/value_order.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+Json special(const char* number) { return {{"$numberDouble", number}}; }
+
+// A time between two milliseconds becomes the earlier, and the comparison makes up for it.
+Json comparison(std::string op, const Value& value) {
+  switch (value.kind()) {
+    case ValueKind::kInteger: return {{op, {{"$numberLong", value.text()}}}};
+    case ValueKind::kDecimal: return {{op, {{"$numberDecimal", value.text()}}}};
+    case ValueKind::kFloat: return {{op, {{"$numberDouble", value.text()}}}};
+    case ValueKind::kObjectId: return {{op, {{"$oid", value.text()}}}};
+    case ValueKind::kText: return {{op, value.text()}};
+    default: break;
+  }
+  constexpr std::int32_t kNanosPerMilli = 1'000'000;
+  const Instant instant = Instant::parse(value.text());
+  if (instant.nanos % kNanosPerMilli != 0) {
+    if (op == "$eq") return {{"$in", Json::array()}};
+    op = op.starts_with("$gt") ? "$gt" : "$lte";
+  }
+  return {{op,
+           {{"$date",
+             {{"$numberLong",
+               std::to_string(instant.seconds * 1000 + instant.nanos / kNanosPerMilli)}}}}}};
+}
+
+Json any_of(const std::vector<Json>& filters) {
+  return filters.size() == 1 ? filters[0] : Json{{"$or", filters}};
+}
+
+}  // namespace
+
+Json all_of(const std::vector<Json>& filters) {
+  Json parts = Json::array();
+  std::ranges::copy_if(filters, std::back_inserter(parts),
+                       [](const Json& filter) { return !filter.empty(); });
+  if (parts.empty()) return Json::object();
+  return parts.size() == 1 ? parts[0] : Json{{"$and", parts}};
+}
+
+Json filter_of(const CursorRange& range) {
+  const std::string& field = range.cursor.expression;
+  const Json unset = {nullptr, special("NaN"), special("Infinity"), special("-Infinity")};
+  std::vector<Json> cases;
+  if (range.window) {
+    const auto& [expression, start, stop] = *range.window;
+    Json limits = Json::object();
+    if (start.value) limits.update(comparison(start.included ? "$gte" : "$gt", *start.value));
+    if (stop.value) limits.update(comparison(stop.included ? "$lte" : "$lt", *stop.value));
+    if (!start.value || !stop.value) limits["$nin"] = unset;
+    cases.push_back({{field, limits}});
+  }
+  if (range.with_unset || cases.empty())
+    cases.push_back({{field, {{"$in", range.with_unset ? unset : Json::array()}}}});
+  return any_of(cases);
+}
+
+Json filter_of(const Scope& scope) {
+  static const std::map<std::string, std::string> orders = {
+      {"<", "$lt"}, {"<=", "$lte"}, {">", "$gt"}, {">=", "$gte"}};
+  std::vector<Json> terms;
+  for (const auto& [column, op, values] : scope) {
+    const std::string& field = column.expression;
+    std::vector<Json> cases;
+    for (const Value& value : values) {
+      const bool is_boolean = column.type.kind == TypeKind::kBoolean;
+      const std::string name = orders.contains(op) ? orders.at(op) : "$eq";
+      cases.push_back(
+          {{field, is_boolean ? Json{{name, value.text() == "1"}} : comparison(name, value)}});
+    }
+    // As in SQL, NULL is not unequal to anything.
+    const bool negated = op == "<>" || op == "NOT IN" || op == "IS NOT NULL";
+    if (negated || values.empty()) cases.push_back({{field, nullptr}});
+    terms.push_back(negated ? Json{{"$nor", cases}} : any_of(cases));
+  }
+  return all_of(terms);
+}
+
+Json parse_json(const std::string& text, std::string_view what) {
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    refuse("for MongoDB, {} must be JSON, with its names in double quotes: {}", what, error.what());
+  }
+}
+
+}  // namespace floodmark::mongodb

@@ -1,0 +1,17 @@
+// Windows and scopes as conditions of a $match.
+#pragma once
+
+#include "connectors/mongodb/document.h"
+#include "core/query.h"
+
+namespace floodmark::mongodb {
+
+Json filter_of(const CursorRange& range);
+Json filter_of(const Scope& scope);
+// Of those that are not empty.
+Json all_of(const std::vector<Json>& filters);
+
+// Refuses text that is no JSON. `what` names it.
+Json parse_json(const std::string& text, std::string_view what);
+
+}  // namespace floodmark::mongodb

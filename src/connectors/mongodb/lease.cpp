@@ -1,0 +1,131 @@
+#include "connectors/mongodb/lease.h"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <fstream>
+
+#include "core/failure.h"
+#include "core/lock_wait.h"
+#include "core/time_text.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kRenewEvery{2};
+constexpr std::chrono::seconds kTrustedFor{15};  // By its holder,
+constexpr std::chrono::seconds kStaleAfter{30};  // and by the others.
+
+std::string first_line(const std::string& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
+// The same for two processes only if they can see each other's numbers. Empty if unknown.
+std::string process_space() {
+  std::error_code error;
+  const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", error);
+  const std::string boot = first_line("/proc/sys/kernel/random/boot_id");
+  return error || boot.empty() ? "" : fmt::format("{} {} {}", boot, space, getuid());
+}
+
+bool has_ended(const Json& holder) {
+  const std::string space = process_space();
+  if (space.empty() || holder.at("space") != space) return false;
+  const std::string status =
+      first_line(fmt::format("/proc/{}/stat", holder.at("process").get<int>()));
+  return status.empty() || status.substr(status.rfind(')')).starts_with(") Z");
+}
+
+// It must not be stopped by a cancellation, or the lease could not be given back.
+Context uncancellable(Context context) {
+  context.cancel = {};
+  context.on_statement = nullptr;
+  return context;
+}
+
+}  // namespace
+
+Lease::Lease(const Address& address, const Context& context, TableName collection,
+             const TableName& target, const Json& session)
+    : client_(address, uncancellable(context), ErrorKind::kDestination),
+      collection_(std::move(collection)),
+      id_({{"lock", target.name}}),
+      owner_(random_id()) {
+  for (LockWait wait(context); const auto holder = try_take(session);)
+    wait.pause([&] {
+      return fmt::format("collection {} is being loaded by another run (process {})",
+                         to_string(target), holder->value("process", 0));
+    });
+  renewer_ = std::jthread([this](const std::stop_token& stop) { keep_renewing(stop); });
+}
+
+Lease::~Lease() {
+  renewer_ = {};
+  try {
+    client_.run(collection_.schema,
+                {{"delete", collection_.name},
+                 {"deletes", {{{"q", {{"_id", id_}, {"owner", owner_}}}, {"limit", 1}}}}});
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it will grow stale.
+  }
+}
+
+bool Lease::write(const Json& filter, const Json& fields, bool upsert) {
+  const auto start = Clock::now();
+  const Json update = {{"q", filter},
+                       {"u", {{"$set", fields}, {"$currentDate", {{"renewed", true}}}}},
+                       {"upsert", upsert}};
+  try {
+    if (client_.run(collection_.schema, {{"update", collection_.name}, {"updates", {update}}})
+            .at("n") != 1)
+      return false;
+  } catch (const Error& error) {
+    if (contains(error.what(), "E11000")) return false;
+    throw;
+  }
+  renewed_ = start;
+  return true;
+}
+
+std::optional<Json> Lease::try_take(const Json& session) {
+  const Json mine = {
+      {"owner", owner_}, {"space", process_space()}, {"process", getpid()}, {"session", session}};
+  if (write({{"_id", id_}, {"owner", owner_}}, mine, true)) return std::nullopt;
+  const Json age = {{"$addFields", {{"age", {{"$subtract", {"$$NOW", "$renewed"}}}}}}};
+  Documents found = client_.aggregate(
+      collection_, Document(Json{{"pipeline", {{{"$match", {{"_id", id_}}}}, age}}}));
+  const bson_t* document = found.next();
+  if (document == nullptr) return Json::object();
+  Json holder = Document(*document).json();
+  if (std::chrono::milliseconds(holder.at("age").get<std::int64_t>()) < kStaleAfter &&
+      !has_ended(holder))
+    return holder;
+  // Its transaction would block the same writes for a minute.
+  if (client_.has_transactions())
+    client_.run("admin", {{"killSessions", Json::array({holder.at("session")})}});
+  return write({{"_id", id_}, {"owner", holder.at("owner")}}, mine, false) ? std::nullopt
+                                                                           : std::optional(holder);
+}
+
+void Lease::keep_renewing(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  for (std::condition_variable_any never;
+       !never.wait_for(lock, stop, kRenewEvery, [&stop] { return stop.stop_requested(); });) {
+    try {
+      write({{"_id", id_}, {"owner", owner_}}, {{"owner", owner_}}, false);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): check() will tell.
+    }
+  }
+}
+
+void Lease::check() const {
+  if (Clock::now() - renewed_.load() > kTrustedFor)
+    throw Error(ErrorKind::kBusy, "the lock on the collection could not be kept.",
+                Persistence::kTransient);
+}
+
+}  // namespace floodmark::mongodb

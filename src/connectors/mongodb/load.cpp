@@ -1,0 +1,239 @@
+#include "connectors/mongodb/load.h"
+
+#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/bson_writing.h"
+#include "connectors/mongodb/changes.h"
+#include "core/failure.h"
+#include "sql/table_plan.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+constexpr std::string_view kKeyIndex = "floodmark_key";
+constexpr std::size_t kIdsPerCheck = 5000;
+
+class MongoLoad : public Load {
+ public:
+  MongoLoad(const Client& client, const LoadTarget& target, LoadSpec spec, Staged& staged)
+      : client_(client),
+        target_(target),
+        spec_(std::move(spec)),
+        staged_(staged),
+        writer_(client, target.staging),
+        replaces_(!target.entry || spec_.start_over ||
+                  spec_.rule.remove == WriteRule::Remove::kEverything) {
+    for (const auto& [name, type] : spec_.columns) {
+      const bool is_own =
+          type.native.engine == kEngine && type.native.reach == NativeType::Reach::kVerbatim;
+      layout_.columns.push_back({name, type, is_own ? Transport::kVerbatim : Transport::kTyped});
+      const bool is_path = contains(name, ".") || name.starts_with('$');
+      const bool is_looked_up = contains(spec_.key, name) ||
+                                (spec_.cursor && spec_.cursor->expression == name) ||
+                                spec_.rule.on_match == WriteRule::OnMatch::kUpdate;
+      if (is_path && is_looked_up)
+        refuse(
+            "MongoDB would take the name \"{}\" for a path or an operator. Rename it in --select.",
+            name);
+    }
+    fields_ = names_of(spec_.columns);
+    if (spec_.cursor_is_hidden) fields_.pop_back();
+    plan_fields();
+    if (!target.entry) layout_.creates = "collection " + to_string(target.name);
+  }
+
+  const LoadLayout& layout() const override { return layout_; }
+
+  void write(BatchStream& rows, Novelty novelty) override {
+    start();
+    const bool must_pick =
+        spec_.rule.one_row_per_key() && !spec_.key.empty() && !spec_.key_is_declared;
+    const bool is_compared =
+        replaces_ ? must_pick : spec_.rule.one_row_per_key() || novelty == Novelty::kSeenBefore;
+    const Document document;
+    while (const Batch batch = rows.next()) {
+      if (is_compared && !changes_) changes_.emplace(client_, target_.name, spec_, layout_.columns);
+      const std::vector<ColumnView> views = views_of(*batch);
+      for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++counts_.read) {
+        fill(document, views, row);
+        counts_.inserted += is_compared ? 0 : 1;
+        is_compared ? changes_->add_read(document, views, row, novelty)
+                    : stage(std::nullopt, &document);
+      }
+    }
+  }
+
+  RowCounts apply() override {
+    start();
+    if (!replaces_ && spec_.rule.needs_whole_read() && !changes_)
+      changes_.emplace(client_, target_.name, spec_, layout_.columns);
+    if (changes_) {
+      if (!replaces_) changes_->add_held();
+      const RowCounts found = changes_->visit([this](const auto& id, const auto& document) {
+        stage(id, document ? &*document : nullptr);
+      });
+      counts_ = {counts_.read, counts_.inserted + found.inserted, found.updated, found.deleted};
+    }
+    check_new_ids();
+    writer_.flush();
+    if (replaces_) finish_collection();
+    staged_.kind = replaces_
+                       ? Staged::Kind::kCollection
+                       : (staged_.entries > 0 ? Staged::Kind::kJournal : Staged::Kind::kNothing);
+    return counts_;
+  }
+
+ private:
+  // A collection has no columns, so drift is judged by the fields that it is known to have had.
+  void plan_fields() {
+    std::optional<TableInfo> known;
+    for (const std::string& name : spec_.start_over ? Names{} : target_.fields) {
+      if (!known) known.emplace();
+      if (name != "_id" || contains(fields_, name))
+        known->columns.push_back({name, Type::of(TypeKind::kUntyped)});
+    }
+    const auto as_it_is = [](Column column) {
+      column.type.native.name = to_string(column.type);
+      return column.type;
+    };
+    layout_.changes = plan_table(as_it_is, {}, target_.name, known, spec_).changes;
+    staged_ = {.fields = replaces_ ? Names{} : target_.fields};
+    std::ranges::copy_if(
+        fields_, std::back_inserter(staged_.fields),
+        [this](const std::string& name) { return !contains(staged_.fields, name); });
+  }
+
+  // With the old collection's validator and collation, if it is to replace it.
+  void start() {
+    if (std::exchange(started_, true) || !replaces_) return;
+    const Document create(Json{{"create", target_.staging.name}});
+    if (target_.entry)
+      bson_concat(create.get(), Document::at(target_.entry->find("options").value()).get());
+    client_.command(target_.name.schema, create);
+  }
+
+  void fill(const Document& document, const std::vector<ColumnView>& views,
+            std::int64_t row) const {
+    document.clear();
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      try {
+        add_cell(document, layout_.columns[i], views[i], row);
+      } catch (const BadValue& cause) {
+        fail_at(fields_[i], counts_.read, cause);
+      }
+    }
+  }
+
+  void stage(const std::optional<Document>& held, const Document* document) {
+    if (replaces_) return writer_.insert(*document);
+    if (document == nullptr) return journal(Document(*held.value().get()));
+    std::optional<Document> id = id_of(*document);
+    if (held && id && id->bytes() != held->bytes() && spec_.key != Names{"_id"})
+      fail(ErrorKind::kData,
+           "a document of {} would get another _id, {}. Make _id the --primary-key, or leave it "
+           "out.",
+           to_string(target_.name), plain_text(id->find("_id").value()));
+    if (held && spec_.rule.on_match == WriteRule::OnMatch::kUpdate)
+      return journal(Document(*held->get()).add("update", update_to(*document)));
+    if (!held && id && (spec_.key != Names{"_id"} || !spec_.rule.one_row_per_key()))
+      expect_new(*id);
+    if (!id) id = held ? Document(*held->get()) : new_id();
+    journal(id->add("put", *document));
+  }
+
+  static Document new_id() {
+    Document id;
+    bson_oid_t oid;
+    bson_oid_init(&oid, nullptr);
+    BSON_APPEND_OID(id.get(), "_id", &oid);
+    return id;
+  }
+
+  Document update_to(const Document& document) const {
+    const Document gone;
+    for (const std::string& name : fields_) {
+      if (!document.find(name)) BSON_APPEND_INT32(gone.get(), name.c_str(), 1);
+    }
+    Document update;
+    update.add("set", document).add("unset", gone);
+    return update;
+  }
+
+  void journal(const Document& entry) {
+    writer_.insert(entry);
+    ++staged_.entries;
+    staged_.bytes += std::ssize(entry.bytes());
+  }
+
+  // The journal puts a document by its _id, which would overwrite another that has it.
+  void expect_new(const Document& id) {
+    new_ids_.add(std::to_string(new_id_count_++), id.find("_id").value());
+    if (new_id_count_ == kIdsPerCheck) check_new_ids();
+  }
+
+  void check_new_ids() {
+    if (std::exchange(new_id_count_, 0) == 0) return;
+    Documents taken =
+        client_.find(target_.name, Document().add("_id", Document().add_array("$in", new_ids_)));
+    if (const bson_t* first = taken.next())
+      fail(ErrorKind::kData,
+           "{} holds another document with the _id {}. Use merge, or leave _id out.",
+           to_string(target_.name), plain_text(Document(*first).find("_id").value()));
+    new_ids_.clear();
+  }
+
+  void finish_collection() {
+    const Document indexes;
+    std::size_t count = 0;
+    const bool gets_key =
+        spec_.rule.one_row_per_key() && !spec_.key.empty() && spec_.key != Names{"_id"};
+    if (gets_key && (!target_.entry || spec_.start_over)) {
+      Json key = Json::object();
+      for (const std::string& name : spec_.key) key[name] = 1;
+      indexes.add(std::to_string(count++),
+                  Document(Json{{"key", key}, {"name", kKeyIndex}, {"unique", true}}));
+    }
+    if (target_.entry) {
+      counts_.deleted = client_
+                            .run(target_.name.schema, {{"count", target_.name.name},
+                                                       {"query", {{"_id", {{"$exists", true}}}}}})
+                            .at("n");
+      check_delete_limit(spec_.max_deletes, counts_.deleted - counts_.inserted, counts_.deleted,
+                         to_string(target_.name));
+      for (Documents old(client_, mongoc_collection_find_indexes_with_opts(
+                                      client_.collection(target_.name).get(), nullptr));
+           const bson_t* found = old.next();) {
+        const Document index(*found);
+        const std::string name = plain_text(index.find("name").value());
+        if (name != "_id_" && (name != kKeyIndex || !spec_.start_over))
+          indexes.add(std::to_string(count++), index);
+      }
+    }
+    if (count > 0)
+      client_.command(
+          target_.name.schema,
+          Document(Json{{"createIndexes", target_.staging.name}}).add_array("indexes", indexes));
+  }
+
+  const Client& client_;
+  const LoadTarget& target_;
+  LoadSpec spec_;
+  Staged& staged_;
+  BulkWriter writer_;
+  bool replaces_;
+  LoadLayout layout_;
+  Names fields_;
+  std::optional<Changes> changes_;
+  RowCounts counts_;
+  Document new_ids_;
+  std::size_t new_id_count_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Load> prepare_load(const Client& client, const LoadTarget& target,
+                                   const LoadSpec& spec, Staged& staged) {
+  return std::make_unique<MongoLoad>(client, target, spec, staged);
+}
+
+}  // namespace floodmark::mongodb

@@ -1,0 +1,307 @@
+#include "connectors/mongodb/source.h"
+
+#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/filters.h"
+#include "connectors/records/record_source.h"
+#include "core/time_text.h"
+#include "core/value_order.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+using records::Shape;
+
+class DocumentStream : public BatchStream {
+ public:
+  DocumentStream(Documents documents, const Context& context, const records::InferredFields& fields,
+                 const Names& read, WireSchema columns)
+      : documents_(std::move(documents)),
+        context_(context),
+        slots_(fields, read),
+        columns_(std::move(columns)),
+        batch_(columns_) {}
+
+  Batch next() override {
+    while (!ended_ && !batch_.full()) {
+      context_.cancel.throw_if_cancelled();
+      const bson_t* document = stopped_ ? nullptr : documents_.next();
+      ended_ = document == nullptr;
+      ended_ ? slots_.finish() : append_row(*document);
+    }
+    return batch_.finish();
+  }
+
+  void interrupt() override { stopped_ = true; }
+
+ private:
+  void append_row(const bson_t& document) {
+    std::size_t i = 0;
+    try {
+      slots_.begin_record();
+      for_each_field(document, [this](const bson_iter_t& field) {
+        slots_.set(name_of(field), shape_of(field), field);
+      });
+      if (!slots_.fits()) return;
+      for (; i < columns_.size(); ++i) {
+        const bson_iter_t* value = slots_.value(i);
+        value == nullptr ? batch_.column(i).append_null()
+                         : append_value(batch_.column(i), columns_[i], *value);
+      }
+    } catch (const BadValue& cause) {
+      fail_at(columns_[i].name, batch_.row(), cause);
+    }
+    batch_.end_row();
+  }
+
+  Documents documents_;
+  const Context& context_;
+  records::RecordSlots<bson_iter_t> slots_;
+  WireSchema columns_;
+  BatchBuilder batch_;
+  bool ended_ = false;
+  std::atomic<bool> stopped_ = false;
+};
+
+// omniload's placeholders, which are strings so that the pipeline stays JSON.
+void bind_interval(Json& json, const Relation& relation) {
+  if (json.is_structured()) {
+    for (Json& item : json) bind_interval(item, relation);
+  } else if (json == ":interval_start" || json == ":interval_end") {
+    const bool is_start = json == ":interval_start";
+    const std::string flag = (is_start ? relation.interval_start : relation.interval_end)
+                                 .value_or(is_start ? "0001-01-01" : "9999-12-31 23:59:59.999");
+    const Instant instant =
+        Instant::parse(parse_option(json.get<std::string>(), ValueKind::kTimestampTz, flag).text());
+    json = {
+        {"$date",
+         {{"$numberLong", std::to_string(instant.seconds * 1000 + instant.nanos / 1'000'000)}}}};
+  }
+}
+
+Json stages_of(const std::string& pipeline, const Relation& relation) {
+  Json stages = pipeline.empty() ? Json::array() : parse_json(pipeline, "a pipeline");
+  for (const Json& stage : stages) {
+    if (!stage.is_object() || stage.contains("$out") || stage.contains("$merge"))
+      refuse("a pipeline must be an array of stages, and none may write.");
+  }
+  bind_interval(stages, relation);
+  return stages;
+}
+
+// Values of one class compare with each other, and with no others.
+std::optional<ValueKind> class_of(const bson_iter_t& value) {
+  if (BSON_ITER_HOLDS_NUMBER(&value) || BSON_ITER_HOLDS_DECIMAL128(&value))
+    return ValueKind::kDecimal;
+  switch (shape_of(value)) {
+    case Shape::kText: return ValueKind::kText;
+    case Shape::kTime: return ValueKind::kTimestampTz;
+    case Shape::kObjectId: return ValueKind::kObjectId;
+    default: return std::nullopt;
+  }
+}
+
+class MongoSource : public records::RecordSource {
+ public:
+  MongoSource(const Address& address, const Context& context, const Relation& relation,
+              const std::string& pipeline, std::shared_ptr<records::Lessons> lessons)
+      : RecordSource(context, address.location, relation),
+        stages_(stages_of(pipeline, relation)),
+        client_(address, context, ErrorKind::kSource),
+        fields_(relation, std::move(lessons), [this](records::FieldTypes& types) { scan(types); }) {
+    const auto entry = client_.describe(relation.table);
+    if (!entry) fail_missing();
+    if (stages_.empty() && entry->json().at("type") == "collection") key_ = {"_id"};
+  }
+
+  SourceCapabilities capabilities() const override {
+    return {.wholeness = stages_.empty() ? Wholeness::kIfVouched : Wholeness::kNever,
+            .takes_sql = false,
+            .takes_memo = true};
+  }
+  const Names& key() const override { return key_; }
+  std::string memo() const override { return fields_.memo(); }
+  void resume(const std::string& memo) override { fields_.resume(memo); }
+
+  const Schema& columns() const override {
+    if (!columns_.empty()) return columns_;
+    columns_ = fields_.columns();
+    if (find_column(columns_, "_id") == nullptr && (!key_.empty() || columns_.empty()) &&
+        !fields_.is_closed())
+      columns_.insert(columns_.begin(), {"_id", Type::of(TypeKind::kUntyped)});
+    for (auto& [name, type] : columns_) {
+      if (!fields_.is_typed(name))
+        type.native = {std::string(kEngine), to_string(type), NativeType::Reach::kVerbatim};
+    }
+    return columns_;
+  }
+
+  Cursor cursor(const std::string& expression) override {
+    const Type& type = column_named(expression).type;
+    if (contains(expression, ".") || expression.starts_with('$'))
+      refuse("{} cannot be a cursor: MongoDB would take its name for a path.", expression);
+    const Cursor unknown{expression, type, cursor_kind(type).value_or(ValueKind::kText), true};
+    const Query any = Query{}.with({unknown, Window{}});
+    const auto least = extreme(any, expression, 1);
+    if (!least) return unknown;
+    const auto kind = class_of(least->find(expression).value());
+    if (!kind || kind != class_of(extreme(any, expression, -1).value().find(expression).value()) ||
+        !cursor_kind(type))
+      refuse("{} cannot be a cursor: its values must all be numbers, dates, ObjectIds or strings.",
+             expression);
+    return {expression, type,
+            kind == ValueKind::kDecimal && is_numeric(unknown.kind) ? unknown.kind : *kind};
+  }
+
+  std::optional<Bounds> bounds(const Query& query, const Cursor& cursor) override {
+    const auto least = extreme(query, cursor.expression, 1);
+    const auto greatest = least ? extreme(query, cursor.expression, -1) : std::nullopt;
+    if (!greatest) return std::nullopt;
+    const auto value = [&](const Document& document) {
+      return Value::parse(cursor.kind, plain_text(document.find(cursor.expression).value()));
+    };
+    try {
+      return Bounds{value(*least), value(*greatest)};
+    } catch (const BadValue& cause) {
+      fail(ErrorKind::kData, "cursor {}: {}. Mend the value, or reload with --full-refresh.",
+           cursor.expression, cause.what());
+    }
+  }
+
+  std::string late_commit_risk(const Cursor& cursor) override {
+    return cursor.kind == ValueKind::kObjectId
+               ? "ObjectIds from several clients are in order only to the second"
+               : "";
+  }
+
+  std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
+    return std::make_unique<DocumentStream>(run(read_stages(query), query), context(), fields_,
+                                            fields_of(query), columns);
+  }
+
+  std::string explain(const Query& query) const override {
+    return fmt::format("{}.aggregate({})", to_string(relation().table), read_stages(query).dump());
+  }
+
+ private:
+  void check_query(const Query& query) const override {
+    RecordSource::check_query(query);
+    if (!query.where.empty() && !parse_json(query.where, "--where").is_object())
+      refuse("for MongoDB, --where must be a filter, such as {{\"paid\": true}}.");
+  }
+
+  [[noreturn]] void fail_missing() const {
+    const TableName& name = relation().table;
+    Names known;
+    const Json reply = client_.run(
+        name.schema, {{"listCollections", 1}, {"nameOnly", true}, {"authorizedCollections", true}});
+    for (const Json& entry : reply.at("cursor").at("firstBatch")) known.push_back(entry.at("name"));
+    fail(ErrorKind::kSource, "collection {} does not exist in {}.{}", to_string(name), location(),
+         suggestion(name.name, known));
+  }
+
+  Documents run(const Json& stages, const Query& query) const {
+    const bool bytewise =
+        !query.scope.empty() || std::ranges::any_of(query.ranges, [](const CursorRange& range) {
+          return range.cursor.bytewise;
+        });
+    return client_.aggregate(relation().table, Document(Json{{"pipeline", stages}}), bytewise);
+  }
+
+  Json matching(const Query& query) const {
+    std::vector<Json> filters = {
+        query.where.empty() ? Json::object() : parse_json(query.where, "--where"),
+        filter_of(query.scope)};
+    for (const CursorRange& range : query.ranges) filters.push_back(filter_of(range));
+    Json stages = stages_;
+    if (const Json filter = all_of(filters); !filter.empty())
+      stages.push_back({{"$match", filter}});
+    return stages;
+  }
+
+  // Leaves out a document with no cursor value if one with its key has a value.
+  void add_without(Json& stages, const Query& query) const {
+    const auto& [key, cursor] = query.without.value();
+    Json ours = Json::object();
+    Json same = Json::array();
+    for (const std::string& name : key) {
+      const std::string variable = fmt::format("k{}", same.size());
+      ours[variable] = "$" + name;
+      same.push_back({{"$eq", {"$" + name, "$$" + variable}}});
+    }
+    Json rivals =
+        matching(Query{.where = query.where, .scope = query.scope}.with({cursor, Window{}}));
+    rivals.insert(rivals.end(), {{{"$match", {{"$expr", {{"$and", same}}}}}}, {{"$limit", 1}}});
+    Query set = query;
+    set.ranges.back().with_unset = false;
+    Json unset = matching(query.with({cursor, std::nullopt, true}));
+    unset.push_back({{"$lookup",
+                      {{"from", relation().table.name},
+                       {"let", ours},
+                       {"pipeline", rivals},
+                       {"as", "_floodmark_rivals"}}}});
+    unset.insert(unset.end(), {{{"$match", {{"_floodmark_rivals", Json::array()}}}},
+                               {{"$unset", "_floodmark_rivals"}}});
+    stages = matching(set);
+    stages.push_back({{"$unionWith", {{"coll", relation().table.name}, {"pipeline", unset}}}});
+  }
+
+  Json read_stages(const Query& query) const {
+    Json stages = matching(query);
+    if (query.without) add_without(stages, query);
+    if (query.limit)
+      stages.push_back(*query.limit > 0 ? Json{{"$limit", *query.limit}}
+                                        : Json{{"$match", {{"$expr", false}}}});
+    const Names fields = fields_of(query);
+    if (fields_.is_closed() && std::ranges::none_of(fields, [](const std::string& name) {
+          return contains(name, ".") || name.starts_with('$');
+        })) {
+      Json kept = {{"_id", 0}};
+      for (const std::string& name : fields) kept[name] = 1;
+      stages.push_back({{"$project", kept}});
+    }
+    return stages;
+  }
+
+  // The document with the least or the greatest value, by the server's index if there is one.
+  std::optional<Document> extreme(const Query& query, const std::string& field,
+                                  int direction) const {
+    if (query.limit == 0) return std::nullopt;
+    Json stages = matching(query);
+    if (query.limit)
+      stages.insert(stages.end(), {{{"$sort", {{field, 1}}}}, {{"$limit", *query.limit}}});
+    stages.insert(
+        stages.end(),
+        {{{"$sort", {{field, direction}}}}, {{"$limit", 1}}, {{"$project", {{field, 1}}}}});
+    Documents found = run(stages, query);
+    const bson_t* first = found.next();
+    return first == nullptr ? std::nullopt : std::optional(Document(*first));
+  }
+
+  void scan(records::FieldTypes& types) const {
+    for (Documents all = run(stages_, {}); const bson_t* document = all.next();) {
+      context().cancel.throw_if_cancelled();
+      std::size_t next = 0;
+      for_each_field(*document, [&](const bson_iter_t& field) {
+        next = types.position(name_of(field), next);
+        types.add(next++, shape_of(field));
+      });
+    }
+  }
+
+  Json stages_;
+  Client client_;
+  records::InferredFields fields_;
+  Names key_;
+  mutable Schema columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const Address& address, const Context& context,
+                                    Relation relation, const std::string& pipeline,
+                                    std::shared_ptr<records::Lessons> lessons) {
+  relation.table = address.resolve(relation.table);
+  return std::make_unique<MongoSource>(address, context, relation, pipeline, std::move(lessons));
+}
+
+}  // namespace floodmark::mongodb

@@ -1,0 +1,138 @@
+#include "connectors/mysql/catalog.h"
+
+#include "connectors/mysql/types.h"
+#include "core/failure.h"
+
+namespace floodmark::mysql {
+namespace {
+
+constexpr std::string_view kStampPrefix = "floodmark:";
+constexpr std::size_t kStampLength = kStampPrefix.size() + 32;
+
+std::vector<Row> ask(SqlConnection& connection, std::string_view list, std::string_view view,
+                     const TableName& table, std::string_view rest = "") {
+  const Dialect& dialect = connection.dialect();
+  return connection.query(fmt::format(
+      "SELECT {} FROM information_schema.{} WHERE table_schema = {} AND table_name = {}{}", list,
+      view, dialect.text_literal(table.schema), dialect.text_literal(table.name), rest));
+}
+
+std::string identity_in(const std::string& comment) {
+  const auto at = comment.find(kStampPrefix);
+  return at == std::string::npos ? "" : comment.substr(at, kStampLength);
+}
+
+void add_columns(SqlConnection& connection, const TableName& name, TableInfo& table) {
+  for (const Row& row : ask(connection,
+                            "column_name, column_type, collation_name, is_nullable = 'NO' AND "
+                            "column_default IS NULL, extra",
+                            "columns", name, " ORDER BY ordinal_position")) {
+    const std::string extra = lower(cell(row, 4));
+    const bool counts = contains(extra, "auto_increment");
+    table.columns.push_back(
+        {.name = cell(row, 0),
+         .type = column_type(cell(row, 1), cell(row, 2)),
+         .required = cell(row, 3) == "1" && !counts,
+         .generated = contains(extra, " generated") || (counts && contains(extra, "invisible")),
+         .default_sql = counts ? connection.dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
+    const std::string collation = cell(row, 2);
+    table.has_collations = table.has_collations || (row[2] && !collation.ends_with("_0900_bin") &&
+                                                    !collation.ends_with("_nopad_bin"));
+  }
+}
+
+void add_references(SqlConnection& connection, const TableName& name, TableInfo& table) {
+  const Dialect& dialect = connection.dialect();
+  for (const Row& row : connection.query(
+           fmt::format("SELECT constraint_schema, table_name, constraint_name, delete_rule NOT IN "
+                       "('RESTRICT', 'NO ACTION'), update_rule NOT IN ('RESTRICT', 'NO ACTION') "
+                       "FROM information_schema.referential_constraints WHERE "
+                       "unique_constraint_schema = {} AND referenced_table_name = {}",
+                       dialect.text_literal(name.schema), dialect.text_literal(name.name)))) {
+    const TableName from{cell(row, 0), cell(row, 1)};
+    Reference& reference = table.references.emplace_back(
+        Reference{to_string(from), {}, cell(row, 3) == "1", cell(row, 4) == "1"});
+    for (const Row& column : ask(connection, "referenced_column_name", "key_column_usage", from,
+                                 " AND constraint_name = " + dialect.text_literal(cell(row, 2))))
+      if (column[0]) reference.columns.push_back(cell(column, 0));
+  }
+}
+
+}  // namespace
+
+std::optional<TableName> find_table(SqlConnection& connection, const TableName& table) {
+  const auto rows = ask(connection, "table_schema, table_name", "tables", table);
+  return rows.empty() ? std::nullopt : std::optional(TableName{cell(rows[0], 0), cell(rows[0], 1)});
+}
+
+std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& table) {
+  const auto rows = ask(connection,
+                        "table_type, engine, table_comment, (SELECT transactions FROM "
+                        "information_schema.engines e WHERE e.engine = tables.engine)",
+                        "tables", table);
+  if (rows.empty()) return std::nullopt;
+  const Row& row = rows[0];
+  TableInfo info{.is_view = contains(cell(row, 0), "VIEW"),
+                 .unfit = cell(row, 3) == "YES"
+                              ? ""
+                              : fmt::format("its engine, {}, has no transactions", cell(row, 1)),
+                 .identity = identity_in(cell(row, 2))};
+  add_columns(connection, table, info);
+  for (const Row& column : ask(connection, "column_name", "key_column_usage", table,
+                               " AND constraint_name = 'PRIMARY' ORDER BY ordinal_position"))
+    info.key.push_back(cell(column, 0));
+  if (!table.name.starts_with("_floodmark_")) add_references(connection, table, info);
+  return info;
+}
+
+std::vector<TableName> tables(SqlConnection& connection) {
+  std::vector<TableName> names;
+  for (const Row& row : connection.query(
+           "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT "
+           "IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2"))
+    names.push_back({cell(row, 0), cell(row, 1)});
+  return names;
+}
+
+std::string stamp(SqlConnection& connection, const TableName& table) {
+  const std::string comment = cell(ask(connection, "table_comment", "tables", table).at(0), 0);
+  std::string identity = identity_in(comment);
+  if (!identity.empty()) return identity;
+  identity = std::string(kStampPrefix) + random_id();
+  const Dialect& dialect = connection.dialect();
+  connection.execute(fmt::format("ALTER TABLE {} COMMENT = {}", dialect.table(table),
+                                 dialect.text_literal(trim(comment + " " + identity))));
+  return identity;
+}
+
+// MODIFY takes a column's whole definition, so all but the type is given back as the server has it.
+void widen(SqlConnection& connection, const TableName& table, const Widening& widening) {
+  const Dialect& dialect = connection.dialect();
+  const std::string name = dialect.quote(widening.column);
+  const auto without_collation = [](const std::string& type) {
+    return type.substr(0, type.rfind(" COLLATE "));
+  };
+  const std::string old_type =
+      cell(ask(connection, "column_type", "columns", table,
+               " AND column_name = " + dialect.text_literal(widening.column))
+               .at(0),
+           0);
+  const std::string start = fmt::format("  {} {}", name, old_type);
+  for (std::string line :
+       split(cell(connection.query("SHOW CREATE TABLE " + dialect.table(table)).at(0), 1), '\n')) {
+    if (!line.starts_with(start)) continue;
+    if (line.ends_with(',')) line.pop_back();
+    const std::string& type = widening.to.native.name;
+    const std::string rest = line.substr(start.size());
+    const bool names_collation = contains(rest, " COLLATE ") ||
+                                 rest.starts_with(" CHARACTER SET ") ||
+                                 contains(widening.from.native.name, " COLLATE ");
+    connection.execute(fmt::format("ALTER TABLE {} MODIFY {} {}{}", dialect.table(table), name,
+                                   names_collation ? without_collation(type) : type, rest));
+    return;
+  }
+  fail(ErrorKind::kDestination,
+       "cannot find column \"{}\" in its table's definition. Widen it by hand.", widening.column);
+}
+
+}  // namespace floodmark::mysql

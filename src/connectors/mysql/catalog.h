@@ -1,0 +1,17 @@
+// Questions to information_schema, and the DDL that depends on their answers.
+#pragma once
+
+#include "sql/connection.h"
+
+namespace floodmark::mysql {
+
+// All as in SqlConnection.
+std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& table);
+std::vector<TableName> tables(SqlConnection& connection);
+std::string stamp(SqlConnection& connection, const TableName& table);
+void widen(SqlConnection& connection, const TableName& table, const Widening& widening);
+
+// Its name as stored, or nothing if there is no such table.
+std::optional<TableName> find_table(SqlConnection& connection, const TableName& table);
+
+}  // namespace floodmark::mysql

@@ -1,0 +1,223 @@
+#include "connectors/mysql/connector.h"
+
+#include <mutex>
+
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/literals.h"
+#include "connectors/mysql/open_transactions.h"
+#include "connectors/mysql/row_stream.h"
+#include "core/failure.h"
+#include "core/lock_wait.h"
+
+namespace floodmark::mysql {
+namespace {
+
+// The sessions in which one run loads, on the server that it reads from.
+class OwnLoads {
+ public:
+  void add(std::int64_t session) {
+    const std::scoped_lock lock(mutex_);
+    sessions_.insert(session);
+  }
+  std::set<std::int64_t> sessions() {
+    const std::scoped_lock lock(mutex_);
+    return sessions_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::int64_t> sessions_;
+};
+
+class MySqlConnection : public SqlConnection {
+ public:
+  MySqlConnection(Settings settings, const Context& context, Purpose purpose,
+                  std::shared_ptr<OwnLoads> loads)
+      : settings_(std::move(settings)),
+        session_(settings_, context, purpose),
+        dialect_(mysql::dialect(session_.is_mariadb())),
+        loads_(std::move(loads)) {}
+  MySqlConnection(const MySqlConnection&) = delete;
+  MySqlConnection& operator=(const MySqlConnection&) = delete;
+
+  ~MySqlConnection() override {
+    try {
+      if (!created_) return;
+      session_.execute("ROLLBACK");
+      session_.execute("DROP TABLE " + dialect_.table(*created_));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays, and is empty.
+    }
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+  std::string location() const override { return session_.location(); }
+
+  std::int64_t execute(const std::string& sql) override { return session_.execute(sql); }
+  std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
+
+  Schema describe(const Probe& probe) override {
+    return columns_of(session_.prepare(probe.select));
+  }
+
+  std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
+    return read_rows(session_, sql, columns, settings_.zero_dates_are_null);
+  }
+
+  // Not LOAD DATA LOCAL, which turns errors into warnings, and lets the server ask for files.
+  void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
+    insert_literals(
+        dialect_.table(table), columns, rows, literal_writer,
+        [this](const std::string& sql) { session_.insert(sql); }, kBatchRows);
+  }
+
+  TableName resolve(const TableName& name) override {
+    const TableName full{name.schema.empty() ? settings_.database : name.schema, name.name};
+    if (full.schema.empty())
+      refuse("table {0} is in no database. Name one in the URI, or write database.{0}.", name.name);
+    return find_table(*this, full).value_or(full);
+  }
+  std::optional<TableInfo> inspect(const TableName& table) override {
+    return mysql::inspect(*this, table);
+  }
+  std::vector<TableName> tables() override { return mysql::tables(*this); }
+  std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
+    return std::nullopt;
+  }
+  std::string stamp(const TableName& table) override { return mysql::stamp(*this, table); }
+  void widen(const TableName& table, const Widening& widening) override {
+    mysql::widen(*this, table, widening);
+  }
+
+  // A table that is truncated or rebuilt after this makes the read fail, as transient.
+  void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
+                      Completeness /*completeness*/) override {
+    execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+  }
+
+  std::vector<OpenWriter> open_writers() override {
+    const auto writers = mysql::open_writers(session_, loads_->sessions());
+    sees_writers_ = writers.has_value();
+    return writers.value_or(std::vector<OpenWriter>{});
+  }
+
+  std::string late_commit_risk(const TableName* /*table*/, const Cursor& /*cursor*/) override {
+    if (!sees_writers_)
+      return "without the PROCESS privilege, this user cannot see open transactions";
+    const std::string read_only = strings("SELECT @@global.read_only").at(0);
+    return read_only == "0" || read_only == "OFF"
+               ? ""
+               : "the source is a replica, which cannot see the primary's open transactions";
+  }
+
+  DestinationCapabilities capabilities() const override { return capabilities_of(system()); }
+
+  // The lock is the session's, so it outlasts the commits that DDL makes.
+  void begin_load(const TableName& table) override {
+    loads_->add(session_.id());
+    lock_ = dialect_.text_literal("floodmark " + short_name(table));
+    for (LockWait wait(session_.context());
+         strings(fmt::format("SELECT GET_LOCK({}, 0)", lock_)).at(0) != "1";) {
+      wait.pause([&] {
+        return fmt::format("table {} is being loaded by another run (session {})", to_string(table),
+                           strings(fmt::format("SELECT IS_USED_LOCK({})", lock_)).at(0));
+      });
+    }
+    execute("SET autocommit = 0");
+  }
+
+  // Staging tables need a current database.
+  void ensure_schema(const std::string& schema) override {
+    if (query("SELECT 1 FROM information_schema.schemata WHERE schema_name = " +
+              dialect_.text_literal(schema))
+            .empty())
+      execute("CREATE DATABASE IF NOT EXISTS " + dialect_.quote(schema));
+    execute("USE " + dialect_.quote(schema));
+  }
+
+  // Even a CREATE that does nothing would commit.
+  void ensure_shared_table(const TableName& table, const std::string& columns) override {
+    if (!find_table(*this, table))
+      execute(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = InnoDB",
+                          dialect_.table(table), columns));
+  }
+
+  void drop_staging(const TableName& staging) override {
+    execute("DROP TEMPORARY TABLE " + dialect_.table(staging));
+  }
+
+  void drop_unless_committed(const TableName& table) override {
+    created_ = table;
+    if (const std::string unfit = inspect(table).value().unfit; !unfit.empty())
+      fail(ErrorKind::kDestination,
+           "table {} cannot be loaded: {}. Make InnoDB the server's default.", to_string(table),
+           unfit);
+  }
+
+  void exchange(const TableName& built, const TableName& table) override {
+    const auto references = inspect(table).value().references;
+    if (!references.empty())
+      refuse("table {} must be made anew, but {} refers to it. Change it by hand.",
+             to_string(table), references[0].from_table);
+    const std::string old = dialect_.table({table.schema, "_floodmark_old_" + short_name(table)});
+    execute("DROP TABLE IF EXISTS " + old);
+    execute(fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}", dialect_.table(table), old,
+                        dialect_.table(built)));
+    created_.reset();
+    execute("DROP TABLE " + old);
+  }
+
+  void commit() override {
+    created_.reset();
+    execute("COMMIT");
+    execute(fmt::format("DO RELEASE_LOCK({})", lock_));
+  }
+
+ private:
+  Settings settings_;
+  Session session_;
+  const Dialect& dialect_;
+  std::shared_ptr<OwnLoads> loads_;
+  std::string lock_;
+  std::optional<TableName> created_;
+  bool sees_writers_ = true;
+};
+
+class MySqlConnector : public SqlConnector {
+ public:
+  MySqlConnector(const Uri& uri, const Context& context)
+      : SqlConnector(context), settings_(Settings::parse(uri)) {}
+
+  std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
+    return std::make_unique<MySqlConnection>(settings_, context(), purpose, loads_);
+  }
+
+  NameRules name_rules() const override { return {.max_bytes = 64, .ignores_case = true}; }
+
+  void expect_writes(const Connector& writer) override {
+    const auto* other = dynamic_cast<const MySqlConnector*>(&writer);
+    if (other != nullptr && other->settings_.endpoint.text() == settings_.endpoint.text() &&
+        other->settings_.socket == settings_.socket)
+      loads_ = other->loads_;
+  }
+
+ private:
+  Settings settings_;
+  std::shared_ptr<OwnLoads> loads_ = std::make_shared<OwnLoads>();
+};
+
+}  // namespace
+
+System system() {
+  return {"MySQL, MariaDB",
+          {"mysql", "mariadb"},
+          Wholeness::kAlways,
+          every_strategy(),
+          Atomicity::kRows};
+}
+
+std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
+  return std::make_shared<MySqlConnector>(uri, context);
+}
+
+}  // namespace floodmark::mysql

@@ -1,0 +1,179 @@
+#include "connectors/mysql/dialect.h"
+
+#include "connectors/mysql/types.h"
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "core/time_text.h"
+#include "core/value_order.h"
+
+namespace floodmark::mysql {
+namespace {
+
+using enum TypeKind;
+
+constexpr int kKeyCharacters = 768;  // InnoDB's 3,072 bytes.
+
+bool is_string(const Type& type) { return has_text_layout(type) && type.kind != kDecimal; }
+
+std::string time_literal(const Instant& instant) {
+  if (!instant.has_usual_year() || instant.nanos % 1000 != 0)
+    throw BadValue(instant.text(false), "is no time that MySQL can compare with");
+  return fmt::format("TIMESTAMP '{}'", instant.text(false));
+}
+
+class MySqlDialect : public Dialect {
+ public:
+  explicit MySqlDialect(std::string exact_collation) : collation_(std::move(exact_collation)) {}
+
+  std::string quote(std::string_view name) const override { return enclose(name, '`'); }
+  TableName temporary(const std::string& name) const override { return {"", name}; }
+
+  std::string text_literal(std::string_view text) const override {
+    std::string sql;
+    append_quoted(sql, text);
+    return sql;
+  }
+
+  std::string literal(const Value& value) const override {
+    if (value.kind() == ValueKind::kFloat)
+      return fmt::format("{:.16e}", parse_double(value.text()));
+    if (is_temporal(value.kind()) && value.kind() != ValueKind::kDate)
+      return time_literal(Instant::parse(value.text()));
+    return Dialect::literal(value);
+  }
+
+  std::string interval_parameter(const std::optional<std::string>& flag, End end) const override {
+    if (!flag) return end == End::kLow ? "'0000-01-01 00:00:00'" : "'9999-12-31 23:59:59.999999'";
+    const auto instant = contains(*flag, ":") ? Instant::try_parse(*flag) : std::nullopt;
+    return instant ? text_literal(instant->text(false)) : Dialect::interval_parameter(flag, end);
+  }
+
+  Type stored_type(const Type& type) const override {
+    return mysql::stored_type(type, collation_, std::nullopt);
+  }
+  Type key_type(const Type& type, std::size_t columns) const override {
+    return mysql::stored_type(type, collation_, kKeyCharacters / static_cast<int>(columns));
+  }
+  std::string as_text(const std::string& sql) const override { return "CAST(" + sql + " AS CHAR)"; }
+  std::string own_text(std::optional<int> characters) const override {
+    return mysql::stored_type(Type::of(kText), collation_, characters).native.name;
+  }
+
+  std::string comparable(const std::string& sql, const Cursor& cursor) const override {
+    if (cursor.kind == ValueKind::kText) return Dialect::comparable(sql, cursor);
+    if (cursor.type.kind != kText) return sql;
+    return fmt::format("CAST({} AS {})", sql, is_temporal(cursor.kind) ? "DATETIME(6)" : "DOUBLE");
+  }
+  bool compares_exactly(const Cursor& cursor) const override {
+    return cursor.kind == ValueKind::kText || cursor.type.kind != kText;
+  }
+
+  // A zero date is no cursor value.
+  std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
+    if (!is_temporal(cursor.kind) || end == End::kHigh) return std::nullopt;
+    return "TIMESTAMP '0000-01-01 00:00:00'";
+  }
+
+  // A FLOAT prints with six digits only.
+  std::string printed(const std::string& sql, const Cursor& cursor) const override {
+    if (base_name(cursor.type) == "bit") return sql + " + 0";
+    return cursor.kind == ValueKind::kFloat ? "CAST(" + sql + " AS DOUBLE)" : sql;
+  }
+
+  // A hash, because sorts and window functions look at the start of a long value only.
+  std::string exact(const std::string& sql, const Type& type) const override {
+    if (!is_string(type) && type.kind != kBinary) return sql;
+    return fmt::format("UNHEX(SHA2({}, 256))", sortable(sql, type));
+  }
+  std::string sortable(const std::string& sql, const Type& type) const override {
+    return is_string(type) ? bytewise(sql, type) : sql;
+  }
+
+  std::string differs(const std::string& a, const std::string& b, const Type& type) const override {
+    std::string unequal = fmt::format("NOT ({} <=> {})", sortable(a, type), sortable(b, type));
+    if (type.kind != kFloat) return unequal;
+    return fmt::format("{0} OR ({1} = 0 AND CONCAT({1}) <> CONCAT({2}))", unequal, a, b);
+  }
+
+  std::string descending(const std::string& sql) const override { return sql + " DESC"; }
+  std::string hash(const std::string& sql) const override { return "CRC32(" + sql + ")"; }
+
+  std::string row_id(const std::string& alias, const Schema& columns) const override {
+    Names parts;
+    for (const auto& [name, type] : columns) {
+      const std::string sql = quote_all({name}, alias);
+      parts.push_back(fmt::format("COALESCE(SHA2({}, 256), '')", type.kind == kFloat
+                                                                     ? "CAST(" + sql + " AS DOUBLE)"
+                                                                     : sortable(sql, type)));
+    }
+    return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", join(parts));
+  }
+  bool has_row_ids() const override { return false; }
+
+  std::string unless_present() const override { return ""; }
+  std::string update(const std::string& table, const Assignments& assignments,
+                     const std::string& joined, const std::string& condition) const override {
+    return fmt::format("UPDATE {} AS t{} SET {}{}", table, joined.empty() ? "" : ", " + joined,
+                       set_list(assignments, "t"), where(condition));
+  }
+  std::string delete_from(const std::string& table, const std::string& condition) const override {
+    return condition.empty() ? "DELETE FROM " + table
+                             : fmt::format("DELETE t FROM {} AS t WHERE {}", table, condition);
+  }
+  bool nests_subqueries() const override { return false; }
+  bool ddl_commits() const override { return true; }
+  bool adds_key_later() const override { return false; }
+
+  std::string prepare_staging(const TableName& staging, const Schema& key) const override {
+    return index(staging, key);
+  }
+  std::string index_current(const TableName& target, const Schema& key,
+                            const std::string& /*valid_to*/) const override {
+    return index(target, key);
+  }
+
+ protected:
+  std::string bytewise(const std::string& sql, const Type& /*type*/) const override {
+    return fmt::format("CAST(CONVERT({} USING utf8mb4) AS BINARY)", sql);
+  }
+
+ private:
+  std::string index(const TableName& name, const Schema& key) const {
+    Names parts;
+    for (const auto& [column, type] : key) {
+      const std::string base = base_name(type);
+      const int room = kKeyCharacters / static_cast<int>(key.size());
+      const auto sizes = type_arguments(type.native.name);
+      const bool is_long = base.ends_with("text") || base.ends_with("blob") ||
+                           (base.starts_with("var") && sizes.at(0) > room);
+      if (base != "json")
+        parts.push_back(quote(column) + (is_long ? fmt::format("({})", std::min(room, 63)) : ""));
+    }
+    return parts.empty() ? ""
+                         : fmt::format("ALTER TABLE {} ADD INDEX ({})", table(name), join(parts));
+  }
+
+  std::string collation_;
+};
+
+}  // namespace
+
+const Dialect& dialect(bool is_mariadb) {
+  // In plain utf8mb4_bin, 'a' equals 'a '.
+  static const MySqlDialect mysql("utf8mb4_0900_bin");
+  static const MySqlDialect mariadb("utf8mb4_nopad_bin");
+  return is_mariadb ? mariadb : mysql;
+}
+
+void append_quoted(std::string& sql, std::string_view bytes) {
+  sql += '\'';
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (bytes[i] != '\'' && bytes[i] != '\\') continue;
+    sql.append(bytes.substr(start, i + 1 - start));
+    start = i;
+  }
+  sql.append(bytes.substr(start)) += '\'';
+}
+
+}  // namespace floodmark::mysql

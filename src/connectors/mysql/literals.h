@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sql/literal_rows.h"
+
+namespace floodmark::mysql {
+
+// It throws BadValue for what the column would change without a warning.
+LiteralWriter literal_writer(const WireColumn& column);
+
+}  // namespace floodmark::mysql

@@ -1,0 +1,246 @@
+#include "connectors/mysql/row_stream.h"
+
+#include "connectors/mysql/types.h"
+#include "core/cell_text.h"
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "core/time_text.h"
+
+namespace floodmark::mysql {
+namespace {
+
+using enum TypeKind;
+
+// Where the library puts one column of the row that it has fetched.
+struct Slot {
+  enum class Form : std::uint8_t {
+    kSigned,
+    kUnsigned,
+    kBits,
+    kSingle,
+    kDouble,
+    kMoment,
+    kClock,
+    kBytes
+  };
+
+  Form form = Form::kBytes;
+  union {
+    std::int64_t integer;
+    float single;
+    double floating;
+    MYSQL_TIME time;
+  } value{};
+  std::string bytes = std::string(256, '\0');
+  unsigned long length = 0;
+  my_bool is_null = 0;
+  std::int64_t zero_dates = 0;
+};
+
+using Form = Slot::Form;
+
+std::pair<Form, enum_field_types> form_of(const MYSQL_FIELD& field, const Type& type) {
+  if (field.type == MYSQL_TYPE_BIT) return {Form::kBits, MYSQL_TYPE_BIT};
+  if (type.kind == kInteger) return {Form::kSigned, MYSQL_TYPE_LONGLONG};
+  if (field.type == MYSQL_TYPE_LONGLONG) return {Form::kUnsigned, MYSQL_TYPE_LONGLONG};
+  if (type.kind == kFloat) return {type.size == 32 ? Form::kSingle : Form::kDouble, field.type};
+  if (type.kind == kTime) return {Form::kClock, MYSQL_TYPE_TIME};
+  if (type.kind == kDate || type.is_timestamp()) return {Form::kMoment, field.type};
+  return {Form::kBytes, MYSQL_TYPE_STRING};
+}
+
+std::string clock_text(const MYSQL_TIME& time) {
+  return fmt::format("{}{:02}:{:02}:{:02}{}", time.neg != 0 ? "-" : "", time.hour, time.minute,
+                     time.second,
+                     time.second_part == 0 ? "" : fmt::format(".{:06}", time.second_part));
+}
+
+std::string moment_text(const MYSQL_TIME& time, TypeKind kind) {
+  const std::string date = fmt::format("{:04}-{:02}-{:02}", time.year, time.month, time.day);
+  return kind == kDate
+             ? date
+             : fmt::format("{} {}{}", date, clock_text(time), kind == kTimestampTz ? "+00:00" : "");
+}
+
+std::int64_t micros_of_day(const MYSQL_TIME& time) {
+  return ((std::int64_t{time.hour} * 60 + time.minute) * 60 + time.second) * kMicrosPerSecond +
+         static_cast<std::int64_t>(time.second_part);
+}
+
+class RowStream : public BatchStream {
+ public:
+  RowStream(Session& session, const std::string& sql, WireSchema columns, bool zero_dates_are_null)
+      : session_(session),
+        statement_(session.prepare(sql)),
+        columns_(std::move(columns)),
+        batch_(columns_),
+        slots_(columns_.size()),
+        binds_(columns_.size()),
+        zero_dates_are_null_(zero_dates_are_null) {
+    if (mysql_stmt_execute(statement_.get()) != 0) session_.fail_with(statement_.get());
+  }
+  RowStream(const RowStream&) = delete;
+  RowStream& operator=(const RowStream&) = delete;
+  // Or closing the statement would first fetch the rest of its rows.
+  ~RowStream() override {
+    if (!ended_) session_.interrupt();
+  }
+
+  Batch next() override {
+    session_.context().cancel.throw_if_cancelled();
+    if (types_.empty()) bind();
+    while (!ended_ && !batch_.full()) {
+      const int status = mysql_stmt_fetch(statement_.get());
+      if (status == 1) session_.fail_with(statement_.get());
+      if (status == MYSQL_DATA_TRUNCATED) fetch_long_values();
+      status == MYSQL_NO_DATA ? finish() : append_row();
+    }
+    return batch_.finish();
+  }
+
+  void interrupt() override {
+    if (!ended_) session_.interrupt();
+  }
+
+ private:
+  void bind() {
+    const Schema found = columns_of(statement_);
+    if (names_of(found).size() != columns_.size()) fail_changed_columns();
+    const MYSQL_FIELD* fields = mariadb_stmt_fetch_fields(statement_.get());
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      // A sort may change the type that the server reports, so only the values are held to it.
+      if (found[i].name != columns_[i].name) fail_changed_columns();
+      types_.push_back(found[i].type);
+      Slot& slot = slots_[i];
+      MYSQL_BIND& bind = binds_[i];
+      std::tie(slot.form, bind.buffer_type) = form_of(fields[i], found[i].type);
+      const bool varies = slot.form == Form::kBytes || slot.form == Form::kBits;
+      bind.buffer = varies ? slot.bytes.data() : static_cast<void*>(&slot.value);
+      bind.buffer_length = varies ? slot.bytes.size() : sizeof slot.value;
+      bind.length = &slot.length;
+      bind.is_null = &slot.is_null;
+      bind.is_unsigned = static_cast<my_bool>((fields[i].flags & UNSIGNED_FLAG) != 0);
+    }
+    rebind();
+  }
+
+  void rebind() {
+    if (mysql_stmt_bind_result(statement_.get(), binds_.data()) != 0)
+      session_.fail_with(statement_.get());
+  }
+
+  void fetch_long_values() {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      Slot& slot = slots_[i];
+      if (slot.form != Form::kBytes || slot.is_null != 0 || slot.length <= slot.bytes.size())
+        continue;
+      slot.bytes.resize(slot.length + slot.length / 4);
+      binds_[i].buffer = slot.bytes.data();
+      binds_[i].buffer_length = slot.bytes.size();
+      if (mysql_stmt_fetch_column(statement_.get(), &binds_[i], static_cast<unsigned>(i), 0) != 0)
+        session_.fail_with(statement_.get());
+    }
+    rebind();
+  }
+
+  void append_row() {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      try {
+        slots_[i].is_null != 0 ? batch_.column(i).append_null()
+                               : append(batch_.column(i), slots_[i], types_[i]);
+      } catch (const BadValue& cause) {
+        fail_at(columns_[i].name, batch_.row(), cause);
+      }
+    }
+    batch_.end_row();
+  }
+
+  void append(ColumnBuilder& column, Slot& slot, const Type& found) const {
+    const Type& wanted = column.type();
+    const bool as_it_is =
+        wanted.kind == found.kind && (wanted.kind != kFloat || wanted.size == found.size);
+    const std::string_view bytes(slot.bytes.data(),
+                                 std::min<std::size_t>(slot.length, slot.bytes.size()));
+    switch (slot.form) {
+      case Form::kSigned:
+        return as_it_is ? column.append_integer(slot.value.integer)
+                        : append_text(column, std::to_string(slot.value.integer));
+      case Form::kUnsigned:
+        return append_text(column, std::to_string(static_cast<std::uint64_t>(slot.value.integer)));
+      case Form::kBits: {
+        std::uint64_t number = 0;
+        for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
+        return append_text(column, std::to_string(number));
+      }
+      case Form::kSingle:
+        return as_it_is ? column.append_fixed(slot.value.single)
+                        : append_text(column, float_text(slot.value.single));
+      case Form::kDouble:
+        return as_it_is ? column.append_fixed(slot.value.floating)
+                        : append_text(column, float_text(slot.value.floating));
+      case Form::kClock: return append_text(column, clock_text(slot.value.time));
+      case Form::kMoment:
+        return as_it_is ? append_moment(column, slot)
+                        : append_text(column, moment_text(slot.value.time, found.kind));
+      case Form::kBytes:
+        return as_it_is && wanted.kind == kJson ? column.append_bytes(bytes)
+                                                : append_text(column, bytes);
+    }
+  }
+
+  void append_moment(ColumnBuilder& column, Slot& slot) const {
+    namespace chrono = std::chrono;
+    const MYSQL_TIME& time = slot.value.time;
+    const chrono::year_month_day date{chrono::year(static_cast<int>(time.year)),
+                                      chrono::month(time.month), chrono::day(time.day)};
+    if (!date.ok() || time.year == 0) {
+      if (!zero_dates_are_null_)
+        throw BadValue(moment_text(time, column.type().kind),
+                       "is no date (with zero_dates=null in the URI, it is read as NULL)");
+      ++slot.zero_dates;
+      return column.append_null();
+    }
+    const auto days = static_cast<std::int32_t>(chrono::sys_days(date).time_since_epoch().count());
+    if (column.type().kind == kDate) return column.append_fixed(days);
+    column.append_fixed(days * kSecondsPerDay * kMicrosPerSecond + micros_of_day(time));
+  }
+
+  void finish() {
+    ended_ = true;
+    const Context& context = session_.context();
+    if (const std::string warning = session_.first_warning(); !warning.empty())
+      context.warn(fmt::format("{} says of the read: {}", session_.location(), warning));
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (slots_[i].zero_dates > 0)
+        context.warn(fmt::format("column \"{}\": {} zero dates were read as NULL.",
+                                 columns_[i].name, slots_[i].zero_dates));
+    }
+  }
+
+  Session& session_;
+  Statement statement_;
+  WireSchema columns_;
+  BatchBuilder batch_;
+  std::vector<Slot> slots_;
+  std::vector<MYSQL_BIND> binds_;
+  std::vector<Type> types_;
+  bool zero_dates_are_null_;
+  std::atomic<bool> ended_ = false;
+};
+
+}  // namespace
+
+Schema columns_of(const Statement& statement) {
+  const MYSQL_FIELD* fields = mariadb_stmt_fetch_fields(statement.get());
+  Schema columns;
+  for (unsigned i = 0; i < mysql_stmt_field_count(statement.get()); ++i)
+    columns.push_back({fields[i].name, result_type(fields[i])});
+  return columns;
+}
+
+std::unique_ptr<BatchStream> read_rows(Session& session, const std::string& sql,
+                                       const WireSchema& columns, bool zero_dates_are_null) {
+  return std::make_unique<RowStream>(session, sql, columns, zero_dates_are_null);
+}
+
+}  // namespace floodmark::mysql

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "connectors/mysql/session.h"
+
+namespace floodmark::mysql {
+
+Schema columns_of(const Statement& statement);
+
+// The rows of a SELECT, one by one in the binary protocol, whose floats are exact. Destroying it
+// before its end closes the session.
+std::unique_ptr<BatchStream> read_rows(Session& session, const std::string& sql,
+                                       const WireSchema& columns, bool zero_dates_are_null);
+
+}  // namespace floodmark::mysql

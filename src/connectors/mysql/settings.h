@@ -1,0 +1,26 @@
+// What a mysql:// URI says.
+#pragma once
+
+#include "core/server_options.h"
+
+namespace floodmark::mysql {
+
+enum class TlsMode : std::uint8_t { kDisabled, kPreferred, kRequired, kVerified };
+
+struct Settings {
+  Endpoint endpoint;
+  std::string socket;
+  std::optional<std::string> user;
+  std::string password;
+  std::string database;
+  TlsMode tls = TlsMode::kPreferred;
+  std::string authority;  // Files.
+  std::string certificate;
+  std::string key;
+  unsigned connect_seconds = 10;
+  bool zero_dates_are_null = false;
+
+  static Settings parse(const Uri& uri);
+};
+
+}  // namespace floodmark::mysql

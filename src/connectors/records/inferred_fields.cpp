@@ -1,0 +1,54 @@
+#include "connectors/records/inferred_fields.h"
+
+namespace floodmark::records {
+
+void Lessons::add(const Relation& relation, const FieldTypes& types) {
+  const std::scoped_lock lock(mutex_);
+  types_[to_string(relation.table) + relation.sql].merge(types);
+}
+
+FieldTypes Lessons::about(const Relation& relation) {
+  const std::scoped_lock lock(mutex_);
+  return types_[to_string(relation.table) + relation.sql];
+}
+
+bool InferredFields::is_given() const {
+  return is_closed() && std::ranges::all_of(relation_.listed, [this](const std::string& name) {
+           return is_typed(name) || contains(fixed_, name);
+         });
+}
+
+const FieldTypes& InferredFields::types() const {
+  if (types_) return *types_;
+  FieldTypes found;
+  if (!is_given()) {
+    memo_.empty() ? scan_(found) : void(found = FieldTypes::parse(memo_));
+    found.merge(lessons_->about(relation_));
+  }
+  return types_.emplace(std::move(found));
+}
+
+Schema InferredFields::columns() const {
+  Schema columns = types().columns();
+  Names unseen = is_given() || columns.empty() ? relation_.listed : Names{};
+  if (columns.empty())
+    unseen.insert(unseen.end(), relation_.needed.begin(), relation_.needed.end());
+  for (const auto& given : relation_.types) unseen.push_back(given.first);
+  for (const std::string& name : unseen) {
+    if (name != "*" && !contains(fixed_, name) && find_column(columns, name) == nullptr)
+      columns.push_back({name, Type::of(TypeKind::kUntyped)});
+  }
+  for (auto& [name, type] : columns) {
+    if (is_typed(name)) type = relation_.types.at(name);
+  }
+  return columns;
+}
+
+void InferredFields::fail_outdated(const FieldTypes& found) const {
+  lessons_->add(relation_, found);
+  throw Error(ErrorKind::kSource,
+              fmt::format("{} has new fields, or values of new types.", describe(relation_)),
+              Persistence::kTransient);
+}
+
+}  // namespace floodmark::records

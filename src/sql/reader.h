@@ -1,0 +1,104 @@
+// The reading half of a session with a SQL engine, which is all that a source needs. It serves one
+// thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/source.h"
+#include "sql/dialect.h"
+
+namespace floodmark {
+
+using Row = std::vector<std::optional<std::string>>;
+
+struct StoredColumn {
+  std::string name;
+  Type type;
+  bool required = false;   // NOT NULL, with no default.
+  bool generated = false;  // Computed by the engine, so it cannot be written.
+  std::string
+      pinned_by;  // A view that keeps its type from changing, and its table from being dropped.
+  std::string default_sql;  // What to assign so that it takes its default, else NULL.
+};
+
+// A foreign key that points at the table.
+struct Reference {
+  std::string from_table;
+  Names columns;                 // Of the table pointed at.
+  bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
+  bool follows_updates = false;
+};
+
+struct TableInfo {
+  bool is_view = false;
+  std::string unfit;  // Any other reason why no load could keep the guarantee in it.
+  std::vector<StoredColumn> columns;
+  Names key;
+  std::vector<Reference> references;
+  bool has_collations = false;    // Some text column may call different values equal.
+  bool has_rules = false;         // Which rewrite statements, in PostgreSQL.
+  std::string identity;           // As stamp() gave it; empty if it never has.
+  std::string cleared_on_update;  // A column that is set to NULL in each row that changes.
+};
+
+// A SELECT, and the same with a condition that no row meets.
+struct Probe {
+  std::string select;
+  std::string without_rows;
+};
+
+class SqlReader {
+ public:
+  virtual ~SqlReader() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  virtual std::string location() const = 0;
+
+  // For small results of text and integers.
+  virtual std::vector<Row> query(const std::string& sql) = 0;
+  virtual Schema describe(const Probe& probe) = 0;
+  // Fails, as transient, if the result's columns are no longer those given.
+  virtual std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) = 0;
+  // The first column of the first row, as an integer.
+  std::int64_t count(const std::string& sql);
+  // The first column of every row; NULL as "".
+  Names strings(const std::string& sql);
+
+  // The catalog. All but resolve() take resolved names.
+
+  // With its schema, and spelt as stored if it exists.
+  virtual TableName resolve(const TableName& name) = 0;
+  virtual std::optional<TableInfo> inspect(const TableName& table) = 0;
+  virtual std::vector<TableName> tables() = 0;
+
+  // Lets an engine with loose types judge a cursor by its values.
+  virtual Cursor classify(Cursor cursor, const std::string& /*select*/) { return cursor; }
+  // `table` is null for a query.
+  virtual void begin_snapshot(const TableName* table, const std::string& select,
+                              Completeness completeness) = 0;
+  virtual void end_snapshot() = 0;
+  // These four are as in Source.
+  virtual std::unique_ptr<SqlReader> fork() { return nullptr; }
+  // The table's slices, as conditions.
+  virtual Names slices(const TableName& /*table*/) { return {}; }
+  virtual std::vector<OpenWriter> open_writers() { return {}; }
+  virtual std::string late_commit_risk(const TableName* /*table*/, const Cursor& /*cursor*/) {
+    return "";
+  }
+};
+
+// A row's cell, with NULL as "".
+inline std::string cell(const Row& row, std::size_t index) { return row.at(index).value_or(""); }
+
+// The SELECT as it is if `values` are just `names`. Otherwise those expressions over its result,
+// with its columns renamed to `names`.
+std::string reshaped(const std::string& select, const Names& names, const Names& values);
+
+bool same_columns(const Schema& found, const WireSchema& expected);
+// For a read whose columns changed after they were described.
+[[noreturn]] void fail_changed_columns();
+
+}  // namespace floodmark

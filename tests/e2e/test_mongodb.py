@@ -1,0 +1,236 @@
+"""Documents both ways."""
+
+import datetime
+import json
+import signal
+from decimal import Decimal
+
+import pytest
+from bson import Decimal128, Int64, ObjectId, Regex
+
+from command import Pipe, counts, finish
+from proxy import Proxy
+from test_conformance import TABLE
+
+
+@pytest.fixture
+def out_of(pipe):
+    return pipe("mongodb", "postgres")
+
+
+@pytest.fixture(params=["mongodb", "lone_mongodb"])
+def into(request, pipe):
+    return pipe("sqlite", request.param)
+
+
+def day(number):
+    return datetime.datetime(2025, 3, number, tzinfo=datetime.UTC)
+
+
+def test_no_field_or_value_is_lost(out_of):
+    out_of.source.t.insert_many(
+        [
+            {"_id": 1, "k": "A7", "n": 8},
+            {"_id": "1", "k": 7, "n": 8.25},
+            {"_id": 2, "k": [7], "n": Int64(2**53 + 1)},
+        ]
+        + [{"_id": i} for i in range(3, 20000)]
+        + [{"_id": 20000, "late": {"at": day(1), "x": 0.1}}]
+    )
+    out_of.load(columns="_id:json", strategy="append")
+    assert out_of.dest.rows("t WHERE k IS NOT NULL", "_id::text, k::text, n") == [
+        ('"1"', "7", Decimal("8.25")),
+        ("1", '"A7"', 8),
+        ("2", "[7]", 2**53 + 1),
+    ]
+    assert out_of.dest.rows("t WHERE late IS NOT NULL", "late::text") == [
+        ('{"at":{"$date":"2025-03-01T00:00:00Z"},"x":0.1}',)
+    ]
+
+
+@pytest.mark.parametrize("dest", ["postgres", "duckdb", "mysql"])
+def test_ids_of_two_types_are_two_keys(pipe, dest):
+    both = pipe("mongodb", dest)
+    both.source.t.insert_many([{"_id": 1, "v": "a"}, {"_id": "1", "v": "b"}])
+    assert [counts(both.load(strategy="merge")) for _ in range(2)] == [(2, 0, 0), (0, 0, 0)]
+    both.verify()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [day(1), day(2), day(3)],
+        [1, Int64(2**40), Int64(2**60)],
+        [0.1, 0.2, 0.1 + 0.2],
+        [Decimal128("0.1"), Decimal128("0.10000000000000000000001"), Decimal128("2")],
+        [ObjectId.from_datetime(day(number)) for number in (1, 2, 3)],
+        ["A", "a", "ä"],
+    ],
+)
+def test_a_window_is_a_match_on_the_server(out_of, values):
+    options = {"strategy": "append", "cursor": "at"}
+    out_of.source.t.insert_many(
+        [{"_id": 1, "at": values[0]}, {"_id": 2, "at": values[1]}, {"_id": 3}]
+    )
+    out_of.load(**options)
+    out_of.source.t.insert_many(
+        [{"_id": 4, "at": values[1]}, {"_id": 5, "at": values[2]}, {"_id": 6, "at": None}]
+    )
+    report = out_of.load(**options)
+    assert (report["rows_read"], report["rows_inserted"]) == (5, 3)
+    assert '"$match":{"at":{"$gt":' in report["reads"][1]
+    assert out_of.dest.rows("t", "_id") == [(i,) for i in range(1, 7)]
+
+
+def test_object_ids_look_back_and_step_by_time(out_of):
+    out_of.source.t.insert_many(
+        [{"_id": ObjectId.from_datetime(day(number))} for number in (1, 5, 9)]
+    )
+    options = {"strategy": "append", "cursor": "_id"}
+    report = out_of.load(step="2d", **options)
+    assert report["commits"] == 3 and "--lookback" in report["stderr"]
+    out_of.source.t.insert_one({"_id": ObjectId.from_datetime(day(8))})
+    assert counts(out_of.load(lookback="2d", **options)) == (1, 0, 0)
+
+
+def test_a_later_run_scans_nothing_and_still_finds_a_new_field(out_of):
+    out_of.source.t.insert_many([{"_id": 1, "n": 1}, {"_id": 2, "n": 2}])
+    options = {"strategy": "merge", "cursor": "_id", "verbose": True}
+    assert '{"pipeline":[]}' in out_of.load(**options)["stderr"]
+    out_of.source.t.insert_one({"_id": 3, "n": 0.5, "new": True})
+    assert '{"pipeline":[]}' not in out_of.load(**options)["stderr"]
+    assert out_of.dest.rows("t") == [(1, 1, None), (2, 2, None), (3, 0.5, True)]
+    assert "Retry" not in out_of.load(**options)["stderr"]
+
+
+def test_a_cursor_of_several_types_is_refused(out_of):
+    out_of.source.t.insert_one({"_id": 1, "at": day(1)})
+    out_of.load(strategy="merge", cursor="at")
+    out_of.source.t.insert_one({"_id": 2, "at": "2025-03-02"})
+    assert "at cannot be a cursor" in out_of.refuses(strategy="merge", cursor="at")
+
+
+def test_a_given_schema_needs_no_scan_and_is_checked(out_of):
+    out_of.source.t.insert_one({"a": "7", "b": day(1), "c": 1})
+    options = {"select": "a,b", "columns": "a:integer,b:date"}
+    assert '{"pipeline":[]}' not in out_of.load(verbose=True, **options)["stderr"]
+    assert out_of.dest.rows("t") == [(7, datetime.date(2025, 3, 1))]
+    out_of.source.t.insert_one({"a": 7.5})
+    assert """column "a", row 2: '7.5'""" in out_of.fails(**options)
+
+
+def test_a_pipeline_and_a_filter_run_on_the_server(out_of):
+    out_of.source.db["a.b"].insert_many(
+        [{"g": "x's", "n": n, "at": day(n)} for n in (1, 2, 3)] + [{"g": "y", "n": 9, "at": day(3)}]
+    )
+    stages = [
+        {"$match": {"at": {"$gte": ":interval_start"}}},
+        {"$group": {"_id": "$g", "total": {"$sum": "$n"}}},
+    ]
+    table = f"{out_of.source.name}.a.b:{json.dumps(stages)}"
+    out_of.load(source_table=table, interval_start="2025-03-02", where='{"_id": {"$ne": "y"}}')
+    assert out_of.dest.rows("t") == [("x's", 5)]
+    assert "may not" in out_of.refuses(
+        source_table=table, strategy="cdc", key="_id", source_is_complete=True
+    )
+    assert "none may write" in out_of.refuses(source_table='t:[{"$out": "x"}]')
+    assert "must be JSON" in out_of.refuses(source_table=f"{out_of.source.name}.a.b", where="n > 1")
+    assert "does not exist" in out_of.fails(source_table="missing")
+
+
+def test_cdc_needs_the_users_word(out_of):
+    out_of.source.t.insert_one({"_id": 1})
+    assert "--source-is-complete" in out_of.refuses(strategy="cdc")
+
+
+def test_a_document_with_no_cursor_does_not_outrank_one_below_the_overlap(out_of):
+    out_of.source.t.insert_many([{"k": 1, "ts": 1}, {"k": 1}, {"k": 2, "ts": 5}, {"k": 3}])
+    for _ in range(2):
+        out_of.load(strategy="merge", key="k", cursor="ts", select="k,ts")
+        assert out_of.dest.rows("t") == [(1, 1), (2, 5), (3, None)]
+
+
+def test_between_two_mongodbs_every_value_keeps_its_type(pipe):
+    both = pipe("mongodb", "lone_mongodb")
+    documents = [
+        {"_id": ObjectId(), "a": Int64(1), "b": None},
+        {"_id": 2, "a": 1.0, "c": {"x": [Regex("a+", "i"), day(1)]}},
+    ]
+    both.source.t.insert_many(documents)
+    options = {"strategy": "cdc", "source_is_complete": True}
+    both.load(**options)
+    both.source.t.update_one({"_id": 2}, {"$unset": {"a": 1}})
+    assert counts(both.load(**options)) == (0, 1, 0)
+    assert repr(both.dest.documents(ids=True)) == repr(both.source.documents(ids=True))
+    both.verify()
+    assert "another document with the _id" in both.fails(strategy="append")
+
+
+def test_upsert_keeps_other_fields_and_merge_does_not(into):
+    into.dest.t.insert_many([{"_id": "mine", "id": 1.0, "v": "old", "note": "kept"}])
+    into.source.run(TABLE, "INSERT INTO t VALUES (1, 'new', 1)")
+    assert counts(into.load(strategy="upsert")) == (0, 1, 0)
+    assert into.dest.documents(ids=True) == [
+        {"_id": "mine", "id": 1, "v": "new", "note": "kept", "ts": 1}
+    ]
+    into.source.run("UPDATE t SET v = 'newer'")
+    into.load(strategy="merge")
+    assert into.dest.documents(ids=True) == [{"_id": "mine", "id": 1, "v": "newer", "ts": 1}]
+
+
+def test_replace_keeps_indexes_and_a_validator_that_fails_keeps_the_old_rows(into):
+    into.dest.db.create_collection("t", validator={"ts": {"$lt": 10}})
+    into.dest.t.create_index("v", name="mine")
+    into.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1)")
+    into.load()
+    into.source.run("INSERT INTO t VALUES (2, 'b', 20)")
+    assert "validation" in into.fails()
+    assert into.dest.rows("t") == [(1, "a", 1)] and "mine" in into.dest.t.index_information()
+    assert into.dest.tables() == [("t",)]
+
+
+def test_a_replica_set_applies_a_small_load_whole_or_not_at_all(pipe):
+    both = pipe("sqlite", "mongodb")
+    both.dest.db.create_collection("t", validator={"ts": {"$lt": 10}})
+    both.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 20)")
+    assert "validation" in both.fails(strategy="merge")
+    assert both.dest.rows("t") == [] and both.dest.tables() == [("t",)]
+
+
+def test_a_lone_server_finishes_a_half_applied_load_first(pipe):
+    both = pipe("sqlite", "lone_mongodb")
+    both.dest.db.create_collection("t", validator={"ts": {"$lt": 10}})
+    both.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 20)")
+    options = {"strategy": "append", "cursor": "ts"}
+    assert "only partly applied" in both.fails(**options)
+    both.dest.db.command("collMod", "t", validator={})
+    assert "completing the unfinished load" in both.load(**options)["stderr"]
+    assert both.dest.rows("t") == both.source.rows("t")
+
+
+def test_a_run_killed_inside_its_transaction_does_not_hold_up_the_next(pipe):
+    both = pipe("sqlite", "mongodb")
+    both.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1)")
+    both.load(strategy="merge")
+    both.source.run("UPDATE t SET v = 'b'")
+    with Proxy(
+        both.dest,
+        b"commitTransaction",
+        lambda: run.kill() or "drop",
+        options="?directConnection=true",
+    ) as proxy:
+        run = both.start(strategy="merge", dest_uri=proxy.uri)
+        assert finish(run).returncode == -signal.SIGKILL
+    assert both.dest.client.admin.command("serverStatus")["transactions"]["currentOpen"] == 1
+    assert counts(both.load(strategy="merge", lock_timeout="2s")) == (0, 1, 0)
+
+
+def test_what_bson_cannot_hold_is_an_error(database):
+    both = Pipe(database("postgres"), database("mongodb"))
+    for value, problem in [
+        ("'2025-03-01 10:00:00.123456'::timestamp", "milliseconds"),
+        (f"{'9' * 35}::numeric", "34 digits"),
+        ("'infinity'::date", "no time"),
+    ]:
+        assert problem in both.fails(source_table=f"query:SELECT {value} AS v")
+    assert both.dest.tables() == []

@@ -2,7 +2,7 @@
 .PHONY: build demo test lint format example emulators bench torture sanitize fuzz install clean
 
 PREFIX ?= /usr/local
-KILLS ?= 1050
+KILLS ?= 1500
 FUZZ_SECONDS ?= 60
 
 build:
@@ -13,6 +13,7 @@ demo: build
 
 test: example
 	@scripts/build build all
+	@scripts/servers >/dev/null
 	scripts/with-postgres scripts/run-tests build
 
 lint:
@@ -33,7 +34,7 @@ bench: build
 	POSTGRES_AS_USUAL=1 scripts/with-postgres python bench/run.py $(BENCH)
 
 torture: build
-	scripts/with-postgres python tests/e2e/torture.py --kills $(KILLS)
+	scripts/with-postgres python tests/e2e/torture.py --kills $(KILLS) $(TORTURE)
 
 sanitize:
 	scripts/sanitize

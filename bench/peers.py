@@ -25,27 +25,42 @@ class Peer:
     command: Callable[[Path, str, str, str], list[str]]
     rounds: int | None = 1
     jars: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ("postgresql",)
 
 
 def script(name: str) -> Callable[[Path, str, str, str], list[str]]:
     return lambda home, *ends: [str(home / "bin/python"), str(HERE / "loaders" / name), *ends]
 
 
+def table_in(source: str) -> str:
+    return "public.orders" if source.startswith("postgresql") else "shop.orders"
+
+
 def omniload(home: Path, source: str, kind: str, target: str) -> list[str]:
     uri = {"postgres": "", "duckdb": "duckdb:///", "parquet": "file://"}[kind] + target
-    ends = ["--source-uri", source, "--source-table", "public.orders", "--dest-uri", uri]
+    ends = ["--source-uri", source, "--source-table", table_in(source), "--dest-uri", uri]
+    # Or it takes MySQL's double for a decimal, and fails.
+    ends += ["--columns", "score:double"] * source.startswith("mysql")
     return [str(home / "bin/omniload"), "ingest", *ends, "--dest-table", "peer.orders"]
 
 
 def sling(home: Path, source: str, kind: str, target: str) -> list[str]:
     program = next(home.glob("lib/*/site-packages/sling_linux_amd64/bin/sling-linux-amd64"))
     program.chmod(0o755)
-    command = [str(program), "run", "--src-conn", source + "?sslmode=disable"]
-    command += ["--src-stream", "public.orders", "--mode", "full-refresh"]
+    is_postgres = source.startswith("postgresql")
+    command = [str(program), "run", "--src-conn", source + "?sslmode=disable" * is_postgres]
+    command += [] if is_postgres else ["--src-options", '{"flatten": 1}']
+    command += ["--src-stream", table_in(source), "--mode", "full-refresh"]
     return [*command, "--tgt-conn", target + "?sslmode=disable", "--tgt-object", "peer.orders"]
 
 
-OMNILOAD = Peer("omniload 0.21.1", ["omniload==0.21.1", DUCKDB], ["postgres", "duckdb"], omniload)
+OMNILOAD = Peer(
+    "omniload 0.21.1",
+    ["omniload==0.21.1", DUCKDB],
+    ["postgres", "duckdb"],
+    omniload,
+    sources=("postgresql", "mysql", "mongodb"),
+)
 PEERS = [
     Peer(
         "DuckDB 1.5.1's postgres extension",
@@ -54,13 +69,34 @@ PEERS = [
         script("with_duckdb.py"),
         rounds=None,
     ),
+    Peer(
+        "DuckDB 1.5.1's mysql extension",
+        [DUCKDB, "duckdb-extension-mysql-scanner==1.5.1"],
+        ["duckdb"],
+        script("with_duckdb.py"),
+        rounds=None,
+        sources=("mysql",),
+    ),
     # It writes DuckDB and Parquet through a program that it would download.
-    Peer("sling 1.4.11", ["sling-linux-amd64==1.4.11"], ["postgres"], sling),
+    Peer(
+        "sling 1.4.11",
+        ["sling-linux-amd64==1.4.11"],
+        ["postgres"],
+        sling,
+        sources=("postgresql", "mongodb"),
+    ),
     Peer(
         "dlt 1.31.0, connectorx",
-        ["dlt[postgres,duckdb,parquet,sql-database]==1.31.0", "connectorx==0.4.6", "numpy", DUCKDB],
+        [
+            "dlt[postgres,duckdb,parquet,sql-database]==1.31.0",
+            "connectorx==0.4.6",
+            "numpy",
+            "pymysql[rsa]",
+            DUCKDB,
+        ],
         ["postgres", "duckdb", "parquet"],
         script("with_dlt.py"),
+        sources=("postgresql", "mysql"),
     ),
     Peer(
         "onETL 0.17.0, Spark 4.0",
@@ -142,7 +178,11 @@ class Peers:
             self.forget()
             prepare()
 
-        jobs = [self.job(peer, source, kind, target) for peer in PEERS if kind in peer.destinations]
+        jobs = [
+            self.job(peer, source, kind, target)
+            for peer in PEERS
+            if kind in peer.destinations and source.split(":")[0] in peer.sources
+        ]
         for job in jobs:
             job.prepare, job.check = start_afresh, check
         return jobs

@@ -8,6 +8,7 @@ from pathlib import Path
 import changes
 import file_loads
 import full_loads
+import other_sources
 from databases import Postgres
 from peers import NOT_RUN, Peers
 from setting import Setting
@@ -19,6 +20,8 @@ SECTIONS = {
     "to-parquet": file_loads.to_parquet,
     "from-csv": file_loads.from_csv,
     "from-parquet": file_loads.from_parquet,
+    "mysql": other_sources.mysql,
+    "mongodb": other_sources.mongodb,
     "size": full_loads.size,
     "file-size": file_loads.size,
     "nothing-new": changes.nothing_new,

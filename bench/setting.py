@@ -44,7 +44,12 @@ class Setting:
         return parquet
 
     def peer_jobs(
-        self, kind: str, target: str, prepare: Callable[[], object], ask: Callable[[str], str]
+        self,
+        kind: str,
+        target: str,
+        prepare: Callable[[], object],
+        ask: Callable[[str], str],
+        source: str = "",
     ) -> list[Job]:
         """The peers choose other types, so only their keys are checked, by a query to `ask`."""
         if self.peers is None:
@@ -54,7 +59,7 @@ class Setting:
         def check() -> None:
             expect_equal(ask(keys), self.source.sql(keys + "orders"))
 
-        return self.peers.jobs(self.source.uri, kind, target, prepare, check)
+        return self.peers.jobs(source or self.source.uri, kind, target, prepare, check)
 
 
 def piped(first: list[str], second: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from dlt.sources.sql_database import sql_table
 source, kind, target = sys.argv[1:]
 destination = getattr(dlt.destinations, "filesystem" if kind == "parquet" else kind)(target)
 table = sql_table(
-    source.replace("postgresql:", "postgresql+psycopg2:"),
+    source.replace("postgresql:", "postgresql+psycopg2:").replace("mysql:", "mysql+pymysql:"),
     table="orders",
     backend="connectorx",
     backend_kwargs={"conn": source},

@@ -1,4 +1,4 @@
-"""Copies `orders` with DuckDB's postgres extension, and adds the key where there can be one."""
+"""Copies `orders` with DuckDB's postgres or mysql extension, and adds the key where there can be one."""
 
 import sys
 from importlib.resources import files
@@ -7,12 +7,13 @@ from pathlib import Path
 import duckdb
 
 source, kind, target = sys.argv[1:]
-package = Path(str(files("duckdb_extension_postgres_scanner")))
+system = "mysql" if source.startswith("mysql") else "postgres"
+package = Path(str(files(f"duckdb_extension_{system}_scanner")))
 session = duckdb.connect(
     target if kind == "duckdb" else ":memory:", config={"autoinstall_known_extensions": False}
 )
 session.execute(f"LOAD '{next(package.rglob('*.duckdb_extension'))}'")
-session.execute(f"ATTACH '{source}' AS source (TYPE postgres, READ_ONLY)")
+session.execute(f"ATTACH '{source}' AS source (TYPE {system}, READ_ONLY)")
 KEY = "ALTER TABLE peer.orders ADD PRIMARY KEY (id)"
 if kind == "postgres":
     session.execute(f"ATTACH '{target}' AS target (TYPE postgres); CREATE SCHEMA target.peer")

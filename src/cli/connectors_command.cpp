@@ -26,13 +26,13 @@ Json system_json(const System& system) {
 void print_matrix() {
   std::vector<Names> rows = {{"System", "Reads every row"}};
   for (const WriteStrategy strategy : kWriteStrategies) rows[0].emplace_back(to_string(strategy));
-  rows[0].insert(rows[0].end(), {"Commit", "Schemes"});
+  rows[0].insert(rows[0].end(), {"Commit", "Scheme"});
   for (const System& system : systems()) {
     Names& row = rows.emplace_back(Names{system.name, std::string(to_string(system.reads))});
     for (const WriteStrategy strategy : kWriteStrategies)
       row.emplace_back(takes(system, strategy) ? "yes" : "");
     row.emplace_back(system.strategies.empty() ? "" : to_string(system.atomicity));
-    row.push_back(join(system.schemes));
+    row.push_back(system.schemes.at(0));
   }
   std::vector<std::size_t> widths(rows[0].size());
   for (const Names& row : rows) {

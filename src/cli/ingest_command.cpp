@@ -33,7 +33,8 @@ Flags flags_of(Options& options) {
       flags.end(),
       {
           {"incremental-strategy", "STRATEGY",
-           "replace (the default), append (the default from files), merge, upsert, delete+insert, "
+           "replace (the default), append (the default from files and Kafka), merge, upsert, "
+           "delete+insert, "
            "scd2 or cdc",
            [&request](const std::string& value) {
              request.strategy = parse_write_strategy(value);

@@ -57,10 +57,12 @@ class Source {
   virtual const Schema& columns() const = 0;
   virtual const Names& key() const = 0;
 
+  // Columns that * leaves out, such as invisible ones.
+  virtual Names hidden_columns() const { return {}; }
   // A column's name as an item of a query, whatever it looks like.
   virtual std::string quoted(const std::string& name) const { return enclose(name, '"'); }
 
-  // What it has learnt of its columns, to be stored with a mark. resume() takes that back, before
+  // What it has learnt of its columns, to be stored with the rows. resume() takes that back, before
   // any use of columns(). A read that finds it out of date fails as transient, and the next Source
   // of the same Connector knows better.
   virtual std::string memo() const { return ""; }

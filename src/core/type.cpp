@@ -63,6 +63,7 @@ bool decimal_holds(const Type& holder, const Type& type) {
 bool text_holds(const Type& holder, const Type& type) {
   if (holder.padded) return type.padded && type.size == holder.size;
   if (holder.size == 0) return type.kind != kBinary;
+  if (type.kind == kUuid) return holder.size >= 36;
   return type.kind == kText && type.size != 0 && type.size <= holder.size;
 }
 

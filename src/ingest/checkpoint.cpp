@@ -64,7 +64,7 @@ Checkpoint Checkpoint::parse(const std::string& json) {
 }
 
 std::string Checkpoint::json() const {
-  if (!tracks() && !backfill && validity.empty() && files.empty()) return "";
+  if (!tracks() && !backfill && validity.empty() && files.empty() && memo.empty()) return "";
   Json loaded = Json::array();
   for (const auto& [url, file] : files)
     loaded.push_back(

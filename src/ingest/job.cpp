@@ -108,7 +108,7 @@ void check_cursor(Job& job, Cursor& cursor) {
         cursor.expression);
   }
   if (!job.cursor_is_stored() && request.strategy == kAppend &&
-      request.cursor_boundary == CursorBoundary::kClosed) {
+      cursor.kind != ValueKind::kOffsets && request.cursor_boundary == CursorBoundary::kClosed) {
     refuse(
         "append cannot tell which rows at the mark it has loaded, since the cursor {} is not among "
         "the columns loaded. Add it with --select, or pass --cursor-boundary open and accept that "

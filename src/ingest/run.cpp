@@ -72,7 +72,7 @@ class Run {
     // A first look, with no lock: the checks need the columns of the new files, and only of those.
     if (request.filesystem_incremental)
       choose_files(destination.open_destination(dest_table_of(request))->recall(Access::kRead));
-    if (source_->capabilities().takes_memo && !request.incremental_key.empty() &&
+    if (source_->capabilities().takes_memo && request.strategy != WriteStrategy::kReplace &&
         !request.full_refresh)
       resume(destination.open_destination(dest_table_of(request))->recall(Access::kRead));
     make_job();

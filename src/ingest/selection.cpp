@@ -98,6 +98,11 @@ std::optional<std::size_t> Selection::position_of(const std::string& item,
 Selection select_columns(const Transfer& transfer, Source& source, const NameRules& rules,
                          const Context& context) {
   const Schema& columns = source.columns();
+  if (const Names hidden = source.hidden_columns(); !hidden.empty() && transfer.select.empty())
+    context.warn(
+        fmt::format("these columns are not loaded, since * leaves them out: {0}. To have them, "
+                    "pass --select '*, {0}'.",
+                    join(hidden)));
   Selection selection{
       .query = {.columns = column_list(transfer, columns), .where = transfer.where}};
   const Schema read = source.schema(selection.query);

@@ -35,6 +35,20 @@ void check_history(const Job& job, const Recalled& recalled, const std::string& 
   }
 }
 
+// The rows that the table holds would match nothing.
+void check_key(const Job& job, const Recalled& recalled, const std::string& table) {
+  if (!recalled.has_rows || job.spec.rule.on_match == WriteRule::OnMatch::kNothing) return;
+  for (const std::string& name : job.spec.key) {
+    if (std::ranges::none_of(recalled.columns.value(), [&](const Column& column) {
+          return equal_ignoring_case(column.name, name);
+        }))
+      refuse(
+          "the key has the column \"{}\", which the rows of {} lack. Give another --primary-key, "
+          "or reload with --full-refresh.",
+          name, table);
+  }
+}
+
 void check_capability(const Job& job, const DestinationCapabilities& capabilities,
                       const std::string& table) {
   const auto reason =
@@ -125,6 +139,7 @@ void check_append(const Job& job, const Cursor& cursor, const Checkpoint& checkp
 void check_table(const Job& job, const Recalled& recalled, const std::string& table) {
   if (!job.request.full_refresh) check_history(job, recalled, table);
   check_capability(job, recalled.capabilities, table);
+  if (!job.request.full_refresh) check_key(job, recalled, table);
 }
 
 FileLedger loaded_files(const IngestRequest& request, const Recalled& recalled) {

@@ -22,6 +22,9 @@ struct StoredColumn {
   std::string
       pinned_by;  // A view that keeps its type from changing, and its table from being dropped.
   std::string default_sql;  // What to assign so that it takes its default, else NULL.
+  // Widening would change its meaning or break its index, so text and times go into it as it is,
+  // and each is checked.
+  bool is_fixed = false;
 };
 
 // A foreign key that points at the table.

@@ -8,11 +8,12 @@ namespace {
 
 class SqlSource : public Source {
  public:
-  SqlSource(std::unique_ptr<SqlReader> connection, Relation relation, Schema columns, Names key)
+  SqlSource(std::unique_ptr<SqlReader> connection, Relation relation, Schema columns,
+            TableInfo table)
       : connection_(std::move(connection)),
         relation_(std::move(relation)),
         columns_(std::move(columns)),
-        key_(std::move(key)),
+        table_(std::move(table)),
         builder_(connection_->dialect(), relation_, names_of(columns_)) {}
 
   SourceCapabilities capabilities() const override { return {.wholeness = Wholeness::kAlways}; }
@@ -22,7 +23,15 @@ class SqlSource : public Source {
   std::string location() const override { return connection_->location(); }
   const Relation& relation() const override { return relation_; }
   const Schema& columns() const override { return columns_; }
-  const Names& key() const override { return key_; }
+  const Names& key() const override { return table_.key; }
+
+  Names hidden_columns() const override {
+    Names hidden;
+    for (const StoredColumn& column : table_.columns) {
+      if (find_column(columns_, column.name) == nullptr) hidden.push_back(column.name);
+    }
+    return hidden;
+  }
 
   Schema schema(const Query& query) override {
     Schema result = result_columns(query);
@@ -76,7 +85,7 @@ class SqlSource : public Source {
 
   std::unique_ptr<Source> fork() override {
     auto other = connection_->fork();
-    return other ? std::make_unique<SqlSource>(std::move(other), relation_, columns_, key_)
+    return other ? std::make_unique<SqlSource>(std::move(other), relation_, columns_, table_)
                  : nullptr;
   }
 
@@ -128,7 +137,7 @@ class SqlSource : public Source {
   std::unique_ptr<SqlReader> connection_;
   Relation relation_;
   Schema columns_;
-  Names key_;
+  TableInfo table_;  // Empty for a query.
   SelectBuilder builder_;
 };
 
@@ -151,19 +160,19 @@ class SqlSource : public Source {
 }  // namespace
 
 std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlReader> connection, Relation relation) {
-  Names key;
+  TableInfo table;
   if (!relation.is_query()) {
     const TableName resolved = connection->resolve(relation.table);
     const auto info = connection->inspect(resolved);
     if (!info) fail_missing(*connection, relation.table);
     relation.table = resolved;
-    key = info->key;
+    table = *info;
   }
   Schema columns =
       connection->describe(SelectBuilder(connection->dialect(), relation, {}).probe({}));
   if (columns.empty()) refuse("{} has no columns.", describe(relation));
   return std::make_unique<SqlSource>(std::move(connection), std::move(relation), std::move(columns),
-                                     std::move(key));
+                                     std::move(table));
 }
 
 }  // namespace floodmark

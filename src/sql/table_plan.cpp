@@ -103,7 +103,11 @@ class Planner {
           "--sql-exclude-columns.",
           column.name, name_);
     }
-    if (fits(stored->type, column)) return stored->type;
+    const bool is_alike =
+        stored->type.is_timestamp()
+            ? column.type.is_timestamp() && !contains(spec_.validity, column.name)
+            : stored->type.kind == TypeKind::kText && column.type.kind != TypeKind::kBinary;
+    if (fits(stored->type, column) || (stored->is_fixed && is_alike)) return stored->type;
     const auto wide = widen(stored->type, column.type);
     if (!wide) {
       refuse(

@@ -1,5 +1,3 @@
-import contextlib
-import functools
 import itertools
 import socket
 
@@ -46,9 +44,8 @@ def az():
 
 @pytest.fixture(scope="session")
 def server():
-    """Starts one of database_servers, by its name, when a test first needs it."""
-    with contextlib.ExitStack() as running:
-        yield functools.cache(lambda name: running.enter_context(getattr(database_servers, name)()))
+    with database_servers.on_demand() as start:
+        yield start
 
 
 @pytest.fixture

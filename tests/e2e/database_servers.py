@@ -13,7 +13,7 @@ from pathlib import Path
 import pymongo
 import pytest
 
-from servers import SECRET, free_port, serving
+from servers import SECRET, free_port, minio, serving
 
 AS_ROOT = ["--user=root"] if os.geteuid() == 0 else []
 
@@ -207,3 +207,20 @@ def influxdb():
         command = [installed("more/debian/usr/bin/influxd"), "-config", f"{folder}/influxdb.conf"]
         with serving(command, port, **environment):
             yield Server(port, folder)
+
+
+@contextlib.contextmanager
+def on_demand():
+    """Gives a function that starts a server, by its name, when it is first asked for."""
+    known = [mysql, mariadb, mongodb, lone_mongodb, clickhouse, kafka, influxdb, minio]
+    named = {each.__name__: each for each in known}
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda name: running.enter_context(named[name]()))
+
+
+if __name__ == "__main__":
+    # For the benchmark: prints the URI of a server that syncs as usual, which runs until its input ends.
+    with mysql(durable=True) if sys.argv[1] == "mysql" else lone_mongodb() as started:
+        login = f"tester:{SECRET}@" if sys.argv[1] == "mysql" else ""
+        print(f"{sys.argv[1]}://{login}{started.address}", flush=True)
+        sys.stdin.read()

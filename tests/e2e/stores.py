@@ -1,8 +1,8 @@
-"""The other systems as databases, each through its own client or protocol. Nothing here uses
-floodmark. Each takes a server of database_servers."""
+"""The other systems as databases, each through its own client or protocol. Each takes a server of database_servers."""
 
 import base64
 import contextlib
+import functools
 import json
 import sqlite3
 import urllib.error
@@ -14,6 +14,7 @@ import pymongo
 import pymysql
 
 import database_servers
+from command import floodmark, report_of
 from engines import Database, Postgres
 from servers import SECRET
 
@@ -255,3 +256,10 @@ STORES = {
 def create(name, server_named):
     _, server, make = STORES[name]
     return make(server and server_named(server))
+
+
+@functools.cache
+def declared(store):
+    """What floodmark says that it can do there."""
+    systems = report_of(floodmark("connectors", "--json"))["systems"]
+    return next(each for each in systems if each["name"] == STORES[store][0])

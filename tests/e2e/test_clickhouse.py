@@ -182,3 +182,26 @@ def test_a_string_that_is_no_text_can_be_read_as_binary(out_of):
     assert "UTF-8" in out_of.fails(**query)
     out_of.load(columns="v:binary", **query)
     assert out_of.dest.rows("t") == [(b"\xff\x00",)]
+
+
+def test_a_column_of_times_keeps_its_type_and_zone(into):
+    into.dest.run("CREATE TABLE t (at DateTime('Asia/Tokyo')) ORDER BY at")
+    query = "query:SELECT '2025-03-01 10:00:00%s'::timestamp AS at"
+    into.load(source_table=query % "", strategy="append")
+    assert "would change" in into.fails(source_table=query % ".5", strategy="append")
+    assert into.dest.types("t") == {"at": "DateTime('Asia/Tokyo')"}
+    assert into.dest.rows("t") == [("2025-03-01 19:00:00",)]
+
+
+def test_arrays_and_maps_keep_their_instants_and_go_into_their_own_types(pipe):
+    both = pipe("clickhouse", "clickhouse")
+    for side in (both.source, both.dest):
+        side.run(
+            "CREATE TABLE t (a Array(DateTime('America/New_York')), s Array(String), m Map(String, UInt8)) ORDER BY ()"
+        )
+    both.source.run("INSERT INTO t VALUES ([1730611800, 1730615400], ['é/\"'], {'k': 1})")
+    both.load()
+    assert both.dest.rows("t", "arrayMap(toUInt32, a), s, m") == [
+        ([1730611800, 1730615400], ['é/"'], {"k": 1})
+    ]
+    assert "would change" in both.fails(source_table="query:SELECT a, s, map('k', 300) AS m FROM t")

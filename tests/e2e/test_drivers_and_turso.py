@@ -107,3 +107,14 @@ def test_turso_takes_a_table_named_like_an_alias(pipe, name, options):
     )
     current = name if "key" in options else f"{name} WHERE _valid_to IS NULL"
     assert both.dest.rows(current, "id, f") == both.source.rows("t")
+
+
+@pytest.mark.parametrize("kind", ["standard_adbc", "standard_odbc"])
+def test_a_column_whose_limits_the_driver_hides_changes_no_value(pipe, kind):
+    both = pipe("postgres", kind)
+    both.dest.run("CREATE TABLE t (at timestamp(0), v varchar(2))")
+    query = "query:SELECT '2025-03-01 10:00:00%s'::timestamp AS at, '%s'::text AS v"
+    both.load(source_table=query % ("", "a"))
+    for values in [(".6", "a"), ("", "a    ")]:
+        assert "round or cut" in both.fails(source_table=query % values)
+    assert both.dest.rows("t", "v") == [("a",)]

@@ -74,3 +74,11 @@ def test_what_a_measurement_cannot_do_is_refused(points):
     assert "several types" in points.refuses(source_table="mixed")
     assert "Did you mean mixed?" in points.fails(source_table="mixd")
     assert "error parsing query" in points.fails(where="n ==")
+
+
+def test_a_new_tag_or_times_joined_by_or_are_refused(points):
+    points.source.write("t,host=a n=1i 0")
+    points.load(strategy="merge")
+    points.source.write(f"t,host=a,rack=x n=2i {SECOND}")
+    assert 'the column "rack"' in points.refuses(strategy="merge")
+    assert "joined by OR" in points.refuses(where="time < 1 OR time > 2")

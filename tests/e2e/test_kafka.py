@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import torture
 from command import Pipe, counts
 from servers import SECRET
 from topics import Topic
@@ -59,11 +60,8 @@ def test_only_committed_messages_are_read(feed):
     feed.load()
     assert "slow" not in feed.values() and "behind it" not in feed.values()
     slow.commit_transaction(30)
-    # The broker writes a transaction's marker a moment after it confirms the commit.
-    for _ in range(50):
-        feed.load()
-        if len(feed.values()) > 1:
-            break
+    feed.source.settle()
+    feed.load()
     assert feed.values() == ["behind it", "plain", "slow"]
 
 
@@ -92,7 +90,7 @@ def test_a_topic_made_anew_is_not_read_from_the_old_mark(feed):
 def test_a_limit_moves_the_mark_only_that_far(feed):
     feed.source.send(*"abcde")
     feed.source.send("f", partition=1)
-    assert [feed.load(sql_limit=4)["rows_read"] for _ in range(3)] == [4, 2, 0]
+    assert [feed.load(sql_limit=4, select="value")["rows_read"] for _ in range(3)] == [4, 2, 0]
     assert feed.values() == list("abcdef")
 
 
@@ -137,3 +135,7 @@ def test_sasl_over_tls(feed):
     assert "uthentication" in line and "CANARY" not in line
     feed.load(source_uri=f"{uri}{trust}&sasl_password={SECRET}")
     assert feed.values() == ["a"]
+
+
+def test_a_short_torture_loses_and_doubles_nothing(feed):
+    assert torture.run_kafka(feed, kills=6, seed=1).kills >= 6

@@ -234,3 +234,14 @@ def test_what_bson_cannot_hold_is_an_error(database):
     ]:
         assert problem in both.fails(source_table=f"query:SELECT {value} AS v")
     assert both.dest.tables() == []
+
+
+@pytest.mark.parametrize("cursor", ["u", None])
+def test_a_text_field_that_becomes_a_mixture_is_not_respelt(pipe, cursor):
+    both, options = pipe("mongodb", "duckdb"), {"strategy": "merge", "cursor": cursor}
+    both.source.t.insert_one({"_id": "a", "u": 1})
+    both.load(**options)
+    both.source.t.insert_one({"_id": 5, "u": 1})
+    assert "several kinds" in both.fails(2, **options)
+    both.load(columns="_id:text", **options)
+    assert both.dest.rows("t") == [("5", 1), ("a", 1)]

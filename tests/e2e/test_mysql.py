@@ -264,3 +264,25 @@ def test_a_server_that_asks_for_a_local_file_gets_none(light, tmp_path):
     finish(run)
     listener.close()
     assert b"SET time_zone" in received[1] and b"CANARY" not in b"".join(received)
+
+
+def test_columns_that_must_not_widen_take_what_fits(pipe, flavour):
+    both = pipe("postgres", flavour)
+    both.dest.run(
+        "CREATE TABLE t (k varchar(9) PRIMARY KEY, at timestamp NULL, y year, u char(36))"
+    )
+    query = "query:SELECT '%s'::text AS k, '2025-03-01 10:00:00%s+00'::timestamptz AS at, %s::smallint AS y, gen_random_uuid() AS u"
+    options = {"strategy": "merge", "key": "k"}
+    assert both.load(source_table=query % ("a", "", 2025), **options)["schema_changes"] == []
+    for values in [("a" * 10, "", 2025), ("a", ".5", 2025), ("a", "", 25)]:
+        assert "row 1" in both.fails(source_table=query % values, **options)
+    assert both.dest.rows("t", "k, at, y") == [("a", datetime.datetime(2025, 3, 1, 10), 2025)]
+
+
+def test_an_invisible_column_is_not_left_out_in_silence(out_of):
+    out_of.source.run(
+        "CREATE TABLE t (id int, h int INVISIBLE)", "INSERT INTO t (id, h) VALUES (1, 9)"
+    )
+    assert "--select '*, h'" in out_of.load()["stderr"]
+    out_of.load(select="*, h")
+    assert out_of.dest.rows("t") == [(1, 9)]

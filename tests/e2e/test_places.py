@@ -3,6 +3,7 @@
 import gzip
 import ssl
 import subprocess
+import time
 
 import pytest
 
@@ -23,6 +24,16 @@ def test_a_buckets_files_are_loaded_once_each(drop, bucket):
     bucket.put(f"{root}/in/a.csv", b"id\n3\n")
     assert "a.csv has changed" in drop.fails(**NEW)
     assert drop.dest.rows("t") == [(1,), (2,)]
+
+
+def test_an_object_rewritten_within_a_second_is_seen_to_have_changed(light, s3):
+    path = f"{s3.new_folder()}/a.csv"
+    options = {"source_uri": s3.uri(path), "source_table": None} | NEW
+    time.sleep(1 - time.time() % 1)
+    s3.put(path, b"id\n1\n")
+    light.load(**options)
+    s3.put(path, b"id\n2\n")
+    assert "a.csv has changed" in light.fails(**options)
 
 
 def test_the_path_may_be_given_as_the_table(drop, bucket):

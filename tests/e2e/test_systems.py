@@ -1,25 +1,19 @@
 """Every other system, both ways, against the model and against what it declares."""
 
-import functools
 import itertools
 import random
 from pathlib import Path
 
 import pytest
 
+import torture
 from command import Pipe, counts, finish, floodmark, report_of
 from model import STRATEGIES, TAKE_A_CURSOR, Model
 from proxy import Proxy
-from stores import STORES
+from stores import STORES, declared
 from test_conformance import ROUNDS, TABLE, change_at_random, load_and_check
 
 KEYED = ["mysql", "mariadb", "turso", "clickhouse", "mongodb", "adbc"]
-
-
-@functools.cache
-def declared(store):
-    systems = report_of(floodmark("connectors", "--json"))["systems"]
-    return next(each for each in systems if each["name"] == STORES[store][0])
 
 
 def test_the_manual_has_the_matrix_that_the_command_prints():
@@ -286,3 +280,9 @@ def test_a_source_that_cannot_be_reached_is_one_line_with_no_secret(light, dead_
     result = finish(light.start(source_uri=uri.format(dead_port), verbose=True))
     assert result.returncode in (1, 2) and result.stderr.splitlines()[-1].startswith("error: ")
     assert "CANARY" not in result.stdout + result.stderr and "unexpected" not in result.stderr
+
+
+@pytest.mark.parametrize("strategy", ["append", "merge"])
+@pytest.mark.parametrize("store", ["mysql", "turso", "clickhouse", "mongodb", "lone_mongodb"])
+def test_a_short_torture_loses_and_doubles_nothing(pipe, store, strategy):
+    assert torture.run(pipe("postgres", store), strategy, kills=3, seed=store).kills >= 3

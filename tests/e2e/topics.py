@@ -1,7 +1,9 @@
 """A Kafka topic, through librdkafka's Python client. Nothing here uses floodmark."""
 
-from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+import time
+
+from confluent_kafka import IsolationLevel, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 
 from stores import new_name
 
@@ -58,3 +60,19 @@ class Topic:
 
     def delete(self):
         wait_for(self.admin.delete_topics([self.name]))
+
+    def settle(self):
+        """Waits for the markers, which the broker writes a moment after it confirms a commit."""
+
+        def ends(level):
+            asked = {
+                TopicPartition(self.name, each): OffsetSpec.latest()
+                for each in self.admin.list_topics(self.name, 30).topics[self.name].partitions
+            }
+            return [
+                each.result(30).offset
+                for each in self.admin.list_offsets(asked, isolation_level=level).values()
+            ]
+
+        while ends(IsolationLevel.READ_COMMITTED) != ends(IsolationLevel.READ_UNCOMMITTED):
+            time.sleep(0.05)

@@ -1,10 +1,12 @@
-"""Kills loads at random, two at a time, while writers work on PostgreSQL, and then compares the
-tables with the engines' own clients. Run it with `make torture`."""
+"""Kills loads at random, two at a time, while writers work on PostgreSQL or Kafka, and then
+compares the tables with the engines' own clients. Run it with `make torture`."""
 
 import argparse
+import contextlib
 import dataclasses
 import itertools
 import random
+import re
 import signal
 import tempfile
 import threading
@@ -14,11 +16,14 @@ from pathlib import Path
 
 import psycopg
 
+import database_servers
 import engines
 import lakes
 import servers
+import stores
 from command import Pipe, finish
 from model import STRATEGIES, TAKE_A_CURSOR
+from topics import Topic
 
 COLUMNS = "id, version, note"
 
@@ -77,9 +82,10 @@ def one_round(pipe, options, dice, patience, tally):
 
 def run(pipe, strategy, kills, seed):
     dice = random.Random(seed)
+    digits = 3 if pipe.dest.engine == "mongodb" else 6
     pipe.source.run(
         "CREATE TABLE t (id bigserial PRIMARY KEY, version int DEFAULT 0, note "
-        "text, changed timestamptz DEFAULT now())",
+        f"text, changed timestamptz({digits}) DEFAULT now())",
         "INSERT INTO t (note) SELECT md5(g::text) FROM generate_series(1, 2000) g",
     )
     options = {"strategy": strategy, "source_uri": pipe.source.reader_uri("t")}
@@ -118,28 +124,96 @@ def run(pipe, strategy, kills, seed):
     return tally
 
 
+def produce(topic, dice, committed, stop):
+    producer = topic.transaction()
+    for number in itertools.count():
+        values = [f"{number} {each}" for each in range(dice.randint(1, 40))]
+        topic.send(*values, partition=dice.randrange(2), producer=producer)
+        stop.wait(dice.uniform(0, 0.1))
+        if dice.random() < 0.2:
+            producer.abort_transaction(30)
+        else:
+            producer.commit_transaction(30)
+            committed += values
+        if stop.is_set():
+            return
+        producer.begin_transaction()
+
+
+def run_kafka(pipe, kills, seed):
+    """The source is a Topic."""
+    dice, committed = random.Random(seed), []
+    options = {"source_table": pipe.source.name}
+    stop, tally, patience = threading.Event(), Tally(), 0.4
+    writer = threading.Thread(
+        target=produce, args=(pipe.source, random.Random(seed), committed, stop)
+    )
+
+    def loaded():
+        return pipe.dest.rows("t", "value") if ("t",) in pipe.dest.tables() else []
+
+    writer.start()
+    try:
+        while tally.kills < kills:
+            patience = one_round(
+                pipe, options | {"sql_limit": dice.choice([None, 100])}, dice, patience, tally
+            )
+            assert max(Counter(loaded()).values(), default=1) == 1, "a message was doubled"
+        assert writer.is_alive()
+    finally:
+        stop.set()
+        writer.join()
+    pipe.source.settle()
+    pipe.load(**options)
+    assert loaded() == sorted((value,) for value in committed), "messages were lost or changed"
+    tally.rows = len(committed)
+    return tally
+
+
+def all_jobs():
+    """Each is a destination, and a strategy or "kafka"."""
+    jobs = list(itertools.product([*engines.ENGINES, "delta", "s3+delta"], STRATEGIES))
+    jobs += itertools.product(["parquet", "s3+parquet"], lakes.LAKES["parquet"])
+    for store in stores.STORES:
+        if not store.startswith("standard"):
+            jobs += itertools.product([store], stores.declared(store)["strategies"])
+    return jobs + [
+        (each, "kafka") for each in ("postgres", "duckdb", "mysql", "clickhouse", "lone_mongodb")
+    ]
+
+
+def destination(engine, folder, server):
+    if engine in engines.ENGINES:
+        return engines.create(engine, Path(folder))
+    if engine in stores.STORES:
+        return stores.create(engine, server)
+    return lakes.create(
+        engine.removeprefix("s3+"),
+        server("minio") if engine.startswith("s3+") else servers.disk(folder),
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, required=True)
     parser.add_argument("--seed", default="1")
+    parser.add_argument("--only", default="", help="a pattern for lines such as 'cdc into mysql'")
     arguments = parser.parse_args()
-    jobs = list(itertools.product([*engines.ENGINES, "delta", "s3+delta"], STRATEGIES))
-    jobs += itertools.product(["parquet", "s3+parquet"], lakes.LAKES["parquet"])
-    total = Counter()
-    with servers.minio() as s3:
-        for engine, strategy in jobs:
-            with tempfile.TemporaryDirectory() as folder:
-                if engine in engines.ENGINES:
-                    dest = engines.create(engine, Path(folder))
+    jobs = {f"{job} into {engine}": (engine, job) for engine, job in all_jobs()}
+    jobs = {name: job for name, job in jobs.items() if re.search(arguments.only, name)}
+    kills, total = -(-arguments.kills // len(jobs)), Counter()
+    with database_servers.on_demand() as server:
+        for name, (engine, job) in jobs.items():
+            seed = f"{arguments.seed} {engine} {job}"
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                contextlib.closing(destination(engine, folder, server)) as dest,
+            ):
+                if job == "kafka":
+                    tally = run_kafka(Pipe(Topic(server("kafka")), dest), kills, seed)
                 else:
-                    store = s3 if engine.startswith("s3+") else servers.disk(folder)
-                    dest = lakes.create(engine.removeprefix("s3+"), store)
-                kills, seed = (
-                    -(-arguments.kills // len(jobs)),
-                    f"{arguments.seed} {engine} {strategy}",
-                )
-                tally = run(Pipe(engines.Postgres(), dest), strategy, kills, seed)
-            print(f"{strategy} into {engine}: {tally}", flush=True)
+                    tally = run(Pipe(engines.Postgres(), dest), job, kills, seed)
+            print(f"{name}: {tally}", flush=True)
             total.update(dataclasses.asdict(tally))
     print(f"No row lost or doubled: {Tally(**total)}")
 

@@ -55,13 +55,16 @@ std::string statement_for(const TableName& table, const Schema& stored, const Wi
     const std::string name = fmt::format("c{}", i);
     structure.push_back(
         fmt::format("{} {}", name, is_nullable(stored[i].type) ? "Nullable(" + sent + ")" : sent));
-    values.push_back(
-        fmt::format("CAST({}, {})", name, sql.text_literal(stored[i].type.native.name)));
+    const bool is_nested = stored[i].type.kind == kJson && !kept.starts_with("JSON");
+    values.push_back(fmt::format("{}({}, {})", is_nested ? "JSONExtract" : "CAST", name,
+                                 sql.text_literal(stored[i].type.native.name)));
     if (sent == kept || stored[i].type.kind == kUuid || kept.starts_with("Decimal")) continue;
-    const std::string back = kept.starts_with("FixedString")
-                                 ? fmt::format("length({}) = {}", name, type_arguments(kept).at(0))
-                                 : fmt::format("CAST({}, {}) = {}", values.back(),
-                                               sql.text_literal("Nullable(" + sent + ")"), name);
+    const std::string back =
+        is_nested ? fmt::format("toJSONString({}) = JSONExtractRaw({})", values.back(), name)
+        : kept.starts_with("FixedString")
+            ? fmt::format("length({}) = {}", name, type_arguments(kept).at(0))
+            : fmt::format("CAST({}, {}) = {}", values.back(),
+                          sql.text_literal("Nullable(" + sent + ")"), name);
     checks.push_back(fmt::format(
         "NOT throwIf(NOT ifNull({}, 1), {})", back,
         sql.text_literal(fmt::format("column \"{}\" has a value that its type, {}, would change",

@@ -25,9 +25,7 @@ TablePlan plan_for(const LoadTarget& target, const LoadSpec& spec) {
     const auto held = std::ranges::find(target.table->columns, column.name, &StoredColumn::name);
     if (held == target.table->columns.end())
       return parse_type("Nullable(" + inner_name(type) + ")");
-    if (inner_name(held->type) == inner_name(type) ||
-        (held->type.is_timestamp() && type.is_timestamp() && held->type.size >= type.size))
-      return held->type;
+    if (inner_name(held->type) == inner_name(type)) return held->type;
     return is_nullable(held->type) ? parse_type("Nullable(" + inner_name(type) + ")")
                                    : parse_type(inner_name(type));
   };

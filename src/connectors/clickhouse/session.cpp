@@ -59,6 +59,7 @@ void Session::start(http::Client& client, const std::string& body, http::Paramet
                                  {"output_format_decimal_trailing_zeros", "1"},
                                  {"cancel_http_readonly_queries_on_client_close", "1"},
                                  {"use_query_cache", "0"},
+                                 {"date_time_output_format", "iso"},
                                  {"read_overflow_mode", "throw"},
                                  {"result_overflow_mode", "throw"},
                                  {"timeout_overflow_mode", "throw"},
@@ -189,6 +190,7 @@ std::optional<TableInfo> Session::inspect(const TableName& table) {
     info.columns.push_back({.name = cell(row, 0),
                             .type = parse_type(cell(row, 1)),
                             .generated = !cell(row, 2).empty() && cell(row, 2) != "DEFAULT"});
+    info.columns.back().is_fixed = info.columns.back().type.is_timestamp();
     if (cell(row, 3) == "1" && purpose_ != Purpose::kSource) info.key.push_back(cell(row, 0));
   }
   return info;

@@ -85,6 +85,7 @@ class StandardConnection : public DriverConnection {
   }
 
   void begin_load(const TableName& table) override {
+    target_ = table;
     dialect_.stage_in(table.schema);
     driver().begin();
     is_loading_ = true;
@@ -101,7 +102,27 @@ class StandardConnection : public DriverConnection {
     leftovers_.push_back(dialect_.temporary(std::string(kStagingTable)));
     execute(sql);
   }
-  void drop_staging(const TableName& /*staging*/) override {}
+  void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
+    doubtful_.clear();
+    for (const WireColumn& column : columns) {
+      const TypeKind kind = column.type.kind;
+      if (kind == TypeKind::kText || kind == TypeKind::kDecimal || column.type.is_timestamp())
+        doubtful_.push_back(column.name);
+    }
+    DriverConnection::write(table, columns, rows);
+  }
+
+  // A driver may not tell a column's length or precision, so the rows are looked for as they went
+  // in.
+  void drop_staging(const TableName& staging) override {
+    if (created_ || doubtful_.empty()) return;
+    const std::string columns = dialect_.quote_all(doubtful_);
+    if (count(fmt::format(
+            "SELECT COUNT(*) FROM (SELECT {0} FROM {1} {2} SELECT {0} FROM {3}) changed", columns,
+            dialect_.table(staging), dialect_.except(), dialect_.table(target_))) > 0)
+      fail(ErrorKind::kData, "table {} would round or cut a value of {}. Widen the column.",
+           to_string(target_), join(doubtful_));
+  }
   void drop_unless_committed(const TableName& table) override {
     leftovers_.push_back(created_.emplace(table));
   }
@@ -135,6 +156,8 @@ class StandardConnection : public DriverConnection {
   }
 
   StandardDialect dialect_;
+  TableName target_;
+  Names doubtful_;
   std::vector<TableName> leftovers_;
   std::optional<TableName> created_;
   bool is_loading_ = false;

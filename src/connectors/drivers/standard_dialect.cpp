@@ -26,6 +26,7 @@ struct Vendor {
   std::string_view timestamp = "TIMESTAMP";
   std::string_view instant = "TIMESTAMP WITH TIME ZONE";
   bool casts_times = false;  // It has no literals for them.
+  std::string_view except = "EXCEPT";
 };
 
 namespace {
@@ -54,7 +55,8 @@ constexpr std::array kVendors = {
            .binary = "BYTES",
            .timestamp = "DATETIME",
            .instant = "TIMESTAMP",
-           .casts_times = true},
+           .casts_times = true,
+           .except = "EXCEPT DISTINCT"},
     Vendor{.name = "sqlserver",
            .limit = "",
            .current_schema = "SELECT SCHEMA_NAME()",
@@ -96,6 +98,7 @@ Names StandardDialect::vendors() {
 }
 
 std::string StandardDialect::current_schema() const { return std::string(vendor_->current_schema); }
+std::string_view StandardDialect::except() const { return vendor_->except; }
 std::string StandardDialect::binary_literal(std::string_view bytes) const {
   return filled(vendor_->binary_value, to_hex(bytes));
 }

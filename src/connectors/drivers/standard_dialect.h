@@ -16,6 +16,7 @@ class StandardDialect : public Dialect {
 
   // A SELECT of the session's schema.
   std::string current_schema() const;
+  std::string_view except() const;
   std::string binary_literal(std::string_view bytes) const;
   // From a value's exact text.
   std::string typed_literal(const Type& type, const std::string& text) const;

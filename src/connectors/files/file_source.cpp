@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/cell_text.h"
+#include "core/time_text.h"
 #include "files/formats/inference.h"
 #include "files/places/glob.h"
 
@@ -109,7 +110,13 @@ class FileSource : public lake::PartsSource {
       if (is_known && before->second.size == part.file.size &&
           before->second.version == part.file.version)
         continue;
-      const LoadedFile now{part.file.size, part.file.version, content_id(part.file)};
+      // With no version, the next run looks at its content again. The margin is for the server's
+      // clock.
+      constexpr std::int64_t kSettlingSeconds = 300;
+      const bool is_fresh =
+          part.file.second && *part.file.second + kSettlingSeconds > Instant::now().seconds;
+      const LoadedFile now{part.file.size, is_fresh ? "" : part.file.version,
+                           content_id(part.file)};
       const bool is_same = is_known && before->second.content == now.content;
       if (is_known && !is_same && !loads_again(name)) continue;
       if (!is_same) parts.push_back(part);

@@ -4,8 +4,8 @@
 #include "connectors/records/record_source.h"
 #include "core/cell_text.h"
 #include "core/failure.h"
+#include "core/sql_tokens.h"
 #include "core/time_text.h"
-#include "transform/cast.h"
 
 namespace floodmark::influxdb {
 namespace {
@@ -157,6 +157,16 @@ class Measurement : public records::RecordSource {
   void check_query(const Query& query) const override {
     RecordSource::check_query(query);
     if (!query.scope.empty()) refuse("InfluxDB takes no --scope.");
+    const std::vector<Token> tokens = tokenize(query.where);
+    const auto has = [&tokens](std::string_view word) {
+      return std::ranges::any_of(tokens, [word](const Token& token) {
+        return token.kind != Token::Kind::kString && equal_ignoring_case(token.unquoted(), word);
+      });
+    };
+    if (has("time") && has("or"))
+      refuse(
+          "InfluxDB finds no point for times joined by OR. Bound the time with --interval-start "
+          "and --interval-end.");
     if (contains(query.where, ";") || contains(query.where, "--") || contains(query.where, "/*"))
       refuse("for InfluxDB, --where must be one condition, with no semicolon or comment.");
   }
@@ -165,6 +175,11 @@ class Measurement : public records::RecordSource {
     Names known;
     for (const Json& measurement : session_.query("SHOW MEASUREMENTS LIMIT 1000"))
       known.push_back(measurement.at(0));
+    if (contains(known, relation().table.name))
+      fail(ErrorKind::kSource,
+           "measurement {} has no field in this retention policy. Name its own, with "
+           "retention_policy= in the URI.",
+           relation().table.name);
     fail(ErrorKind::kSource, "measurement {} does not exist in {}.{}", relation().table.name,
          location(), suggestion(relation().table.name, known));
   }

@@ -141,6 +141,7 @@ class MongoDestination : public Destination {
     Schema& columns = recalled_.columns.emplace();
     for (const std::string& name : target_.fields)
       columns.push_back({name, Type::of(TypeKind::kUntyped)});
+    if (!contains(target_.fields, "_id")) columns.push_back({"_id", Type::of(TypeKind::kUntyped)});
   }
 
   void drop_old_staging() const {

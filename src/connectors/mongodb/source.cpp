@@ -148,6 +148,12 @@ class MongoSource : public records::RecordSource {
         !cursor_kind(type))
       refuse("{} cannot be a cursor: its values must all be numbers, dates, ObjectIds or strings.",
              expression);
+    if (const std::string text = plain_text(least->find(expression).value());
+        kind == ValueKind::kText && contains(text, ":") && Instant::try_parse(text))
+      context().warn(
+          fmt::format("{} holds times as strings, which compare as text. Unless all have one zone "
+                      "and spelling, documents will be missed.",
+                      expression));
     return {expression, type,
             kind == ValueKind::kDecimal && is_numeric(unknown.kind) ? unknown.kind : *kind};
   }

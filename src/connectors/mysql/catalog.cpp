@@ -23,9 +23,12 @@ std::string identity_in(const std::string& comment) {
 }
 
 void add_columns(SqlConnection& connection, const TableName& name, TableInfo& table) {
+  Names indexed;
+  for (const Row& row : ask(connection, "column_name", "statistics", name))
+    indexed.push_back(cell(row, 0));
   for (const Row& row : ask(connection,
                             "column_name, column_type, collation_name, is_nullable = 'NO' AND "
-                            "column_default IS NULL, extra",
+                            "column_default IS NULL, extra, column_default",
                             "columns", name, " ORDER BY ordinal_position")) {
     const std::string extra = lower(cell(row, 4));
     const bool counts = contains(extra, "auto_increment");
@@ -35,6 +38,10 @@ void add_columns(SqlConnection& connection, const TableName& name, TableInfo& ta
          .required = cell(row, 3) == "1" && !counts,
          .generated = contains(extra, " generated") || (counts && contains(extra, "invisible")),
          .default_sql = counts ? connection.dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
+    StoredColumn& column = table.columns.back();
+    column.is_fixed = column.type.kind == TypeKind::kTimestampTz ||
+                      contains(lower(extra + cell(row, 5)), "current_timestamp") ||
+                      (column.type.kind == TypeKind::kText && contains(indexed, column.name));
     const std::string collation = cell(row, 2);
     table.has_collations = table.has_collations || (row[2] && !collation.ends_with("_0900_bin") &&
                                                     !collation.ends_with("_nopad_bin"));

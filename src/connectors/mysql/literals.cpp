@@ -29,6 +29,10 @@ LiteralWriter time_writer(Type type) {
     const std::string text = cell_text(cells, type, row);
     if (text.size() < 5 || text[4] != '-' || text.ends_with("BC"))
       throw BadValue(text, "is outside the years 1 to 9999, which MySQL can hold");
+    const auto point = text.find('.');
+    if (point != std::string::npos &&
+        std::cmp_greater(text.find_last_not_of('0') - point, type.size))
+      throw BadValue(text, "would be rounded in a column of " + type.native.name);
     append_quoted(sql, text);
   };
 }
@@ -83,8 +87,11 @@ LiteralWriter literal_writer(const WireColumn& column) {
   if (type.kind == kDate || type.is_timestamp()) return time_writer(type);
   if (type.kind == kBinary || (has_text_layout(type) && type.kind != kDecimal))
     return string_writer(type);
-  return [type](std::string& sql, const ColumnView& cells, std::int64_t row) {
+  return [type, is_year = base_name(type) == "year"](std::string& sql, const ColumnView& cells,
+                                                     std::int64_t row) {
     const std::string text = cell_text(cells, type, row);
+    if (is_year && text.size() < 4 && text != "0")
+      throw BadValue(text, "would get a century in a YEAR column");
     if (non_finite(text)) throw BadValue(text, "is no number that MySQL can hold");
     type.kind == kInteger || type.kind == kDecimal ? void(sql += text) : append_quoted(sql, text);
   };

@@ -38,6 +38,7 @@ Type logical_type(const std::string& name) {
   if (integers.contains(base)) return integer(integers.at(base), contains(name, "unsigned"));
   // Loose, since they may hold zero dates, and times of hundreds of hours.
   if (times.contains(base)) return {.kind = times.at(base), .size = size, .loose = true};
+  if (base == "year") return Type::integer(16);
   if (base == "bit") return size == 1 ? Type::integer(8) : integer(64, size == 64);
   if (base == "decimal") return Type::decimal(size, numbers.size() > 1 ? numbers[1] : 0);
   if ((base == "float" || base == "double") && numbers.empty())

@@ -23,7 +23,19 @@ const FieldTypes& InferredFields::types() const {
   FieldTypes found;
   if (!is_given()) {
     memo_.empty() ? scan_(found) : void(found = FieldTypes::parse(memo_));
+    const Schema before = memo_.empty() ? Schema{} : found.columns();
     found.merge(lessons_->about(relation_));
+    const Schema after = found.columns();
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const auto& [name, type] = before[i];
+      // As JSON, a string gets quotes, and would no longer equal itself as it was loaded.
+      if (after[i].type.kind == TypeKind::kJson && type.kind != TypeKind::kJson &&
+          type.kind != TypeKind::kUntyped && !is_typed(name))
+        refuse(
+            "field \"{0}\" was loaded as {1}, and now has values of several kinds. Reload it as "
+            "JSON with --full-refresh, or give it a type, as in --columns '{0}:text'.",
+            name, to_string(type));
+    }
   }
   return types_.emplace(std::move(found));
 }

@@ -40,7 +40,8 @@ Endpoint endpoint_of(const std::optional<std::string>& url) {
 FileEntry entry_of(const afs::FileInfo& info) {
   // A listing may give the time more finely than a question about one file does.
   const auto second = std::chrono::floor<std::chrono::seconds>(info.mtime()).time_since_epoch();
-  return {info.path(), info.size(), std::to_string(second.count()), info.IsDirectory()};
+  return {info.path(), info.size(), std::to_string(second.count()), info.IsDirectory(),
+          second.count()};
 }
 
 class Bucket : public Place {

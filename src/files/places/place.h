@@ -22,6 +22,8 @@ struct FileEntry {
   std::int64_t size = 0;
   std::string version;  // Changes when the file does, and perhaps at other times.
   bool is_folder = false;
+  // Set if the version is only the second in which it was written, and so may serve a second write.
+  std::optional<std::int64_t> second;
 
   bool operator==(const FileEntry&) const = default;
 };

@@ -146,7 +146,8 @@ class Sftp : public Server {
     if (!perform(path, [](std::string_view) {})) return std::nullopt;
     return FileEntry{
         path, std::max<curl_off_t>(curl().info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T), 0),
-        std::to_string(curl().info<curl_off_t>(CURLINFO_FILETIME_T))};
+        std::to_string(curl().info<curl_off_t>(CURLINFO_FILETIME_T)), false,
+        curl().info<curl_off_t>(CURLINFO_FILETIME_T)};
   }
 
   Names listing(const std::string& folder, bool names_only) {

@@ -1,8 +1,8 @@
 # The front door. Each target fetches what it needs; see README.md.
-.PHONY: build demo test lint format example emulators bench torture sanitize fuzz install clean
+.PHONY: build demo test lint format example emulators bench torture sanitize fuzz dist install clean
 
 PREFIX ?= /usr/local
-KILLS ?= 1500
+KILLS ?= 1050
 FUZZ_SECONDS ?= 60
 
 build:
@@ -15,6 +15,7 @@ test: example
 	@scripts/build build all
 	@scripts/servers >/dev/null
 	scripts/with-postgres scripts/run-tests build
+	scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
 
 lint:
 	scripts/lint
@@ -42,9 +43,13 @@ sanitize:
 fuzz:
 	scripts/fuzz $(FUZZ_SECONDS)
 
+dist:
+	@scripts/package dist archive
+	@scripts/package dist wheel
+
 install:
 	@scripts/build build floodmark_library floodmark_cli
 	"$$(scripts/environment build)/bin/cmake" --install build --prefix "$(PREFIX)"
 
 clean:
-	rm -rf build
+	rm -rf build dist

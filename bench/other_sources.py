@@ -40,7 +40,8 @@ def mysql(whole: Setting) -> None:
     with filled(whole, "mysql") as (setting, uri):
         lake = setting.folder / "lake.duckdb"
         as_loaded = (
-            "(SELECT * REPLACE (paid::BOOLEAN AS paid, updated_at AT TIME ZONE 'UTC' AS updated_at, "
+            "(SELECT * REPLACE (paid::BOOLEAN AS paid, "
+            "updated_at AT TIME ZONE 'UTC' AS updated_at, "
             "ref::UUID AS ref, attrs::JSON AS attrs) FROM orders)"
         )
         ours = Job(

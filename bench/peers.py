@@ -13,6 +13,7 @@ from timing import Job
 
 HERE = Path(__file__).parent
 DUCKDB = "duckdb==1.5.1"
+JDBC_DRIVER = "org.postgresql:postgresql:42.7.11"
 NOT_RUN = "ingestr 1.x is not run: its package holds no program, and fetches one from elsewhere."
 
 
@@ -26,6 +27,11 @@ class Peer:
     rounds: int | None = 1
     jars: tuple[str, ...] = ()
     sources: tuple[str, ...] = ("postgresql",)
+
+
+def fetch_jar(artifact: str, folder: Path) -> None:
+    copy = [f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"]
+    subprocess.run(["mvn", "--quiet", "dependency:copy", *copy], check=True, stdout=sys.stderr)
 
 
 def script(name: str) -> Callable[[Path, str, str, str], list[str]]:
@@ -103,7 +109,7 @@ PEERS = [
         ["onetl==0.17.0", "pyspark==4.0.1"],
         ["postgres", "parquet"],
         script("with_onetl.py"),
-        jars=("org.postgresql:postgresql:42.7.11",),
+        jars=(JDBC_DRIVER,),
     ),
     OMNILOAD,
 ]
@@ -143,10 +149,7 @@ class Peers:
             install = ["pip", "install", "--compile-bytecode", "--python", f"{home}/bin/python"]
             subprocess.run([*uv, *install, *peer.packages], check=True)
             for artifact in peer.jars:
-                copy = [f"-Dartifact={artifact}", f"-DoutputDirectory={home}/jars"]
-                subprocess.run(
-                    ["mvn", "--quiet", "dependency:copy", *copy], check=True, stdout=sys.stderr
-                )
+                fetch_jar(artifact, home / "jars")
             (home / ".complete").touch()
         return home
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import changes
 import file_loads
 import full_loads
+import on_spark
 import other_sources
 from databases import Postgres
 from peers import NOT_RUN, Peers
@@ -22,6 +23,7 @@ SECTIONS = {
     "from-parquet": file_loads.from_parquet,
     "mysql": other_sources.mysql,
     "mongodb": other_sources.mongodb,
+    "spark": on_spark.read,
     "size": full_loads.size,
     "file-size": file_loads.size,
     "nothing-new": changes.nothing_new,

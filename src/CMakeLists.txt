@@ -25,17 +25,18 @@ floodmark_layer(files floodmark_spill Parquet::parquet_shared simdjson::simdjson
 floodmark_layer(connectors floodmark_files PostgreSQL::PostgreSQL SQLite3::SQLite3
   client::mariadb client::odbc client::rdkafka mongo::mongoc_shared)
 floodmark_layer(ingest floodmark_connectors)
+floodmark_layer(options floodmark_ingest)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(floodmark_cli ${cli_sources})
 set_target_properties(floodmark_cli PROPERTIES OUTPUT_NAME floodmark)
-target_link_libraries(floodmark_cli PRIVATE floodmark_ingest CLI11::CLI11)
+target_link_libraries(floodmark_cli PRIVATE floodmark_options CLI11::CLI11)
 set_source_files_properties(cli/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS FLOODMARK_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)
 
 # The library that other projects link: all the layers, behind include/floodmark.
 add_library(floodmark_library SHARED)
-foreach(layer core transform read sql spill files connectors ingest)
+foreach(layer core transform read sql spill files connectors ingest options)
   target_sources(floodmark_library PRIVATE $<TARGET_OBJECTS:floodmark_${layer}>)
 endforeach()
 target_link_libraries(floodmark_library PUBLIC Arrow::arrow_shared PRIVATE floodmark_ingest)

@@ -1,4 +1,4 @@
-"""Copies `orders` with DuckDB's postgres or mysql extension, and adds the key where there can be one."""
+"""Copies `orders` with DuckDB's postgres or mysql extension, and adds a key where it can."""
 
 import sys
 from importlib.resources import files

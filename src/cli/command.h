@@ -7,28 +7,17 @@
 
 #include "floodmark/context.h"
 #include "floodmark/request.h"
+#include "options/flags.h"
 
 namespace floodmark::cli {
+
+using options::Flag;
+using options::Flags;
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitRefused = 2;
 inline constexpr int kExitDifferent = 3;
-
-using Setter = std::function<void(const std::string&)>;
-
-struct Flag {
-  enum class Use : std::uint8_t { kOptional, kRequired, kRepeatable };
-
-  std::string name;   // Without the dashes. Its variable is FLOODMARK_NAME.
-  std::string value;  // What it takes, for the help. Empty for a switch.
-  std::string help;   // Empty hides it.
-  Setter set;         // A switch's is called only if it is on.
-  Use use = Use::kOptional;
-  std::string other_variable;
-};
-
-using Flags = std::vector<Flag>;
 
 // What every command takes.
 struct Invocation {
@@ -43,6 +32,10 @@ struct Command {
   Flags flags;
   std::function<int(Invocation&)> run;
 };
+
+Flags invocation_flags(Invocation& invocation);
+// Writes a line to standard error, over any progress line.
+void say(const std::string& line);
 
 Command ingest_command();
 Command verify_command();

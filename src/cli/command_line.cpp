@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <deque>
 
-#include "cli/flags.h"
+#include "cli/command.h"
 #include "core/failure.h"
 
 namespace floodmark::cli {
@@ -64,15 +64,7 @@ void apply(const Bound& bound) {
   const Names values = values_of(bound);
   if (values.empty() && flag.use == kRequired)
     refuse("--{} is required. Give it, or set {}.", flag.name, variable_of(flag));
-  for (const std::string& value : values) {
-    try {
-      // Most often an unset shell variable, and then ignoring the flag would load the wrong rows.
-      if (trim(value).empty()) refuse("the value is empty.");
-      flag.set(value);
-    } catch (const Error& error) {
-      refuse("--{}: {}", flag.name, error.what());
-    }
-  }
+  for (const std::string& value : values) options::set(flag, value);
 }
 
 // An argument that is not a flag is never repeated, since it may be part of a password.

@@ -1,11 +1,13 @@
-#include "cli/flags.h"
-#include "cli/json.h"
+#include "cli/command.h"
 #include "core/failure.h"
 #include "core/write_rule.h"
 #include "floodmark/systems.h"
+#include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
+
+using namespace floodmark::options;
 
 bool takes(const System& system, WriteStrategy strategy) {
   return std::ranges::find(system.strategies, strategy) != system.strategies.end();

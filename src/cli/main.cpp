@@ -4,7 +4,7 @@
 #include <csignal>
 #include <thread>
 
-#include "cli/flags.h"
+#include "cli/command.h"
 #include "floodmark/error.h"
 
 namespace floodmark::cli {

@@ -1,10 +1,12 @@
-#include "cli/flags.h"
-#include "cli/json.h"
+#include "cli/command.h"
 #include "core/failure.h"
 #include "floodmark/state.h"
+#include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
+
+using namespace floodmark::options;
 
 struct Options {
   StateRequest request;
@@ -60,7 +62,7 @@ int show(const Options& options, const Invocation& invocation) {
   return kExitDone;
 }
 
-int set(const Options& options, const Invocation& invocation) {
+int set_mark(const Options& options, const Invocation& invocation) {
   set_state(options.request, options.value, invocation.context);
   return show(options, invocation);
 }
@@ -89,7 +91,7 @@ std::vector<Command> state_commands() {
     return [options, action](Invocation& invocation) { return action(*options, invocation); };
   };
   return {{"state", "show", "List the marks", flags, bound(show)},
-          {"state", "set", "Say where the next run goes on from", with_value, bound(set)},
+          {"state", "set", "Say where the next run goes on from", with_value, bound(set_mark)},
           {"state", "reset", "Forget a table's marks, and keep its rows", flags, bound(reset)}};
 }
 

@@ -10,4 +10,7 @@ namespace floodmark {
 std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& context,
                                           std::string_view what);
 
+// A source with these columns whose rows other processes have, so that it cannot be read.
+std::shared_ptr<Connector> make_frame_connector(const Schema& columns, const Context& context);
+
 }  // namespace floodmark

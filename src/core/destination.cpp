@@ -26,6 +26,14 @@ DestinationCapabilities capabilities_of(const System& system, const std::string&
   return capabilities;
 }
 
+std::string Load::stage(BatchStream& /*rows*/) {
+  refuse("executors cannot write to this destination.");
+}
+
+void Load::adopt(const std::string& /*receipt*/, Novelty /*novelty*/) {
+  refuse("executors cannot write to this destination.");
+}
+
 void check_not_reserved(const TableName& table) {
   if (lower(table.name).starts_with("_floodmark_"))
     refuse(

@@ -91,6 +91,7 @@ struct LoadSpec {
   Names identity;                  // What tells append that it holds a row already.
   Names validity;                  // The two columns of a table with history.
   bool start_over = false;         // Drop the rows held, and rebuild the table if it differs.
+  bool is_shared = false;          // Other processes will stage its rows.
   bool remembers = false;          // A checkpoint will be committed with it.
   bool refuse_drift = false;
   bool read_from_same_database = false;
@@ -103,6 +104,7 @@ struct LoadLayout {
   std::vector<SchemaChange> changes;
   std::string creates;  // The definition of a table that is made or made anew.
   bool wants_sorted = false;
+  bool can_be_shared = false;
   std::int64_t read_ahead = kReadAhead;
 };
 
@@ -117,6 +119,11 @@ class Load {
 
   virtual const LoadLayout& layout() const = 0;
   virtual void write(BatchStream& rows, Novelty novelty) = 0;
+  // For a layout that can be shared. Another process prepares the same spec after a recall(kRead),
+  // and stages some rows, which gives a receipt. They count only if that is adopted here, in place
+  // of a write().
+  virtual std::string stage(BatchStream& rows);
+  virtual void adopt(const std::string& receipt, Novelty novelty);
   // Carries out the rule. Call it once, after the reads have ended.
   virtual RowCounts apply() = 0;
 };

@@ -95,6 +95,10 @@ class Source {
   // Another Source inside this snapshot, for another thread. Null if the engine cannot share one.
   virtual std::unique_ptr<Source> fork() = 0;
 
+  // The same for another process, which joins in place of beginning one. Empty if it cannot.
+  virtual std::string share_snapshot() { return ""; }
+  virtual void join_snapshot(const std::string& /*shared*/, Completeness /*completeness*/) {}
+
   // Call inside a snapshot. Parts of the relation, of a few megabytes each, that in turn give the
   // query's rows. None if the query is better read whole.
   virtual Names slices(const Query& /*query*/) { return {}; }

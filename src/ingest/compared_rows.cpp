@@ -23,7 +23,7 @@ std::string compact_json(std::string_view text) {
       continue;
     }
     const std::size_t start = at;
-    while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+    for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
     const std::string_view string = text.substr(start, at + 1 - start);
     const auto parsed =
         contains(string, "\\") ? nlohmann::json::parse(string, nullptr, false) : nullptr;

@@ -31,11 +31,11 @@ Context warning_once(const Context& context) {
 }
 
 void run_with_retries(const IngestRequest& request, Connector& source, Connector& destination,
-                      Progress& progress) {
+                      Progress& progress, Cluster* cluster) {
   for (int failures = 0;;) {
     const std::int64_t commits = progress.report.commits;
     try {
-      return run_once(request, source, destination, progress);
+      return run_once(request, source, destination, progress, cluster);
     } catch (const Error& error) {
       if (progress.report.commits > commits) failures = 0;
       const bool never_answered =
@@ -56,11 +56,15 @@ void run_with_retries(const IngestRequest& request, Connector& source, Connector
 
 }  // namespace
 
-IngestReport ingest(const IngestRequest& given, const Context& context) {
+IngestReport ingest(const IngestRequest& request, const Context& context) {
+  return ingest_from(nullptr, request, context, nullptr);
+}
+
+IngestReport ingest_from(std::shared_ptr<Connector> source, IngestRequest request,
+                         const Context& context, Cluster* cluster) {
   const auto start = std::chrono::steady_clock::now();
   const Context run_context = warning_once(context);
-  IngestRequest request = given;
-  const auto source = make_connector(request.source_uri, run_context, "--source-uri");
+  if (!source) source = make_connector(request.source_uri, run_context, "--source-uri");
   const auto destination = make_connector(request.dest_uri, run_context, "--dest-uri");
   name_tables(request, *source, *destination);
   if (!request.strategy) {
@@ -76,7 +80,7 @@ IngestReport ingest(const IngestRequest& given, const Context& context) {
   if (!request.dry_run) source->expect_writes(*destination);
 
   Progress progress{.report = {.strategy = *request.strategy}};
-  run_with_retries(request, *source, *destination, progress);
+  run_with_retries(request, *source, *destination, progress, cluster);
   progress.report.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return progress.report;

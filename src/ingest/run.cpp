@@ -5,9 +5,11 @@
 #include "core/failure.h"
 #include "core/prefetch.h"
 #include "core/secrets.h"
+#include "ingest/cluster.h"
 #include "ingest/pass.h"
 #include "ingest/request_checks.h"
 #include "ingest/state_checks.h"
+#include "ingest/tasks.h"
 #include "read/slices.h"
 
 namespace floodmark {
@@ -63,8 +65,10 @@ void add_pass(IngestReport& report, const Pass& pass, const LoadLayout& layout,
 
 class Run {
  public:
-  Run(const IngestRequest& request, Connector& source, Connector& destination, Progress& progress)
+  Run(const IngestRequest& request, Connector& source, Connector& destination, Progress& progress,
+      Cluster* cluster)
       : request_(request),
+        cluster_(cluster),
         context_(source.context()),
         progress_(progress),
         destination_(destination.open_destination(dest_table_of(request))),
@@ -115,7 +119,7 @@ class Run {
     pass.spec.remembers = !pass.checkpoint.json().empty();
     if (!request_.partition_by.empty() && !recalled.capabilities.partitions)
       context_.warn("--partition-by does nothing in a database.");
-    const std::unique_ptr<Load> load = destination_->prepare(pass.spec);
+    const std::unique_ptr<Load> load = prepare(pass.spec);
     if (load->layout().wants_sorted) pass.reads.at(0).query.order = job().sort_key;
     if (progress_.report.commits == 0)
       progress_.report.plan = plan_of(pass, load->layout(), recalled);
@@ -139,8 +143,25 @@ class Run {
     job_.reset();
     if (request_.filesystem_incremental && !request_.full_refresh && source_->is_exhausted())
       return;
-    planner_.emplace(job_.emplace(request_, *source_, destination_->name_rules(), context_),
-                     *source_, context_);
+    Job& job = job_.emplace(request_, *source_, destination_->name_rules(), context_);
+    // The load still ranks and deletes by the cursor.
+    if (cluster_ != nullptr && cluster_->brings_rows()) job.cursor.reset();
+    planner_.emplace(job, *source_, context_);
+  }
+
+  std::unique_ptr<Load> prepare(LoadSpec& spec) {
+    spec.is_shared = cluster_ != nullptr;
+    auto load = destination_->prepare(spec);
+    if (cluster_ == nullptr) return load;
+    if (!load->layout().can_be_shared)
+      refuse(
+          "executors cannot write to {}. Choose PostgreSQL, Delta Lake or a folder, or load "
+          "without Spark.",
+          destination_->location());
+    cluster_->expect(Ticket{request_.dest_uri, dest_table_of(request_), spec,
+                            job().selection.routes, load->layout().columns}
+                         .text());
+    return load;
   }
 
   void resume(const Recalled& recalled) {
@@ -188,11 +209,17 @@ class Run {
     const WriteRule::Remove remove = pass.spec.rule.remove;
     const bool decides_deletes =
         remove == WriteRule::Remove::kUnmatched || remove == WriteRule::Remove::kCursorValues;
-    source_->begin_snapshot(decides_deletes && !request_.source_is_complete
-                                ? Completeness::kEveryRow
-                                : Completeness::kVisibleRows);
+    const Completeness completeness = decides_deletes && !request_.source_is_complete
+                                          ? Completeness::kEveryRow
+                                          : Completeness::kVisibleRows;
+    source_->begin_snapshot(completeness);
     std::int64_t rows = progress_.report.rows.read;
     for (const auto& [query, novelty] : pass.reads) {
+      if (const auto receipts =
+              cluster_ != nullptr ? cluster_->stage(*source_, query, completeness) : std::nullopt) {
+        for (const std::string& receipt : *receipts) load.adopt(receipt, novelty);
+        continue;
+      }
       auto read = read_sliced(*source_, query, read_columns(routes, written),
                               sessions_for(request_), context_);
       Watched stream(convert(std::move(read), routes, written), load.layout().read_ahead, context_,
@@ -218,6 +245,7 @@ class Run {
   }
 
   const IngestRequest& request_;
+  Cluster* cluster_;
   const Context& context_;
   Progress& progress_;
   std::unique_ptr<Destination> destination_;
@@ -230,8 +258,8 @@ class Run {
 }  // namespace
 
 void run_once(const IngestRequest& request, Connector& source, Connector& destination,
-              Progress& progress) {
-  Run run(request, source, destination, progress);
+              Progress& progress, Cluster* cluster) {
+  Run run(request, source, destination, progress, cluster);
   while (run.step()) {
   }
 }

@@ -6,6 +6,8 @@
 
 namespace floodmark {
 
+class Cluster;
+
 // A commit that was sent. If its reply is lost, its load id in the state tells whether it landed.
 struct SentCommit {
   std::string load_id;
@@ -20,6 +22,11 @@ struct Progress {
 };
 
 void run_once(const IngestRequest& request, Connector& source, Connector& destination,
-              Progress& progress);
+              Progress& progress, Cluster* cluster);
+
+// ingest(), from this source if it is not null, and with its rows staged by the cluster if there is
+// one.
+IngestReport ingest_from(std::shared_ptr<Connector> source, IngestRequest request,
+                         const Context& context, Cluster* cluster);
 
 }  // namespace floodmark

@@ -56,6 +56,8 @@ class SqlConnection : public SqlReader {
   virtual void ensure_shared_table(const TableName& table, const std::string& columns) {
     execute("CREATE TABLE IF NOT EXISTS " + dialect().table(table) + " (" + columns + ")");
   }
+  // Whether other processes can stage rows for a load, as in shared_parts.h.
+  virtual bool takes_parts() const { return false; }
   // Whether write() is a part of the load's transaction, so that it may fill a new table directly.
   virtual bool writes_in_transaction() const { return true; }
   // For a statement that creates or indexes a staging table.

@@ -112,6 +112,10 @@ class Dialect {
   virtual std::string create_staging(const TableName& staging) const {
     return "CREATE TEMPORARY TABLE " + quote(staging.name);
   }
+  // The same, for rows that another session stages.
+  virtual std::string create_part(const TableName& part) const {
+    return "CREATE TABLE " + table(part);
+  }
   // False if a statement cannot hold a subquery of the staging table beside another use of it.
   virtual bool nests_subqueries() const { return true; }
   // Whether CREATE, ALTER and DROP commit the open transaction.

@@ -83,7 +83,10 @@ class SqlReader {
   virtual void begin_snapshot(const TableName* table, const std::string& select,
                               Completeness completeness) = 0;
   virtual void end_snapshot() = 0;
-  // These four are as in Source.
+  // These are as in Source.
+  virtual std::string share_snapshot() { return ""; }
+  virtual void join_snapshot(const TableName* /*table*/, const std::string& /*shared*/,
+                             Completeness /*completeness*/) {}
   virtual std::unique_ptr<SqlReader> fork() { return nullptr; }
   // The table's slices, as conditions.
   virtual Names slices(const TableName& /*table*/) { return {}; }

@@ -51,6 +51,7 @@ class SqlDestination : public Destination {
     if (!connection_)
       connection_ =
           connector_->connect(access == Access::kWrite ? Purpose::kWrite : Purpose::kInspect);
+    only_looks_ = access == Access::kRead;
     if (access == Access::kWrite) connection_->begin_load(connection_->resolve(target_.name));
     // Resolved under the lock, since the run that held it may have created the table.
     target_.name = connection_->resolve(target_.name);
@@ -72,6 +73,9 @@ class SqlDestination : public Destination {
   }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
+    // It has only looked so far, but will stage rows.
+    if (spec.is_shared && only_looks_ && connection_->takes_parts())
+      connection_ = connector_->connect(Purpose::kWrite);
     return prepare_sql_load(*connection_, connector_->context(), target_, spec);
   }
 
@@ -85,6 +89,7 @@ class SqlDestination : public Destination {
  private:
   std::shared_ptr<SqlConnector> connector_;
   std::unique_ptr<SqlConnection> connection_;
+  bool only_looks_ = false;
   LoadTarget target_;
   std::optional<StateTable> state_;
   Recalled recalled_;

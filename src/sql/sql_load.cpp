@@ -4,6 +4,7 @@
 #include "core/prefetch.h"
 #include "core/time_text.h"
 #include "sql/changed_rows.h"
+#include "sql/shared_parts.h"
 #include "sql/staged_rows.h"
 #include "sql/state_table.h"
 #include "sql/table_changes.h"
@@ -68,6 +69,7 @@ class SqlLoad : public Load {
     check_references();
     direct_ = can_write_directly();
     layout_.wants_sorted = can_compare_streams();
+    layout_.can_be_shared = connection.takes_parts();
     layout_.read_ahead = connection.read_ahead();
   }
 
@@ -84,8 +86,22 @@ class SqlLoad : public Load {
     if (novelty == Novelty::kSeenBefore) rows_seen_before_ = rows_;
   }
 
+  std::string stage(BatchStream& rows) override {
+    WireSchema columns = written_columns();
+    if (!direct_) columns.erase(columns.begin());
+    return stage_part(connection_, name_, columns, rows);
+  }
+
+  void adopt(const std::string& receipt, Novelty novelty) override {
+    start();
+    rows_ += adopt_part(connection_, name_, receipt, direct_ ? name_ : staging_,
+                        direct_ ? std::nullopt : std::optional(rows_));
+    if (novelty == Novelty::kSeenBefore) rows_seen_before_ = rows_;
+  }
+
   RowCounts apply() override {
     start();
+    if (spec_.is_shared) drop_parts(connection_, name_);
     if (direct_) return finish_direct();
     StagedRows staged(connection_, spec_, table_, name_, staging_);
     finish_staging(staged);
@@ -140,7 +156,8 @@ class SqlLoad : public Load {
 
   bool can_write_directly() const {
     return plan_.action == Action::kCreate && !spec_.cursor_is_hidden &&
-           connection_.writes_in_transaction() && (!may_repeat_keys() || spec_.key_is_declared) &&
+           connection_.writes_in_transaction() && (!spec_.is_shared || spec_.validity.empty()) &&
+           (!may_repeat_keys() || spec_.key_is_declared) &&
            !(spec_.read_from_same_database && dialect_.readers_block_writers()) &&
            std::ranges::all_of(layout_.columns, [this](const WireColumn& column) {
              return dialect_.writes_directly(column);
@@ -154,7 +171,7 @@ class SqlLoad : public Load {
       return !contains(spec_.key, column.name) ||
              (is_plain_key(column) && (!replaces || column.type.kind == TypeKind::kInteger));
     };
-    return spec_.can_sort && !spec_.start_over && connection_.forks_in_load() &&
+    return spec_.can_sort && !spec_.is_shared && !spec_.start_over && connection_.forks_in_load() &&
            (rule_.needs_whole_read() ||
             (replaces && plan_.unread.empty() && target_key_is_unique())) &&
            plan_.added.empty() && plan_.widened.empty() && !table_.has_collations &&

@@ -89,6 +89,11 @@ class SqlSource : public Source {
                  : nullptr;
   }
 
+  std::string share_snapshot() override { return connection_->share_snapshot(); }
+  void join_snapshot(const std::string& shared, Completeness completeness) override {
+    connection_->join_snapshot(table(), shared, completeness);
+  }
+
   // An expression may look at other rows, and a window with a start is best read by an index.
   Names slices(const Query& query) override {
     const bool plain = std::ranges::all_of(query.columns, [this](const std::string& item) {

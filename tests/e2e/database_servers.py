@@ -149,7 +149,8 @@ def kafka():
     with tempfile.TemporaryDirectory() as folder:
         cert, key = certificate(folder)
         Path(folder, "both.pem").write_text(Path(key).read_text() + Path(cert).read_text())
-        login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_tester="{SECRET}";'
+        module = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        login = f'{module} required user_tester="{SECRET}";'
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -219,7 +220,7 @@ def on_demand():
 
 
 if __name__ == "__main__":
-    # For the benchmark: prints the URI of a server that syncs as usual, which runs until its input ends.
+    # For the benchmark: runs a server that syncs as usual until the input ends, and prints its URI.
     with mysql(durable=True) if sys.argv[1] == "mysql" else lone_mongodb() as started:
         login = f"tester:{SECRET}@" if sys.argv[1] == "mysql" else ""
         print(f"{sys.argv[1]}://{login}{started.address}", flush=True)

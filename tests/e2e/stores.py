@@ -1,4 +1,5 @@
-"""The other systems as databases, each through its own client or protocol. Each takes a server of database_servers."""
+"""The other systems as databases, each through its own client or protocol.
+Each takes a server of database_servers."""
 
 import base64
 import contextlib
@@ -154,7 +155,8 @@ class Clickhouse(Database):
 
     def mirror(self, rows):
         self.run(
-            "CREATE OR REPLACE TABLE t (id Int32, v Nullable(String), ts Nullable(Int32)) ORDER BY id"
+            "CREATE OR REPLACE TABLE t (id Int32, v Nullable(String), ts Nullable(Int32)) "
+            "ORDER BY id"
         )
         self.run("INSERT INTO t FORMAT JSONCompactEachRow " + "\n".join(map(json.dumps, rows)))
 

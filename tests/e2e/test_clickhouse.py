@@ -79,7 +79,8 @@ def test_delete_and_insert_of_one_day_twice_leaves_its_rows_once(into):
 def test_replace_keeps_the_tables_definition_and_its_views(into):
     into.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1)")
     into.dest.run(
-        "CREATE TABLE t (id Int32, v String, ts Int32, INDEX mine v TYPE set(9)) PARTITION BY ts ORDER BY id",
+        "CREATE TABLE t (id Int32, v String, ts Int32, INDEX mine v TYPE set(9)) "
+        "PARTITION BY ts ORDER BY id",
         "CREATE VIEW w AS SELECT v FROM t",
     )
     definition = into.dest.query("SHOW CREATE TABLE t")
@@ -134,9 +135,13 @@ def test_the_next_run_completes_one_that_was_killed_in_its_commit(into, cue, ans
 
 def test_its_own_types_arrive_exactly(out_of, database):
     out_of.source.run(
-        "CREATE TABLE t (u UInt64, i Int128, d Decimal(50, 2), at DateTime('Asia/Tokyo'), ns DateTime64(9), e Enum8('x' = 1), "
-        "l LowCardinality(Nullable(String)), a Array(Int64), m Map(String, Float64), ip IPv4, id UUID, day Date) ORDER BY ()",
-        f"INSERT INTO t VALUES ({2**64 - 1}, {-(2**127)}, '{'9' * 48}.50', '2025-03-01 09:00:00', '2025-03-01 00:00:00.123456789', 'x', 'é', [{2**63 - 1}], {{'k': 0.5}}, '1.2.3.4', '{uuid.UUID(int=7)}', '2149-06-06')",
+        "CREATE TABLE t (u UInt64, i Int128, d Decimal(50, 2), at DateTime('Asia/Tokyo'), "
+        "ns DateTime64(9), e Enum8('x' = 1), "
+        "l LowCardinality(Nullable(String)), a Array(Int64), m Map(String, Float64), "
+        "ip IPv4, id UUID, day Date) ORDER BY ()",
+        f"INSERT INTO t VALUES ({2**64 - 1}, {-(2**127)}, '{'9' * 48}.50', "
+        "'2025-03-01 09:00:00', '2025-03-01 00:00:00.123456789', 'x', 'é', "
+        f"[{2**63 - 1}], {{'k': 0.5}}, '1.2.3.4', '{uuid.UUID(int=7)}', '2149-06-06')",
     )
     options = {"strategy": "append", "cursor": "at", "columns": "ns:text"}
     assert out_of.load(**options)["mark"] == "2025-03-01 00:00:00+00:00"
@@ -197,7 +202,8 @@ def test_arrays_and_maps_keep_their_instants_and_go_into_their_own_types(pipe):
     both = pipe("clickhouse", "clickhouse")
     for side in (both.source, both.dest):
         side.run(
-            "CREATE TABLE t (a Array(DateTime('America/New_York')), s Array(String), m Map(String, UInt8)) ORDER BY ()"
+            "CREATE TABLE t (a Array(DateTime('America/New_York')), s Array(String), "
+            "m Map(String, UInt8)) ORDER BY ()"
         )
     both.source.run("INSERT INTO t VALUES ([1730611800, 1730615400], ['é/\"'], {'k': 1})")
     both.load()

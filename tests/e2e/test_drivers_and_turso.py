@@ -12,8 +12,10 @@ from command import Pipe, counts
 def test_values_that_the_drivers_would_change_are_kept(pipe, kind):
     both = pipe(kind, kind)
     both.source.run(
-        "CREATE TABLE t (id int PRIMARY KEY, at timestamptz, d date, n numeric, m numeric(12,2), f float8, i interval, a int[], c char(3))",
-        f"INSERT INTO t VALUES (1, 'infinity', '0044-03-15 BC', 0.{'142857' * 7}, 1.50, 'NaN', '1 mon -2 days', '{{1,NULL}}', 'a')",
+        "CREATE TABLE t (id int PRIMARY KEY, at timestamptz, d date, n numeric, "
+        "m numeric(12,2), f float8, i interval, a int[], c char(3))",
+        f"INSERT INTO t VALUES (1, 'infinity', '0044-03-15 BC', 0.{'142857' * 7}, 1.50, "
+        "'NaN', '1 mon -2 days', '{1,NULL}', 'a')",
     )
     both.load(strategy="merge", cursor="at")
     assert both.dest.rows("t", "t::text") == both.source.rows("t", "t::text")
@@ -87,7 +89,8 @@ def test_turso_streams_a_large_result_with_brackets_in_its_text(pipe):
     both = pipe("sqlite", "turso")
     both.source.run(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)",
-        """WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 12000) INSERT INTO t SELECT i, '],["\\' || i FROM n""",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 12000) "
+        """INSERT INTO t SELECT i, '],["\\' || i FROM n""",
     )
     both.load()
     assert both.verify()["destination_rows"] == 12000

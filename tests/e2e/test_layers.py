@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["core", "transform", "read", "sql", "spill", "files", "connectors", "ingest", "cli"]
+LAYERS = ["core", "transform", "read", "sql", "spill", "files", "connectors", "ingest"]
+LAYERS += ["options", "cli"]
 
 
 def includes(path):

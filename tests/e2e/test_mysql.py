@@ -271,7 +271,10 @@ def test_columns_that_must_not_widen_take_what_fits(pipe, flavour):
     both.dest.run(
         "CREATE TABLE t (k varchar(9) PRIMARY KEY, at timestamp NULL, y year, u char(36))"
     )
-    query = "query:SELECT '%s'::text AS k, '2025-03-01 10:00:00%s+00'::timestamptz AS at, %s::smallint AS y, gen_random_uuid() AS u"
+    query = (
+        "query:SELECT '%s'::text AS k, '2025-03-01 10:00:00%s+00'::timestamptz AS at, "
+        "%s::smallint AS y, gen_random_uuid() AS u"
+    )
     options = {"strategy": "merge", "key": "k"}
     assert both.load(source_table=query % ("a", "", 2025), **options)["schema_changes"] == []
     for values in [("a" * 10, "", 2025), ("a", ".5", 2025), ("a", "", 25)]:

@@ -200,7 +200,8 @@ def test_values_of_each_type_come_back_unchanged(pipe, database, store):
         "j": "jsonb",
     }
     there.source.run(
-        f"CREATE TABLE t (id int PRIMARY KEY, {', '.join(f'"{name}" {kind}' for name, kind in kinds.items())})"
+        "CREATE TABLE t (id int PRIMARY KEY, "
+        f"{', '.join(f'"{name}" {kind}' for name, kind in kinds.items())})"
     )
     there.source.insert(
         "t",

@@ -95,9 +95,10 @@ std::vector<Row> Session::execute(const std::string& sql, const std::string& dat
   if (!lock_.value().is_open())
     throw Error(ErrorKind::kBusy, "the lock on the table was lost.", Persistence::kTransient);
   client_.context().trace(sql);
+  const std::string body = data.empty() ? sql : sql + "\n" + data;
   // The server finishes a statement whose client is killed, and its id keeps the next one waiting.
   for (LockWait wait(client_.context());;) {
-    start(client_, data.empty() ? sql : sql + "\n" + data,
+    start(client_, body,
           {{"query_id", write_id_},
            {"wait_end_of_query", "1"},
            {"async_insert", "0"},
@@ -136,7 +137,8 @@ void Session::lock(const TableName& table) {
           Repeat::kNever);
     std::string reply = lock_->next();
     if (lock_->status() == 200) break;
-    if (!contains(reply += lock_->rest(), kIdTaken)) fail_with_reply(*lock_, reply);
+    reply += lock_->rest();
+    if (!contains(reply, kIdTaken)) fail_with_reply(*lock_, reply);
     wait.pause(
         [&] { return fmt::format("table {} is being loaded by another run", to_string(table)); });
   }

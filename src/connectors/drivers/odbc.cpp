@@ -1,6 +1,7 @@
 #include <arrow/util/utf8.h>
 #include <sql.h>
 #include <sqlext.h>
+#undef BOOL  // Arrow has a type of that name.
 
 #include "connectors/drivers/driver.h"
 #include "core/cell_text.h"
@@ -216,9 +217,9 @@ class OdbcDriver : public Driver {
 
   void set_autocommit(SQLULEN value) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so.
-    check(SQLSetConnectAttrW(connection_.get(), SQL_ATTR_AUTOCOMMIT,
-                             reinterpret_cast<SQLPOINTER>(value), 0),
-          SQL_HANDLE_DBC, connection_);
+    auto* const number = reinterpret_cast<SQLPOINTER>(value);
+    check(SQLSetConnectAttrW(connection_.get(), SQL_ATTR_AUTOCOMMIT, number, 0), SQL_HANDLE_DBC,
+          connection_);
   }
 
   Handle run(const std::string& sql) const {
@@ -287,6 +288,8 @@ class OdbcDriver : public Driver {
 
 std::unique_ptr<Driver> open_odbc(const Settings& settings, const Context& context,
                                   Purpose purpose) {
+  // unixODBC would look for the machine's drivers and DSNs where it was built.
+  [[maybe_unused]] static const int once = setenv("ODBCSYSINI", "/etc", 0);
   return std::make_unique<OdbcDriver>(settings, context, purpose);
 }
 

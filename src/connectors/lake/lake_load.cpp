@@ -1,6 +1,7 @@
 #include "connectors/lake/lake_load.h"
 
 #include "connectors/lake/part_merge.h"
+#include "connectors/lake/receipt.h"
 #include "core/number_text.h"
 #include "core/prefetch.h"
 #include "sql/table_plan.h"
@@ -41,15 +42,52 @@ class LakeLoad : public Load {
         spec_.rule.one_row_per_key() && !spec_.key.empty() && !spec_.key_is_declared;
     is_direct_ = takes_rows_as_they_are && !must_pick_rows && table_.partitioned_by.empty() &&
                  names_of(spec_.columns) == names_of(table_.columns);
+    options_ = options;
+    layout_.can_be_shared = !lake.traits().is_one_file;
     writer_.emplace(*lake.place(), plan_parts(options), change.added);
   }
 
   const LoadLayout& layout() const override { return layout_; }
 
   void write(BatchStream& rows, Novelty novelty) override {
-    if (!is_direct_ || (novelty == Novelty::kSeenBefore && !spec_.rule.one_row_per_key()))
-      return merge().write(rows, novelty);
+    if (!goes_directly(novelty)) return merge().write(rows, novelty);
     direct_rows_ += write_parts(rows);
+  }
+
+  // Whatever is not adopted as a part is dead, and goes with the commit.
+  std::string stage(BatchStream& rows) override {
+    Receipt receipt{table_.version, is_direct_};
+    files::PartPlan plan = plan_parts(options_);
+    if (!is_direct_)
+      plan = {lake_.path(),
+              [name = plan.name](std::size_t number) { return "_" + name(number) + ".arrow"; },
+              {files::Format::kArrow},
+              spec_.columns};
+    writer_.emplace(*lake_.place(), plan, receipt.parts);
+    while (const Batch batch = rows.next()) {
+      if (is_direct_) lake_.check_rows(*batch, table_);
+      writer_->write(*batch);
+    }
+    writer_->finish(false);
+    writer_.reset();
+    return receipt.text();
+  }
+
+  void adopt(const std::string& text, Novelty novelty) override {
+    const Receipt receipt = Receipt::check(text, lake_, table_.version);
+    if (receipt.is_final && goes_directly(novelty)) {
+      change_.added.insert(change_.added.end(), receipt.parts.begin(), receipt.parts.end());
+      for (const Part& part : receipt.parts) direct_rows_ += part.rows.value();
+      return;
+    }
+    const auto open = [&](const Part& part) -> std::shared_ptr<files::TableFile> {
+      const files::Format format =
+          receipt.is_final ? options_.format.value() : files::Format::kArrow;
+      return open_table_file(files::input_of(lake_.place(), part.file), format,
+                             files::ReadOptions::ours(format, options_.separator()));
+    };
+    Prefetch rows(files::read_parts(receipt.parts, open, spec_.columns));
+    write(rows, novelty);
   }
 
   RowCounts apply() override {
@@ -72,6 +110,10 @@ class LakeLoad : public Load {
   }
 
  private:
+  bool goes_directly(Novelty novelty) const {
+    return is_direct_ && (novelty == Novelty::kNew || spec_.rule.one_row_per_key());
+  }
+
   void plan_columns() {
     std::optional<TableInfo> info;
     if (!change_.starts_over) {
@@ -172,6 +214,7 @@ class LakeLoad : public Load {
   Snapshot& table_;
   LoadSpec spec_;
   LoadLayout layout_;
+  files::WriteOptions options_;
   std::optional<files::PartWriter> writer_;
   std::optional<PartMerge> merge_;
   bool drops_all_ = false;

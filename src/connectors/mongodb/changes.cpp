@@ -17,24 +17,20 @@ namespace {
 constexpr std::int64_t kValuesPerFetch = 10'000;
 constexpr std::int64_t kMostFetches = 10;  // With more, one scan is quicker if there is no index.
 
-const Type kBytes = Type::of(TypeKind::kBinary);
+Type bytes_type() { return Type::of(TypeKind::kBinary); }
 
 // `probe` is the value by which the server finds its match. The three ranks order it by its cursor.
 Schema read_columns() {
-  return {{"number", Type::integer(64)},
-          {"seen", Type::of(TypeKind::kBoolean)},
-          {"identity", kBytes},
-          {"probe", kBytes},
-          {"document", kBytes},
-          {"rough_rank", Type::floating(64)},
-          {"whole_rank", Type::integer(64)},
-          {"text_rank", kBytes}};
+  return {{"number", Type::integer(64)},     {"seen", Type::of(TypeKind::kBoolean)},
+          {"identity", bytes_type()},        {"probe", bytes_type()},
+          {"document", bytes_type()},        {"rough_rank", Type::floating(64)},
+          {"whole_rank", Type::integer(64)}, {"text_rank", bytes_type()}};
 }
 
 Schema held_columns() {
-  return {{"id", kBytes},
-          {"identity", kBytes},
-          {"content", kBytes},
+  return {{"id", bytes_type()},
+          {"identity", bytes_type()},
+          {"content", bytes_type()},
           {"in_scope", Type::of(TypeKind::kBoolean)}};
 }
 
@@ -223,7 +219,7 @@ void Changes::check_keys() {
 }
 
 std::int64_t Changes::each(const std::string& select, const Visit& visit) {
-  const Type bytes = read_.connection().dialect().stored_type(kBytes);
+  const Type bytes = read_.connection().dialect().stored_type(bytes_type());
   std::int64_t count = 0;
   for (const auto rows = read_.connection().read(select, {{"id", bytes}, {"document", bytes}});
        const Batch batch = rows->next();) {

@@ -7,7 +7,7 @@ namespace {
 
 const Document& checked(const Document& document, bool appended) {
   if (!appended) throw BadValue("it cannot be put in a BSON document");
-  return document;
+  return document;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass *this.
 }
 
 int length(std::string_view name) { return static_cast<int>(name.size()); }

@@ -57,7 +57,7 @@ class MongoLoad : public Load {
         fill(document, views, row);
         counts_.inserted += is_compared ? 0 : 1;
         is_compared ? changes_->add_read(document, views, row, novelty)
-                    : stage(std::nullopt, &document);
+                    : stage_document(std::nullopt, &document);
       }
     }
   }
@@ -69,7 +69,7 @@ class MongoLoad : public Load {
     if (changes_) {
       if (!replaces_) changes_->add_held();
       const RowCounts found = changes_->visit([this](const auto& id, const auto& document) {
-        stage(id, document ? &*document : nullptr);
+        stage_document(id, document ? &*document : nullptr);
       });
       counts_ = {counts_.read, counts_.inserted + found.inserted, found.updated, found.deleted};
     }
@@ -123,7 +123,7 @@ class MongoLoad : public Load {
     }
   }
 
-  void stage(const std::optional<Document>& held, const Document* document) {
+  void stage_document(const std::optional<Document>& held, const Document* document) {
     if (replaces_) return writer_.insert(*document);
     if (document == nullptr) return journal(Document(*held.value().get()));
     std::optional<Document> id = id_of(*document);

@@ -139,7 +139,7 @@ class MongoSource : public records::RecordSource {
     const Type& type = column_named(expression).type;
     if (contains(expression, ".") || expression.starts_with('$'))
       refuse("{} cannot be a cursor: MongoDB would take its name for a path.", expression);
-    const Cursor unknown{expression, type, cursor_kind(type).value_or(ValueKind::kText), true};
+    Cursor unknown{expression, type, cursor_kind(type).value_or(ValueKind::kText), true};
     const Query any = Query{}.with({unknown, Window{}});
     const auto least = extreme(any, expression, 1);
     if (!least) return unknown;

@@ -104,8 +104,19 @@ class PostgresConnection : public SqlConnection {
     auto other = std::make_unique<PostgresConnection>(
         address_, session_.context(), purpose_ == Purpose::kSource ? purpose_ : Purpose::kInspect,
         badge_);
-    share_snapshot(session_, other->session_, snapshot_);
+    postgres::join_snapshot(other->session_, export_snapshot(session_), snapshot_);
     return other;
+  }
+
+  // After a space, if the table can be locked by its name.
+  std::string share_snapshot() override {
+    return (snapshot_.table ? " " : "") + export_snapshot(session_);
+  }
+  void join_snapshot(const TableName* table, const std::string& shared,
+                     Completeness completeness) override {
+    postgres::join_snapshot(
+        session_, std::string(trim(shared)),
+        {shared.starts_with(' ') ? std::optional(*table) : std::nullopt, completeness});
   }
 
   Names slices(const TableName& table) override { return page_ranges(session_, table); }
@@ -122,6 +133,7 @@ class PostgresConnection : public SqlConnection {
     snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
   }
   bool forks_in_load() const override { return true; }
+  bool takes_parts() const override { return true; }
 
   // In a transaction of its own, or loads of the schema's other tables would wait for this one.
   void ensure_schema(const std::string& schema) override {

@@ -62,6 +62,11 @@ class PostgresDialect : public Dialect {
     return Dialect::insert_into(table, columns) + " OVERRIDING SYSTEM VALUE";
   }
 
+  // A crash empties it, which the count in its receipt then shows.
+  std::string create_part(const TableName& part) const override {
+    return "CREATE UNLOGGED TABLE " + table(part);
+  }
+
   bool chains_updates() const override { return true; }
 
   // Autovacuum never sees a temporary table. One column is enough for the planner to learn its

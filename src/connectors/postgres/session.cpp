@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/failure.h"
+#include "core/server_options.h"
 #include "core/unreachable.h"
 
 namespace floodmark::postgres {
@@ -42,7 +43,11 @@ Settings connection_settings(const ServerAddress& address) {
     // The name is not repeated: in a mistyped URI it may be part of the password.
     if (!contains(known, name))
       refuse("the URI has an option that PostgreSQL does not know.{}", suggestion(name, known));
-    settings.emplace_back(name, value);
+    // OpenSSL would look where it was built.
+    const bool means_system =
+        name == "sslrootcert" && value == "system" && !trusted_authorities().empty();
+    if (means_system) settings.insert(settings.begin(), {"sslmode", "verify-full"});
+    settings.emplace_back(name, means_system ? trusted_authorities() : value);
   }
   settings.emplace_back("client_encoding", "UTF8");
   return settings;

@@ -105,12 +105,16 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
 }
 
-void share_snapshot(Queries& session, Queries& other, const SnapshotTerms& terms) {
-  const std::string snapshot = cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
+std::string export_snapshot(Queries& session) {
+  return cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
+}
+
+void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms) {
   other.perform("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
                 dialect().text_literal(snapshot));
   if (terms.completeness == Completeness::kEveryRow) other.perform("SET LOCAL row_security = off");
-  // Waiting behind a statement that waits for `session` is a deadlock that the server cannot see.
+  // Waiting behind a statement that waits for the exporter is a deadlock that the server cannot
+  // see.
   if (terms.table)
     other.perform(
         fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE NOWAIT", dialect().table(*terms.table)));

@@ -23,8 +23,9 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
 std::vector<OpenWriter> open_writers(Queries& session, Badge own_load);
 std::string late_commit_risk(Queries& session, const TableName* table, const Cursor& cursor);
 
-// Puts `other` inside the snapshot of `session`.
-void share_snapshot(Queries& session, Queries& other, const SnapshotTerms& terms);
+// It can be joined until the exporter's transaction ends.
+std::string export_snapshot(Queries& session);
+void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms);
 // Inside a transaction, taking turns with other runs.
 void create_schema(Queries& session, const std::string& schema);
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/file.h"
+#include "core/server_options.h"
 #include "files/places/address.h"
 #include "files/places/agreement.h"
 #include "files/places/curl.h"
@@ -187,6 +188,9 @@ class S3 : public Bucket {
   bool writes_unseen() const override { return true; }
 
   Opened connect(const std::string& bucket) override {
+    static const arrow::Status trusts =
+        afs::Initialize({.tls_ca_file_path = trusted_authorities()});
+    ARROW_RETURN_NOT_OK(trusts);
     ARROW_RETURN_NOT_OK(afs::EnsureS3Initialized());
     Opened system = make_system(bucket);
     // Only now, so that it runs before the statics that Arrow has just made are destroyed.

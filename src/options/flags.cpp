@@ -1,12 +1,10 @@
-#include "cli/flags.h"
-
-#include <unistd.h>
+#include "options/flags.h"
 
 #include "core/failure.h"
 #include "core/number_text.h"
 #include "core/sql_tokens.h"
 
-namespace floodmark::cli {
+namespace floodmark::options {
 namespace {
 
 using enum Flag::Use;
@@ -121,24 +119,47 @@ Flags transfer_flags(Transfer& transfer) {
   };
 }
 
-Flags invocation_flags(Invocation& invocation) {
+Flags verify_flags(VerifyRequest& request) {
+  Flags flags = transfer_flags(request);
+  flags.push_back({"samples", "ROWS", "How many rows of each kind to show (default: 5)",
+                   count(request.samples)});
+  return flags;
+}
+
+Flags context_flags(Context& context) {
   return {
       {"lock-timeout", "DURATION", "How long to wait for another run (default: 60s)",
-       duration(invocation.context.lock_timeout)},
+       duration(context.lock_timeout)},
       {"memory-limit", "SIZE", "The memory that DuckDB may use (default: 1GB)",
-       size(invocation.context.memory_limit)},
-      {"verbose", "", "Print each statement",
-       [&invocation](const std::string&) {
-         invocation.context.on_statement = [](const std::string& sql) { say("sql: " + sql); };
-       }},
-      {"json", "", "Print the result as one JSON object on standard output",
-       turn_on(invocation.json)},
+       size(context.memory_limit)},
   };
 }
 
-void say(const std::string& line) {
-  // Not fmt::print, which throws if standard error is closed.
-  std::fputs(((isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "") + line + "\n").c_str(), stderr);
+void set(const Flag& flag, const std::string& value) {
+  try {
+    // Most often an unset shell variable, and then ignoring the flag would load the wrong rows.
+    if (trim(value).empty()) refuse("the value is empty.");
+    flag.set(value);
+  } catch (const Error& error) {
+    refuse("--{}: {}", flag.name, error.what());
+  }
 }
 
-}  // namespace floodmark::cli
+void set_by_name(const Flags& flags, const std::map<std::string, Names>& values) {
+  Names known;
+  for (const Flag& flag : flags) known.push_back(replace_all(flag.name, "-", "_"));
+  for (const auto& [name, given] : values) {
+    const auto flag = std::ranges::find(flags, name, &Flag::name);
+    const std::string keyword = replace_all(name, "-", "_");
+    if (flag == flags.end()) refuse("unknown option {}.{}", keyword, suggestion(keyword, known));
+    if (given.size() > 1 && flag->use != kRepeatable) refuse("{} takes one value.", keyword);
+    for (const std::string& value : given) {
+      const bool is_off =
+          flag->value.empty() && choose("value of " + keyword, lower(value),
+                                        std::array<std::string_view, 2>{"false", "true"}) == 0;
+      if (!is_off) set(*flag, value);
+    }
+  }
+}
+
+}  // namespace floodmark::options

@@ -7,7 +7,7 @@
 #include "core/number_text.h"
 #include "floodmark/value.h"
 
-namespace floodmark::cli {
+namespace floodmark::options {
 
 using Json = nlohmann::ordered_json;
 
@@ -22,4 +22,4 @@ inline void print_json(const Json& json) {
   std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
-}  // namespace floodmark::cli
+}  // namespace floodmark::options

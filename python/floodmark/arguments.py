@@ -1,0 +1,40 @@
+"""Python's values in the spelling of the command's flags. The library checks them."""
+
+import datetime
+import os
+from collections.abc import Mapping
+from typing import Protocol
+
+from floodmark.errors import ValidationError
+
+
+class ArrowStream(Protocol):
+    """A table or stream of pyarrow, Polars, pandas, DuckDB or floodmark."""
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+
+
+def stream_of(data: ArrowStream) -> object:
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise ValidationError(f"a {type(data).__name__} has no __arrow_c_stream__ to read.")
+    return data.__arrow_c_stream__()
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, datetime.timedelta):
+        return f"{value // datetime.timedelta(microseconds=1)}us"
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def flags_of(keywords: Mapping[str, object]) -> dict[str, list[str]]:
+    flags = {}
+    for keyword, value in keywords.items():
+        if isinstance(value, Mapping):
+            values = [f"{name}:{each}" for name, each in value.items()]
+        elif isinstance(value, list | tuple):
+            values = [text_of(each) for each in value]
+            values = [",".join(values)] if keyword == "validity_columns" else values
+        else:
+            values = [] if value is None else [text_of(value)]
+        flags[keyword.replace("_", "-")] = values
+    return flags

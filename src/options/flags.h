@@ -1,0 +1,64 @@
+// The flags as data, which the command and the Python package both set requests by.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "core/text.h"
+#include "floodmark/verify.h"
+
+namespace floodmark::options {
+
+using Setter = std::function<void(const std::string&)>;
+
+struct Flag {
+  enum class Use : std::uint8_t { kOptional, kRequired, kRepeatable };
+
+  std::string name;   // Without the dashes. Its variable is FLOODMARK_NAME.
+  std::string value;  // What it takes, for the help. Empty for a switch.
+  std::string help;   // Empty hides it.
+  Setter set;         // A switch's is called only if it is on.
+  Use use = Use::kOptional;
+  std::string other_variable;
+};
+
+using Flags = std::vector<Flag>;
+
+// A std::string, or an optional one.
+template <typename T>
+Setter text(T& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+
+std::int64_t parse_count(const std::string& value);
+
+template <typename T>
+Setter count(T& target) {
+  return [&target](const std::string& value) { target = parse_count(value); };
+}
+
+// `names` are in the order of the enum.
+template <typename Enum, typename T>
+Setter choice(T& target, std::vector<std::string_view> names) {
+  return [&target, names = std::move(names)](const std::string& value) {
+    target = static_cast<Enum>(choose("value", value, names));
+  };
+}
+
+Setter turn_on(bool& target);
+// Adds the items of a list with commas.
+Setter list(Names& target);
+
+Flag dest_uri_flag(std::string& target);
+Flags transfer_flags(Transfer& transfer);
+// `note` is told of a flag that does nothing.
+Flags ingest_flags(IngestRequest& request, const Setter& note);
+Flags verify_flags(VerifyRequest& request);
+Flags context_flags(Context& context);
+
+// Refuses a value that the flag does not take, under its name.
+void set(const Flag& flag, const std::string& value);
+// The same, and refuses a name that is no flag's. A switch takes true or false.
+void set_by_name(const Flags& flags, const std::map<std::string, Names>& values);
+
+}  // namespace floodmark::options

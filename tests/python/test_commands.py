@@ -1,0 +1,102 @@
+import datetime
+import logging
+import signal
+import subprocess
+import sys
+import time
+
+import duckdb
+import polars
+import pyarrow
+import pytest
+
+from floodmark import IngestError, ValidationError, run_ingest, verify
+
+
+def test_merge_reads_only_changes_and_verify_sees_a_difference(shop, warehouse):
+    ends = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    job = ends | {"incremental_strategy": "merge", "incremental_key": "updated_at"}
+    assert run_ingest(**job).rows_inserted == 100
+    shop.sql("UPDATE orders SET note = 'new', updated_at = '2026-01-01' WHERE id = 7")
+    assert verify(**ends).different == 1
+    report = run_ingest(**job, primary_key=["id"], lookback=datetime.timedelta(seconds=5))
+    assert report.rows_read < 10
+    assert warehouse.rows() == shop.rows()
+    assert verify(**ends)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ({"incremental_strategy": "mrege"}, "mrege"),
+        ({"primary_keys": "id"}, "primary.keys"),
+        ({"page_size": "many"}, "many"),
+        ({"source": pyarrow.table({"id": [1]})}, "either"),
+    ],
+)
+def test_refusals_name_their_cause(shop, warehouse, wrong, cause):
+    with pytest.raises(ValidationError, match=cause):
+        run_ingest(source_uri=shop.uri, source_table="orders", dest_uri=warehouse.uri, **wrong)
+    assert warehouse.sql("SELECT to_regclass('orders')") == [(None,)]
+
+
+def test_a_value_that_does_not_fit_is_a_failure(shop, warehouse):
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    with pytest.raises(IngestError, match="note") as caught:
+        run_ingest(**job, columns={"note": "bigint"})
+    assert caught.value.kind == "data"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [lambda table: table, polars.from_arrow, pyarrow.Table.to_pandas, duckdb.from_arrow],
+    ids=["pyarrow", "polars", "pandas", "duckdb"],
+)
+def test_any_arrow_stream_is_a_source(warehouse, kind):
+    job = {"dest_uri": warehouse.uri, "dest_table": "t", "incremental_strategy": "upsert"}
+    for ids, notes in (([1, 2**62], ["é", None]), ([1], [""])):
+        run_ingest(source=kind(pyarrow.table({"id": ids, "note": notes})), primary_key="id", **job)
+    assert warehouse.sql("SELECT id, note FROM t ORDER BY id") == [(1, ""), (2**62, None)]
+
+
+def test_a_stream_that_fails_loads_nothing(warehouse):
+    batch = pyarrow.record_batch({"id": [1]})
+
+    def batches():
+        yield batch
+        raise OSError("the feed broke")
+
+    stream = pyarrow.RecordBatchReader.from_batches(batch.schema, batches())
+    with pytest.raises(IngestError, match="the feed broke"):
+        run_ingest(source=stream, dest_uri=warehouse.uri, dest_table="t")
+    assert warehouse.sql("SELECT to_regclass('t')") == [(None,)]
+
+
+def test_statements_go_to_logging(shop, caplog, capfd):
+    with caplog.at_level(logging.DEBUG, "floodmark"):
+        run_ingest(source_uri=shop.uri, source_table="orders", dest_uri="sqlite:///copy.db")
+    assert "CREATE TABLE" in caplog.text
+    assert capfd.readouterr() == ("", "")
+
+
+def test_other_threads_run_and_ctrl_c_cancels(shop, warehouse):
+    program = """if True:
+        import sys, threading, floodmark
+        threading.Thread(target=lambda: print(input(), flush=True)).start()
+        floodmark.run_ingest(source_uri=sys.argv[1], dest_uri=sys.argv[2], dest_table="t",
+            source_table="query:SELECT 1 AS id FROM pg_sleep(600)")"""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    child = subprocess.Popen(
+        [sys.executable, "-c", program, shop.uri, warehouse.uri],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        text=True,
+        **pipes,
+    )
+    while not shop.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"):
+        assert child.poll() is None
+        time.sleep(0.05)
+    print("alive", file=child.stdin, flush=True)
+    assert child.stdout.readline() == "alive\n"
+    child.send_signal(signal.SIGINT)
+    assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
+    assert warehouse.sql("SELECT to_regclass('t')") == [(None,)]

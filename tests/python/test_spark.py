@@ -1,0 +1,185 @@
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import deltalake
+import pyarrow.parquet
+import pytest
+
+from floodmark import IngestError, ValidationError, run_ingest
+
+
+def read(spark, shop, **options):
+    reader = spark.read.format("floodmark")
+    return reader.load(source_uri=shop.uri, source_table="orders", **options)
+
+
+def rows_of(table):
+    return sorted(tuple(row.values()) for row in table.to_pylist())
+
+
+@pytest.fixture(params=["postgres", "delta", "parquet"])
+def destination(request, warehouse, tmp_path):
+    """Its URI, and how another client reads its table `orders`."""
+    lake = tmp_path / "lake"
+    return {
+        "postgres": (warehouse.uri, warehouse.rows),
+        "delta": (
+            f"delta://{lake}",
+            lambda: rows_of(deltalake.DeltaTable(lake / "orders").to_pyarrow_table()),
+        ),
+        "parquet": (
+            f"file://{lake}/#parquet",
+            lambda: rows_of(pyarrow.parquet.read_table(lake / "orders")),
+        ),
+    }[request.param]
+
+
+def test_partitions_share_a_snapshot_and_a_window(spark, shop):
+    frame = read(
+        spark,
+        shop,
+        partition_column="id",
+        num_partitions=3,
+        incremental_key="id",
+        interval_start=11,
+    )
+    assert frame.rdd.getNumPartitions() == 3
+    planned = shop.rows()[10:]
+    shop.sql("DELETE FROM orders WHERE id % 2 = 0")
+    assert rows_of(frame.toArrow()) == planned
+
+
+@pytest.mark.parametrize("destination", ["postgres", "delta"], indirect=True)
+def test_executors_merge_and_the_driver_keeps_the_mark(spark, shop, destination):
+    uri, rows = destination
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": uri, "spark": spark}
+    job |= {
+        "dest_table": "orders",
+        "incremental_strategy": "merge",
+        "incremental_key": "updated_at",
+    }
+    shop.add_orders(101, 5000)
+    assert run_ingest(**job).rows_inserted == 5000
+    shop.sql("UPDATE orders SET note = NULL, updated_at = '2026-01-01' WHERE id % 100 = 0")
+    report = run_ingest(**job)
+    assert (report.rows_updated, report.commits) == (50, 1)
+    assert report.rows_read < 100
+    assert rows() == shop.rows()
+
+
+def test_appends_double_nothing(spark, shop, destination):
+    uri, rows = destination
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": uri, "spark": spark}
+    job |= {"dest_table": "orders", "incremental_strategy": "append", "incremental_key": "id"}
+    run_ingest(**job)
+    shop.add_orders(101, 5000)
+    assert run_ingest(**job).rows_inserted == 4900
+    assert run_ingest(**job).rows_inserted == 0
+    assert rows() == shop.rows()
+
+
+@pytest.mark.parametrize(
+    ("strategy", "current"),
+    [
+        ("replace", "true"),
+        ("delete+insert", "true"),
+        ("cdc", "true"),
+        ("scd2", "_dlt_valid_to IS NULL"),
+    ],
+)
+def test_other_strategies_follow_the_source(spark, shop, warehouse, strategy, current):
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    job |= {"incremental_strategy": strategy, "spark": spark}
+    job |= {"incremental_key": "updated_at"} if strategy == "delete+insert" else {}
+    run_ingest(**job)
+    shop.sql("UPDATE orders SET note = NULL, updated_at = '2026-01-01' WHERE id = 7")
+    if strategy != "delete+insert":
+        shop.sql("DELETE FROM orders WHERE id = 8")
+    run_ingest(**job)
+    assert warehouse.rows(f"orders WHERE {current}") == shop.rows()
+
+
+def test_overwrite_keeps_every_kind_of_value(spark, warehouse):
+    values = {
+        "9007199254740993L": "9007199254740993",
+        "1Y": "1",
+        "double('NaN')": "NaN",
+        "12345678901234567890.123": "12345678901234567890.123",
+        "x'00ff'": "\\x00ff",
+        "date '2025-03-01'": "2025-03-01",
+        "timestamp_ntz '2025-03-01 10:00:00.000001'": "2025-03-01 10:00:00.000001",
+        "timestamp '2025-03-01 10:00:00+05:45'": "2025-03-01 10:00:00+05:45",
+        "named_struct('a', array(1, null))": '{"a": [1, null]}',
+        "string(null)": None,
+    }
+    frame = spark.range(1).selectExpr(*(f"{each} AS c{i}" for i, each in enumerate(values)))
+    for _ in range(2):
+        frame.write.format("floodmark").mode("overwrite").save(
+            dest_uri=warehouse.uri, dest_table="t"
+        )
+    columns = ", ".join(f"c{i}::text" for i in range(len(values)))
+    assert warehouse.sql(f"SELECT {columns} FROM t") == [tuple(values.values())]
+
+
+def test_a_source_with_no_snapshot_to_share_is_read_whole(spark, shop, warehouse, tmp_path, caplog):
+    uri = f"sqlite:///{tmp_path}/shop.db"
+    run_ingest(source_uri=shop.uri, source_table="orders", dest_uri=uri)
+    frame = spark.read.format("floodmark").load(
+        source_uri=uri, source_table="orders", partition_column="id", num_partitions=2
+    )
+    assert sorted(row.id for row in frame.collect()) == list(range(1, 101))
+    run_ingest(source_uri=uri, source_table="orders", dest_uri=warehouse.uri, spark=spark)
+    assert "not on the cluster" in caplog.text
+    assert warehouse.sql("SELECT count(*) FROM orders") == [(100,)]
+
+
+def test_a_task_killed_in_mid_write_doubles_nothing(spark, shop, destination, tmp_path):
+    uri, rows = destination
+    shop.add_orders(101, 100_000)
+    killed = tmp_path / "killed"
+
+    def die_once(batches):
+        for number, batch in enumerate(batches):
+            if number == 3 and not killed.exists():
+                killed.touch()
+                time.sleep(1)
+                os.kill(os.getpid(), signal.SIGKILL)
+            yield batch
+
+    frame = read(spark, shop, partition_column="id", num_partitions=2)
+    writer = frame.mapInArrow(die_once, frame.schema).write.format("floodmark")
+    writer.mode("append").save(dest_uri=uri, dest_table="orders")
+    assert killed.exists()
+    assert rows() == shop.rows()
+
+
+def test_a_load_outlives_a_task_that_is_cut_off(spark, shop, warehouse):
+    shop.add_orders(101, 400_000)
+    cut = (
+        "SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_progress_copy "
+        "WHERE datname = current_database() AND tuples_processed > 0 LIMIT 1) one"
+    )
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    with ThreadPoolExecutor(1) as pool, warehouse.connect() as watcher:
+        load = pool.submit(run_ingest, **job, spark=spark, extract_parallelism=2)
+        while not watcher.execute(cut).fetchall():
+            assert not load.done(), load.result()
+        assert load.result().rows_inserted == 400_000
+    digest = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
+    assert warehouse.sql(digest) == shop.sql(digest)
+    assert warehouse.sql("SELECT tablename FROM pg_tables WHERE tablename ~ '_part_'") == []
+
+
+def test_a_bad_value_on_an_executor_loads_nothing(spark, shop, warehouse):
+    job = {"source_uri": shop.uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    with pytest.raises(IngestError, match="note"):
+        run_ingest(**job, spark=spark, columns="note:bigint")
+    assert warehouse.sql("SELECT to_regclass('orders')") == [(None,)]
+
+
+@pytest.mark.parametrize("uri", ["sqlite:///lake.db", "duckdb:///lake.db"])
+def test_a_destination_that_executors_cannot_reach_is_refused(spark, shop, uri):
+    with pytest.raises(ValidationError, match="executor"):
+        run_ingest(source_uri=shop.uri, source_table="orders", dest_uri=uri, spark=spark)

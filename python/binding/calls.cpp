@@ -22,7 +22,36 @@ nb::capsule capsule_of(std::unique_ptr<Struct> exported, const char* name) {
           }};
 }
 
+// Python ends a daemon thread that asks for the GIL after the program's end by unwinding it, which
+// would abort the process. So such a thread sleeps instead.
+struct Ending {
+  std::atomic<std::thread::id> by;
+  std::atomic<int> asking = 0;
+};
+
+Ending& ending() {
+  static Ending one;
+  return one;
+}
+
+void retake_gil(PyThreadState* thread) {
+  ++ending().asking;
+  const std::thread::id by = ending().by;
+  const bool is_late = by != std::thread::id() && by != std::this_thread::get_id();
+  if (!is_late) PyEval_RestoreThread(thread);
+  --ending().asking;
+  if (!is_late) return;
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 }  // namespace
+
+void end_other_calls() {
+  ending().by = std::this_thread::get_id();
+  const nb::gil_scoped_release released;
+  // Not for ever, since a fork inherits the count without the threads.
+  for (int i = 0; i < 20 && ending().asking > 0; ++i) std::this_thread::sleep_for(kSignalsEvery);
+}
 
 struct Caller::Mailbox {
   std::mutex mutex;
@@ -82,7 +111,8 @@ void Caller::run(const std::function<void()>& call) {
   for (bool last = false; !last;) {
     last = done;
     const auto jobs = [&] {
-      const nb::gil_scoped_release released;
+      const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> released(PyEval_SaveThread(),
+                                                                              retake_gil);
       if (interruption && !last) context_.cancel.cancel();
       return mailbox_->take(done);
     }();
@@ -106,6 +136,7 @@ struct Rows::State {
   std::shared_ptr<arrow::Schema> schema;
   std::function<Batch()> next;
   std::atomic<const void*> reader = nullptr;  // The one that has taken rows.
+  std::mutex keeping;  // Guards `kept`, and is never waited for with the GIL.
   std::optional<arrow::RecordBatchVector> kept;
 };
 
@@ -117,17 +148,10 @@ class Rows::Reader : public arrow::RecordBatchReader {
   std::shared_ptr<arrow::Schema> schema() const override { return state_->schema; }
 
   arrow::Status ReadNext(Batch* batch) override {
-    if (state_->kept) {
-      *batch = taken_ < state_->kept->size() ? (*state_->kept)[taken_++] : nullptr;
-      return arrow::Status::OK();
-    }
-    const void* none = nullptr;
-    if (taken_++ == 0 && !state_->reader.compare_exchange_strong(none, this))
-      return arrow::Status::Invalid(
-          "these rows have been read already. Keep them in a table, or run the reader again.");
     try {
-      state_->caller->run([&] { *batch = state_->next(); });
-      return arrow::Status::OK();
+      arrow::Status status;
+      state_->caller->run([&] { status = read(batch); });
+      return status;
     } catch (const nb::python_error&) {
       // The consumer will report a failed stream, so the interrupt is raised again after it.
       PyErr_SetInterrupt();
@@ -138,6 +162,23 @@ class Rows::Reader : public arrow::RecordBatchReader {
   }
 
  private:
+  arrow::Status read(Batch* batch) {
+    {
+      const std::scoped_lock lock(state_->keeping);
+      if (const auto& kept = state_->kept) {
+        *batch = taken_ < kept->size() ? (*kept)[taken_++] : nullptr;
+        return arrow::Status::OK();
+      }
+      const void* none = nullptr;
+      if (taken_ == 0 && !state_->reader.compare_exchange_strong(none, this))
+        return arrow::Status::Invalid(
+            "these rows have been read already. Keep them in a table, or run the reader again.");
+    }
+    ++taken_;
+    *batch = state_->next();
+    return arrow::Status::OK();
+  }
+
   std::shared_ptr<State> state_;
   std::size_t taken_ = 0;
 };
@@ -160,12 +201,13 @@ bool Rows::claim() const {
 }
 
 void Rows::keep_if_untouched() const {
-  if (!claim()) return;
-  arrow::RecordBatchVector batches;
   state_->caller->run([&] {
+    const std::scoped_lock lock(state_->keeping);
+    if (!claim()) return;
+    arrow::RecordBatchVector batches;
     while (Batch batch = state_->next()) batches.push_back(std::move(batch));
+    state_->kept = std::move(batches);
   });
-  state_->kept = std::move(batches);
 }
 
 std::shared_ptr<arrow::RecordBatchReader> import_stream(const nb::capsule& capsule) {

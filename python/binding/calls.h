@@ -42,6 +42,9 @@ class Caller {
   Context context_;
 };
 
+// For atexit: from now on, a call in any other thread never returns.
+void end_other_calls();
+
 // Rows for Python, which can be exported as an Arrow C stream and are read once.
 class Rows {
  public:

@@ -3,7 +3,7 @@
 import datetime
 import os
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from floodmark.errors import ValidationError
 
@@ -17,7 +17,14 @@ class ArrowStream(Protocol):
 def stream_of(data: ArrowStream) -> object:
     if not hasattr(data, "__arrow_c_stream__"):
         raise ValidationError(f"a {type(data).__name__} has no __arrow_c_stream__ to read.")
-    return data.__arrow_c_stream__()
+    frame: Any = data
+    # pandas would leave a named index of consecutive numbers out of the stream.
+    if hasattr(type(frame), "reset_index") and any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    try:
+        return frame.__arrow_c_stream__()
+    except (TypeError, ValueError) as error:
+        raise ValidationError(f"the {type(data).__name__} cannot be Arrow: {error}") from error
 
 
 def text_of(value: object) -> str:

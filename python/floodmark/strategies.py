@@ -108,9 +108,17 @@ class BatchStrategy(Strategy):
             raise ValidationError("a batch strategy needs a step.")
         super().__init__(step=step, start=start, stop=stop)
 
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self._windows = self._advance()
+        return self
+
     def __iter__(self) -> Iterator[tuple[Value | None, Value | None]]:
         if not self._is_entered:
             raise ValidationError("iterate over a batch strategy inside its `with` block.")
+        return self._windows
+
+    def _advance(self) -> Iterator[tuple[Value | None, Value | None]]:
         yield None, None
         while True:
             self._commit()

@@ -90,7 +90,12 @@ DBWriter::DBWriter(Connection connection, WriterOptions options)
     : connection_(std::move(connection)), options_(std::move(options)) {}
 
 std::int64_t DBWriter::run(const Stream& rows) const {
-  return write(connection_.for_writing(), options_, rows.state_->columns(), *rows.state_);
+  try {
+    return write(connection_.for_writing(), options_, rows.state_->columns(), *rows.state_);
+  } catch (...) {
+    rows.state_->take_back();
+    throw;
+  }
 }
 
 std::int64_t DBWriter::run(arrow::RecordBatchReader& rows) const {

@@ -106,9 +106,8 @@ Stream DBReader::run(ReadStrategy& strategy) const {
   if (options.partitioning)
     queries = partition(*reading.source, reading.query, *options.partitioning);
 
-  auto state = std::make_shared<Stream::State>(std::move(reading.source), columns,
-                                               [finished, kept = shared_->idle](auto source) {
-                                                 *finished = true;
+  auto state = std::make_shared<Stream::State>(std::move(reading.source), columns, finished,
+                                               [kept = shared_->idle](auto source) {
                                                  if (const auto idle = kept.lock())
                                                    idle->exchange(std::move(source));
                                                });

@@ -61,8 +61,10 @@ void ReadStrategy::recall(HwmStore& store, Reading& reading) {
 void ReadStrategy::save(HwmStore& store) {
   if (finished_.empty() ||
       !std::ranges::all_of(finished_, [](const auto& entry) { return entry.second->load(); })) {
-    refuse("the mark {} was not saved, because the rows of {} were not read to their end.",
-           mark_.value().name, to_string(window_));
+    refuse(
+        "the mark {} was not saved, because the rows of {} were not read to their end, "
+        "or failed to be written.",
+        mark_.value().name, to_string(window_));
   }
   Hwm mark = mark_.value();
   mark.value = window_.stop.value;

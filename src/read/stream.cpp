@@ -25,8 +25,12 @@ class ArrowReader : public arrow::RecordBatchReader {
 }  // namespace
 
 Stream::State::State(std::unique_ptr<Source> source, Schema columns,
+                     std::shared_ptr<std::atomic<bool>> finished,
                      std::function<void(std::unique_ptr<Source>)> on_end)
-    : source_(std::move(source)), columns_(std::move(columns)), on_end_(std::move(on_end)) {}
+    : source_(std::move(source)),
+      columns_(std::move(columns)),
+      finished_(std::move(finished)),
+      on_end_(std::move(on_end)) {}
 
 Batch Stream::State::next() {
   if (failure_) std::rethrow_exception(failure_);
@@ -35,6 +39,7 @@ Batch Stream::State::next() {
     if (Batch batch = rows_->next()) return batch;
     rows_.reset();
     source_->end_snapshot();
+    *finished_ = true;
     on_end_(std::move(source_));
     return nullptr;
   } catch (...) {

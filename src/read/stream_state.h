@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <functional>
 
@@ -11,8 +12,8 @@ namespace floodmark {
 // What is behind a Stream: the source's session, and the rows that are coming from it.
 class Stream::State : public BatchStream {
  public:
-  // `on_end` gets the source back once every row has been handed out.
-  State(std::unique_ptr<Source> source, Schema columns,
+  // Once every row has been handed out, `finished` is set and `on_end` gets the source back.
+  State(std::unique_ptr<Source> source, Schema columns, std::shared_ptr<std::atomic<bool>> finished,
         std::function<void(std::unique_ptr<Source>)> on_end);
 
   Source& source() const { return *source_; }
@@ -22,10 +23,13 @@ class Stream::State : public BatchStream {
 
   // After a failure it keeps throwing, so that the failure never looks like the end.
   Batch next() override;
+  // The rows did not arrive where they were taken to, so no mark may cover them.
+  void take_back() { *finished_ = false; }
 
  private:
   std::unique_ptr<Source> source_;
   Schema columns_;
+  std::shared_ptr<std::atomic<bool>> finished_;
   std::function<void(std::unique_ptr<Source>)> on_end_;
   std::exception_ptr failure_;
   std::unique_ptr<BatchStream> rows_;

@@ -5,10 +5,26 @@
 #include "core/cell_text.h"
 #include "core/failure.h"
 #include "core/number_text.h"
+#include "core/time_text.h"
 #include "spill/adbc_handle.h"
 
 namespace floodmark {
 namespace {
+
+// DuckDB would cut them to microseconds without a word.
+void check_intervals(const arrow::RecordBatch& batch) {
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    if (batch.column_data(i)->type->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) continue;
+    const ColumnView cells(*batch.column_data(i));
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+      const auto interval = cells.fixed<Interval>(row);
+      if (!cells.is_null(row) && interval.nanos % 1000 != 0)
+        fail(ErrorKind::kData, "{}",
+             bad_value_in(batch.column_name(i),
+                          BadValue(interval_text(interval), "is finer than a microsecond")));
+    }
+  }
+}
 
 // Hands a BatchStream to DuckDB, which takes a failed input for its end. So the failure is kept
 // here, for the caller to throw.
@@ -22,6 +38,7 @@ class IngestInput : public arrow::RecordBatchReader {
   arrow::Status ReadNext(Batch* batch) override {
     try {
       *batch = failure ? nullptr : input_.next();
+      if (*batch) check_intervals(**batch);
       if (*batch) rows += (*batch)->num_rows();
       ended = !*batch;
     } catch (...) {

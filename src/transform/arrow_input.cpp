@@ -14,9 +14,9 @@ namespace {
 
 using enum TypeKind;
 
-bool is_tagged_uuid(const arrow::Field& field) {
-  return field.HasMetadata() &&
-         field.metadata()->Get("ARROW:extension:name").ValueOr("") == "arrow.uuid";
+// The name of an extension type that Arrow does not know.
+std::string tag_of(const arrow::Field& field) {
+  return field.HasMetadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "";
 }
 
 bool becomes_json(const arrow::DataType& type) {
@@ -64,6 +64,7 @@ Type type_of(const arrow::DataType& type, const std::string& column, Nested nest
   }
   if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(&type)) {
     if (extension->extension_name() == "arrow.uuid") return Type::of(kUuid);
+    if (extension->extension_name() == "arrow.bool8") return Type::of(kBoolean);
     return extension->extension_name() == "arrow.json"
                ? Type::of(kJson)
                : type_of(*extension->storage_type(), column, nested);
@@ -90,10 +91,17 @@ Type type_of(const arrow::DataType& type, const std::string& column, Nested nest
 
 Schema columns_of(const arrow::Schema& schema, Nested nested) {
   Schema columns;
-  for (const auto& field : schema.fields())
-    columns.push_back({field->name(), is_tagged_uuid(*field)
+  for (const auto& field : schema.fields()) {
+    if (tag_of(*field) == "pandas.period")
+      refuse(
+          "column \"{}\" holds pandas periods, which are stored as bare numbers. Convert it to "
+          "timestamps "
+          "first.",
+          field->name());
+    columns.push_back({field->name(), tag_of(*field) == "arrow.uuid"
                                           ? Type::of(kUuid)
                                           : type_of(*field->type(), field->name(), nested)});
+  }
   return columns;
 }
 
@@ -104,6 +112,13 @@ std::shared_ptr<arrow::ArrayData> in_layout(const std::shared_ptr<arrow::Array>&
   if (becomes_json(*values->type())) return nested_as_json(*values, column.name);
   if (values->type_id() == arrow::Type::DURATION) return as_intervals(*values, column);
   const auto layout = layout_of(column.type);
+  // Arrow cannot decode a dictionary of views, which Polars makes.
+  if (const auto* coded = dynamic_cast<const arrow::DictionaryArray*>(values.get())) {
+    const auto data = coded->data()->Copy();
+    data->type = arrow::dictionary(coded->indices()->type(), layout);
+    data->dictionary = in_layout(coded->dictionary(), column);
+    return cast_to(*arrow::MakeArray(data), layout, column.name)->data();
+  }
   return (values->type()->Equals(*layout) ? values : cast_to(*values, layout, column.name))->data();
 }
 

@@ -6,6 +6,7 @@ import sys
 import time
 
 import duckdb
+import pandas
 import polars
 import pyarrow
 import pytest
@@ -57,6 +58,46 @@ def test_any_arrow_stream_is_a_source(warehouse, kind):
     for ids, notes in (([1, 2**62], ["é", None]), ([1], [""])):
         run_ingest(source=kind(pyarrow.table({"id": ids, "note": notes})), primary_key="id", **job)
     assert warehouse.sql("SELECT id, note FROM t ORDER BY id") == [(1, ""), (2**62, None)]
+
+
+@pytest.mark.parametrize(
+    ("source", "stored"),
+    [
+        (polars.Series("a", ["x", None], polars.Categorical).to_frame(), [("x",), (None,)]),
+        (pandas.DataFrame({"a": [1]}, pandas.RangeIndex(10, 11, name="id")), [(10, 1)]),
+        (pyarrow.table({"a": pyarrow.array([1], "int8").cast(pyarrow.bool8())}), [(True,)]),
+    ],
+)
+def test_odd_columns_keep_their_meaning(warehouse, source, stored):
+    run_ingest(source=source, dest_uri=warehouse.uri, dest_table="t")
+    assert repr(warehouse.sql("SELECT * FROM t")) == repr(stored)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (pandas.to_timedelta([1999]), "finer than a microsecond"),
+        (pandas.period_range("2020-01", periods=2, freq="M"), "periods"),
+        ([1, "x"], "cannot be Arrow"),
+    ],
+)
+def test_values_that_would_change_are_errors(values, cause):
+    with pytest.raises((IngestError, ValidationError), match=cause):
+        run_ingest(
+            source=pandas.DataFrame({"a": values}), dest_uri="duckdb:///lake.db", dest_table="t"
+        )
+
+
+def test_a_program_may_end_while_a_daemon_thread_is_in_a_call():
+    program = """if True:
+        import threading, time, floodmark
+        store = floodmark.MemoryHWMStore()
+        def ask():
+            while True:
+                store.get_hwm("x")
+        threading.Thread(target=ask, daemon=True).start()
+        time.sleep(0.2)"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_a_stream_that_fails_loads_nothing(warehouse):

@@ -66,6 +66,28 @@ def test_batches_resume_after_a_failure(shop, warehouse, store):
     assert warehouse.rows() == shop.rows()
 
 
+def test_a_failed_write_holds_the_mark_even_if_it_is_caught(shop, warehouse):
+    warehouse.sql("CREATE TABLE t (id bigint CHECK (id <> 5))")
+    store = fm.MemoryHWMStore()
+    with pytest.raises(fm.ValidationError, match="written"), store, fm.IncrementalStrategy():
+        rows = reader_of(shop, columns=["id"]).run()
+        with pytest.raises(fm.IngestError):
+            fm.DBWriter(connection=warehouse.uri, target="t").run(rows)
+    assert store.get_hwm("orders") is None
+
+
+def test_a_second_loop_goes_on_with_the_next_batch(shop):
+    reader = reader_of(shop)
+    with fm.MemoryHWMStore(), fm.IncrementalBatchStrategy(step=49) as batches:
+        next(iter(batches))
+        first = ids(reader.run())
+        assert [first, *(ids(reader.run()) for _ in batches)] == [
+            list(range(1, 51)),
+            list(range(51, 100)),
+            [100],
+        ]
+
+
 def test_snapshots_need_no_store_and_increments_do(shop):
     reader = reader_of(shop, partitioning=fm.Partitioning("id", 3))
     with fm.SnapshotBatchStrategy(step=2, start=10, stop=14) as batches:

@@ -86,7 +86,7 @@ def test_appends_double_nothing(spark, shop, destination):
         ("replace", "true"),
         ("delete+insert", "true"),
         ("cdc", "true"),
-        ("scd2", "_dlt_valid_to IS NULL"),
+        ("scd2", "_valid_to IS NULL"),
     ],
 )
 def test_other_strategies_follow_the_source(spark, shop, warehouse, strategy, current):
@@ -111,7 +111,7 @@ def test_overwrite_keeps_every_kind_of_value(spark, warehouse):
         "date '2025-03-01'": "2025-03-01",
         "timestamp_ntz '2025-03-01 10:00:00.000001'": "2025-03-01 10:00:00.000001",
         "timestamp '2025-03-01 10:00:00+05:45'": "2025-03-01 10:00:00+05:45",
-        "named_struct('a', array(1, null))": '{"a": [1, null]}',
+        "named_struct('a', array(1, null))": '{"a":[1,null]}',
         "string(null)": None,
     }
     frame = spark.range(1).selectExpr(*(f"{each} AS c{i}" for i, each in enumerate(values)))

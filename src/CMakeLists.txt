@@ -46,3 +46,8 @@ target_include_directories(floodmark_library PUBLIC
 set_target_properties(floodmark_library PROPERTIES
   OUTPUT_NAME floodmark EXPORT_NAME floodmark LINKER_LANGUAGE CXX
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# MariaDB's client has a folder of its own, where the linker of a program that uses ours must look.
+find_library(mariadb_library mariadb PATH_SUFFIXES mariadb REQUIRED)
+cmake_path(GET mariadb_library PARENT_PATH mariadb_folder)
+target_link_options(floodmark_library INTERFACE "LINKER:-rpath-link,${mariadb_folder}")

@@ -43,7 +43,7 @@ TEST(Select, BindsIntervalsOnlyInCode) {
   EXPECT_EQ(
       SelectBuilder(postgres::dialect(), relation, {}).select({}),
       R"(SELECT * FROM (SELECT x::interval_start, E'\':interval_start', $q$:interval_end$q$, )"
-      R"('2025-03-01 00:00:00+00:00'::date, :interval_ends, 'infinity') AS floodmark_query)");
+      R"('2025-03-01 00:00:00+00:00'::date, :interval_ends, 'infinity') floodmark_query)");
 }
 
 TEST(Lists, SplitOutsideBracketsAndQuotes) {

@@ -89,20 +89,26 @@ def merge_by_size(setting: Setting) -> None:
         Postgres(name)
 
 
+def omniload_with_nothing_new(setting: Setting, copy: Postgres, ours: list[Job]) -> list[Job]:
+    """Our jobs, after omniload's merge of `orders`, if that can be run."""
+    if not setting.peers:
+        return ours
+    peer = setting.peers.job(OMNILOAD, setting.source.uri, "postgres", copy.uri)
+    # It is spared the first load, which would only make its table larger.
+    start = setting.source.sql(f"SELECT to_char(({LATEST}), 'YYYY-MM-DD HH24:MI:SS')")
+    peer.command = [*peer.command, *MERGE, "--primary-key", "id", "--interval-start", start]
+    peer.name += ", one table"
+    peer.rounds = None
+    setting.peers.forget()
+    run_in_turn([peer], 1)
+    peer.seconds.clear()
+    peer.cpu_seconds.clear()
+    return [*ours, peer] if peer.failure else [peer, *ours]
+
+
 def nothing_new(setting: Setting) -> None:
     copy = Postgres("copy")
-    jobs = [our_merge(setting, "floodmark", copy)]
-    if setting.peers:
-        peer = setting.peers.job(OMNILOAD, setting.source.uri, "postgres", copy.uri)
-        # It is spared the first load, which would only make its table larger.
-        start = setting.source.sql(f"SELECT to_char(({LATEST}), 'YYYY-MM-DD HH24:MI:SS')")
-        peer.command = [*peer.command, *MERGE, "--primary-key", "id", "--interval-start", start]
-        peer.rounds = None
-        setting.peers.forget()
-        run_in_turn([peer], 1)
-        peer.seconds.clear()
-        peer.cpu_seconds.clear()
-        jobs.insert(1 if peer.failure else 0, peer)
+    jobs = omniload_with_nothing_new(setting, copy, [our_merge(setting, "floodmark", copy)])
     run_in_turn(jobs, setting.rounds)
     report("Nothing new, PostgreSQL to PostgreSQL", jobs)
 

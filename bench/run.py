@@ -8,6 +8,7 @@ from pathlib import Path
 import changes
 import file_loads
 import full_loads
+import many_tables
 import on_spark
 import other_sources
 from databases import Postgres
@@ -27,6 +28,7 @@ SECTIONS = {
     "size": full_loads.size,
     "file-size": file_loads.size,
     "nothing-new": changes.nothing_new,
+    "many-tables": many_tables.nothing_new,
     "merge": changes.merge,
     "merge-size": changes.merge_by_size,
     "compare": changes.compare,

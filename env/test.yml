@@ -17,3 +17,5 @@ dependencies:
   - pymysql=1.2.0
   - pymongo=4.18.2
   - python-confluent-kafka=2.14.0
+  - prometheus_client=0.26.0
+  - zsh=5.9

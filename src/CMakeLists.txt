@@ -16,12 +16,12 @@ target_precompile_headers(floodmark_core PRIVATE
   <arrow/array/data.h> <arrow/buffer.h> <arrow/record_batch.h> <arrow/type.h>
   <fmt/format.h> <fmt/ranges.h>)
 
-floodmark_layer(transform floodmark_core)
+floodmark_layer(transform floodmark_core OpenSSL::Crypto)
 floodmark_layer(read floodmark_transform yaml-cpp::yaml-cpp)
 floodmark_layer(sql floodmark_read)
 floodmark_layer(spill floodmark_sql AdbcDriverManager::adbc_driver_manager_shared)
 floodmark_layer(files floodmark_spill Parquet::parquet_shared simdjson::simdjson CURL::libcurl
-  OpenSSL::Crypto Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
+  Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
 floodmark_layer(connectors floodmark_files PostgreSQL::PostgreSQL SQLite3::SQLite3
   client::mariadb client::odbc client::rdkafka mongo::mongoc_shared)
 floodmark_layer(ingest floodmark_connectors)
@@ -48,6 +48,5 @@ set_target_properties(floodmark_library PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # MariaDB's client has a folder of its own, where the linker of a program that uses ours must look.
-find_library(mariadb_library mariadb PATH_SUFFIXES mariadb REQUIRED)
-cmake_path(GET mariadb_library PARENT_PATH mariadb_folder)
+cmake_path(GET mariadb_LIBRARY PARENT_PATH mariadb_folder)
 target_link_options(floodmark_library INTERFACE "LINKER:-rpath-link,${mariadb_folder}")

@@ -36,6 +36,7 @@ struct Transfer {
   std::optional<std::string> interval_end;
   std::vector<std::string> validity_columns = {"_valid_from", "_valid_to"};
   bool strip_nul = false;
+  std::vector<std::string> mask;  // Each is column:algorithm[:parameter].
 };
 
 struct IngestRequest : Transfer {

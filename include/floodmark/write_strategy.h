@@ -27,6 +27,14 @@ struct RowCounts {
   std::int64_t inserted = 0;
   std::int64_t updated = 0;
   std::int64_t deleted = 0;
+
+  RowCounts& operator+=(const RowCounts& more) {
+    read += more.read;
+    inserted += more.inserted;
+    updated += more.updated;
+    deleted += more.deleted;
+    return *this;
+  }
 };
 
 // One difference between the columns read and the destination's.

@@ -35,6 +35,7 @@ class TransferOptions(TypedDict, total=False):
     interval_end: Bound
     validity_columns: Names
     strip_nul: bool
+    mask: Names | Mapping[str, str]
     lock_timeout: Distance
     memory_limit: str
 

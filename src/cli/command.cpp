@@ -1,28 +1,50 @@
 #include "cli/command.h"
 
-#include <unistd.h>
+#include "core/failure.h"
 
 namespace floodmark::cli {
+namespace {
 
 Flags invocation_flags(Invocation& invocation) {
-  Flags flags = options::context_flags(invocation.context);
-  flags.insert(flags.end(),
-               {
-                   {"verbose", "", "Print each statement",
-                    [&invocation](const std::string&) {
-                      invocation.context.on_statement = [](const std::string& sql) {
-                        say("sql: " + sql);
-                      };
-                    }},
-                   {"json", "", "Print the result as one JSON object on standard output",
-                    options::turn_on(invocation.json)},
-               });
-  return flags;
+  const auto trace = [&invocation](const std::string&) {
+    invocation.context.on_statement = [](const std::string& sql) { say("sql: " + sql); };
+  };
+  return options::grouped("Output",
+                          {{"verbose", "", "Print each statement", trace},
+                           {"json", "", "Print the result as one JSON object on standard output",
+                            options::turn_on(invocation.json)}}) +
+         options::context_flags(invocation.context);
 }
 
-void say(const std::string& line) {
-  // Not fmt::print, which throws if standard error is closed.
-  std::fputs(((isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "") + line + "\n").c_str(), stderr);
+}  // namespace
+
+std::vector<Command> all_commands(Invocation& invocation) {
+  std::vector<Command> commands = {ingest_command(), run_command(), discover_command(),
+                                   verify_command(), history_command()};
+  std::ranges::move(state_commands(), std::back_inserter(commands));
+  commands.push_back(connectors_command());
+  for (Command& command : commands) command.flags = command.flags + invocation_flags(invocation);
+  commands.push_back(completion_command());
+  return commands;
+}
+
+void say_note(const std::string& note) {
+  static std::set<std::string> said;
+  if (said.insert(note).second) say("note: " + note);
+}
+
+bool take_as_many(const IngestRequest& request, TablesRequest& many) {
+  if (!names_many_tables(request)) {
+    if (many.only.empty() && many.exclude.empty()) return false;
+    refuse(
+        "--only and --exclude pick among many tables. Give --source-table a pattern, such as "
+        "'public.*'.");
+  }
+  many.source_uri = request.source_uri;
+  many.dest_uri = request.dest_uri;
+  many.dry_run = request.dry_run;
+  many.tables = {request};
+  return true;
 }
 
 }  // namespace floodmark::cli

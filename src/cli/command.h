@@ -2,9 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "cli/terminal.h"
 #include "floodmark/context.h"
 #include "floodmark/request.h"
 #include "options/flags.h"
@@ -23,6 +26,9 @@ inline constexpr int kExitDifferent = 3;
 struct Invocation {
   Context context;
   bool json = false;
+  std::string argument;         // The one that belongs to no flag.
+  Flags flags;                  // All the command's.
+  std::set<std::string> typed;  // Those that are on the command line.
 };
 
 struct Command {
@@ -31,16 +37,39 @@ struct Command {
   std::string help;
   Flags flags;
   std::function<int(Invocation&)> run;
+  Names examples;
+  std::string argument;  // What it takes beside flags, if anything.
+  std::string argument_help;
 };
 
-Flags invocation_flags(Invocation& invocation);
-// Writes a line to standard error, over any progress line.
-void say(const std::string& line);
+// With the flags that all take, which set the invocation.
+std::vector<Command> all_commands(Invocation& invocation);
 
 Command ingest_command();
+Command run_command();
+Command discover_command();
 Command verify_command();
+Command history_command();
 Command connectors_command();
+Command completion_command();
 std::vector<Command> state_commands();
+
+// Each note once.
+void say_note(const std::string& note);
+
+// If the flags name many tables, makes `many` of them.
+bool take_as_many(const IngestRequest& request, TablesRequest& many);
+
+// A cancellation is said once.
+template <typename Report>
+void say_failures(const TablesReport<Report>& report) {
+  bool cancelled = false;
+  for (const auto& [name, dest_table, result, error] : report.tables) {
+    if (!error || (error->kind() == ErrorKind::kCancelled && std::exchange(cancelled, true)))
+      continue;
+    say("error: " + name + ": " + error->what());
+  }
+}
 
 // Runs the command that the arguments name, and returns its exit status. Throws Error.
 int run_command_line(const std::vector<std::string>& arguments, const CancelToken& cancel);

@@ -40,7 +40,7 @@ Bound add_flag(CLI::App& app, const Flag& flag) {
     if (flag.use == kRepeatable) bound.option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
   bound.option->description(flag.help + (flag.use == kRequired ? " (required)" : ""));
-  if (flag.help.empty()) bound.option->group("");
+  bound.option->group(flag.help.empty() ? "" : flag.group);
   return bound;
 }
 
@@ -59,10 +59,11 @@ Names values_of(const Bound& bound) {
   return {};
 }
 
-void apply(const Bound& bound) {
+void apply(const Bound& bound, Invocation& invocation, bool has_run_file) {
   const Flag& flag = *bound.flag;
   const Names values = values_of(bound);
-  if (values.empty() && flag.use == kRequired)
+  if (bound.option->count() > 0) invocation.typed.insert(flag.name);
+  if (values.empty() && flag.use == kRequired && !has_run_file)
     refuse("--{} is required. Give it, or set {}.", flag.name, variable_of(flag));
   for (const std::string& value : values) options::set(flag, value);
 }
@@ -82,6 +83,26 @@ void refuse_extras(const Names& extras, const Parsed& parsed) {
   const std::string hint = suggestion(flag, known);
   refuse("unknown flag {}.{}", flag, hint.empty() ? " See --help." : hint);
 }
+
+// CLI11 would reflow the examples in a footer.
+class Help : public CLI::Formatter {
+ public:
+  explicit Help(Names examples) : examples_(std::move(examples)) { column_width(kFlagWidth); }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string text(trim(CLI::Formatter::make_help(app, std::move(name), mode)));
+    text += examples_.empty() ? "\n" : "\n\nExamples:\n";
+    for (const std::string& example : examples_)
+      text += "  " + replace_all(example, "\n", "\n  ") + "\n";
+    return text + "\nEach flag can also be set by a variable: --dest-uri by FLOODMARK_DEST_URI.\n";
+  }
+
+ private:
+  static constexpr std::size_t kFlagWidth = 44;
+
+  Names examples_;
+};
 
 [[noreturn]] void refuse_command(const CLI::App& app) {
   const CLI::App& level = app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
@@ -103,18 +124,23 @@ int run_command_line(const std::vector<std::string>& arguments, const CancelToke
   app.allow_extras();
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "floodmark " FLOODMARK_VERSION);
-  app.footer("Each flag can also be set by a variable: --dest-uri by FLOODMARK_DEST_URI.");
-  std::vector<Command> commands = {ingest_command(), verify_command(), connectors_command()};
-  std::ranges::move(state_commands(), std::back_inserter(commands));
+  app.formatter(std::make_shared<Help>(
+      Names{"floodmark ingest --source-uri sqlite:///shop.db --source-table orders",
+            "floodmark discover --source-uri sqlite:///shop.db --yaml shop.yaml",
+            "floodmark run shop.yaml", "floodmark verify shop.yaml"}));
 
   std::deque<Parsed> all;
-  for (Command& command : commands) {
+  for (const Command& command : all_commands(invocation)) {
     CLI::App* parent = command.group.empty() ? &app : app.get_subcommand_no_throw(command.group);
     if (parent == nullptr)
       parent =
           app.add_subcommand(command.group, "Show, set or reset the marks kept in a destination");
-    std::ranges::move(invocation_flags(invocation), std::back_inserter(command.flags));
+
     Parsed& parsed = all.emplace_back(command, parent->add_subcommand(command.name, command.help));
+    parsed.app->formatter(std::make_shared<Help>(command.examples));
+    if (!command.argument.empty())
+      parsed.app->add_option(command.argument, invocation.argument, command.argument_help)
+          ->type_name("");
     for (const Flag& flag : parsed.command.flags)
       parsed.flags.push_back(add_flag(*parsed.app, flag));
   }
@@ -130,7 +156,9 @@ int run_command_line(const std::vector<std::string>& arguments, const CancelToke
       std::ranges::find_if(all, [](const Parsed& parsed) { return parsed.app->parsed(); });
   if (chosen == all.end()) refuse_command(app);
   refuse_extras(app.remaining(true), *chosen);
-  for (const Bound& bound : chosen->flags) apply(bound);
+  const bool has_run_file = chosen->command.name == "verify" && !invocation.argument.empty();
+  for (const Bound& bound : chosen->flags) apply(bound, invocation, has_run_file);
+  invocation.flags = chosen->command.flags;
   return chosen->command.run(invocation);
 }
 

@@ -78,21 +78,31 @@ int reset(const Options& options, const Invocation& invocation) {
 
 std::vector<Command> state_commands() {
   const auto options = std::make_shared<Options>();
-  const Flags flags = {
-      dest_uri_flag(options->request.dest_uri),
-      {"dest-table", "TABLE", "The table whose marks are meant", text(options->request.dest_table)},
-      {"state-name", "NAME", "One source of the table, as state show names it",
-       text(options->request.state_name)},
-  };
-  Flags with_value = flags;
-  with_value.push_back(
-      {"value", "VALUE", "The new mark", text(options->value), Flag::Use::kRequired});
+  const Flags flags = state_flags(options->request);
+  const Flags with_value =
+      flags + grouped("Destination", {{"value", "VALUE", "The new mark", text(options->value),
+                                       Flag::Use::kRequired}});
   const auto bound = [options](auto action) {
     return [options, action](Invocation& invocation) { return action(*options, invocation); };
   };
-  return {{"state", "show", "List the marks", flags, bound(show)},
-          {"state", "set", "Say where the next run goes on from", with_value, bound(set_mark)},
-          {"state", "reset", "Forget a table's marks, and keep its rows", flags, bound(reset)}};
+  return {{"state",
+           "show",
+           "List the marks",
+           flags,
+           bound(show),
+           {"floodmark state show --dest-uri duckdb:///lake.duckdb"}},
+          {"state",
+           "set",
+           "Say where the next run goes on from",
+           with_value,
+           bound(set_mark),
+           {"floodmark state set --dest-table orders --value 2025-03-01T00:00:00Z"}},
+          {"state",
+           "reset",
+           "Forget a table's marks, and keep its rows",
+           flags,
+           bound(reset),
+           {"floodmark state reset --dest-table orders"}}};
 }
 
 }  // namespace floodmark::cli

@@ -2,6 +2,7 @@
 #include "core/failure.h"
 #include "floodmark/verify.h"
 #include "options/reports.h"
+#include "options/run_file.h"
 
 namespace floodmark::cli {
 namespace {
@@ -34,16 +35,74 @@ void print_report(const VerifyReport& report) {
   }
 }
 
+int compare_tables(const TablesRequest& request, std::int64_t samples,
+                   const Invocation& invocation) {
+  const auto report = verify_tables(request, samples, invocation.context);
+  std::int64_t equal = 0;
+  bool refused = false;
+  for (const auto& table : report.tables) {
+    refused = refused || (table.error && table.error->kind() == ErrorKind::kRefused);
+    if (table.report && table.report->equal()) ++equal;
+    if (!table.report || invocation.json) continue;
+    fmt::print("{}: ", table.name);
+    print_report(*table.report);
+  }
+  const std::int64_t differing = std::ssize(report.tables) - equal - report.failures();
+  if (invocation.json) {
+    print_json(report_json(report));
+  } else {
+    fmt::print("{} of {} tables equal, {} different, {} not compared\n", equal,
+               report.tables.size(), differing, report.failures());
+  }
+  std::fflush(stdout);
+  say_failures(report);
+  if (report.failures() > 0) return refused ? kExitRefused : kExitFailed;
+  return differing > 0 ? kExitDifferent : kExitDone;
+}
+
+struct Options {
+  VerifyRequest request;
+  TablesRequest many;
+};
+
+void take_file(Options& options, Invocation& invocation) {
+  for (const Flag& flag : transfer_flags(options.request)) {
+    if (invocation.typed.contains(flag.name) && !flag.name.ends_with("-uri"))
+      refuse(
+          "--{} cannot be combined with a file, where each table has its own. Put it there, or use "
+          "--only.",
+          flag.name);
+  }
+  options.many.source_uri = options.request.source_uri;
+  options.many.dest_uri = options.request.dest_uri;
+  const Flags ends = {source_uri_flag(options.many.source_uri),
+                      dest_uri_flag(options.many.dest_uri)};
+  read_run_file(invocation.argument, options.many, invocation.flags + ends, invocation.typed,
+                [](const std::string&) {});
+}
+
+int compare(Options& options, Invocation& invocation) {
+  const VerifyRequest& request = options.request;
+  if (!invocation.argument.empty()) take_file(options, invocation);
+  if (!invocation.argument.empty() || take_as_many({request}, options.many))
+    return compare_tables(options.many, request.samples, invocation);
+  const VerifyReport report = verify(request, invocation.context);
+  invocation.json ? print_json(report_json(report)) : print_report(report);
+  return report.equal() ? kExitDone : kExitDifferent;
+}
+
 }  // namespace
 
 Command verify_command() {
-  const auto request = std::make_shared<VerifyRequest>();
-  return {"", "verify", "Compare a source with its destination, value by value",
-          verify_flags(*request), [request](Invocation& invocation) {
-            const VerifyReport report = verify(*request, invocation.context);
-            invocation.json ? print_json(report_json(report)) : print_report(report);
-            return report.equal() ? kExitDone : kExitDifferent;
-          }};
+  const auto options = std::make_shared<Options>();
+  return {.name = "verify",
+          .help = "Compare a source with its destination, value by value",
+          .flags = verify_flags(options->request) + tables_flags(options->many),
+          .run = [options](Invocation& invocation) { return compare(*options, invocation); },
+          .examples = {"floodmark verify --source-uri sqlite:///shop.db --source-table orders",
+                       "floodmark verify shop.yaml"},
+          .argument = "FILE",
+          .argument_help = "A file of run's, in the place of the flags that name a table"};
 }
 
 }  // namespace floodmark::cli

@@ -17,6 +17,10 @@ std::unique_ptr<Destination> Connector::open_destination(const TableName& /*tabl
   refuse_writing();
 }
 
+std::vector<ListedTable> Connector::list_tables() {
+  refuse("the source has no list of tables. Only SQL databases and MongoDB do.");
+}
+
 std::vector<TableName> Connector::loaded_tables() { refuse_writing(); }
 
 }  // namespace floodmark

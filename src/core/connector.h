@@ -6,8 +6,29 @@
 #include "core/destination.h"
 #include "core/source.h"
 #include "floodmark/context.h"
+#include "floodmark/error.h"
 
 namespace floodmark {
+
+class Connector;
+
+// One state of several relations, which lasts as long as this does.
+class HeldSnapshot {
+ public:
+  virtual ~HeldSnapshot() = default;
+
+  // Those that were open just before it was taken, as Source::open_writers() gives them.
+  virtual const std::vector<OpenWriter>& writers() const = 0;
+  // A Source whose every answer comes from that state, by a connector to the same database. Safe
+  // from any thread. Throws OutsideSnapshot if it cannot.
+  virtual std::unique_ptr<Source> open_source(Connector& connector,
+                                              const Relation& relation) const = 0;
+};
+
+class OutsideSnapshot : public Error {
+ public:
+  explicit OutsideSnapshot(std::string_view cause) : Error(ErrorKind::kBusy, cause) {}
+};
 
 // Must be owned by a shared_ptr: what it opens keeps it alive.
 class Connector : public std::enable_shared_from_this<Connector> {
@@ -38,6 +59,19 @@ class Connector : public std::enable_shared_from_this<Connector> {
   virtual std::unique_ptr<Destination> open_destination(const TableName& table);
   // Every table that has stored state.
   virtual std::vector<TableName> loaded_tables();
+
+  // For many tables.
+
+  // Whether it holds named tables, which list_tables() gives. Otherwise that refuses.
+  virtual bool has_catalog() const { return false; }
+  virtual std::vector<ListedTable> list_tables();
+  // From now on, a connection that has served one table well is kept for the next.
+  virtual void reuse_connections() {}
+  virtual bool loads_one_at_a_time() const { return false; }
+  // The relations are as their Sources give them. Null if sessions cannot share a snapshot.
+  virtual std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& /*relations*/) {
+    return nullptr;
+  }
 
   // Says that this process will write through `writer` while it reads through this connector.
   // DuckDB opens a file either for reading or for writing, and PostgreSQL must not wait for its own

@@ -56,6 +56,7 @@ struct StoredState {
   std::string checkpoint;  // Not interpreted here. Empty if none, or if the table was made anew.
   Names load_ids;          // Of the latest commits, newest last.
   std::string updated_at;
+  std::string runs;  // Not interpreted here either. It stays when the table is made anew.
 
   bool operator==(const StoredState&) const = default;
 };

@@ -39,6 +39,25 @@ struct LoadedFile {
 // By the files' URLs.
 using FileLedger = std::map<std::string, LoadedFile>;
 
+struct ListedTable {
+  enum class Kind : std::uint8_t {
+    kTable,
+    kView,       // Or anything else whose rows are kept, or made from rows kept, elsewhere.
+    kPartition,  // Its rows are read through its parent.
+  };
+
+  TableName name;
+  Kind kind = Kind::kTable;
+  bool in_default_schema = false;
+};
+
+// Each is empty where the engine cannot tell cheaply.
+struct TableFacts {
+  std::optional<std::int64_t> rows;
+  std::optional<std::int64_t> bytes;
+  std::optional<Names> indexed;  // The columns that an index begins with.
+};
+
 enum class Completeness : std::uint8_t {
   kVisibleRows,  // What this user may see.
   kEveryRow,     // Fail rather than let a policy hide a row.
@@ -59,6 +78,8 @@ class Source {
 
   // Columns that * leaves out, such as invisible ones.
   virtual Names hidden_columns() const { return {}; }
+  virtual TableFacts facts() { return {}; }
+  virtual std::optional<std::int64_t> estimate_rows(const Query& /*query*/) { return std::nullopt; }
   // A column's name as an item of a query, whatever it looks like.
   virtual std::string quoted(const std::string& name) const { return enclose(name, '"'); }
 

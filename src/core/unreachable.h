@@ -12,4 +12,10 @@ class Unreachable : public Error {
       : Error(kind, message, Persistence::kTransient) {}
 };
 
+// That, or a login that was turned down. Connectors all word these alike.
+inline bool is_about_connecting(const Error& error) {
+  return dynamic_cast<const Unreachable*>(&error) != nullptr ||
+         std::string_view(error.what()).starts_with("cannot connect to the ");
+}
+
 }  // namespace floodmark

@@ -12,16 +12,21 @@ constexpr auto kNowhere = std::string_view::npos;
 
 // Replaces each ${VAR} with its value, and each stretch between them with `literal(stretch)`.
 template <typename Literal>
-std::string expand(std::string_view text, Literal literal) {
+std::string expand(std::string_view text, Literal literal, std::string_view what = "the URI") {
   std::string result;
   for (auto at = text.find("${"); at != kNowhere; at = text.find("${")) {
+    if (at > 0 && text[at - 1] == '$') {
+      result.append(literal(text.substr(0, at))).append("{");
+      text.remove_prefix(at + 2);
+      continue;
+    }
     const auto end = text.find('}', at);
     const std::string name(end == kNowhere ? "" : text.substr(at + 2, end - at - 2));
     if (name.empty() || !std::ranges::all_of(name, is_word_char)) {
-      refuse("the URI has a malformed variable. Write ${{NAME}}, or %24 for a dollar sign.");
+      refuse("{} has a malformed variable. Write ${{NAME}}, or $${{ for those two signs.", what);
     }
     const char* value = std::getenv(name.c_str());
-    if (value == nullptr) refuse("the URI uses ${{{}}}, which is not set.", name);
+    if (value == nullptr) refuse("{} uses ${{{}}}, which is not set.", what, name);
     result.append(literal(text.substr(0, at))).append(value);
     text.remove_prefix(end + 1);
   }
@@ -49,8 +54,8 @@ void add_host(ServerAddress& address, std::string_view text) {
 
 }  // namespace
 
-std::string expand_variables(std::string_view text) {
-  return expand(text, [](std::string_view part) { return part; });
+std::string expand_variables(std::string_view text, std::string_view what) {
+  return expand(text, [](std::string_view part) { return part; }, what);
 }
 
 std::string percent_decode(std::string_view text) {

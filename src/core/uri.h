@@ -38,8 +38,9 @@ std::size_t options_start(std::string_view text);
 std::string percent_decode(std::string_view text);
 // Leaves only letters, digits and underscores as they are.
 std::string percent_encode(std::string_view text);
-// With each ${VAR} replaced; and that, with the rest decoded.
-std::string expand_variables(std::string_view text);
+// With each ${VAR} replaced, and each $${ by ${; and that, with the rest decoded. A refusal calls
+// the text `what`.
+std::string expand_variables(std::string_view text, std::string_view what = "the URI");
 std::string decode_uri_part(std::string_view text);
 
 // As SQLAlchemy reads it: scheme:///relative, scheme:////absolute; also scheme://relative.

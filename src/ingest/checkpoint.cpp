@@ -1,31 +1,16 @@
 #include "ingest/checkpoint.h"
 
-#include <nlohmann/json.hpp>
-
-#include "core/failure.h"
+#include "ingest/stored_json.h"
 
 namespace floodmark {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using namespace stored;
 
 constexpr int kFormat = 1;
 constexpr std::array<std::string_view, 3> kOrigins = {"run", "hand", "hand_unclaimed"};
 
-Json to_json(const std::optional<Value>& value) {
-  return value ? Json{{"type", to_string(value->kind())}, {"value", value->text()}} : Json();
-}
-
-std::optional<Value> value_from(const Json& json) {
-  if (json.is_null()) return std::nullopt;
-  return Value::parse(parse_value_kind(json.at("type").get<std::string>()),
-                      json.at("value").get<std::string>());
-}
-
 Checkpoint from_json(const Json& json) {
-  if (json.at("format") != kFormat)
-    refuse("it has format {}, and this floodmark reads format {}", json.at("format").dump(),
-           kFormat);
   Checkpoint checkpoint{.fingerprint = {json.at("cursor"), json.at("filter"), json.at("query")},
                         .mark = value_from(json.at("mark")),
                         .origin = static_cast<MarkOrigin>(
@@ -53,14 +38,7 @@ Checkpoint from_json(const Json& json) {
 }  // namespace
 
 Checkpoint Checkpoint::parse(const std::string& json) {
-  try {
-    return json.empty() ? Checkpoint{} : from_json(Json::parse(json));
-  } catch (const std::exception& error) {
-    fail(ErrorKind::kDestination,
-         "the table's state in _floodmark_state cannot be used: {}. Upgrade floodmark, or forget "
-         "the state with floodmark state reset.",
-         excerpt(error.what(), 200));
-  }
+  return parse_state<Checkpoint>(json, kFormat, from_json);
 }
 
 std::string Checkpoint::json() const {
@@ -90,7 +68,7 @@ std::string Checkpoint::json() const {
       {"validity_columns", validity},
       {"files", loaded},
       {"memo", memo}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return text_of(json);
 }
 
 Checkpoint checkpoint_of(const StoredState& state, const Recalled& recalled) {

@@ -29,6 +29,9 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
+// The writer of a hold that stands for any transaction begun between a MAX and a later snapshot.
+inline constexpr std::string_view kUnlistedWriters = "unlisted";
+
 struct BackfillProgress {
   std::string job;  // Its interval and fingerprint.
   Value reached;

@@ -15,7 +15,13 @@ class Readers : public Cluster {
           const Context& context)
       : request_(request), width_(width), runner_(runner), context_(context) {}
 
-  void expect(const std::string& ticket) override { ticket_ = Ticket::parse(ticket); }
+  void expect(const std::string& ticket) override {
+    ticket_ = Ticket::parse(ticket);
+    for (const ColumnRoute& route : ticket_.routes) {
+      if (route.mask && route.mask->algorithm == Mask::Algorithm::kSequential)
+        refuse("the mask sequential cannot count across executors. Use uuid or hmac.");
+    }
+  }
 
   std::optional<Names> stage(Source& source, const Query& query,
                              Completeness completeness) override {
@@ -96,6 +102,10 @@ IngestReport load_frame(IngestRequest request, const Schema& columns, Frame& fra
     refuse(
         "a data frame keeps no mark, so append would ignore its cursor. Drop it, or use "
         "run_ingest.");
+  for (const std::string& mask : request.mask) {
+    if (!Mask::parse(mask).second.is_stable())
+      refuse("a data frame takes only masks that are the same in every run. Use hash or hmac.");
+  }
   request.source_table = "frame";
   request.source_is_complete = true;
   return ingest_from(make_frame_connector(columns, context), request, context, &frame);

@@ -63,9 +63,10 @@ std::string respelt(TypeKind kind, std::string text) {
 ComparedColumn side(ColumnRoute route, const Type& other, TypeKind spelt_as) {
   route.is_key = false;
   const Type type = route.offered_type();
-  const bool as_text = !route.hint && ((type.kind == kDecimal && !type.inferred) ||
-                                       (type.inferred && other.kind == kText) ||
-                                       (type.loose && type.kind != kBinary && type.kind != kUuid));
+  const bool as_text =
+      !route.hint && !route.mask &&
+      ((type.kind == kDecimal && !type.inferred) || (type.inferred && other.kind == kText) ||
+       (type.loose && type.kind != kBinary && type.kind != kUuid));
   if (as_text) route.hint = Type::of(spelt_as == kBinary && type.loose ? kBinary : kText);
   return {route, {route.source.name, route.offered_type()}, other, spelt_as};
 }
@@ -145,7 +146,7 @@ std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) 
 std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route,
                                                           const Column& stored) {
   const Type offered = route.offered_type();
-  if (same_native(offered, stored.type) && !route.strips_nul)
+  if (same_native(offered, stored.type) && !route.strips_nul && !route.mask)
     return {native_side(route.source), native_side(stored)};
   return {side(route, stored.type, offered.kind),
           side({.source = stored}, stored.type, offered.kind)};

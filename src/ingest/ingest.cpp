@@ -4,10 +4,12 @@
 #include <set>
 
 #include "connectors/registry.h"
+#include "core/discretion.h"
 #include "core/failure.h"
 #include "core/unreachable.h"
 #include "ingest/request_checks.h"
 #include "ingest/run.h"
+#include "ingest/table_list.h"
 
 namespace floodmark {
 namespace {
@@ -30,12 +32,18 @@ Context warning_once(const Context& context) {
   return quiet;
 }
 
+}  // namespace
+
 void run_with_retries(const IngestRequest& request, Connector& source, Connector& destination,
                       Progress& progress, Cluster* cluster) {
+  progress.report.strategy = request.strategy.value();
+  if (!progress.started) progress.started = Instant::now();
   for (int failures = 0;;) {
     const std::int64_t commits = progress.report.commits;
     try {
-      return run_once(request, source, destination, progress, cluster);
+      run_once(request, source, destination, progress, cluster);
+      progress.report.seconds = progress.seconds();
+      return;
     } catch (const Error& error) {
       if (progress.report.commits > commits) failures = 0;
       const bool never_answered =
@@ -54,35 +62,35 @@ void run_with_retries(const IngestRequest& request, Connector& source, Connector
   }
 }
 
-}  // namespace
+IngestRequest settled(IngestRequest request, const Connector& source, Connector& destination) {
+  name_tables(request, source, destination);
+  if (!request.strategy) {
+    const bool must_replace = !request.filesystem_incremental &&
+                              destination.open_destination(dest_table_of(request))->only_replaces();
+    request.strategy = must_replace ? WriteStrategy::kReplace : source.usual_strategy();
+  }
+  if (request.incremental_key.empty() && request.strategy != WriteStrategy::kReplace &&
+      !rule_of(*request.strategy).needs_whole_read())
+    request.incremental_key = source.usual_cursor();
+  check_request(request, destination.context());
+  return request;
+}
 
 IngestReport ingest(const IngestRequest& request, const Context& context) {
   return ingest_from(nullptr, request, context, nullptr);
 }
 
-IngestReport ingest_from(std::shared_ptr<Connector> source, IngestRequest request,
+IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
                          const Context& context, Cluster* cluster) {
-  const auto start = std::chrono::steady_clock::now();
-  const Context run_context = warning_once(context);
+  const bool masks = !request.mask.empty();
+  const Context run_context = warning_once(masks ? without_values(context) : context);
   if (!source) source = make_connector(request.source_uri, run_context, "--source-uri");
   const auto destination = make_connector(request.dest_uri, run_context, "--dest-uri");
-  name_tables(request, *source, *destination);
-  if (!request.strategy) {
-    const bool must_replace =
-        !request.filesystem_incremental &&
-        destination->open_destination(dest_table_of(request))->only_replaces();
-    request.strategy = must_replace ? WriteStrategy::kReplace : source->usual_strategy();
-  }
-  if (request.incremental_key.empty() && request.strategy != WriteStrategy::kReplace &&
-      !rule_of(*request.strategy).needs_whole_read())
-    request.incremental_key = source->usual_cursor();
-  check_request(request, run_context);
+  check_is_one_table(request, *source);
+  const IngestRequest table = settled(request, *source, *destination);
   if (!request.dry_run) source->expect_writes(*destination);
-
-  Progress progress{.report = {.strategy = *request.strategy}};
-  run_with_retries(request, *source, *destination, progress, cluster);
-  progress.report.seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  Progress progress;
+  discreetly(masks, [&] { run_with_retries(table, *source, *destination, progress, cluster); });
   return progress.report;
 }
 

@@ -6,6 +6,7 @@
 #include "core/sql_tokens.h"
 #include "core/time_text.h"
 #include "core/value_order.h"
+#include "ingest/mask_checks.h"
 #include "ingest/request_checks.h"
 
 namespace floodmark {
@@ -154,7 +155,8 @@ Schema sort_key_of(const Selection& selection, const Source& source) {
     const std::size_t i = column_position(names_of(selection.offered), name, "the key");
     const ColumnRoute& route = selection.routes[i];
     const Column* column = find_column(source.columns(), selection.origins[i]);
-    if (column == nullptr || column->type.loose || route.hint || route.strips_nul) return {};
+    if (column == nullptr || column->type.loose || route.hint || route.strips_nul || route.mask)
+      return {};
     key.push_back(*column);
   }
   return key;
@@ -198,6 +200,7 @@ Job::Job(const IngestRequest& request, Source& source, const NameRules& rules,
           .max_deletes = delete_limit(request),
           .partition_by = partition_columns(request, selection)};
   check_source(*this, source, rules);
+  check_masks(*this, source, context);
   if (request.incremental_key.empty()) {
     sort_key = sort_key_of(selection, source);
     spec.can_sort = !sort_key.empty() && !row_limit(request);

@@ -13,6 +13,7 @@ Edge overlap_floor(const Checkpoint& checkpoint, const std::optional<Step>& look
 }
 
 std::vector<Hold> next_holds(const Checkpoint& checkpoint, const std::vector<OpenWriter>& writers) {
+  const auto unlisted = std::ranges::find(checkpoint.holds, kUnlistedWriters, &Hold::writer);
   std::vector<Hold> holds = checkpoint.holds;
   std::erase_if(holds, [&](const Hold& hold) {
     return std::ranges::find(writers, hold.writer, &OpenWriter::id) == writers.end();
@@ -22,10 +23,25 @@ std::vector<Hold> next_holds(const Checkpoint& checkpoint, const std::vector<Ope
     if (writer.renamed && !checkpoint.holds.empty()) {
       holds.insert(holds.begin(), {writer.id, checkpoint.holds.front().floor});
     } else {
-      holds.push_back({writer.id, checkpoint.mark});
+      holds.push_back(
+          {writer.id, unlisted != checkpoint.holds.end() ? unlisted->floor : checkpoint.mark});
     }
   }
   return holds;
+}
+
+void hold_for_unlisted(Checkpoint& checkpoint, const std::optional<Value>& old_mark,
+                       const std::optional<Value>& sure) {
+  const std::optional<Value>& mark = checkpoint.mark;
+  const std::optional<Value>& covered = sure ? sure : old_mark;
+  if (!mark || (covered && compare(*mark, *covered) <= 0) ||
+      std::ranges::find(checkpoint.holds, kUnlistedWriters, &Hold::writer) !=
+          checkpoint.holds.end())
+    return;
+  // Texts have no order here, and a floor must not lie below those before it.
+  const bool lies_between =
+      sure && compare(*mark, *sure) > 0 && (!old_mark || compare(*sure, *old_mark) >= 0);
+  checkpoint.holds.push_back({std::string(kUnlistedWriters), lies_between ? sure : old_mark});
 }
 
 }  // namespace floodmark

@@ -14,4 +14,10 @@ Edge overlap_floor(const Checkpoint& checkpoint, const std::optional<Step>& look
 // that it has. A new one began after the last run looked, so its floor is that run's mark.
 std::vector<Hold> next_holds(const Checkpoint& checkpoint, const std::vector<OpenWriter>& writers);
 
+// For a mark that was taken inside a snapshot, after the open transactions were listed. One that
+// began in between has no cursor below `sure`, the MAX from before the list, so the next overlap
+// must reach down to that.
+void hold_for_unlisted(Checkpoint& checkpoint, const std::optional<Value>& old_mark,
+                       const std::optional<Value>& sure);
+
 }  // namespace floodmark

@@ -120,6 +120,8 @@ void PassPlanner::plan_increment(Pass& pass, const Cursor& cursor) {
     fresh = {cursor.expression, from, {checkpoint.mark}};
     pass.is_last = checkpoint.mark == horizon_;
   }
+  if (foresight_ && job_.request.cursor_boundary == CursorBoundary::kClosed)
+    hold_for_unlisted(checkpoint, mark, foresight_->horizon);
   // The first read of all has nothing below it to read apart, so it takes the unset cursors along.
   const bool with_unset = !mark && reads_unset(cursor, true);
   if (fresh || with_unset) {
@@ -153,7 +155,9 @@ void PassPlanner::look_ahead(Pass& pass, const Cursor& cursor, const Edge& from)
     if (with_unset && !job_.repeatable_key.empty()) query.without = {job_.repeatable_key, cursor};
     pass.reads.push_back({query, Novelty::kSeenBefore});
   }
-  checkpoint.holds = next_holds(checkpoint, source_.open_writers());
+  if (!request.dry_run)
+    checkpoint.holds =
+        next_holds(checkpoint, foresight_ ? foresight_->writers : source_.open_writers());
   if (const std::string risk = request.lookback ? "" : source_.late_commit_risk(cursor);
       !risk.empty()) {
     context_.warn(fmt::format("rows that commit late may be missed: {}. Give --lookback.", risk));
@@ -189,6 +193,10 @@ void PassPlanner::choose_identity(Pass& pass, const Recalled& recalled, bool sha
       !shared && !key.empty() &&
       std::ranges::all_of(key, [&](const std::string& name) { return contains(identity, name); });
   pass.spec.identity = by_key ? key : identity;
+  for (std::size_t i = 0; i < loaded.size(); ++i) {
+    const auto& mask = job_.selection.routes[i].mask;
+    if (mask && !mask->is_stable()) std::erase(pass.spec.identity, loaded[i]);
+  }
   pass.spec.identity.push_back(cursor);
 }
 

@@ -18,11 +18,21 @@ struct Pass {
   bool is_last = true;
 };
 
+// What was found before a snapshot that the source is already inside.
+struct Foresight {
+  std::optional<Value> horizon;
+  std::vector<OpenWriter> writers;
+};
+
 // Serves one run of one job, which with --step has many passes.
 class PassPlanner {
  public:
-  PassPlanner(const Job& job, Source& source, const Context& context)
-      : job_(job), source_(source), context_(context) {}
+  PassPlanner(const Job& job, Source& source, const Context& context,
+              std::optional<Foresight> foresight)
+      : job_(job), source_(source), context_(context), foresight_(std::move(foresight)) {}
+
+  // Where the run ends, once a pass is planned.
+  const std::optional<Value>& horizon() const { return horizon_; }
 
   // Call with the table locked. `shared` says that other sources load the table too.
   Pass plan(const Checkpoint& stored, const Recalled& recalled, bool shared);
@@ -41,6 +51,7 @@ class PassPlanner {
   const Job& job_;
   Source& source_;
   const Context& context_;
+  std::optional<Foresight> foresight_;
   // Where a stepped run ends, and the checkpoint that it expects to find at its next step.
   std::optional<Value> horizon_;
   std::optional<Checkpoint> expected_;

@@ -2,6 +2,7 @@
 
 #include "core/failure.h"
 #include "core/number_text.h"
+#include "transform/mask.h"
 
 namespace floodmark {
 namespace {
@@ -147,6 +148,7 @@ void check_request(const IngestRequest& request, const Context& context) {
     refuse("--validity-columns takes two different names, as in valid_from,valid_to.");
   }
   delete_limit(request);
+  for (const std::string& mask : request.mask) Mask::parse(mask);
   const Relation relation = relation_of(request);
   check_strategy(request, relation);
   check_cursor_options(request, relation, context);

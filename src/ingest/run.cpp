@@ -6,6 +6,7 @@
 #include "core/prefetch.h"
 #include "core/secrets.h"
 #include "ingest/cluster.h"
+#include "ingest/mask_checks.h"
 #include "ingest/pass.h"
 #include "ingest/request_checks.h"
 #include "ingest/state_checks.h"
@@ -47,8 +48,7 @@ std::size_t sessions_for(const IngestRequest& request) {
 
 void add_pass(IngestReport& report, const Pass& pass, const LoadLayout& layout,
               const RowCounts& counts) {
-  report.rows = {report.rows.read + counts.read, report.rows.inserted + counts.inserted,
-                 report.rows.updated + counts.updated, report.rows.deleted + counts.deleted};
+  report.rows += counts;
   if (report.window && pass.window) {
     report.window->stop = pass.window->stop;
   } else if (pass.window) {
@@ -72,7 +72,9 @@ class Run {
         context_(source.context()),
         progress_(progress),
         destination_(destination.open_destination(dest_table_of(request))),
-        source_(source.open_source(relation_of(request))) {
+        source_(progress.snapshot != nullptr
+                    ? progress.snapshot->open_source(source, progress.sighting.relation)
+                    : source.open_source(relation_of(request))) {
     // A first look, with no lock: the checks need the columns of the new files, and only of those.
     if (request.filesystem_incremental)
       choose_files(destination.open_destination(dest_table_of(request))->recall(Access::kRead));
@@ -88,6 +90,7 @@ class Run {
         destination_->recall(request_.dry_run ? Access::kRead : Access::kWrite);
 
     if (landed_as_last(recalled)) return false;
+    request_.dry_run ? note_sighting(recalled) : check_snapshot_is_current(recalled);
     if (request_.filesystem_incremental) {
       choose_files(recalled);
       make_job();
@@ -112,6 +115,9 @@ class Run {
     const bool shared = std::ranges::any_of(
         states, [](const StoredState& state) { return !state.checkpoint.empty(); });
 
+    RunLog log = RunLog::parse(state_for(states, job().source_id).runs);
+    adopt_masks(job(), recalled, table, log);
+
     Pass pass = planner_.value().plan(stored, recalled, shared);
     pass.spec.read_from_same_database = same_database;
     for (const auto& [url, file] : new_files_) pass.checkpoint.files[url] = file;
@@ -125,13 +131,14 @@ class Run {
       progress_.report.plan = plan_of(pass, load->layout(), recalled);
     if (request_.dry_run) {
       add_pass(progress_.report, pass, load->layout(), {});
+      progress_.sighting.horizon = planner_.value().horizon();
       return false;
     }
 
     copy_rows(pass, *load);
     const RowCounts counts = load->apply();
     pass.checkpoint.had_rows = counts.inserted > 0 || (recalled.has_rows && !request_.full_refresh);
-    commit(pass, load->layout(), counts, states);
+    commit(pass, load->layout(), counts, states, log);
     return !pass.is_last;
   }
 
@@ -146,7 +153,42 @@ class Run {
     Job& job = job_.emplace(request_, *source_, destination_->name_rules(), context_);
     // The load still ranks and deletes by the cursor.
     if (cluster_ != nullptr && cluster_->brings_rows()) job.cursor.reset();
-    planner_.emplace(job, *source_, context_);
+    const HeldSnapshot* snapshot = progress_.snapshot;
+    planner_.emplace(job, *source_, context_,
+                     snapshot != nullptr
+                         ? std::optional(Foresight{progress_.sighting.horizon, snapshot->writers()})
+                         : std::nullopt);
+  }
+
+  void note_sighting(const Recalled& recalled) {
+    const std::string table = to_string(destination_->table());
+    progress_.sighting = {
+        source_->relation(),
+        fmt::format("{}#{}", destination_->location(),
+                    destination_->name_rules().ignores_case ? lower(table) : table)};
+    for (const StoredState& state : recalled.states) {
+      if (!state.load_ids.empty()) progress_.sighting.load_ids.push_back(state.load_ids.back());
+    }
+  }
+
+  // Or older rows would be written over newer ones.
+  void check_snapshot_is_current(const Recalled& recalled) const {
+    if (progress_.snapshot == nullptr) return;
+    for (const StoredState& state : recalled.states) {
+      if (!state.load_ids.empty() && !contains(progress_.sighting.load_ids, state.load_ids.back()))
+        throw OutsideSnapshot("another run has loaded it since.");
+    }
+  }
+
+  void tell_expected(const Pass& pass) {
+    if (!context_.on_expected || !pass.is_last) return;
+    std::int64_t rows = progress_.report.rows.read;
+    for (const Read& read : pass.reads) {
+      const auto estimate = source_->estimate_rows(read.query);
+      if (!estimate) return;
+      rows += *estimate;
+    }
+    context_.on_expected(rows);
   }
 
   std::unique_ptr<Load> prepare(LoadSpec& spec) {
@@ -213,6 +255,7 @@ class Run {
                                           ? Completeness::kEveryRow
                                           : Completeness::kVisibleRows;
     source_->begin_snapshot(completeness);
+    tell_expected(pass);
     std::int64_t rows = progress_.report.rows.read;
     for (const auto& [query, novelty] : pass.reads) {
       if (const auto receipts =
@@ -230,13 +273,21 @@ class Run {
   }
 
   void commit(const Pass& pass, const LoadLayout& layout, const RowCounts& counts,
-              std::vector<StoredState>& states) {
+              std::vector<StoredState>& states, RunLog& log) {
     SentCommit sent{random_id(), progress_.report, pass.is_last};
     add_pass(sent.report, pass, layout, counts);
     ++sent.report.commits;
     StoredState& state = state_for(states, job().source_id);
     state.checkpoint = pass.checkpoint.json();
+    log.record({.started_at = progress_.started.value().text(true),
+                .seconds = progress_.seconds(),
+                .strategy = sent.report.strategy,
+                .rows = sent.report.rows,
+                .window = sent.report.window,
+                .commits = sent.report.commits});
+    state.runs = log.json();
     state.load_ids.push_back(sent.load_id);
+    progress_.sighting.load_ids.push_back(sent.load_id);
     if (state.load_ids.size() > kLoadIdsKept) state.load_ids.erase(state.load_ids.begin());
     progress_.unconfirmed = sent;
     destination_->commit(states);
@@ -256,6 +307,13 @@ class Run {
 };
 
 }  // namespace
+
+double Progress::seconds() const {
+  const Instant now = Instant::now();
+  const Instant then = started.value();
+  return std::max(
+      0.0, static_cast<double>(now.seconds - then.seconds) + (now.nanos - then.nanos) * 1e-9);
+}
 
 void run_once(const IngestRequest& request, Connector& source, Connector& destination,
               Progress& progress, Cluster* cluster) {

@@ -1,7 +1,8 @@
-// One attempt at a request, on connections of its own.
+// Attempts at a request, and what they share.
 #pragma once
 
 #include "core/connector.h"
+#include "core/time_text.h"
 #include "floodmark/ingest.h"
 
 namespace floodmark {
@@ -15,18 +16,36 @@ struct SentCommit {
   bool is_last = true;
 };
 
+// What a dry run saw, for the run that follows it inside a snapshot taken later.
+struct Sighting {
+  Relation relation;
+  std::string destination;       // The same for any two spellings of a table.
+  std::optional<Value> horizon;  // The cursor's MAX, if any row was at or above the mark.
+  Names load_ids;                // Of the commits that the snapshot is no older than.
+};
+
 // What outlives a failed attempt.
 struct Progress {
   IngestReport report;
   std::optional<SentCommit> unconfirmed;
+  std::optional<Instant> started;
+  Sighting sighting;
+  const HeldSnapshot* snapshot = nullptr;  // If set, the run reads in it or throws OutsideSnapshot.
+
+  double seconds() const;
 };
 
 void run_once(const IngestRequest& request, Connector& source, Connector& destination,
               Progress& progress, Cluster* cluster);
+void run_with_retries(const IngestRequest& request, Connector& source, Connector& destination,
+                      Progress& progress, Cluster* cluster);
+
+// With its tables, strategy and cursor filled in, and the checks made that need no connection.
+IngestRequest settled(IngestRequest request, const Connector& source, Connector& destination);
 
 // ingest(), from this source if it is not null, and with its rows staged by the cluster if there is
 // one.
-IngestReport ingest_from(std::shared_ptr<Connector> source, IngestRequest request,
+IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
                          const Context& context, Cluster* cluster);
 
 }  // namespace floodmark

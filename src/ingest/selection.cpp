@@ -35,6 +35,12 @@ Names column_list(const Transfer& transfer, const Schema& columns) {
   return items;
 }
 
+std::size_t position_by_either(const Names& read_names, const Names& dest_names,
+                               const std::string& name, std::string_view option) {
+  const bool by_dest_name = !contains(read_names, name) && contains(dest_names, name);
+  return column_position(by_dest_name ? dest_names : read_names, name, option);
+}
+
 void choose_key(Selection& selection, const Transfer& transfer, const Source& source,
                 const Names& read_names) {
   std::vector<std::size_t> declared;
@@ -46,12 +52,16 @@ void choose_key(Selection& selection, const Transfer& transfer, const Source& so
   std::vector<std::size_t> chosen =
       transfer.primary_key.empty() ? declared : std::vector<std::size_t>{};
   const Names dest_names = names_of(selection.offered);
-  for (const std::string& name : transfer.primary_key) {
-    const bool by_dest_name = !contains(read_names, name) && contains(dest_names, name);
-    chosen.push_back(
-        column_position(by_dest_name ? dest_names : read_names, name, "--primary-key"));
-  }
+  for (const std::string& name : transfer.primary_key)
+    chosen.push_back(position_by_either(read_names, dest_names, name, "--primary-key"));
   for (const std::size_t position : chosen) {
+    if (const auto& mask = selection.routes[position].mask; mask && !mask->keeps_apart()) {
+      refuse(
+          "column \"{}\" is part of the key, and the mask {} {}. Use hash or hmac, or give another "
+          "--primary-key.",
+          read_names[position], mask->name(),
+          mask->is_stable() ? "could merge two keys" : "differs from run to run");
+    }
     if (!std::exchange(selection.routes[position].is_key, true))
       selection.key.push_back(dest_names[position]);
   }
@@ -61,15 +71,25 @@ void choose_key(Selection& selection, const Transfer& transfer, const Source& so
       });
 }
 
+void choose_masks(Routes& routes, const Transfer& transfer, const Names& read_names,
+                  const Names& dest_names) {
+  for (const std::string& given : transfer.mask) {
+    auto [name, mask] = Mask::parse(given);
+    ColumnRoute& route = routes[position_by_either(read_names, dest_names, name, "--mask")];
+    if (route.mask) refuse("--mask names column \"{}\" twice. Keep one mask.", name);
+    route.mask = std::move(mask);
+  }
+}
+
 void choose_scope(Selection& selection, const Transfer& transfer, const Schema& columns) {
   selection.dest_scope = selection.query.scope = parse_scope(transfer.scope, columns);
   for (Comparison& comparison : selection.dest_scope) {
     std::string& name = comparison.column.expression;
     const auto position = selection.position_of(name, columns);
-    if (!position || selection.routes[*position].hint) {
+    if (!position || selection.routes[*position].hint || selection.routes[*position].mask) {
       refuse(
           "--scope uses column \"{}\", which must be loaded as it is, so that deletes can go by "
-          "it. Load it, and leave it out of --columns.",
+          "it. Load it, and leave it out of --columns and --mask.",
           name);
     }
     name = selection.offered[*position].name;
@@ -113,6 +133,7 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
 
   selection.routes = routes_of(read, transfer.columns, "--columns");
   const Names names = destination_names(names_of(read), transfer.schema_naming, rules, context);
+  choose_masks(selection.routes, transfer, names_of(read), names);
   for (std::size_t i = 0; i < read.size(); ++i) {
     ColumnRoute& route = selection.routes[i];
     route.strips_nul = transfer.strip_nul && route.source.type.kind == TypeKind::kText &&

@@ -5,6 +5,7 @@
 #include "core/number_text.h"
 #include "core/time_text.h"
 #include "ingest/checkpoint.h"
+#include "ingest/run_log.h"
 
 namespace floodmark {
 namespace {
@@ -47,6 +48,12 @@ TableName existing_table(const StateRequest& request, Connector& connector) {
   return table;
 }
 
+std::vector<TableName> tables_to_show(const StateRequest& request, Connector& connector) {
+  connector.reuse_connections();
+  return request.dest_table.empty() ? connector.loaded_tables()
+                                    : std::vector{existing_table(request, connector)};
+}
+
 // A state that cannot be read is one that the user may be trying to replace.
 Checkpoint readable_part(const StoredState& state, const Recalled& recalled) {
   try {
@@ -71,27 +78,44 @@ void check_value(const std::string& value, const Checkpoint& old) {
 std::vector<StateEntry> show_state(const StateRequest& request, const Context& context) {
   const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
   std::vector<StateEntry> entries;
-  for (const TableName& table : request.dest_table.empty()
-                                    ? connector->loaded_tables()
-                                    : std::vector{existing_table(request, *connector)}) {
+  for (const TableName& table : tables_to_show(request, *connector)) {
     const OpenState open(request, table, Access::kRead, *connector);
     for (const StoredState* state : open.chosen) {
       const Checkpoint checkpoint = checkpoint_of(*state, open.recalled);
       if (!checkpoint.tracks() && !checkpoint.backfill && checkpoint.files.empty()) continue;
-      entries.push_back({.table = to_string(open.destination->table()),
-                         .source = state->source,
-                         .cursor = checkpoint.fingerprint.cursor,
-                         .mark = checkpoint.mark,
-                         .set_by_hand = checkpoint.origin != MarkOrigin::kRun,
-                         .backfilled_to = checkpoint.backfill
-                                              ? std::optional(checkpoint.backfill->reached)
-                                              : std::nullopt,
-                         .open_transactions = std::ssize(checkpoint.holds),
-                         .updated_at = state->updated_at,
-                         .loaded_files = std::ssize(checkpoint.files)});
+      entries.push_back(
+          {.table = to_string(open.destination->table()),
+           .source = state->source,
+           .cursor = checkpoint.fingerprint.cursor,
+           .mark = checkpoint.mark,
+           .set_by_hand = checkpoint.origin != MarkOrigin::kRun,
+           .backfilled_to =
+               checkpoint.backfill ? std::optional(checkpoint.backfill->reached) : std::nullopt,
+           .open_transactions = std::ranges::count_if(
+               checkpoint.holds, [](const Hold& hold) { return hold.writer != kUnlistedWriters; }),
+           .updated_at = state->updated_at,
+           .loaded_files = std::ssize(checkpoint.files)});
     }
   }
   return entries;
+}
+
+std::vector<PastRun> show_history(const StateRequest& request, const Context& context) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  std::vector<PastRun> runs;
+  for (const TableName& table : tables_to_show(request, *connector)) {
+    const OpenState open(request, table, Access::kRead, *connector);
+    for (const StoredState* state : open.chosen) {
+      for (PastRun& run : RunLog::parse(state->runs).runs) {
+        run.table = to_string(open.destination->table());
+        run.source = state->source;
+        runs.push_back(std::move(run));
+      }
+    }
+  }
+  std::ranges::stable_sort(runs, std::greater(),
+                           [](const PastRun& run) { return Instant::parse(run.started_at); });
+  return runs;
 }
 
 void set_state(const StateRequest& request, const std::string& value, const Context& context) {
@@ -129,6 +153,11 @@ std::int64_t reset_state(const StateRequest& request, const Context& context) {
     const Checkpoint old = readable_part(*state, open.recalled);
     if (old.mark || !old.files.empty()) ++marks;
     state->checkpoint = old.without_mark().json();
+    try {
+      RunLog::parse(state->runs);
+    } catch (const Error&) {
+      state->runs.clear();
+    }
   }
   open.destination->commit(open.states);
   return marks;

@@ -1,12 +1,14 @@
-#include "floodmark/verify.h"
+#include "ingest/verify.h"
 
 #include "connectors/registry.h"
+#include "core/discretion.h"
 #include "core/failure.h"
 #include "core/prefetch.h"
 #include "ingest/checkpoint.h"
 #include "ingest/compared_rows.h"
 #include "ingest/request_checks.h"
 #include "ingest/selection.h"
+#include "ingest/table_list.h"
 #include "spill/row_diff.h"
 
 namespace floodmark {
@@ -130,23 +132,33 @@ Relation as_loaded(const TableName& table, const Selection& selection) {
 std::int64_t add_side(RowDiff& diff, RowDiff::Side which, Source& source, const Side& side,
                       const std::vector<std::size_t>& key) {
   source.begin_snapshot(Completeness::kVisibleRows);
-  Prefetch rows(
-      compared_rows(source.read(side.query, read_columns(side.columns)), side.columns, key));
-  return diff.add(which, rows);
+  const std::int64_t count =
+      diff.add(which, *std::make_unique<Prefetch>(compared_rows(
+                          source.read(side.query, read_columns(side.columns)), side.columns, key)));
+  source.end_snapshot();
+  return count;
 }
 
 }  // namespace
 
 VerifyReport verify(const VerifyRequest& given, const Context& context) {
   VerifyRequest request = given;
-  const auto from = make_connector(request.source_uri, context, "--source-uri");
-  const auto to = make_connector(request.dest_uri, context, "--dest-uri");
-  name_tables(request, *from, *to);
-  const auto source = from->open_source(relation_of(request));
-  const auto destination = to->open_destination(dest_table_of(request));
+  const bool masks = !request.mask.empty();
+  const Context quiet = masks ? without_values(context) : context;
+  const auto from = make_connector(request.source_uri, quiet, "--source-uri");
+  const auto to = make_connector(request.dest_uri, quiet, "--dest-uri");
+  check_is_one_table(request, *from);
+  return discreetly(masks, [&] { return verify_between(request, *from, *to); });
+}
+
+VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& to) {
+  const Context& context = to.context();
+  name_tables(request, from, to);
+  const auto source = from.open_source(relation_of(request));
+  const auto destination = to.open_destination(dest_table_of(request));
   const NameRules rules = destination->name_rules();
   const Selection selection = select_columns(request, *source, rules, context);
-  const auto loaded = to->open_source(as_loaded(dest_table_of(request), selection));
+  const auto loaded = to.open_source(as_loaded(dest_table_of(request), selection));
   const Names history = history_columns(destination->recall(Access::kRead),
                                         request.validity_columns, selection.offered);
   const Schema& stored = loaded->columns();
@@ -164,6 +176,11 @@ VerifyReport verify(const VerifyRequest& given, const Context& context) {
         stored, [&](const Column& column) { return rules.same(column.name, name); });
     if (found == stored.end()) {
       report.missing_columns.push_back(name);
+      continue;
+    }
+    if (const auto& mask = selection.routes[i].mask; mask && !mask->is_stable()) {
+      context.warn(fmt::format(
+          "column \"{}\" is not compared, since its mask differs from run to run.", name));
       continue;
     }
     if (selection.routes[i].is_key) {

@@ -68,6 +68,16 @@ Setter list(Names& target) {
   };
 }
 
+Flags operator+(Flags first, const Flags& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Flags grouped(const std::string& group, Flags flags) {
+  for (Flag& flag : flags) flag.group = group;
+  return flags;
+}
+
 Setter turn_on(bool& target) {
   return [&target](const std::string&) { target = true; };
 }
@@ -77,62 +87,93 @@ Flag dest_uri_flag(std::string& target) {
           text(target), kOptional, "DESTINATION_URI"};
 }
 
+Flag source_uri_flag(std::string& target) {
+  return {"source-uri",
+          "URI",
+          "The source, such as postgresql://host/shop, sqlite:///shop.db, file://*.csv or "
+          "s3://bucket/path",
+          text(target),
+          kRequired,
+          "SOURCE_URI"};
+}
+
 Flags transfer_flags(Transfer& transfer) {
-  return {
-      {"source-uri", "URI",
-       "The source, such as postgresql://host/shop, sqlite:///shop.db, file://*.csv or "
-       "s3://bucket/path",
-       text(transfer.source_uri), kRequired, "SOURCE_URI"},
-      {"source-table", "TABLE",
-       "schema.table or 'query:SELECT ...'; for files, a path, a sheet or nothing",
-       text(transfer.source_table)},
-      dest_uri_flag(transfer.dest_uri),
-      {"dest-table", "TABLE", "The destination table (default: the source's name)",
-       text(transfer.dest_table)},
-      {"primary-key", "COLUMNS", "The key (default: the source's declared key)",
-       list(transfer.primary_key), kRepeatable},
-      {"select", "COLUMNS", "The columns or SQL expressions to read (default: *)",
-       list(transfer.select), kRepeatable},
-      {"sql-exclude-columns", "COLUMNS", "Columns to leave out", list(transfer.sql_exclude_columns),
-       kRepeatable},
-      {"columns", "NAME:TYPE", "Convert a column to a type, exactly",
-       column_types(transfer.columns), kRepeatable},
-      {"schema-naming", "NAMING",
-       "direct (the default) keeps column names; snake_case converts them",
-       naming(transfer.schema_naming)},
-      {"where", "SQL", "Read only the rows that meet this condition", text(transfer.where)},
-      {"scope", "CONDITION", "Narrow both the read and the deletes of cdc, scd2 and delete+insert",
-       text(transfer.scope)},
-      {"interval-start", "VALUE", "Where a first run or a backfill begins; binds :interval_start",
-       text(transfer.interval_start)},
-      {"interval-end", "VALUE", "Where a backfill ends; binds :interval_end",
-       text(transfer.interval_end)},
-      {"validity-columns", "FROM,TO", "scd2's two columns (default: _valid_from,_valid_to)",
-       [&transfer](const std::string& value) { transfer.validity_columns = split_list(value); }},
-      {"strip-nul", "", "Remove NUL characters from text, which PostgreSQL cannot store",
-       turn_on(transfer.strip_nul)},
-      {"mask", "COLUMN:MASK", "",
-       [](const std::string&) {
-         refuse("this version cannot mask. Leave the column out with --sql-exclude-columns.");
-       },
-       kRepeatable},
-  };
+  return grouped("Source and destination",
+                 {source_uri_flag(transfer.source_uri),
+                  {"source-table", "TABLE",
+                   "schema.table, a pattern such as 'public.*', or 'query:SELECT ...'; for files, "
+                   "a path, a sheet or nothing",
+                   text(transfer.source_table)},
+                  dest_uri_flag(transfer.dest_uri),
+                  {"dest-table", "TABLE",
+                   "The destination table, in which * is the source's name (default: the source's "
+                   "name)",
+                   text(transfer.dest_table)}}) +
+         grouped(
+             "Columns",
+             {{"primary-key", "COLUMNS", "The key (default: the source's declared key)",
+               list(transfer.primary_key), kRepeatable},
+              {"select", "COLUMNS", "The columns or SQL expressions to read (default: *)",
+               list(transfer.select), kRepeatable},
+              {"sql-exclude-columns", "COLUMNS", "Columns to leave out",
+               list(transfer.sql_exclude_columns), kRepeatable},
+              {"columns", "NAME:TYPE", "Convert a column to a type, exactly",
+               column_types(transfer.columns), kRepeatable},
+              {"mask", "COLUMN:MASK",
+               "Mask a column, as in email:hash, card:credit_card or salary:round:1000",
+               [&transfer](const std::string& value) { transfer.mask.push_back(value); },
+               kRepeatable},
+              {.name = "schema-naming",
+               .value = "NAMING",
+               .help = "direct (the default) keeps column names; snake_case converts them",
+               .set = naming(transfer.schema_naming),
+               .choices = {"direct", "snake_case"}},
+              {"validity-columns", "FROM,TO", "scd2's two columns (default: _valid_from,_valid_to)",
+               [&transfer](const std::string& value) {
+                 transfer.validity_columns = split_list(value);
+               }},
+              {"strip-nul", "", "Remove NUL characters from text, which PostgreSQL cannot store",
+               turn_on(transfer.strip_nul)}}) +
+         grouped("Rows", {{"where", "SQL", "Read only the rows that meet this condition",
+                           text(transfer.where)},
+                          {"scope", "CONDITION",
+                           "Narrow both the read and the deletes of cdc, scd2 and delete+insert",
+                           text(transfer.scope)},
+                          {"interval-start", "VALUE",
+                           "Where a first run or a backfill begins; binds :interval_start",
+                           text(transfer.interval_start)},
+                          {"interval-end", "VALUE", "Where a backfill ends; binds :interval_end",
+                           text(transfer.interval_end)}});
 }
 
 Flags verify_flags(VerifyRequest& request) {
-  Flags flags = transfer_flags(request);
-  flags.push_back({"samples", "ROWS", "How many rows of each kind to show (default: 5)",
-                   count(request.samples)});
-  return flags;
+  return transfer_flags(request) +
+         grouped("Output", {{"samples", "ROWS", "How many rows of each kind to show (default: 5)",
+                             count(request.samples)}});
+}
+
+Flags tables_flags(TablesRequest& request) {
+  return grouped(
+      "Many tables",
+      {{"only", "TABLES", "Take just these, by name or pattern", list(request.only), kRepeatable},
+       {"exclude", "TABLES", "Leave these out of the patterns", list(request.exclude), kRepeatable},
+       {"jobs", "N", "How many tables at a time (default: 4)", count(request.jobs)}});
+}
+
+Flags state_flags(StateRequest& request) {
+  return grouped("Destination",
+                 {dest_uri_flag(request.dest_uri),
+                  {"dest-table", "TABLE", "The table that is meant", text(request.dest_table)},
+                  {"state-name", "NAME", "One source of the table, as state show names it",
+                   text(request.state_name)}});
 }
 
 Flags context_flags(Context& context) {
-  return {
-      {"lock-timeout", "DURATION", "How long to wait for another run (default: 60s)",
-       duration(context.lock_timeout)},
-      {"memory-limit", "SIZE", "The memory that DuckDB may use (default: 1GB)",
-       size(context.memory_limit)},
-  };
+  return grouped("Resources",
+                 {{"lock-timeout", "DURATION", "How long to wait for another run (default: 60s)",
+                   duration(context.lock_timeout)},
+                  {"memory-limit", "SIZE", "The memory that DuckDB may use (default: 1GB)",
+                   size(context.memory_limit)}});
 }
 
 void set(const Flag& flag, const std::string& value) {

@@ -5,7 +5,8 @@
 #include <map>
 
 #include "core/text.h"
-#include "floodmark/verify.h"
+#include "floodmark/state.h"
+#include "floodmark/tables.h"
 
 namespace floodmark::options {
 
@@ -20,9 +21,14 @@ struct Flag {
   Setter set;         // A switch's is called only if it is on.
   Use use = Use::kOptional;
   std::string other_variable;
+  Names choices;      // For a shell to offer.
+  std::string group;  // Its heading in the help.
 };
 
 using Flags = std::vector<Flag>;
+
+Flags operator+(Flags first, const Flags& second);
+Flags grouped(const std::string& group, Flags flags);
 
 // A std::string, or an optional one.
 template <typename T>
@@ -39,21 +45,31 @@ Setter count(T& target) {
 
 // `names` are in the order of the enum.
 template <typename Enum, typename T>
-Setter choice(T& target, std::vector<std::string_view> names) {
-  return [&target, names = std::move(names)](const std::string& value) {
-    target = static_cast<Enum>(choose("value", value, names));
-  };
+Flag choice(std::string name, std::string value, std::string help, T& target,
+            const std::vector<std::string_view>& names) {
+  return {.name = std::move(name),
+          .value = std::move(value),
+          .help = std::move(help),
+          .set =
+              [&target, names](const std::string& given) {
+                target = static_cast<Enum>(choose("value", given, names));
+              },
+          .choices = {names.begin(), names.end()}};
 }
 
 Setter turn_on(bool& target);
 // Adds the items of a list with commas.
 Setter list(Names& target);
 
+Flag source_uri_flag(std::string& target);
 Flag dest_uri_flag(std::string& target);
 Flags transfer_flags(Transfer& transfer);
 // `note` is told of a flag that does nothing.
 Flags ingest_flags(IngestRequest& request, const Setter& note);
 Flags verify_flags(VerifyRequest& request);
+// Those that pick among the tables, and say how many load at once.
+Flags tables_flags(TablesRequest& request);
+Flags state_flags(StateRequest& request);
 Flags context_flags(Context& context);
 
 // Refuses a value that the flag does not take, under its name.

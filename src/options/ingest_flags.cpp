@@ -1,4 +1,5 @@
 #include "core/failure.h"
+#include "core/write_rule.h"
 #include "options/flags.h"
 
 namespace floodmark::options {
@@ -15,60 +16,73 @@ Flag ignored(const std::string& name, const std::string& value, const Setter& no
           Flag::Use::kRepeatable};
 }
 
+Flags strategy_flags(IngestRequest& request) {
+  Flag strategy{
+      "incremental-strategy", "STRATEGY",
+      "replace (the default), append (the default from files and Kafka), merge, upsert, "
+      "delete+insert, scd2 or cdc",
+      [&request](const std::string& value) { request.strategy = parse_write_strategy(value); }};
+  for (const WriteStrategy each : kWriteStrategies) strategy.choices.emplace_back(to_string(each));
+  return grouped("Writing",
+                 {strategy,
+                  {"full-refresh", "", "Forget the mark and reload the table, in one commit",
+                   turn_on(request.full_refresh)},
+                  {"partition-by", "COLUMNS", "Lay a folder or a Delta table out by these columns",
+                   list(request.partition_by), Flag::Use::kRepeatable}}) +
+         grouped(
+             "Guards",
+             {{"dry-run", "", "Make every check and print the plan, but change nothing",
+               turn_on(request.dry_run)},
+              {"max-deletes", "N|N%", "Fail, with nothing changed, rather than remove more rows",
+               text(request.max_deletes)},
+              choice<SchemaDrift>(
+                  "schema-change", "RULE",
+                  "evolve (the default) adds and widens columns; fail refuses all drift",
+                  request.schema_change, {"evolve", "fail"}),
+              {"source-is-complete", "", "The rows that the source shows are all there should be",
+               turn_on(request.source_is_complete)}});
+}
+
+Flags reading_flags(IngestRequest& request) {
+  return grouped(
+             "Reading what is new",
+             {{"incremental-key", "CURSOR",
+               "The column or SQL expression that tells which rows are new",
+               text(request.incremental_key)},
+              {"step", "STEP", "Commit in steps of the cursor, such as 1d or 100000",
+               step(request.step)},
+              {"lookback", "STEP", "Read this much below the mark again, such as 2h or 1000",
+               step(request.lookback)},
+              choice<NullCursor>("null-cursor", "RULE",
+                                 "Rows whose cursor is NULL: include (the default), skip or error",
+                                 request.null_cursor, {"include", "skip", "error"}),
+              choice<CursorBoundary>(
+                  "cursor-boundary", "BOUNDARY",
+                  "closed (the default) reads the overlap again; open reads only above the mark",
+                  request.cursor_boundary, {"closed", "open"}),
+              {"state-name", "NAME",
+               "Keep the mark under this name instead of the source's address",
+               text(request.state_name)},
+              {"filesystem-incremental", "", "Load each of a source's files once",
+               turn_on(request.filesystem_incremental)}}) +
+         grouped("Rows",
+                 {{"sql-limit", "ROWS",
+                   "Read this many rows at most; with a cursor, the lowest and their ties",
+                   count(request.sql_limit)},
+                  {"yield-limit", "PAGES", "The same, in pages", count(request.yield_limit)},
+                  {"page-size", "ROWS", "The rows in a page of --yield-limit (default: 50000)",
+                   count(request.page_size)}}) +
+         grouped("Resources",
+                 {{"extract-parallelism", "N",
+                   "Read a large table on this many connections (default: half the cores, up to 4)",
+                   count(request.extract_parallelism)}});
+}
+
 }  // namespace
 
 Flags ingest_flags(IngestRequest& request, const Setter& note) {
-  Flags flags = transfer_flags(request);
-  flags.insert(
-      flags.end(),
-      {
-          {"incremental-strategy", "STRATEGY",
-           "replace (the default), append (the default from files and Kafka), merge, upsert, "
-           "delete+insert, "
-           "scd2 or cdc",
-           [&request](const std::string& value) {
-             request.strategy = parse_write_strategy(value);
-           }},
-          {"incremental-key", "CURSOR",
-           "The column or SQL expression that tells which rows are new",
-           text(request.incremental_key)},
-          {"step", "STEP", "Commit in steps of the cursor, such as 1d or 100000",
-           step(request.step)},
-          {"lookback", "STEP", "Read this much below the mark again, such as 2h or 1000",
-           step(request.lookback)},
-          {"null-cursor", "RULE", "Rows whose cursor is NULL: include (the default), skip or error",
-           choice<NullCursor>(request.null_cursor, {"include", "skip", "error"})},
-          {"cursor-boundary", "BOUNDARY",
-           "closed (the default) reads the overlap again; open reads only above the mark",
-           choice<CursorBoundary>(request.cursor_boundary, {"closed", "open"})},
-          {"sql-limit", "ROWS",
-           "Read this many rows at most; with a cursor, the lowest and their ties",
-           count(request.sql_limit)},
-          {"yield-limit", "PAGES", "The same, in pages", count(request.yield_limit)},
-          {"page-size", "ROWS", "The rows in a page of --yield-limit (default: 50000)",
-           count(request.page_size)},
-          {"max-deletes", "N|N%", "Fail, with nothing changed, rather than remove more rows",
-           text(request.max_deletes)},
-          {"schema-change", "RULE",
-           "evolve (the default) adds and widens columns; fail refuses all drift",
-           choice<SchemaDrift>(request.schema_change, {"evolve", "fail"})},
-          {"state-name", "NAME", "Keep the mark under this name instead of the source's address",
-           text(request.state_name)},
-          {"source-is-complete", "", "The rows that the source shows are all there should be",
-           turn_on(request.source_is_complete)},
-          {"full-refresh", "", "Forget the mark and reload the table, in one commit",
-           turn_on(request.full_refresh)},
-          {"dry-run", "", "Make every check and print the plan, but change nothing",
-           turn_on(request.dry_run)},
-          {"extract-parallelism", "N",
-           "Read a large table on this many connections (default: half the cores, up to 4)",
-           count(request.extract_parallelism)},
-          {"filesystem-incremental", "", "Load each of a source's files once",
-           turn_on(request.filesystem_incremental)},
-          {"partition-by", "COLUMNS", "Lay a folder or a Delta table out by these columns",
-           list(request.partition_by), Flag::Use::kRepeatable},
-          ignored("yes", "", note),
-      });
+  Flags flags = transfer_flags(request) + strategy_flags(request) + reading_flags(request);
+  flags.push_back(ignored("yes", "", note));
   for (const char* name :
        {"progress", "cluster-by", "sql-backend", "sql-reflection-level", "loader-file-format",
         "loader-file-size", "pipelines-dir", "staging-bucket"}) {

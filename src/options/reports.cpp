@@ -9,18 +9,38 @@ Json cells_json(const RowDifference::Cells& cells) {
   return json;
 }
 
+Json window_json(const std::optional<Window>& window) {
+  if (!window) return nullptr;
+  const auto& [expression, start, stop] = *window;
+  return {{"expression", expression},
+          {"start", to_json(start.value)},
+          {"start_included", start.value && start.included},
+          {"stop", to_json(stop.value)},
+          {"stop_included", stop.value && stop.included}};
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename Report, typename... More>
+Json tables_json(const TablesReport<Report>& whole, More... more) {
+  Json tables = Json::array();
+  for (const auto& [name, dest_table, report, error] : whole.tables) {
+    const char* failure = error && error->kind() == ErrorKind::kRefused ? "refused" : "failed";
+    Json& table =
+        tables.emplace_back(Json{{"source_table", name},
+                                 {"status", error ? failure : (report ? "done" : "skipped")},
+                                 {"error", error ? Json(error->what()) : Json()}});
+    if (report) table.update(report_json(*report, more...));
+  }
+  return {{"tables", tables}, {"failed", whole.failures()}, {"seconds", whole.seconds}};
+}
+
 }  // namespace
 
 Json report_json(const IngestReport& report, bool dry_run) {
-  Json window;
-  if (report.window) {
-    const auto& [expression, start, stop] = *report.window;
-    window = {{"expression", expression},
-              {"start", to_json(start.value)},
-              {"start_included", start.value && start.included},
-              {"stop", to_json(stop.value)},
-              {"stop_included", stop.value && stop.included}};
-  }
   Json changes = Json::array();
   for (const auto& [kind, column, from, to] : report.schema_changes) {
     changes.push_back({{"change", to_string(kind)},
@@ -36,7 +56,7 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"rows_inserted", report.rows.inserted},
           {"rows_updated", report.rows.updated},
           {"rows_deleted", report.rows.deleted},
-          {"window", window},
+          {"window", window_json(report.window)},
           {"mark", to_json(report.mark)},
           {"schema_changes", changes},
           {"reads", plan.reads},
@@ -69,6 +89,53 @@ Json report_json(const VerifyReport& report) {
           {"differing_columns", report.differing_columns},
           {"missing_columns", report.missing_columns},
           {"samples", samples}};
+}
+
+Json report_json(const TablesReport<IngestReport>& report, bool dry_run) {
+  return tables_json(report, dry_run);
+}
+
+Json report_json(const TablesReport<VerifyReport>& report) {
+  Json json = tables_json(report);
+  json["equal"] = std::ranges::all_of(
+      report.tables, [](const auto& table) { return table.report && table.report->equal(); });
+  return json;
+}
+
+Json report_json(const std::vector<DiscoveredTable>& tables) {
+  Json all = Json::array();
+  for (const DiscoveredTable& table : tables) {
+    Json cursors = Json::array();
+    for (const LikelyCursor& cursor : table.cursors)
+      cursors.push_back({{"column", cursor.column}, {"indexed", or_null(cursor.indexed)}});
+    all.push_back({{"table", table.name},
+                   {"is_view", table.is_view},
+                   {"rows", or_null(table.rows)},
+                   {"bytes", or_null(table.bytes)},
+                   {"key", table.key},
+                   {"cursors", cursors},
+                   {"strategy", to_string(table.strategy)},
+                   {"error", table.problem.empty() ? Json() : Json(table.problem)}});
+  }
+  return {{"tables", all}};
+}
+
+Json report_json(const std::vector<PastRun>& runs) {
+  Json all = Json::array();
+  for (const PastRun& run : runs) {
+    all.push_back({{"table", run.table},
+                   {"source", run.source},
+                   {"started_at", run.started_at},
+                   {"strategy", to_string(run.strategy)},
+                   {"rows_read", run.rows.read},
+                   {"rows_inserted", run.rows.inserted},
+                   {"rows_updated", run.rows.updated},
+                   {"rows_deleted", run.rows.deleted},
+                   {"window", window_json(run.window)},
+                   {"commits", run.commits},
+                   {"seconds", run.seconds}});
+  }
+  return {{"runs", all}};
 }
 
 }  // namespace floodmark::options

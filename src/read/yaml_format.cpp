@@ -1,15 +1,12 @@
 #include "read/yaml_format.h"
 
-#include <yaml-cpp/emitfromevents.h>
-#include <yaml-cpp/yaml.h>
-
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "core/failure.h"
 #include "core/number_text.h"
 #include "core/text.h"
 #include "core/value_order.h"
+#include "read/yaml_document.h"
 
 namespace floodmark {
 namespace {
@@ -30,17 +27,6 @@ void check_version(const std::string& text) {
   const std::string version(trim(text.substr(start, text.find_first_of("\r\n", start) - start)));
   if (version != std::to_string(kFormat))
     refuse("it has format {}, and this floodmark reads format {}", version, kFormat);
-}
-
-// Load would ignore what follows the first document, and LoadAll never ends on a stray comma.
-YAML::Node only_document(const std::string& text) {
-  std::istringstream input(text);
-  YAML::Parser parser(input);
-  YAML::Emitter unused;
-  YAML::EmitFromEvents events(unused);
-  if (parser.HandleNextDocument(events) && parser.HandleNextDocument(events))
-    refuse("something follows its list of marks");
-  return YAML::Load(text);
 }
 
 std::string scalar(const YAML::Node& node, std::string_view what) {
@@ -119,9 +105,7 @@ std::vector<MarkEntry> parse_mark_file(const std::string& text) {
   check_version(text);
   std::vector<MarkEntry> entries;
   try {
-    // YAML allows lines that end in CR alone, and yaml-cpp does not.
-    const YAML::Node list =
-        only_document(contains(text, "\n") ? text : replace_all(text, "\r", "\n"));
+    const YAML::Node list = only_document(text);
     if (!list.IsSequence() && !list.IsNull()) refuse("it is not a list of marks");
     for (const YAML::Node& node : list) entries.push_back(parse_entry(node));
   } catch (const YAML::Exception& error) {

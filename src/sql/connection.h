@@ -74,6 +74,9 @@ class SqlConnection : public SqlReader {
   // changes exactly one row.
   virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
   virtual void commit() { execute("COMMIT"); }
+
+  // Makes it as a new one would be, so that it can serve another table. False if it cannot.
+  virtual bool renew() { return false; }
 };
 
 // Sixteen characters that stand for a table in the names of its lock and of its staging tables.

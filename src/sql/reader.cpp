@@ -13,6 +13,37 @@ Names SqlReader::strings(const std::string& sql) {
   return values;
 }
 
+std::vector<ListedTable> SqlReader::list_tables() {
+  std::string usual;
+  try {
+    usual = resolve({"", "_floodmark_state"}).schema;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRefused) throw;  // Else the URI names no default.
+  }
+  std::vector<ListedTable> listed;
+  for (const TableName& table : tables()) {
+    const auto info = inspect(table);
+    if (info)
+      listed.push_back({table, info->is_view ? ListedTable::Kind::kView : ListedTable::Kind::kTable,
+                        table.schema == usual});
+  }
+  return listed;
+}
+
+std::vector<ListedTable> listed_tables(const std::vector<Row>& rows) {
+  std::vector<ListedTable> listed;
+  listed.reserve(rows.size());
+  for (const Row& row : rows)
+    listed.push_back({{cell(row, 0), cell(row, 1)},
+                      static_cast<ListedTable::Kind>(parse_integer(cell(row, 2))),
+                      cell(row, 3) == "1"});
+  return listed;
+}
+
+TableFacts facts_in(const Row& row, std::optional<Names> indexed) {
+  return {try_parse_integer(cell(row, 0)), try_parse_integer(cell(row, 1)), std::move(indexed)};
+}
+
 std::string reshaped(const std::string& select, const Names& names, const Names& values) {
   if (names == values) return select;
   return fmt::format("SELECT {} FROM ({}) AS floodmark_rows({})", join(values), select,

@@ -76,6 +76,13 @@ class SqlReader {
   virtual TableName resolve(const TableName& name) = 0;
   virtual std::optional<TableInfo> inspect(const TableName& table) = 0;
   virtual std::vector<TableName> tables() = 0;
+  // The same, with their kinds. Unless overridden, it inspects each.
+  virtual std::vector<ListedTable> list_tables();
+  virtual TableFacts facts(const TableName& /*table*/) { return {}; }
+  // By the planner.
+  virtual std::optional<std::int64_t> estimate_rows(const std::string& /*select*/) {
+    return std::nullopt;
+  }
 
   // Lets an engine with loose types judge a cursor by its values.
   virtual Cursor classify(Cursor cursor, const std::string& /*select*/) { return cursor; }
@@ -98,6 +105,11 @@ class SqlReader {
 
 // A row's cell, with NULL as "".
 inline std::string cell(const Row& row, std::size_t index) { return row.at(index).value_or(""); }
+
+// From rows of a schema, a name, the number of a ListedTable::Kind, and 1 for the default schema.
+std::vector<ListedTable> listed_tables(const std::vector<Row>& rows);
+// From a row of the numbers of rows and of bytes, either of them NULL.
+TableFacts facts_in(const Row& row, std::optional<Names> indexed);
 
 // The SELECT as it is if `values` are just `names`. Otherwise those expressions over its result,
 // with its columns renamed to `names`.

@@ -8,7 +8,7 @@
 namespace floodmark {
 
 std::unique_ptr<Source> SqlConnector::open_source(const Relation& relation) {
-  return open_sql_source(connect(Purpose::kSource), relation);
+  return open_sql_source(borrow(Purpose::kSource), relation);
 }
 
 std::unique_ptr<Destination> SqlConnector::open_destination(const TableName& table) {
@@ -17,6 +17,30 @@ std::unique_ptr<Destination> SqlConnector::open_destination(const TableName& tab
 
 std::vector<TableName> SqlConnector::loaded_tables() {
   return StateTable::loaded_tables(*connect(Purpose::kSource));
+}
+
+std::vector<ListedTable> SqlConnector::list_tables() {
+  return borrow(Purpose::kSource)->list_tables();
+}
+
+void SqlConnector::reuse_connections() { kept_ = std::make_shared<Kept>(); }
+
+std::shared_ptr<SqlConnection> SqlConnector::borrow(Purpose purpose) {
+  if (!kept_) return connect(purpose);
+  std::unique_ptr<SqlConnection> connection = std::move((*kept_)[purpose]);
+  if (!connection || !connection->renew()) connection = connect(purpose);
+  // Not before, since it may be what keeps a file open.
+  if (purpose == Purpose::kWrite) kept_->erase(Purpose::kInspect);
+  return {
+      connection.release(), [kept = kept_, purpose](SqlConnection* returned) {
+        std::unique_ptr<SqlConnection> owner(returned);
+        try {
+          if (std::uncaught_exceptions() == 0 && owner->renew())
+            (*kept)[purpose] = std::move(owner);
+        } catch (
+            const std::exception&) {  // NOLINT(bugprone-empty-catch): the next table connects anew.
+        }
+      }};
 }
 
 bool check_database_file(const std::filesystem::path& path, Purpose purpose) {

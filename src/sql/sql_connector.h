@@ -29,6 +29,17 @@ class SqlConnector : public Connector {
   std::unique_ptr<Source> open_source(const Relation& relation) override;
   std::unique_ptr<Destination> open_destination(const TableName& table) override;
   std::vector<TableName> loaded_tables() override;
+
+  bool has_catalog() const override { return true; }
+  std::vector<ListedTable> list_tables() override;
+  void reuse_connections() override;
+  // One that was kept, else a new one. It is kept again when it is dropped, unless by an exception.
+  std::shared_ptr<SqlConnection> borrow(Purpose purpose);
+
+ private:
+  using Kept = std::map<Purpose, std::unique_ptr<SqlConnection>>;
+
+  std::shared_ptr<Kept> kept_;  // Null unless connections are reused, which is then by one thread.
 };
 
 // Whether an embedded engine's file exists. Fails if it is needed and missing, or if it could

@@ -50,7 +50,7 @@ class SqlDestination : public Destination {
   const Recalled& recall(Access access) override {
     if (!connection_)
       connection_ =
-          connector_->connect(access == Access::kWrite ? Purpose::kWrite : Purpose::kInspect);
+          connector_->borrow(access == Access::kWrite ? Purpose::kWrite : Purpose::kInspect);
     only_looks_ = access == Access::kRead;
     if (access == Access::kWrite) connection_->begin_load(connection_->resolve(target_.name));
     // Resolved under the lock, since the run that held it may have created the table.
@@ -75,7 +75,7 @@ class SqlDestination : public Destination {
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     // It has only looked so far, but will stage rows.
     if (spec.is_shared && only_looks_ && connection_->takes_parts())
-      connection_ = connector_->connect(Purpose::kWrite);
+      connection_ = connector_->borrow(Purpose::kWrite);
     return prepare_sql_load(*connection_, connector_->context(), target_, spec);
   }
 
@@ -88,7 +88,7 @@ class SqlDestination : public Destination {
 
  private:
   std::shared_ptr<SqlConnector> connector_;
-  std::unique_ptr<SqlConnection> connection_;
+  std::shared_ptr<SqlConnection> connection_;
   bool only_looks_ = false;
   LoadTarget target_;
   std::optional<StateTable> state_;

@@ -6,9 +6,15 @@
 namespace floodmark {
 namespace {
 
+bool is_narrow(const Query& query) {
+  return std::ranges::any_of(query.ranges, [](const CursorRange& range) {
+    return !range.window || range.window->start.value;
+  });
+}
+
 class SqlSource : public Source {
  public:
-  SqlSource(std::unique_ptr<SqlReader> connection, Relation relation, Schema columns,
+  SqlSource(std::shared_ptr<SqlReader> connection, Relation relation, Schema columns,
             TableInfo table)
       : connection_(std::move(connection)),
         relation_(std::move(relation)),
@@ -31,6 +37,17 @@ class SqlSource : public Source {
       if (find_column(columns_, column.name) == nullptr) hidden.push_back(column.name);
     }
     return hidden;
+  }
+
+  TableFacts facts() override {
+    return relation_.is_query() ? TableFacts{} : connection_->facts(relation_.table);
+  }
+
+  std::optional<std::int64_t> estimate_rows(const Query& query) override {
+    if (const auto planned = connection_->estimate_rows(builder_.select(query))) return planned;
+    return is_narrow(query) || query.limit || !query.where.empty() || !query.scope.empty()
+               ? std::nullopt
+               : facts().rows;
   }
 
   Schema schema(const Query& query) override {
@@ -99,10 +116,7 @@ class SqlSource : public Source {
     const bool plain = std::ranges::all_of(query.columns, [this](const std::string& item) {
       return item == "*" || find_column(columns_, item) != nullptr;
     });
-    const bool narrow = std::ranges::any_of(query.ranges, [](const CursorRange& range) {
-      return !range.window || range.window->start.value;
-    });
-    if (!plain || narrow || relation_.is_query() || query.limit || query.without ||
+    if (!plain || is_narrow(query) || relation_.is_query() || query.limit || query.without ||
         !query.order.empty())
       return {};
     return connection_->slices(relation_.table);
@@ -139,7 +153,7 @@ class SqlSource : public Source {
     refuse("the columns, cursor or filter do not fit {}: {}", describe(relation_), error.what());
   }
 
-  std::unique_ptr<SqlReader> connection_;
+  std::shared_ptr<SqlReader> connection_;
   Relation relation_;
   Schema columns_;
   TableInfo table_;  // Empty for a query.
@@ -164,7 +178,7 @@ class SqlSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlReader> connection, Relation relation) {
+std::unique_ptr<Source> open_sql_source(std::shared_ptr<SqlReader> connection, Relation relation) {
   TableInfo table;
   if (!relation.is_query()) {
     const TableName resolved = connection->resolve(relation.table);

@@ -6,6 +6,6 @@
 namespace floodmark {
 
 // A table, view or query of any SQL engine. Fails if it does not exist.
-std::unique_ptr<Source> open_sql_source(std::unique_ptr<SqlReader> connection, Relation relation);
+std::unique_ptr<Source> open_sql_source(std::shared_ptr<SqlReader> connection, Relation relation);
 
 }  // namespace floodmark

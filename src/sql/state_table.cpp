@@ -8,6 +8,13 @@ namespace floodmark {
 namespace {
 
 constexpr int kFormat = 1;
+constexpr std::string_view kRuns = "runs_json";
+
+bool keeps_runs(const std::optional<TableInfo>& table) {
+  return table && std::ranges::any_of(table->columns, [](const StoredColumn& column) {
+           return equal_ignoring_case(column.name, kRuns);
+         });
+}
 
 }  // namespace
 
@@ -21,18 +28,20 @@ void check_state_format(const TableName& table, const std::string& found, int kn
 StateTable::StateTable(SqlConnection& connection, TableName table)
     : connection_(&connection),
       table_(std::move(table)),
-      state_table_{table_.schema, std::string(kStateTable)},
-      exists_(connection.inspect(state_table_).has_value()) {
-  if (!exists_) return;
+      state_table_{table_.schema, std::string(kStateTable)} {
+  const auto found = connection.inspect(state_table_);
+  keeps_runs_ = keeps_runs(found);
+  if (!found) return;
   const Dialect& dialect = connection.dialect();
   for (const Row& row : connection.query(
            fmt::format("SELECT format_version, source, checkpoint_json, load_ids, updated_at, "
-                       "table_identity, version FROM {} WHERE table_name = {} ORDER BY source",
-                       dialect.table(state_table_), dialect.text_literal(table_.name)))) {
+                       "table_identity, version, {} FROM {} WHERE table_name = {} ORDER BY source",
+                       keeps_runs_ ? kRuns : "''", dialect.table(state_table_),
+                       dialect.text_literal(table_.name)))) {
     check_state_format(state_table_, cell(row, 0), kFormat);
     Names load_ids = split(cell(row, 3), ' ');
     std::erase(load_ids, "");
-    rows_.push_back({{cell(row, 1), cell(row, 2), load_ids, cell(row, 4)},
+    rows_.push_back({{cell(row, 1), cell(row, 2), load_ids, cell(row, 4), cell(row, 7)},
                      cell(row, 5),
                      parse_integer(cell(row, 6))});
   }
@@ -40,14 +49,18 @@ StateTable::StateTable(SqlConnection& connection, TableName table)
 
 void StateTable::create(SqlConnection& connection, const std::string& schema) {
   const Dialect& dialect = connection.dialect();
+  const TableName table{schema, std::string(kStateTable)};
   connection.ensure_shared_table(
-      {schema, std::string(kStateTable)},
+      table,
       fmt::format(
           "table_name {0} NOT NULL, source {1} NOT NULL, format_version INTEGER NOT NULL, version "
           "{3} NOT NULL, table_identity {2} NOT NULL, load_ids {2} NOT NULL, checkpoint_json {2} "
-          "NOT NULL, updated_at {2} NOT NULL, PRIMARY KEY (table_name, source)",
+          "NOT NULL, updated_at {2} NOT NULL, {4} {2}, PRIMARY KEY (table_name, source)",
           dialect.own_text(128), dialect.own_text(640), dialect.own_text(std::nullopt),
-          dialect.stored_type(Type::integer(64)).native.name));
+          dialect.stored_type(Type::integer(64)).native.name, kRuns));
+  if (!keeps_runs(connection.inspect(table)))
+    connection.execute(fmt::format("ALTER TABLE {} ADD {} {}", dialect.table(table), kRuns,
+                                   dialect.own_text(std::nullopt)));
 }
 
 std::vector<TableName> StateTable::loaded_tables(SqlReader& connection) {
@@ -72,7 +85,7 @@ std::vector<StoredState> StateTable::states(const std::string& identity) const {
 }
 
 void StateTable::store(const std::vector<StoredState>& states, const std::string& identity) {
-  if (!exists_ && !states.empty()) create(*connection_, table_.schema);
+  if (!keeps_runs_ && !states.empty()) create(*connection_, table_.schema);
   for (const StoredState& state : states) {
     const auto old = std::ranges::find(rows_, state.source,
                                        [](const StoredRow& row) { return row.state.source; });
@@ -89,11 +102,12 @@ void StateTable::write(const StoredState& state, const std::string& identity,
   const Dialect& dialect = connection_->dialect();
   const auto text = [&dialect](std::string_view value) { return dialect.text_literal(value); };
   const std::string table = dialect.table(state_table_);
-  const Names columns = {"format_version", "version",         "table_identity",
-                         "load_ids",       "checkpoint_json", "updated_at"};
+  const Names columns = {"format_version",  "version",    "table_identity",  "load_ids",
+                         "checkpoint_json", "updated_at", std::string(kRuns)};
   const Names values = {std::to_string(kFormat), std::to_string(version + 1),
                         text(identity),          text(join(state.load_ids, " ")),
-                        text(state.checkpoint),  text(Instant::now().text(true))};
+                        text(state.checkpoint),  text(Instant::now().text(true)),
+                        text(state.runs)};
   Names assignments;
   for (std::size_t i = 0; i < columns.size(); ++i)
     assignments.push_back(columns[i] + " = " + values[i]);

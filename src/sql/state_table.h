@@ -16,7 +16,7 @@ class StateTable {
  public:
   StateTable(SqlConnection& connection, TableName table);
 
-  // Unless the schema has one.
+  // Unless the schema has one. To one without the column of runs, it adds that.
   static void create(SqlConnection& connection, const std::string& schema);
   static std::vector<TableName> loaded_tables(SqlReader& connection);
 
@@ -37,7 +37,8 @@ class StateTable {
   SqlConnection* connection_;
   TableName table_;
   TableName state_table_;
-  bool exists_;
+
+  bool keeps_runs_ = false;
   std::vector<StoredRow> rows_;
 };
 

@@ -1,7 +1,9 @@
 #include "transform/conversion.h"
 
+#include "core/discretion.h"
 #include "core/failure.h"
 #include "transform/cast.h"
+#include "transform/masked_values.h"
 
 namespace floodmark {
 namespace {
@@ -15,6 +17,12 @@ class Conversion : public BatchStream {
         layout_(layout_of(written_)) {}
 
   Batch next() override {
+    return discreetly(has_mask(routes_), [this] { return next_converted(); });
+  }
+  void interrupt() override { input_->interrupt(); }
+
+ private:
+  Batch next_converted() {
     const Batch batch = input_->next();
     if (!batch) return nullptr;
     arrow::ArrayDataVector columns = batch->column_data();
@@ -27,9 +35,6 @@ class Conversion : public BatchStream {
     return arrow::RecordBatch::Make(layout_, batch->num_rows(), std::move(columns));
   }
 
-  void interrupt() override { input_->interrupt(); }
-
- private:
   void check_key(const arrow::ArrayData& values, const std::string& name) const {
     if (values.GetNullCount() == 0) return;
     const ColumnView view(values);
@@ -50,6 +55,11 @@ class Conversion : public BatchStream {
       values = cast(values, type, {route.source.name, *route.hint}, rows_);
       type = *route.hint;
     }
+    if (route.mask) {
+      const Column result{route.source.name, route.offered_type()};
+      values = masked(*values, type, *route.mask, result, rows_);
+      type = result.type;
+    }
     return cast(values, type, {route.source.name, written.type}, rows_);
   }
 
@@ -64,6 +74,7 @@ class Conversion : public BatchStream {
 
 Type ColumnRoute::offered_type() const {
   Type type = hint.value_or(source.type);
+  if (mask) return mask->result_type({source.name, type});
   // Values that are to be changed must not bypass the change.
   if (strips_nul) type.native.reach = std::min(type.native.reach, NativeType::Reach::kPortable);
   return type;
@@ -71,6 +82,15 @@ Type ColumnRoute::offered_type() const {
 
 WireColumn ColumnRoute::read_as(const WireColumn& written) const {
   if (written.transport != Transport::kTyped) return {source.name, source.type, written.transport};
+  // A mask must see the same text whatever the destination, and whatever type the other values
+  // suggest.
+  if (mask && !hint) {
+    const TypeKind kind = source.type.kind;
+    const bool as_text = source.type.inferred ? mask->takes_text() && kind != TypeKind::kText
+                         : source.type.loose  ? kind != TypeKind::kBinary && kind != TypeKind::kUuid
+                                              : kind == TypeKind::kDecimal;
+    return {source.name, source.type, as_text ? Transport::kText : Transport::kTyped};
+  }
   // Text that only looked like a number or a time goes into a column of text as it was written.
   if (source.type.inferred && !hint) {
     const bool as_written =
@@ -85,6 +105,11 @@ WireColumn ColumnRoute::read_as(const WireColumn& written) const {
       overrules_loose || (source.type.kind == TypeKind::kDecimal && !source.type.loose &&
                           (hint || has_text_layout(written.type)));
   return {source.name, source.type, as_text ? Transport::kText : Transport::kTyped};
+}
+
+bool has_mask(const Routes& routes) {
+  return std::ranges::any_of(routes,
+                             [](const ColumnRoute& route) { return route.mask.has_value(); });
 }
 
 std::size_t column_position(const Names& names, const std::string& typed, std::string_view option) {

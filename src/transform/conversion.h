@@ -1,10 +1,11 @@
 // The way of each column from the source to the destination: how it is read, the type that the
-// user gave it, and the type that it is written in.
+// user gave it, its mask, and the type that it is written in.
 #pragma once
 
 #include <map>
 
 #include "core/batch.h"
+#include "transform/mask.h"
 
 namespace floodmark {
 
@@ -12,7 +13,8 @@ struct ColumnRoute {
   Column source;
   std::optional<Type> hint;
   bool strips_nul = false;
-  bool is_key = false;  // A NULL in it is a data error.
+  bool is_key = false;       // A NULL in it is a data error.
+  std::optional<Mask> mask;  // It sees the value in the type of the hint.
 
   // The type that the destination is offered.
   Type offered_type() const;
@@ -21,6 +23,8 @@ struct ColumnRoute {
 };
 
 using Routes = std::vector<ColumnRoute>;
+
+bool has_mask(const Routes& routes);
 
 // `types` maps a column's name to a type's. Refuses a name that is not among the columns.
 Routes routes_of(const Schema& columns, const std::map<std::string, std::string>& types,

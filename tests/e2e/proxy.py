@@ -17,6 +17,7 @@ class Proxy:
         address = re.search(r"127\.0\.0\.1:(\d+)", database.uri)
         self.server = ("127.0.0.1", int(address[1]))
         self.cue, self.action, self.times, self.fired = cue, action, times, 0
+        self.engine = "proxy"  # So that another can stand before it.
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.uri = database.uri.replace(address[0], f"127.0.0.1:{self.listener.getsockname()[1]}")
         self.uri += "?sslmode=disable" * (database.engine == "postgres") + (options or "")

@@ -60,7 +60,6 @@ REFUSED = [
     ({"where": "1=1) OR (1=1"}, "unmatched bracket"),
     ({"where": "1=1; DROP TABLE t"}, "more than one statement"),
     ({"where": ""}, "the value is empty"),
-    ({"mask": "v:hash"}, "cannot mask"),
     ({"filesystem_incremental": True, "strategy": "append"}, "file sources"),
     ({"max_deletes": "many"}, "1000 or 5%"),
     ({"columns": "v:txet"}, "Did you mean text?"),

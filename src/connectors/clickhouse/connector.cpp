@@ -21,6 +21,10 @@ class ClickHouseConnector : public Connector {
   std::vector<TableName> loaded_tables() override {
     return clickhouse::loaded_tables(settings_, context());
   }
+  bool has_catalog() const override { return true; }
+  std::vector<ListedTable> list_tables() override {
+    return Session(settings_, context(), Purpose::kSource).list_tables();
+  }
 
  private:
   Settings settings_;

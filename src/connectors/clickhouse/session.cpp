@@ -198,6 +198,16 @@ std::optional<TableInfo> Session::inspect(const TableName& table) {
   return info;
 }
 
+TableFacts Session::facts(const TableName& table) {
+  return facts_in(
+      query(
+          fmt::format(
+              "SELECT total_rows, total_bytes FROM system.tables WHERE database = {} AND name = {}",
+              dialect().text_literal(table.schema), dialect().text_literal(table.name)))
+          .at(0),
+      std::nullopt);
+}
+
 std::vector<TableName> Session::tables() {
   std::vector<TableName> names;
   for (const Row& row : query("SELECT database, name FROM system.tables WHERE lower(database) NOT "

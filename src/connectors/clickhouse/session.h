@@ -30,6 +30,7 @@ class Session : public SqlReader {
   // Its identity is its UUID, and its key is the one that it is sorted by, which may repeat.
   std::optional<TableInfo> inspect(const TableName& table) override;
   std::vector<TableName> tables() override;
+  TableFacts facts(const TableName& table) override;
   // Each statement has its own.
   void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
                       Completeness /*completeness*/) override {}

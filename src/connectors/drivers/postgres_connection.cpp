@@ -103,6 +103,8 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries {
     return info;
   }
   std::vector<TableName> tables() override { return postgres::tables(*this); }
+  std::vector<ListedTable> list_tables() override { return postgres::list_tables(*this); }
+  TableFacts facts(const TableName& table) override { return postgres::facts(*this, table); }
   std::string stamp(const TableName& table) override {
     return strings("SELECT " + postgres::oid_of(table)).at(0);
   }

@@ -62,15 +62,26 @@ Schema describe(DuckSession& session, const std::string& select) {
   return columns;
 }
 
+std::vector<ListedTable> list_tables(DuckSession& session) {
+  return listed_tables(session.query(
+      "SELECT schema_name, table_name, kind, CAST(schema_name = 'main' AS INTEGER) FROM (SELECT "
+      "database_name, schema_name, table_name, 0 AS kind FROM duckdb_tables() "
+      "UNION ALL SELECT database_name, schema_name, view_name, 1 FROM duckdb_views() WHERE NOT "
+      "internal) WHERE "
+      "database_name = current_database() ORDER BY 1, 2"));
+}
+
 std::vector<TableName> tables(DuckSession& session) {
   std::vector<TableName> names;
-  for (const Row& row : session.query(
-           "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = "
-           "current_database() UNION ALL SELECT schema_name, view_name FROM duckdb_views() WHERE "
-           "database_name = current_database() AND NOT internal ORDER BY 1, 2")) {
-    names.push_back({cell(row, 0), cell(row, 1)});
-  }
+  for (const ListedTable& table : list_tables(session)) names.push_back(table.name);
   return names;
+}
+
+// It skips rows by each column's bounds, so an index is no matter.
+TableFacts facts(DuckSession& session, const TableName& table) {
+  return facts_in(
+      session.query("SELECT max(estimated_size), NULL FROM " + about("duckdb_tables", table)).at(0),
+      std::nullopt);
 }
 
 TableName resolve(DuckSession& session, const TableName& name) {

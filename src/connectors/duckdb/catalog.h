@@ -12,6 +12,8 @@ TableName resolve(DuckSession& session, const TableName& name);
 std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
                                  const TableName& table);
 std::vector<TableName> tables(DuckSession& session);
+std::vector<ListedTable> list_tables(DuckSession& session);
+TableFacts facts(DuckSession& session, const TableName& table);
 std::optional<TableDefinition> definition_to_rebuild(DuckSession& session,
                                                      const DuckDialect& dialect,
                                                      const TableName& table);

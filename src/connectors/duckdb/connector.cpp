@@ -93,6 +93,8 @@ class DuckConnection : public SqlConnection {
     return duckdb::inspect(session_, dialect_, table);
   }
   std::vector<TableName> tables() override { return duckdb::tables(session_); }
+  std::vector<ListedTable> list_tables() override { return duckdb::list_tables(session_); }
+  TableFacts facts(const TableName& table) override { return duckdb::facts(session_, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return duckdb::definition_to_rebuild(session_, dialect_, table);
   }
@@ -127,6 +129,11 @@ class DuckConnection : public SqlConnection {
     turn_.reset();
   }
 
+  // Memory stands in for a file only while that is missing.
+  bool renew() override {
+    return !turn_ && !(file_->in_memory() && std::filesystem::exists(path_));
+  }
+
  private:
   std::shared_ptr<DatabaseFile> file_;
   std::shared_ptr<void> turn_;  // Before the session, so that it is given up after a rollback.
@@ -156,6 +163,7 @@ class DuckConnector : public SqlConnector {
   }
 
   NameRules name_rules() const override { return {.ignores_case = true}; }
+  bool loads_one_at_a_time() const override { return true; }
 
   void expect_writes(const Connector& writer) override {
     const auto* other = dynamic_cast<const DuckConnector*>(&writer);

@@ -20,6 +20,7 @@ class DatabaseFile {
   ~DatabaseFile();
 
   const DuckDatabase& database() const { return database_; }
+  bool in_memory() const { return path_.empty(); }
   bool writable() const { return guard_.has_value(); }
 
   // One load at a time, as between processes. The turn lasts as long as the result.

@@ -22,11 +22,12 @@ inline std::vector<StoredState> dated(std::vector<StoredState> states,
 
 inline Json to_json(const std::vector<StoredState>& states) {
   Json json = Json::array();
-  for (const auto& [source, checkpoint, load_ids, updated_at] : states)
+  for (const auto& [source, checkpoint, load_ids, updated_at, runs] : states)
     json.push_back({{"source", source},
                     {"checkpoint_json", checkpoint},
                     {"load_ids", load_ids},
-                    {"updated_at", updated_at}});
+                    {"updated_at", updated_at},
+                    {"runs_json", runs}});
   return json;
 }
 
@@ -34,7 +35,8 @@ inline std::vector<StoredState> states_from(const Json& json) {
   std::vector<StoredState> states;
   for (const Json& state : json)
     states.push_back({state.at("source"), state.at("checkpoint_json"),
-                      state.at("load_ids").get<Names>(), state.at("updated_at")});
+                      state.at("load_ids").get<Names>(), state.at("updated_at"),
+                      state.value("runs_json", "")});
   return states;
 }
 

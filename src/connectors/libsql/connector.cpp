@@ -82,6 +82,8 @@ class RemoteConnection : public SqlConnection {
     return info;
   }
   std::vector<TableName> tables() override { return sqlite::tables(*this); }
+  std::vector<ListedTable> list_tables() override { return sqlite::list_tables(*this); }
+  TableFacts facts(const TableName& table) override { return sqlite::facts(*this, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return sqlite::definition(*this, table);
   }
@@ -215,6 +217,7 @@ class RemoteConnector : public SqlConnector {
     return std::make_unique<RemoteConnection>(server_, context(), purpose);
   }
   NameRules name_rules() const override { return {.ignores_case = true}; }
+  bool loads_one_at_a_time() const override { return true; }
 
  private:
   http::Server server_;

@@ -1,5 +1,6 @@
 #include "connectors/mongodb/connector.h"
 
+#include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/destination.h"
 #include "connectors/mongodb/source.h"
 #include "connectors/records/record_source.h"
@@ -63,6 +64,8 @@ class MongoConnector : public Connector {
   std::vector<TableName> loaded_tables() override {
     return loaded_collections(address_, context());
   }
+  bool has_catalog() const override { return true; }
+  std::vector<ListedTable> list_tables() override { return list_collections(address_, context()); }
 
  private:
   Address address_;

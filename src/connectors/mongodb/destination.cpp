@@ -2,6 +2,7 @@
 
 #include "connectors/lake/stored_states.h"
 #include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/connector.h"
 #include "connectors/mongodb/lease.h"
 #include "connectors/mongodb/load.h"
@@ -270,15 +271,9 @@ std::unique_ptr<Destination> open_destination(const Address& address, const Cont
 
 std::vector<TableName> loaded_collections(const Address& address, const Context& context) {
   const Client client(address, context, ErrorKind::kDestination);
-  Names databases = {address.database};
-  if (address.database.empty()) {
-    const Json reply = client.run(
-        "admin", {{"listDatabases", 1}, {"nameOnly", true}, {"authorizedDatabases", true}});
-    databases.clear();
-    for (const Json& entry : reply.at("databases")) databases.push_back(entry.at("name"));
-  }
+
   std::vector<TableName> loaded;
-  for (const std::string& database : databases) {
+  for (const std::string& database : databases_of(client, address)) {
     for (Documents states = client.find({database, std::string(kStateTable)},
                                         Document(Json{{"_id", {{"$type", "string"}}}}));
          const bson_t* state = states.next();)

@@ -92,13 +92,25 @@ std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& tab
   return info;
 }
 
+std::vector<ListedTable> list_tables(SqlConnection& connection) {
+  return listed_tables(connection.query(
+      "SELECT table_schema, table_name, table_type IN ('VIEW', 'SEQUENCE'), table_schema = "
+      "DATABASE() FROM information_schema.tables WHERE table_schema NOT "
+      "IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2"));
+}
+
 std::vector<TableName> tables(SqlConnection& connection) {
   std::vector<TableName> names;
-  for (const Row& row : connection.query(
-           "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT "
-           "IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2"))
-    names.push_back({cell(row, 0), cell(row, 1)});
+  for (const ListedTable& table : list_tables(connection)) names.push_back(table.name);
   return names;
+}
+
+TableFacts facts(SqlConnection& connection, const TableName& table) {
+  Names indexed;
+  for (const Row& row :
+       ask(connection, "column_name", "statistics", table, " AND seq_in_index = 1"))
+    indexed.push_back(cell(row, 0));
+  return facts_in(ask(connection, "table_rows, data_length", "tables", table).at(0), indexed);
 }
 
 std::string stamp(SqlConnection& connection, const TableName& table) {

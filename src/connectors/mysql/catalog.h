@@ -8,6 +8,8 @@ namespace floodmark::mysql {
 // All as in SqlConnection.
 std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& table);
 std::vector<TableName> tables(SqlConnection& connection);
+std::vector<ListedTable> list_tables(SqlConnection& connection);
+TableFacts facts(SqlConnection& connection, const TableName& table);
 std::string stamp(SqlConnection& connection, const TableName& table);
 void widen(SqlConnection& connection, const TableName& table, const Widening& widening);
 

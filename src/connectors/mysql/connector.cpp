@@ -81,6 +81,8 @@ class MySqlConnection : public SqlConnection {
     return mysql::inspect(*this, table);
   }
   std::vector<TableName> tables() override { return mysql::tables(*this); }
+  std::vector<ListedTable> list_tables() override { return mysql::list_tables(*this); }
+  TableFacts facts(const TableName& table) override { return mysql::facts(*this, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
   }
@@ -170,7 +172,17 @@ class MySqlConnection : public SqlConnection {
   void commit() override {
     created_.reset();
     execute("COMMIT");
-    execute(fmt::format("DO RELEASE_LOCK({})", lock_));
+    execute(fmt::format("DO RELEASE_LOCK({})", std::exchange(lock_, "")));
+  }
+
+  bool renew() override {
+    try {
+      if (lock_.empty()) execute("SET autocommit = 1");
+    } catch (const Error& error) {
+      if (error.transient()) return false;
+      throw;
+    }
+    return lock_.empty();
   }
 
  private:

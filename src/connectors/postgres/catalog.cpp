@@ -147,15 +147,48 @@ Names page_ranges(Queries& session, const TableName& table) {
   return ranges;
 }
 
+std::vector<ListedTable> list_tables(Queries& session) {
+  return listed_tables(session.query(
+      fmt::format("SELECT nspname, relname, CASE WHEN relispartition THEN 2 WHEN relkind IN ('r', "
+                  "'p') THEN 0 ELSE 1 END, (nspname = current_schema())::int "
+                  "FROM {} AND nspname !~ '^pg_' AND nspname <> 'information_schema' AND "
+                  "has_schema_privilege(n.oid, 'USAGE') ORDER BY 1, 2",
+                  kRelations)));
+}
+
 std::vector<TableName> tables(Queries& session) {
   std::vector<TableName> names;
-  for (const Row& row : session.query(fmt::format(
-           "SELECT nspname, relname FROM {} AND nspname !~ '^pg_' AND nspname <> "
-           "'information_schema' AND has_schema_privilege(n.oid, 'USAGE') ORDER BY 1, 2",
-           kRelations))) {
-    names.push_back({cell(row, 0), cell(row, 1)});
-  }
+  for (const ListedTable& table : list_tables(session)) names.push_back(table.name);
   return names;
+}
+
+// A table that has not been analysed yet has only the statistics of its writes.
+TableFacts facts(Queries& session, const TableName& table) {
+  Names indexed;
+  for (const Row& row : session.query(
+           "SELECT attname FROM pg_catalog.pg_index JOIN pg_catalog.pg_attribute ON (attrelid, "
+           "attnum) = (indrelid, indkey[0]) WHERE indisvalid AND indpred IS NULL AND indrelid = " +
+           oid_of(table)))
+    indexed.push_back(cell(row, 0));
+  return facts_in(session
+                      .query(fmt::format(
+                          "SELECT sum(CASE WHEN reltuples > 0 THEN reltuples::bigint ELSE "
+                          "pg_stat_get_live_tuples(oid) END), "
+                          "sum(pg_table_size(oid)) FROM pg_catalog.pg_class "
+                          "WHERE relkind IN ('r', 'm') AND oid IN (SELECT {0} UNION SELECT relid "
+                          "FROM pg_partition_tree({0}))",
+                          oid_of(table)))
+                      .at(0),
+                  indexed);
+}
+
+std::optional<std::int64_t> estimate_rows(Queries& session, const std::string& select) {
+  constexpr std::string_view kLabel = " rows=";
+  const std::string line = cell(session.query("EXPLAIN " + select).at(0), 0);
+  const auto at = line.rfind(kLabel);
+  return at == std::string::npos
+             ? std::nullopt
+             : try_parse_integer(split(line.substr(at + kLabel.size()), ' ').at(0));
 }
 
 }  // namespace floodmark::postgres

@@ -10,6 +10,9 @@ Schema columns_of(Queries& session, const Result& description);
 TableName resolve(Queries& session, const TableName& name);
 std::optional<TableInfo> inspect(Queries& session, const TableName& table);
 std::vector<TableName> tables(Queries& session);
+std::vector<ListedTable> list_tables(Queries& session);
+TableFacts facts(Queries& session, const TableName& table);
+std::optional<std::int64_t> estimate_rows(Queries& session, const std::string& select);
 // Conditions that cut a large table into runs of pages. None for a small one, a view, or a table
 // whose rows lie in others.
 Names page_ranges(Queries& session, const TableName& table);

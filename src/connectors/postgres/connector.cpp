@@ -8,6 +8,8 @@
 #include "connectors/postgres/transactions.h"
 #include "core/failure.h"
 #include "core/number_text.h"
+#include "sql/select_builder.h"
+#include "sql/sql_source.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -88,6 +90,11 @@ class PostgresConnection : public SqlConnection {
     return postgres::inspect(session_, table);
   }
   std::vector<TableName> tables() override { return postgres::tables(session_); }
+  std::vector<ListedTable> list_tables() override { return postgres::list_tables(session_); }
+  TableFacts facts(const TableName& table) override { return postgres::facts(session_, table); }
+  std::optional<std::int64_t> estimate_rows(const std::string& select) override {
+    return postgres::estimate_rows(session_, select);
+  }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
   }
@@ -97,7 +104,24 @@ class PostgresConnection : public SqlConnection {
 
   void begin_snapshot(const TableName* table, const std::string& select,
                       Completeness completeness) override {
-    snapshot_ = postgres::begin_snapshot(session_, table, select, completeness);
+    if (!stays_in_snapshot_) {
+      snapshot_ = postgres::begin_snapshot(session_, table, select, completeness);
+      return;
+    }
+    snapshot_.completeness = completeness;
+    if (completeness == Completeness::kEveryRow) session_.run("SET LOCAL row_security = off");
+  }
+  void end_snapshot() override {
+    if (!stays_in_snapshot_) SqlConnection::end_snapshot();
+  }
+  // Until it is renewed.
+  void stay_in_snapshot(const std::string& snapshot, const SnapshotTerms& terms) {
+    postgres::join_snapshot(session_, snapshot, snapshot_ = terms);
+    stays_in_snapshot_ = true;
+  }
+  bool renew() override {
+    stays_in_snapshot_ = false;
+    return session_.come_to_rest();
   }
 
   std::unique_ptr<SqlReader> fork() override {
@@ -170,7 +194,61 @@ class PostgresConnection : public SqlConnection {
   Purpose purpose_;
   Session session_;
   SnapshotTerms snapshot_;
+  bool stays_in_snapshot_ = false;
   std::map<std::string, Schema> described_;
+};
+
+// Its locks keep the tables from being rewritten, after which they would read as empty.
+class PostgresSnapshot : public HeldSnapshot {
+ public:
+  PostgresSnapshot(const ServerAddress& address, const Context& context, Badge badge,
+                   const std::vector<Relation>& relations)
+      : session_(address, context, Purpose::kSource), writers_(open_writers(session_, badge)) {
+    begin_holding(session_);
+    for (const Relation& relation : relations) {
+      Held& held = held_[select_of(relation)];
+      try {
+        if (lock_for_reading(session_, relation.is_query() ? nullptr : &relation.table,
+                             select_of(relation)))
+          held.terms.table = relation.table;
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::kCancelled) throw;
+        held.failure = error.what();
+      }
+    }
+    id_ = export_snapshot(session_);
+  }
+
+  const std::vector<OpenWriter>& writers() const override { return writers_; }
+
+  std::unique_ptr<Source> open_source(Connector& connector,
+                                      const Relation& relation) const override {
+    const auto& [terms, failure] = held_.at(select_of(relation));
+    if (!failure.empty()) throw OutsideSnapshot(failure);
+    const auto connection = dynamic_cast<SqlConnector&>(connector).borrow(Purpose::kSource);
+    try {
+      dynamic_cast<PostgresConnection&>(*connection).stay_in_snapshot(id_, terms);
+    } catch (const Error& error) {
+      if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+      throw OutsideSnapshot(error.what());
+    }
+    return open_sql_source(connection, relation);
+  }
+
+ private:
+  struct Held {
+    SnapshotTerms terms;
+    std::string failure;
+  };
+
+  static std::string select_of(const Relation& relation) {
+    return SelectBuilder(dialect(), relation, {}).select({});
+  }
+
+  Session session_;
+  std::vector<OpenWriter> writers_;
+  std::map<std::string, Held> held_;
+  std::string id_;
 };
 
 class PostgresConnector : public SqlConnector {
@@ -183,6 +261,10 @@ class PostgresConnector : public SqlConnector {
   }
 
   NameRules name_rules() const override { return {.max_bytes = 63}; }
+
+  std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& relations) override {
+    return std::make_unique<PostgresSnapshot>(address_, context(), badge_, relations);
+  }
 
   void expect_writes(const Connector& writer) override {
     if (const auto* other = dynamic_cast<const PostgresConnector*>(&writer)) badge_ = other->badge_;

@@ -179,7 +179,16 @@ void Session::finish_command() {
   while (PGresult* more = PQgetResult(connection_.get())) checked(more);
 }
 
+bool Session::come_to_rest() {
+  if (interrupted_) return false;
+  if (PQtransactionStatus(connection_.get()) == PQTRANS_INTRANS) run("ROLLBACK");
+  // It reads a farewell that came while the session was idle, and then the end of the stream.
+  return PQconsumeInput(connection_.get()) == 1 && PQconsumeInput(connection_.get()) == 1 &&
+         PQtransactionStatus(connection_.get()) == PQTRANS_IDLE;
+}
+
 void Session::interrupt() const {
+  interrupted_ = true;
   std::array<char, 256> ignored{};
   PQcancel(cancel_.get(), ignored.data(), static_cast<int>(ignored.size()));
 }

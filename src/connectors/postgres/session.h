@@ -3,6 +3,7 @@
 
 #include <libpq-fe.h>
 
+#include <atomic>
 #include <memory>
 
 #include "connectors/postgres/queries.h"
@@ -34,6 +35,10 @@ class Session : public Queries {
   void send_copy(std::string_view bytes);
   void end_copy();
 
+  // Ends a transaction, if one is open. False if the session is lost, busy, or may yet get a
+  // cancel.
+  bool come_to_rest();
+
   // Safe from any thread.
   void interrupt() const;
 
@@ -49,6 +54,7 @@ class Session : public Queries {
   std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel_{nullptr, PQfreeCancel};
   std::unique_ptr<char, decltype(&PQfreemem)> message_{nullptr, PQfreemem};
   std::int64_t bytes_received_ = 0;
+  mutable std::atomic<bool> interrupted_ = false;
   std::shared_ptr<void> on_cancel_;  // Last, so that it is the first to go.
 };
 

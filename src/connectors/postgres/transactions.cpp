@@ -105,6 +105,34 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
 }
 
+// Under READ COMMITTED the export takes a snapshot of its own, which is after all the locks.
+void begin_holding(Queries& session) {
+  session.perform("BEGIN ISOLATION LEVEL READ COMMITTED");
+  wear(session, kReader);
+}
+
+bool lock_for_reading(Queries& session, const TableName* table, const std::string& select) {
+  const auto attempt = [&session](const std::string& sql) {
+    try {
+      session.perform(fmt::format("SAVEPOINT one; {}; RELEASE one", sql));
+    } catch (const Error&) {
+      session.perform("ROLLBACK TO one; RELEASE one");
+      throw;
+    }
+  };
+  try {
+    if (table != nullptr) {
+      attempt(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table)));
+      return true;
+    }
+  } catch (const Error& error) {
+    // Else it may be a materialized view, or a table of which only some columns are granted.
+    if (error.kind() != ErrorKind::kSource) throw;
+  }
+  attempt("EXPLAIN " + select);
+  return false;
+}
+
 std::string export_snapshot(Queries& session) {
   return cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
 }

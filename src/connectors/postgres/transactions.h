@@ -23,6 +23,12 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
 std::vector<OpenWriter> open_writers(Queries& session, Badge own_load);
 std::string late_commit_risk(Queries& session, const TableName* table, const Cursor& cursor);
 
+// Begins a transaction, in which lock_for_reading() is called for each relation before the export.
+void begin_holding(Queries& session);
+// `table` is null for a query. Returns whether it was locked by name. A failure leaves the
+// transaction sound.
+bool lock_for_reading(Queries& session, const TableName* table, const std::string& select);
+
 // It can be joined until the exporter's transaction ends.
 std::string export_snapshot(Queries& session);
 void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms);

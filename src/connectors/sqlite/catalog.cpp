@@ -155,6 +155,28 @@ std::vector<TableName> tables(SqlReader& session) {
   return names;
 }
 
+// A virtual table keeps its rows in tables that are named after it.
+std::vector<ListedTable> list_tables(SqlReader& session) {
+  return listed_tables(
+      session.query("SELECT '', name, CASE WHEN EXISTS (SELECT 1 FROM sqlite_schema v WHERE v.sql "
+                    "LIKE 'CREATE VIRTUAL%' AND instr(s.name, v.name || '_') = 1 AND s.sql LIKE "
+                    "'CREATE TABLE _' || s.name || '_(%') THEN 2 "
+                    "ELSE type = 'view' OR sql LIKE 'CREATE VIRTUAL%' END, 1 FROM sqlite_schema s "
+                    "WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 2"));
+}
+
+TableFacts facts(SqlReader& session, const TableName& table) {
+  const TableInfo info = inspect(session, table).value();
+  if (info.is_view) return {};
+  Names indexed =
+      session.strings(fmt::format("SELECT c.name FROM pragma_index_list({}) i, "
+                                  "pragma_index_info(i.name) c WHERE c.seqno = 0 AND NOT i.partial",
+                                  text(table.name)));
+  if (!info.key.empty()) indexed.push_back(info.key[0]);
+  return {.rows = session.count("SELECT COUNT(*) FROM " + dialect().table(table)),
+          .indexed = indexed};
+}
+
 TableDefinition definition(SqlReader& session, const TableName& table) {
   TableDefinition definition;
   for (const Row& row :

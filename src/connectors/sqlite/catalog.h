@@ -13,6 +13,8 @@ Cursor classify(SqlReader& session, Cursor cursor, const std::string& select);
 TableName resolve(SqlReader& session, const TableName& name);
 std::optional<TableInfo> inspect(SqlReader& session, const TableName& table);
 std::vector<TableName> tables(SqlReader& session);
+std::vector<ListedTable> list_tables(SqlReader& session);
+TableFacts facts(SqlReader& session, const TableName& table);
 TableDefinition definition(SqlReader& session, const TableName& table);
 std::string stamp(SqlConnection& session, const TableName& table);
 

@@ -111,6 +111,8 @@ class SqliteConnection : public SqlConnection {
     return sqlite::inspect(*this, table);
   }
   std::vector<TableName> tables() override { return sqlite::tables(*this); }
+  std::vector<ListedTable> list_tables() override { return sqlite::list_tables(*this); }
+  TableFacts facts(const TableName& table) override { return sqlite::facts(*this, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return definition(*this, table);
   }
@@ -142,6 +144,7 @@ class SqliteConnector : public SqlConnector {
   }
 
   NameRules name_rules() const override { return {.ignores_case = true}; }
+  bool loads_one_at_a_time() const override { return true; }
 
  private:
   std::filesystem::path path_;

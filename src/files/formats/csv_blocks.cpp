@@ -78,9 +78,10 @@ std::size_t CsvBlocks::closing_quote(std::string_view text, std::size_t opening)
     if (at + 1 >= text.size()) return kNowhere;
     if (text[at] != quote || text[at + 1] == quote) continue;
     if (text[at + 1] == delimiter_ || is_break(text[at + 1])) return at;
-    fail_at(at, fmt::format("a quoted value goes on after its closing quote: {}. Double the quotes "
-                            "inside it, or give the option escape=\\ or quote=none.",
-                            excerpt(text.substr(opening, at + 2 - opening), 60)));
+    fail_at(at,
+            fmt::format("a quoted value goes on after its closing quote: '{}'. Double the quotes "
+                        "inside it, or give the option escape=\\ or quote=none.",
+                        excerpt(text.substr(opening, at + 2 - opening), 60)));
   }
 }
 

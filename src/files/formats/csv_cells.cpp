@@ -40,7 +40,7 @@ arrow::csv::ParseOptions CsvCells::settings(std::string* problem) const {
       return arrow::csv::InvalidRowResult::Skip;
     const std::string_view above(block_.text.data(), row.text.data());
     *problem = fmt::format(
-        "{}, line {}: the row has {} fields, and {} has {}: {}. Mend it, or see the options "
+        "{}, line {}: the row has {} fields, and {} has {}: '{}'. Mend it, or see the options "
         "delimiter, skip_rows and skip_footer.",
         input_.name, block_.first_line + count_lines(above), row.actual_columns,
         layout_.header_line > 0 ? fmt::format("the header on line {}", layout_.header_line)

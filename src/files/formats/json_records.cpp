@@ -18,7 +18,7 @@ void JsonRecords::pass_between(char c) {
   } else {
     const std::string_view rest = std::string_view(buffer_).substr(at_);
     input_.fail_at(line_,
-                   fmt::format("found {} where {} should be. Each row must be a JSON object.",
+                   fmt::format("found '{}' where {} should be. Each row must be a JSON object.",
                                excerpt(rest.substr(0, rest.find('\n')), 40),
                                expecting_ == kCommaOrEnd ? "a comma" : "an object"));
   }

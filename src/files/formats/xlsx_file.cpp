@@ -77,7 +77,7 @@ class SheetReader {
     double number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc() || end != text.data() + text.size())
-      book_.fail_damaged("a cell's number is " + excerpt(text, 40));
+      book_.fail_damaged(fmt::format("a cell's number is '{}'", excerpt(text, 40)));
     constexpr double kLastDay = 2'958'466;
     const Shown shown = book_.shown(style_);
     if (shown != Shown::kNumber && (number >= 0 || shown != Shown::kDate) &&

@@ -1,0 +1,93 @@
+#include <fcntl.h>
+
+#include "cli/command.h"
+#include "core/failure.h"
+#include "core/file.h"
+#include "options/reports.h"
+#include "options/starter_file.h"
+
+namespace floodmark::cli {
+namespace {
+
+using namespace floodmark::options;
+
+struct Options {
+  DiscoverRequest request;
+  std::string dest_uri;
+  bool yaml = false;
+};
+
+std::string size_text(std::int64_t bytes) {
+  auto size = static_cast<double>(bytes) / 1024;
+  for (const std::string_view unit : {"kB", "MB", "GB"}) {
+    if (size < 1000)
+      return fmt::format("{:.{}f} {}", size, size < 10 && unit != "kB" ? 1 : 0, unit);
+    size /= 1024;
+  }
+  return fmt::format("{:.1f} TB", size);
+}
+
+void print_tables(const std::vector<DiscoveredTable>& tables) {
+  std::vector<Names> rows = {{"TABLE", ">ROWS", ">SIZE", "KEY", "LIKELY CURSORS"}};
+  for (const DiscoveredTable& table : tables) {
+    Names cursors;
+    for (const LikelyCursor& cursor : table.cursors) cursors.push_back(to_string(cursor));
+    rows.push_back({table.name + (table.is_view ? " (view)" : ""),
+                    table.rows ? with_commas(*table.rows) : "",
+                    table.bytes ? size_text(*table.bytes) : "", join(table.key), join(cursors)});
+    if (!table.problem.empty())
+      say(fmt::format("warning: {} cannot be read: {}", table.name, table.problem));
+  }
+  print_table(rows);
+}
+
+int run(const Options& options, const Invocation& invocation) {
+  const std::string& path = invocation.argument;
+  if (!path.empty() && !options.yaml) refuse("discover takes a file only with --yaml.");
+  if (options.yaml && invocation.json)
+    refuse("--yaml cannot be combined with --json. Drop one of them.");
+  if (std::error_code unused; !path.empty() && std::filesystem::exists(path, unused))
+    refuse("{} exists, and may hold your edits. Remove it, or choose another name.", path);
+  const std::vector<DiscoveredTable> tables = discover(options.request, invocation.context);
+  if (!options.yaml) {
+    invocation.json ? print_json(report_json(tables)) : print_tables(tables);
+    return kExitDone;
+  }
+  if (std::ranges::all_of(tables, &DiscoveredTable::is_view))
+    refuse("the source has no table that matches {}.", options.request.source_table);
+  const std::string text = starter_file(options.request, options.dest_uri, tables, say_note);
+  path.empty() ? fmt::print("{}", text) : File(path, O_WRONLY | O_CREAT | O_EXCL).write(0, text);
+  return kExitDone;
+}
+
+}  // namespace
+
+Command discover_command() {
+  const auto options = std::make_shared<Options>();
+  Flag destination = dest_uri_flag(options->dest_uri);
+  destination.help = "The destination to name in it";
+  destination.other_variable.clear();
+  return {
+      .name = "discover",
+      .help = "List a source's tables, with their sizes, keys and likely cursors",
+      .flags =
+          grouped("Source",
+                  {source_uri_flag(options->request.source_uri),
+                   {"source-table", "PATTERN", "Only the tables that match, such as 'public.*'",
+                    text(options->request.source_table)}}) +
+          grouped("A file for run",
+                  {{"yaml", "", "Write one, with a strategy for each table that misses no change",
+                    turn_on(options->yaml)},
+                   destination,
+                   {"dest-table", "PATTERN",
+                    "Where the tables go, such as 'raw.*' (default: as in the source)",
+                    text(options->request.dest_table)}}),
+      .run = [options](Invocation& invocation) { return run(*options, invocation); },
+      .examples =
+          {"floodmark discover --source-uri sqlite:///shop.db",
+           "floodmark discover --source-uri \"$SHOP\" --dest-table 'raw.*' --yaml shop.yaml"},
+      .argument = "FILE",
+      .argument_help = "Where --yaml writes (default: standard output)"};
+}
+
+}  // namespace floodmark::cli

@@ -1,0 +1,168 @@
+#include "cli/loading.h"
+
+#include <unistd.h>
+
+#include "core/failure.h"
+#include "core/file.h"
+#include "options/metrics.h"
+#include "options/reports.h"
+
+namespace floodmark::cli {
+namespace {
+
+using namespace floodmark::options;
+using Report = TablesReport<IngestReport>;
+
+void print_plan(const IngestReport& report) {
+  const IngestPlan& plan = report.plan;
+  const auto line = [](std::string_view label, const std::string& text) {
+    fmt::print("{:<13}{}\n", label, text.empty() ? "none" : text);
+  };
+  line("source:", plan.source);
+  line("destination:", fmt::format("{}, table {}", plan.destination, plan.table));
+  line("strategy:", std::string(to_string(report.strategy)));
+  line("key:", join(plan.key));
+  line("window:",
+       report.window ? fmt::format("{} in {}", report.window->expression, to_string(*report.window))
+                     : "");
+  for (const std::string& read : plan.reads) line("read:", read);
+  line("creates:", plan.creates);
+  for (const SchemaChange& change : report.schema_changes) line("change:", to_string(change));
+  line("commit:", plan.atomicity);
+}
+
+std::string counts_text(const RowCounts& rows) {
+  return fmt::format("{} read, {} inserted, {} updated, {} deleted", rows.read, rows.inserted,
+                     rows.updated, rows.deleted);
+}
+
+void print_summary(const IngestReport& report, const std::string& prefix) {
+  for (const SchemaChange& change : report.schema_changes)
+    say(fmt::format("note: {}{}.", prefix, to_string(change)));
+  say(fmt::format("{}{} into {}: {}{} ({:.2f} s)", prefix, to_string(report.strategy),
+                  report.plan.table, counts_text(report.rows),
+                  report.mark ? "; mark " + report.mark->text() : "", report.seconds));
+}
+
+std::string closing_line(const Report& report, bool dry_run) {
+  RowCounts total;
+  Names failed;
+  for (const auto& table : report.tables) {
+    if (table.error) failed.push_back(table.name);
+    if (table.report) total += table.report->rows;
+  }
+  const std::string which =
+      failed.empty()
+          ? ""
+          : fmt::format(", {} {} ({})", failed.size(),
+                        report.refused ? "cannot be loaded" : "failed", excerpt(join(failed), 400));
+  if (report.refused)
+    return fmt::format("nothing was loaded: of {} tables{}", report.tables.size(), which);
+  return fmt::format("{} of {} tables {}{}{} ({:.2f} s)", report.tables.size() - failed.size(),
+                     report.tables.size(), dry_run ? "checked" : "loaded", which,
+                     dry_run ? "" : ": " + counts_text(total), report.seconds);
+}
+
+void write_metrics(const std::string& path, const Report& report, bool succeeded) {
+  try {
+    replace_file(path, metrics_text(report, succeeded, std::filesystem::path(path).stem()));
+  } catch (const Error& error) {
+    say(fmt::format("warning: the metrics were not written: {}", error.what()));
+  }
+}
+
+// Writes the metrics however the load ends.
+Report measured(const Watching& watching, bool dry_run, const std::function<Report()>& load) {
+  const std::string& path = watching.metrics_file;
+  if (path.empty()) return load();
+  std::error_code unused;
+  const auto status = std::filesystem::status(path, unused);
+  if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0 ||
+      (exists(status) && !is_regular_file(status)))
+    refuse("--metrics-file: {} must be a file, in a folder that exists and can be written.", path);
+  if (dry_run) return load();
+
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    Report report = load();
+    write_metrics(path, report, report.failures() == 0);
+    return report;
+  } catch (const std::exception&) {
+    write_metrics(
+        path,
+        {.seconds =
+             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
+        false);
+    throw;
+  }
+}
+
+}  // namespace
+
+Flags watching_flags(Watching& watching) {
+  return grouped(
+      "Output",
+      {choice<ProgressStyle>("progress", "STYLE",
+                             "interactive (the default: live on a terminal), log or none",
+                             watching.progress, {"interactive", "spinner", "log", "none"}),
+       {"metrics-file", "FILE", "Write the outcome there, in Prometheus's text format",
+        text(watching.metrics_file)}});
+}
+
+void record_refusal(const Watching& watching, bool dry_run) {
+  if (!watching.metrics_file.empty() && !dry_run) write_metrics(watching.metrics_file, {}, false);
+}
+
+int load_table(const IngestRequest& request, const Watching& watching, Invocation& invocation) {
+  const bool is_query = request.source_table.starts_with("query:");
+  std::string name =
+      is_query || request.source_table.empty() ? request.dest_table : request.source_table;
+  if (name.empty()) name = "the source";
+  const Report whole = measured(watching, request.dry_run, [&] {
+    ProgressDisplay display(watching.progress);
+    const TableEvents events = display.events();
+    Context context = invocation.context;
+    context.on_progress = std::bind_front(events.on_progress, name);
+    if (events.on_expected) context.on_expected = std::bind_front(events.on_expected, name);
+    events.on_start(name);
+    const IngestReport report = ingest(request, context);
+    return Report{.tables = {{name, report.plan.table, report}}, .seconds = report.seconds};
+  });
+  const IngestReport& report = whole.tables.at(0).report.value();
+  if (invocation.json) {
+    print_json(report_json(report, request.dry_run));
+  } else {
+    request.dry_run ? print_plan(report) : print_summary(report, "");
+  }
+  return kExitDone;
+}
+
+int load_tables(const TablesRequest& request, const Watching& watching, Invocation& invocation) {
+  const Report report = measured(watching, request.dry_run, [&] {
+    ProgressDisplay display(watching.progress);
+    TableEvents events = display.events();
+    if (!invocation.json && watching.progress != ProgressStyle::kNone) {
+      events.on_end = [hide = events.on_end](const TableResult<IngestReport>& table) {
+        hide(table);
+        if (table.report) print_summary(*table.report, table.name + ": ");
+        if (table.error && table.error->kind() != ErrorKind::kCancelled)
+          say(table.name + ": failed");
+      };
+    }
+    return ingest_tables(request, invocation.context, events);
+  });
+  if (invocation.json) print_json(report_json(report, request.dry_run));
+  for (const auto& table : report.tables) {
+    if (!table.report || !request.dry_run || invocation.json) continue;
+    fmt::print("{:<13}{}\n", "table:", table.name);
+    print_plan(*table.report);
+    fmt::print("\n");
+  }
+  std::fflush(stdout);
+  say_failures(report);
+  if (!invocation.json) say(closing_line(report, request.dry_run));
+  if (report.refused) return kExitRefused;
+  return report.failures() > 0 ? kExitFailed : kExitDone;
+}
+
+}  // namespace floodmark::cli

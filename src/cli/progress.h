@@ -1,0 +1,51 @@
+// Shows how far each running table is: live on a terminal, and else as a plain line now and then.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "floodmark/tables.h"
+
+namespace floodmark::cli {
+
+enum class ProgressStyle : std::uint8_t { kInteractive, kSpinner, kLog, kNone };
+
+class ProgressDisplay {
+ public:
+  explicit ProgressDisplay(ProgressStyle style);
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay();
+
+  // They must not be called after its end.
+  TableEvents events();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Running {
+    std::string name;
+    Clock::time_point start = Clock::now();
+    Clock::time_point last_rows = start;
+    Clock::time_point last_logged = start;
+    std::int64_t rows = 0;
+    std::int64_t expected = 0;
+
+    std::string line() const;
+  };
+
+  void update(const std::string& name, const std::function<void(Running&)>& change);
+  void show();
+
+  bool is_live_;
+  bool estimates_;
+  std::chrono::seconds log_every_;
+  std::mutex mutex_;
+  std::condition_variable_any ticks_;
+  std::vector<Running> running_;
+  std::jthread ticker_;
+};
+
+}  // namespace floodmark::cli

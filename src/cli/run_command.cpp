@@ -1,0 +1,59 @@
+#include "cli/loading.h"
+#include "core/failure.h"
+#include "options/run_file.h"
+
+namespace floodmark::cli {
+namespace {
+
+using namespace floodmark::options;
+
+struct Options {
+  TablesRequest request;
+  Watching watching;
+  bool full_refresh = false;
+};
+
+Flags flags_of(Options& given) {
+  Flag source = source_uri_flag(given.request.source_uri);
+  source.use = Flag::Use::kOptional;
+  return grouped("In the place of the file's", {source, dest_uri_flag(given.request.dest_uri)}) +
+         tables_flags(given.request) +
+         grouped("Many tables",
+                 {{"dry-run", "", "Make every check and print the plans, but change nothing",
+                   turn_on(given.request.dry_run)},
+                  {"full-refresh", "", "Forget the marks and reload the tables",
+                   turn_on(given.full_refresh)}}) +
+         watching_flags(given.watching);
+}
+
+int run(Options& options, Invocation& invocation) {
+  if (invocation.argument.empty())
+    refuse("run needs a file. floodmark discover --yaml writes one to start from.");
+  try {
+    read_run_file(invocation.argument, options.request, invocation.flags, invocation.typed,
+                  say_note);
+  } catch (const Error&) {
+    record_refusal(options.watching, options.request.dry_run);
+    throw;
+  }
+  for (IngestRequest& table : options.request.tables)
+    table.full_refresh = table.full_refresh || options.full_refresh;
+  return load_tables(options.request, options.watching, invocation);
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "run",
+          .help = "Load the tables of a YAML file",
+          .flags = flags_of(*options),
+          .run = [options](Invocation& invocation) { return run(*options, invocation); },
+          .examples = {"floodmark run shop.yaml",
+                       "floodmark run shop.yaml --only orders --only 'sales.*' --dry-run",
+                       "floodmark run shop.yaml --metrics-file shop.prom"},
+          .argument = "FILE",
+          .argument_help = "The source, the destination and the tables"};
+}
+
+}  // namespace floodmark::cli

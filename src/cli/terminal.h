@@ -1,0 +1,22 @@
+// Standard error: lines that stay, and on a terminal a block of live lines below them. Any thread
+// may call these.
+#pragma once
+
+#include "core/text.h"
+
+namespace floodmark::cli {
+
+// Whether it is a terminal that can move its cursor.
+bool is_interactive();
+
+// On a terminal, unless NO_COLOR is set, a leading "error:" or "warning:" is coloured.
+void say(const std::string& line);
+// In the place of the live lines before.
+void show_live(Names lines);
+
+// 1,234,567
+std::string with_commas(std::int64_t number);
+// In columns, on standard output. Those whose heading begins with > are aligned to the right.
+void print_table(std::vector<Names> rows);
+
+}  // namespace floodmark::cli

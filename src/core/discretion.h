@@ -1,0 +1,26 @@
+// A run that masks columns shows no value of any column in its errors and warnings, since the code
+// that finds a bad value does not know whether it is secret. So a message of floodmark's own must
+// put every value of a row in single quotes.
+#pragma once
+
+#include "floodmark/context.h"
+#include "floodmark/error.h"
+
+namespace floodmark {
+
+// The same error, if it can show no value.
+Error without_values(const Error& error);
+std::string without_values(std::string message);
+Context without_values(Context context);
+
+template <typename Call>
+auto discreetly(bool masks, Call call) {
+  try {
+    return call();
+  } catch (const Error& error) {
+    if (!masks || error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+    throw without_values(error);
+  }
+}
+
+}  // namespace floodmark

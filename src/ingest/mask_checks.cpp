@@ -1,0 +1,96 @@
+#include "ingest/mask_checks.h"
+
+#include "core/failure.h"
+#include "core/sql_tokens.h"
+
+namespace floodmark {
+namespace {
+
+using enum WriteStrategy;
+
+// The names in a column's name, or in SQL.
+Names names_in(const std::string& item, const Source& source) {
+  if (find_column(source.columns(), item) != nullptr) return {lower(item)};
+  Names names;
+  for (const Token& token : tokenize(item)) {
+    if (token.kind != Token::Kind::kWord && token.kind != Token::Kind::kQuotedName) continue;
+    const auto is_meant = [&token](const Column& column) {
+      return equal_ignoring_case(column.name, token.unquoted());
+    };
+    if (std::ranges::any_of(source.columns(), is_meant)) names.push_back(lower(token.unquoted()));
+  }
+  return names;
+}
+
+bool rewrites_every_row(const IngestRequest& request) {
+  return request.full_refresh || request.strategy == kReplace ||
+         (request.strategy == kCdc && request.scope.empty());
+}
+
+void check_unstable(const Job& job, const std::string& column, const Mask& mask,
+                    const Context& context) {
+  const IngestRequest& request = job.request;
+  const bool subtracts_whole_rows =
+      request.strategy == kAppend && !request.incremental_key.empty() &&
+      request.cursor_boundary == CursorBoundary::kClosed && job.selection.key.empty();
+  if (request.strategy == kScd2 || subtracts_whole_rows) {
+    refuse(
+        "the mask {} on column \"{}\" differs from run to run, so to {} every row would look {}. "
+        "Use a "
+        "mask that does not, such as hash or hmac.",
+        mask.name(), column, subtracts_whole_rows ? "append with no key" : "scd2",
+        subtracts_whole_rows ? "new" : "changed");
+  }
+  if (mask.algorithm == Mask::Algorithm::kSequential && !rewrites_every_row(request)) {
+    context.warn(fmt::format(
+        "sequential counts from 1 in each run, so in column \"{}\" one number will stand for "
+        "different values. hmac keeps them apart.",
+        column));
+  }
+}
+
+}  // namespace
+
+void check_masks(const Job& job, const Source& source, const Context& context) {
+  const Selection& selection = job.selection;
+  if (!has_mask(selection.routes)) return;
+  const Names in_cursor = names_in(job.request.incremental_key, source);
+  const Names items = expanded(selection.query.columns, source.columns());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const auto& mask = selection.routes[i].mask;
+    if (!mask) continue;
+    const std::string& column = selection.routes[i].source.name;
+    if (std::ranges::any_of(names_in(items[i], source),
+                            [&](const std::string& name) { return contains(in_cursor, name); })) {
+      refuse(
+          "column \"{}\" is masked, and the cursor uses it, so the mark would show its value. "
+          "Choose another "
+          "--incremental-key, or drop the mask.",
+          column);
+    }
+    if (!mask->is_stable()) check_unstable(job, column, *mask, context);
+  }
+}
+
+void adopt_masks(const Job& job, const Recalled& recalled, const std::string& table, RunLog& log) {
+  const bool rows_stay = recalled.has_rows && !rewrites_every_row(job.request);
+  for (std::size_t i = 0; i < job.selection.offered.size(); ++i) {
+    const std::string& name = job.selection.offered[i].name;
+    const auto& mask = job.selection.routes[i].mask;
+    const std::string now = mask ? mask->signature() : "";
+    const std::string before = std::exchange(log.masks[name], now);
+    if (!mask) log.masks.erase(name);
+    if (before == now || !rows_stay || log.runs.empty() ||
+        std::ranges::none_of(recalled.columns.value(), [&name](const Column& column) {
+          return equal_ignoring_case(column.name, name);
+        }))
+      continue;
+    refuse(
+        "the rows of {} hold column \"{}\" {}, and this run would add it {}. Mask it as before, or "
+        "reload with --full-refresh.",
+        table, name, before.empty() ? "unmasked" : "masked by " + before,
+        now.empty() ? "unmasked" : "masked by " + now);
+  }
+}
+
+}  // namespace floodmark

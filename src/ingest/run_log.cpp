@@ -1,0 +1,69 @@
+#include "ingest/run_log.h"
+
+#include <cmath>
+
+#include "core/failure.h"
+#include "ingest/stored_json.h"
+
+namespace floodmark {
+namespace {
+
+using namespace stored;
+
+constexpr int kFormat = 1;
+constexpr std::size_t kRunsKept = 30;
+
+Json run_json(const PastRun& run) {
+  const auto& [read, inserted, updated, deleted] = run.rows;
+  Json json = {{"started_at", run.started_at},
+               {"seconds", std::round(run.seconds * 1000) / 1000},
+               {"strategy", to_string(run.strategy)},
+               {"rows", {read, inserted, updated, deleted}},
+               {"commits", run.commits}};
+  if (const auto& window = run.window) {
+    json["window"] = {{"cursor", window->expression},
+                      {"start", to_json(window->start.value)},
+                      {"start_included", window->start.included},
+                      {"stop", to_json(window->stop.value)}};
+  }
+  return json;
+}
+
+PastRun run_from(const Json& json) {
+  const Json& rows = json.at("rows");
+  PastRun run{.started_at = json.at("started_at"),
+              .seconds = json.at("seconds"),
+              .strategy = parse_write_strategy(json.at("strategy").get<std::string>()),
+              .rows = {rows.at(0), rows.at(1), rows.at(2), rows.at(3)},
+              .commits = json.at("commits")};
+  if (const auto window = json.find("window"); window != json.end()) {
+    run.window = {window->at("cursor"),
+                  {value_from(window->at("start")), window->at("start_included")},
+                  {value_from(window->at("stop"))}};
+  }
+  return run;
+}
+
+}  // namespace
+
+void RunLog::record(const PastRun& run) {
+  std::erase_if(runs, [&run](const PastRun& other) { return other.started_at == run.started_at; });
+  runs.push_back(run);
+  if (runs.size() > kRunsKept) runs.erase(runs.begin());
+}
+
+RunLog RunLog::parse(const std::string& json) {
+  return parse_state<RunLog>(json, kFormat, [](const Json& whole) {
+    RunLog log{.masks = whole.at("masks")};
+    for (const Json& run : whole.at("runs")) log.runs.push_back(run_from(run));
+    return log;
+  });
+}
+
+std::string RunLog::json() const {
+  Json all = Json::array();
+  for (const PastRun& run : runs) all.push_back(run_json(run));
+  return text_of({{"format", kFormat}, {"masks", masks}, {"runs", std::move(all)}});
+}
+
+}  // namespace floodmark

@@ -1,0 +1,168 @@
+#include "ingest/table_list.h"
+
+#include <set>
+
+#include "connectors/registry.h"
+#include "core/failure.h"
+#include "ingest/table_pattern.h"
+
+namespace floodmark {
+namespace {
+
+// A table to load, and its place in the catalog if it has one.
+struct Chosen {
+  NamedRequest named;
+  const ListedTable* listed = nullptr;
+};
+
+bool is_pattern(const std::string& source_table, const Connector& source) {
+  return source.has_catalog() && TablePattern::is_in(source_table);
+}
+
+bool has_pattern(const Transfer& transfer, const Connector& source) {
+  return is_pattern(transfer.source_table, source) || TablePattern::is_in(transfer.dest_table);
+}
+
+class Lister {
+ public:
+  Lister(const TablesRequest& request, Connector& source, const Connector& destination)
+      : request_(request),
+        source_(source),
+        destination_(destination),
+        catalog_(source.has_catalog() ? catalog_of(source) : std::vector<ListedTable>{}) {
+    for (const IngestRequest& entry : request.tables) {
+      if (!is_pattern(entry.source_table, source)) taken_.insert(find(entry.source_table));
+    }
+    for (const std::string& excluded : request.exclude) {
+      const std::vector<const ListedTable*> found = matching(excluded);
+      if (found.empty())
+        source.context().warn(fmt::format("the exclusion {} matches no table.", excluded));
+      taken_.insert(found.begin(), found.end());
+    }
+  }
+
+  std::vector<NamedRequest> list() {
+    for (const IngestRequest& entry : request_.tables) {
+      is_pattern(entry.source_table, source_) ? add_matches(entry)
+                                              : add(entry, find(entry.source_table));
+    }
+    for (const std::string& only : request_.only) check_picks_some(only);
+    std::vector<NamedRequest> picked;
+    for (const Chosen& table : chosen_) {
+      if (request_.only.empty() || std::ranges::any_of(request_.only, [&](const std::string& only) {
+            return picks(only, table);
+          }))
+        picked.push_back(table.named);
+    }
+    if (picked.empty()) refuse("there is no table to load.");
+    return picked;
+  }
+
+ private:
+  std::vector<const ListedTable*> matching(const std::string& text) const {
+    std::vector<const ListedTable*> found;
+    const TablePattern pattern(text);
+    for (const ListedTable& table : catalog_) {
+      if (pattern.matches(table)) found.push_back(&table);
+    }
+    return found;
+  }
+
+  // Null for a query, and for what the check of that table will find missing.
+  const ListedTable* find(const std::string& typed) const {
+    const std::string table = catalog_.empty() ? "" : source_.table_for(typed, "");
+    if (table.empty() || table.starts_with("query:")) return nullptr;
+    const auto found = matching(TablePattern::literal(TableName::parse(table)));
+    return found.empty() ? nullptr : found[0];
+  }
+
+  void add_matches(IngestRequest entry) {
+    std::vector<const ListedTable*> found = matching(entry.source_table);
+    std::erase_if(
+        found, [](const ListedTable* table) { return table->kind != ListedTable::Kind::kTable; });
+    if (found.empty()) {
+      refuse(
+          "{} matches no table. Patterns leave out views and partitions; floodmark discover lists "
+          "what there is.",
+          entry.source_table);
+    }
+    for (const ListedTable* table : found) {
+      entry.source_table = TablePattern::literal(table->name);
+      if (taken_.insert(table).second) add(entry, table);
+    }
+  }
+
+  void add(IngestRequest entry, const ListedTable* listed) {
+    entry.source_uri = request_.source_uri;
+    entry.dest_uri = request_.dest_uri;
+    entry.dry_run = request_.dry_run;
+    const std::string usual = source_.name_elsewhere(entry.source_table);
+    if (TablePattern::is_in(entry.dest_table)) {
+      entry.dest_table = usual.empty()
+                             ? ""
+                             : filled(entry.dest_table,
+                                      listed != nullptr ? listed->name : TableName::parse(usual));
+    }
+    // Or the source's catalog would choose where files are written.
+    if (listed != nullptr && !destination_.has_catalog() &&
+        contains(to_string(listed->name), "/") &&
+        (entry.dest_table.empty() || contains(entry.dest_table, listed->name.name)))
+      refuse("the name {} cannot be a folder's. Give the table a dest-table of its own.",
+             entry.source_table);
+    const bool by_source = !entry.source_table.empty() && !usual.empty();
+    chosen_.push_back({{by_source ? entry.source_table
+                                  : (entry.dest_table.empty() ? "a query" : entry.dest_table),
+                        entry},
+                       listed});
+  }
+
+  std::string filled(const std::string& pattern, const TableName& table) const {
+    if (!destination_.has_catalog() && contains(pattern, "/"))
+      return replace_all(pattern, "*", table.name);
+    return TablePattern::literal(TablePattern(pattern).filled_with(table));
+  }
+
+  // A name with no schema picks that table in any.
+  static bool picks(const std::string& only, const Chosen& table) {
+    if (only == table.named.name || only == table.named.request.dest_table) return true;
+    return table.listed != nullptr &&
+           TablePattern(only).matches({table.listed->name, table.listed->kind, true});
+  }
+
+  void check_picks_some(const std::string& only) const {
+    Names names;
+    for (const Chosen& table : chosen_) {
+      if (picks(only, table)) return;
+      names.push_back(table.listed != nullptr && !contains(only, ".") ? table.listed->name.name
+                                                                      : table.named.name);
+    }
+    refuse("--only {} matches none of the tables.{}", only, suggestion(only, names));
+  }
+
+  const TablesRequest& request_;
+  Connector& source_;
+  const Connector& destination_;
+  std::vector<ListedTable> catalog_;
+  std::set<const ListedTable*> taken_;
+  std::vector<Chosen> chosen_;
+};
+
+}  // namespace
+
+std::vector<NamedRequest> list_requests(const TablesRequest& request, Connector& source,
+                                        const Connector& destination) {
+  return Lister(request, source, destination).list();
+}
+
+void check_is_one_table(const Transfer& transfer, const Connector& source) {
+  if (has_pattern(transfer, source))
+    refuse(
+        "this call takes one table, and a * makes a pattern. Load the tables one by one or with "
+        "the command, or put double quotes around the name.");
+}
+
+bool names_many_tables(const Transfer& transfer) {
+  return has_pattern(transfer, *make_connector(transfer.source_uri, {}, "--source-uri"));
+}
+
+}  // namespace floodmark

@@ -1,0 +1,12 @@
+// A run in Prometheus's text format. docs/monitoring.md lists the metrics.
+#pragma once
+
+#include "floodmark/tables.h"
+
+namespace floodmark::options {
+
+// A run that failed as a whole has no tables. `run` tells its series from those of other runs.
+std::string metrics_text(const TablesReport<IngestReport>& report, bool succeeded,
+                         const std::string& run);
+
+}  // namespace floodmark::options

@@ -1,0 +1,87 @@
+#include "options/starter_file.h"
+
+#include "core/failure.h"
+#include "core/secrets.h"
+#include "options/run_file.h"
+
+namespace floodmark::options {
+namespace {
+
+std::string scalar(const std::string& text) {
+  const bool is_plain = !text.empty() && is_word_char(text[0]) && lower(text) != "null" &&
+                        std::ranges::all_of(text, [](char c) {
+                          return is_ascii(c) && (is_word_char(c) || c == '.' || c == '*');
+                        });
+  if (is_plain) return text;
+  std::string escaped;
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    escaped += is_control ? "\\x" + to_hex({&c, 1}) : std::string(1, c);
+    if (c == '\\') escaped += c;
+  }
+  const bool has_controls = escaped != replace_all(text, "\\", "\\\\");
+  return has_controls ? '"' + replace_all(escaped, "\"", "\\\"") + '"' : enclose(text, '\'');
+}
+
+// For a text in which nothing is a variable.
+std::string literal(const std::string& text) { return scalar(replace_all(text, "${", "$${")); }
+
+std::string uri_line(std::string_view key, const std::string& uri, std::string_view variable,
+                     const Setter& note) {
+  std::string covered = uri;
+  for (auto at = covered.find("${"); at != std::string::npos; at = covered.find("${"))
+    covered.replace(at, covered.find('}', at) - at + 1, "***");
+  if (redact(covered) == covered) return fmt::format("{}: {}\n", key, scalar(uri));
+  note(fmt::format("--{0} holds a secret, so the file does not. Set {1}, or give run --{0}.", key,
+                   variable));
+  return fmt::format("{}: ${{{}}}\n", key, variable);
+}
+
+std::string entry_of(const DiscoveredTable& table) {
+  if (!table.problem.empty())
+    return fmt::format("  # Left out: {}: {}\n", excerpt(table.name, 200),
+                       excerpt(table.problem, 300));
+  std::string text = fmt::format("  - source-table: {}\n", literal(table.name));
+  if (!table.dest_table.empty())
+    text += fmt::format("    dest-table: {}\n", literal(table.dest_table));
+  if (!table.select.empty()) text += "    select:\n";
+  for (const std::string& item : table.select) text += fmt::format("      - {}\n", literal(item));
+  text += fmt::format("    incremental-strategy: {}\n", to_string(table.strategy));
+  if (table.cursors.empty()) return text;
+  const LikelyCursor& cursor = table.cursors[0];
+  const bool merges = cursor.sees_updates && !table.key.empty();
+  return text + fmt::format("    # If rows are never {}: {}, with incremental-key {}\n",
+                            merges ? "deleted" : "changed or deleted",
+                            table.key.empty() ? "append" : "merge",
+                            excerpt(to_string(cursor), 200));
+}
+
+}  // namespace
+
+std::string to_string(const LikelyCursor& cursor) {
+  if (!cursor.indexed) return cursor.column;
+  return cursor.column + (*cursor.indexed ? " (indexed)" : " (not indexed)");
+}
+
+std::string starter_file(const DiscoverRequest& request, const std::string& dest_uri,
+                         const std::vector<DiscoveredTable>& tables, const Setter& note) {
+  std::string text = fmt::format(
+      "# Load these tables with: floodmark run FILE\n"
+      "# cdc and replace read a whole table each time, and so miss no change. A cursor reads "
+      "less.\n"
+      "version: {}\n{}",
+      kRunFileFormat, uri_line("source-uri", request.source_uri, "SOURCE_URI", note));
+  text += dest_uri.empty() ? "# With no dest-uri here, run takes --dest-uri or DESTINATION_URI.\n"
+                           : uri_line("dest-uri", dest_uri, "DESTINATION_URI", note);
+  if (request.dest_table != DiscoverRequest().dest_table)
+    text += fmt::format("defaults:\n  dest-table: {}\n", literal(request.dest_table));
+  text += "tables:\n";
+  for (const DiscoveredTable& table : tables) {
+    if (table.is_view) continue;
+    if (!table.problem.empty()) note(fmt::format("{} is left out: {}", table.name, table.problem));
+    text += entry_of(table);
+  }
+  return text;
+}
+
+}  // namespace floodmark::options

@@ -1,0 +1,16 @@
+// The run file that discover --yaml writes.
+#pragma once
+
+#include "floodmark/discover.h"
+#include "options/flags.h"
+
+namespace floodmark::options {
+
+// `dest_uri` may be empty. A URI with a secret is written as a variable, of which `note` is told.
+std::string starter_file(const DiscoverRequest& request, const std::string& dest_uri,
+                         const std::vector<DiscoveredTable>& tables, const Setter& note);
+
+// "updated_at (indexed)".
+std::string to_string(const LikelyCursor& cursor);
+
+}  // namespace floodmark::options

@@ -1,0 +1,121 @@
+#include "transform/mask.h"
+
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "core/uri.h"
+#include "transform/masked_values.h"
+
+namespace floodmark {
+namespace {
+
+using enum Mask::Algorithm;
+
+// In the order of the enum, and then sha256's other name.
+constexpr std::array<std::string_view, 22> kNames = {
+    "sha256",      "md5",        "hmac",       "redact",       "email", "phone",
+    "credit_card", "ssn",        "partial",    "first_letter", "stars", "fixed",
+    "uuid",        "sequential", "random",     "round",        "range", "noise",
+    "date_shift",  "year_only",  "month_year", "hash"};
+
+std::string whole_number(const std::string& given, const char* usual, std::int64_t least,
+                         std::int64_t most) {
+  if (given.empty()) return usual;
+  const auto number = try_parse_integer(given);
+  if (!number || *number < least || *number > most)
+    refuse("its parameter must be a whole number from {} to {}.", least, most);
+  return std::to_string(*number);
+}
+
+std::string parameter_of(Mask::Algorithm algorithm, const std::string& given) {
+  constexpr std::int64_t kLargestStep = 1'000'000'000'000'000;
+  constexpr std::int64_t kMostDays = 100'000;
+  switch (algorithm) {
+    case kHmac:
+      if (const std::string key = expand_variables(given, "its key"); !key.empty()) return key;
+      refuse("hmac needs a key. Write column:hmac:${{VARIABLE}}, in single quotes.");
+    case kFixed: return given.empty() ? "MASKED" : given;
+    case kPartial: return whole_number(given, "2", 0, 1000);
+    case kRound: return whole_number(given, "10", 1, kLargestStep);
+    case kRange: return whole_number(given, "100", 1, kLargestStep);
+    case kDateShift: return whole_number(given, "30", 1, kMostDays);
+    case kNoise:
+      if (given.empty()) return "0.1";
+      if (const auto level = try_parse_double(given); level && *level > 0 && *level <= 100)
+        return float_text(*level);
+      refuse("its parameter must be a share above 0, such as 0.1.");
+    default:
+      if (!given.empty()) refuse("it takes no parameter.");
+      return algorithm == kUuid ? random_id() : "";
+  }
+}
+
+Type number_type(const Type& type, int scale) {
+  if (type.kind == TypeKind::kInteger) return Type::integer(64);
+  if (type.kind == TypeKind::kFloat) return Type::floating(64);
+  return Type::decimal(kMaxFixedDecimalDigits, scale);
+}
+
+}  // namespace
+
+// A column's name and a parameter may both hold colons, so the algorithm's name divides them.
+std::pair<std::string, Mask> Mask::parse(std::string_view text) {
+  const Names parts = split(text, ':');
+  for (auto part = parts.begin() + 1; part < parts.end(); ++part) {
+    const auto* const name = std::ranges::find(kNames, lower(*part));
+    if (name == kNames.end()) continue;
+    const std::string column = join({parts.begin(), part}, ":");
+    const auto algorithm =
+        *name == "hash" ? kSha256 : static_cast<Algorithm>(name - kNames.begin());
+    try {
+      return {column, {algorithm, parameter_of(algorithm, join({part + 1, parts.end()}, ":"))}};
+    } catch (const Error& error) {
+      refuse("--mask {}:{}: {}", column, *name, error.what());
+    }
+  }
+  const Names known(kNames.begin(), kNames.end());
+  refuse("--mask names no known algorithm.{} Write column:algorithm[:parameter], with one of: {}.",
+         parts.size() > 1 ? suggestion(parts[1], known) : "", join(known));
+}
+
+std::string_view Mask::name() const { return kNames.at(static_cast<std::size_t>(algorithm)); }
+
+bool Mask::is_stable() const {
+  return algorithm != kUuid && algorithm != kSequential && algorithm != kRandom &&
+         algorithm != kNoise && algorithm != kDateShift;
+}
+
+std::string Mask::signature() const {
+  if (algorithm == kHmac) return "hmac:" + to_hex(hmac_sha256(parameter, "floodmark")).substr(0, 8);
+  return parameter.empty() || algorithm == kUuid ? std::string(name())
+                                                 : fmt::format("{}:{}", name(), parameter);
+}
+
+Type Mask::result_type(const Column& column) const {
+  using enum TypeKind;
+  const Type& type = column.type;
+  const bool is_number = type.kind == kInteger || type.kind == kFloat || type.kind == kDecimal;
+  const bool is_time = type.kind == kDate || type.is_timestamp();
+  const bool needs_time = algorithm >= kDateShift;
+  if (algorithm > kRandom && type.kind != kText && type.kind != kUntyped &&
+      !(needs_time ? is_time : is_number)) {
+    refuse(
+        "the mask {} is for {}, and column \"{}\" is {}. Choose another, or convert the column "
+        "with --columns.",
+        name(), needs_time ? "dates and timestamps" : "numbers", column.name, to_string(type));
+  }
+  const Type varied =
+      type.kind == kInteger || (type.kind == kDecimal && type.size > 0 && !has_text_layout(type))
+          ? number_type(type, type.scale)
+          : Type::floating(64);
+  switch (algorithm) {
+    case kSequential:
+    case kYearOnly: return Type::integer(64);
+    case kRound: return number_type(type, 0);
+    case kNoise: return varied;
+    case kRandom: return is_number ? varied : Type::of(kText);
+    case kDateShift: return is_time ? Type{type.kind, type.size} : Type::of(kText);
+    default: return Type::of(kText);
+  }
+}
+
+}  // namespace floodmark

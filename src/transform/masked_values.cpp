@@ -1,0 +1,233 @@
+#include "transform/masked_values.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <cmath>
+#include <random>
+
+#include "core/cell_text.h"
+#include "core/failure.h"
+#include "core/number_text.h"
+#include "core/time_text.h"
+
+namespace floodmark {
+namespace {
+
+using enum Mask::Algorithm;
+using Hashed = std::array<unsigned char, EVP_MAX_MD_SIZE>;
+
+std::string bytes_of(const Hashed& hashed, unsigned size, bool succeeded) {
+  if (!succeeded) fail(ErrorKind::kData, "OpenSSL cannot compute the hash that a mask needs.");
+  return {reinterpret_cast<const char*>(hashed.data()), size};
+}
+
+std::string digest(const EVP_MD* method, std::string_view text) {
+  Hashed hashed{};
+  unsigned size = 0;
+  const int done = EVP_Digest(text.data(), text.size(), hashed.data(), &size, method, nullptr);
+  return to_hex(bytes_of(hashed, size, done == 1));
+}
+
+std::string version_4_uuid(std::string bytes) {
+  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x40);
+  bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
+  return canonical_text(Type::of(TypeKind::kUuid), to_hex(bytes.substr(0, 16)));
+}
+
+// Stars between the first and the last characters. If none would be left to hide, all are hidden.
+std::string showing(std::string_view text, std::size_t first, std::size_t last) {
+  const std::size_t length = utf8_length(text);
+  if (length <= first + last) first = last = 0;
+  std::string result;
+  std::size_t begun = 0;
+  for (const char c : text) {
+    const bool begins = (static_cast<unsigned char>(c) & 0xC0) != 0x80;
+    if (begins) ++begun;
+    if (begun > 0 && (begun <= first || begun > length - last)) {
+      result += c;
+    } else if (begins) {
+      result += '*';
+    }
+  }
+  return result;
+}
+
+std::string digits_of(std::string text) {
+  std::erase_if(text, [](char c) { return !is_digit(c); });
+  return text;
+}
+
+std::string email(std::string_view text) {
+  const auto at = text.rfind('@');
+  if (at == std::string_view::npos || at == 0) return showing(text, 2, 2);
+  return showing(text.substr(0, at), 1, 1).append(text.substr(at));
+}
+
+// A number without its sign, cut at the point. It is exact where a double is not.
+struct Magnitude {
+  explicit Magnitude(const std::string& text) {
+    const Decimal number = Decimal::parse(trim(text));
+    if (number.whole_digits() >= kMaxFixedDecimalDigits)
+      throw BadValue(text, "is too large for its mask");
+    is_negative = number < Decimal();
+    const Names parts = split(number.text(1), '.');
+    for (const char c : digits_of(parts.at(0))) whole = whole * 10 + (c - '0');
+    fraction = parts.at(1);
+  }
+
+  // To the nearest multiple, and from halfway to an even one.
+  __int128_t rounded(__int128_t step) const {
+    const __int128_t twice_rest = 2 * (whole % step) + (fraction[0] >= '5' ? 1 : 0);
+    const bool is_exact = fraction == "0" || fraction == "5";
+    const bool up =
+        twice_rest > step || (twice_rest == step && (!is_exact || whole / step % 2 == 1));
+    return (whole / step + (up ? 1 : 0)) * (is_negative ? -step : step);
+  }
+
+  __int128_t floored(__int128_t step) const {
+    const bool between = whole % step != 0 || fraction != "0";
+    return is_negative ? -(whole / step + (between ? 1 : 0)) * step : whole / step * step;
+  }
+
+  bool is_negative = false;
+  __int128_t whole = 0;
+  std::string fraction;
+};
+
+// "-43-03" in 44 BC.
+std::string year_and_month(const std::string& text) {
+  const std::string date = date_text(static_cast<std::int32_t>(Instant::parse(trim(text)).day()));
+  const Names parts = split(date, '-');
+  const std::int64_t year = parse_integer(parts.at(0));
+  return fmt::format("{}-{}", date.ends_with("BC") ? 1 - year : year, parts.at(1));
+}
+
+class Masker {
+ public:
+  Masker(const Mask& mask, Type to)
+      : mask_(mask), to_(std::move(to)), count_(try_parse_integer(mask.parameter).value_or(0)) {}
+
+  std::string operator()(const std::string& text) {
+    switch (mask_.algorithm) {
+      case kSha256: return digest(EVP_sha256(), text);
+      case kMd5: return digest(EVP_md5(), text);
+      case kHmac: return to_hex(hmac_sha256(mask_.parameter, text));
+      case kRedact: return "REDACTED";
+      case kEmail: return email(text);
+      case kPhone:
+      case kCreditCard:
+      case kSsn: return some_digits(digits_of(text));
+      case kPartial: return showing(text, count_, count_);
+      case kFirstLetter: return showing(text, 1, 0);
+      case kStars: return showing(text, 0, 0);
+      case kFixed: return mask_.parameter;
+      case kUuid: return version_4_uuid(hmac_sha256(mask_.parameter, text));
+      case kSequential:
+        return std::to_string(
+            mask_.numbers->try_emplace(text, mask_.numbers->size() + 1).first->second);
+      case kRandom: return to_.kind == TypeKind::kText ? letters(utf8_length(text)) : number(text);
+      case kRound:
+      case kRange:
+      case kNoise: return number(text);
+      case kDateShift: return shifted(text);
+      case kYearOnly: {
+        const std::string month = year_and_month(text);
+        return month.substr(0, month.rfind('-'));
+      }
+      case kMonthYear: break;
+    }
+    return year_and_month(text);
+  }
+
+ private:
+  std::string some_digits(const std::string& digits) const {
+    if (mask_.algorithm == kPhone && digits.size() >= 10) return digits.substr(0, 3) + "-***-****";
+    if (mask_.algorithm == kSsn && digits.size() == 9) return "***-**-" + digits.substr(5);
+    return showing(digits, 0, mask_.algorithm == kCreditCard && digits.size() >= 12 ? 4 : 0);
+  }
+
+  std::int64_t whole_between(std::int64_t low, std::int64_t high) {
+    return std::uniform_int_distribution(low, high)(random_);
+  }
+
+  std::string letters(std::size_t count) {
+    constexpr std::string_view kLetters =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    std::string text(count, ' ');
+    for (char& c : text) c = kLetters[whole_between(0, kLetters.size() - 1)];
+    return text;
+  }
+
+  std::string number(const std::string& text) {
+    if (const auto special = non_finite(text)) return std::string(*special);
+    if (mask_.algorithm == kRound) {
+      const __int128_t multiple = Magnitude(text).rounded(count_);
+      return to_.kind == TypeKind::kFloat ? float_text(static_cast<double>(multiple))
+                                          : fmt::to_string(multiple);
+    }
+    if (mask_.algorithm == kRange) {
+      const __int128_t low = Magnitude(text).floored(count_);
+      return fmt::format("{}-{}", low, low + count_);
+    }
+    const std::string exact = Decimal::parse(trim(text)).text();
+    if (mask_.algorithm == kRandom && to_.kind == TypeKind::kInteger) {
+      std::string digits = digits_of(exact).substr(0, 18);
+      for (char& c : digits)
+        c = static_cast<char>('0' + whole_between(&c == digits.data() ? 1 : 0, 9));
+      return digits;
+    }
+    double value = 0;
+    std::from_chars(exact.data(), exact.data() + exact.size(), value);
+    const double change = std::uniform_real_distribution(-1.0, 1.0)(random_) * std::abs(value);
+    value = mask_.algorithm == kNoise ? value + change * parse_double(mask_.parameter)
+                                      : std::abs(value) + change;
+    return to_.kind == TypeKind::kFloat ? float_text(value)
+                                        : fmt::format("{:.{}f}", value, to_.scale);
+  }
+
+  // Never by no day at all.
+  std::string shifted(const std::string& text) {
+    if (non_finite(text)) return text;
+    Instant time = Instant::parse(trim(text));
+    time.seconds += whole_between(1, count_) * (2 * whole_between(0, 1) - 1) * kSecondsPerDay;
+    return to_.is_timestamp() ? time.text(to_.kind == TypeKind::kTimestampTz)
+                              : date_text(static_cast<std::int32_t>(time.day()));
+  }
+
+  const Mask& mask_;
+  Type to_;
+  std::int64_t count_;  // The parameter, if it is a whole number.
+  std::mt19937_64 random_{std::random_device()()};
+};
+
+}  // namespace
+
+std::string hmac_sha256(std::string_view key, std::string_view text) {
+  Hashed hashed{};
+  unsigned size = 0;
+  const auto* done =
+      HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(text.data()), text.size(), hashed.data(), &size);
+  return bytes_of(hashed, size, done != nullptr);
+}
+
+std::shared_ptr<arrow::ArrayData> masked(const arrow::ArrayData& values, const Type& from,
+                                         const Mask& mask, const Column& to,
+                                         std::int64_t first_row) {
+  const ColumnView input(values);
+  ColumnBuilder output(to.type);
+  Masker masker(mask, to.type);
+  const auto text_of = mask.keeps_apart() ? cell_text : printable_text;
+  for (std::int64_t row = 0; row < values.length; ++row) {
+    try {
+      input.is_null(row) ? output.append_null()
+                         : append_text(output, masker(text_of(input, from, row)));
+    } catch (const BadValue& cause) {
+      fail_at(to.name, first_row + row, cause);
+    }
+  }
+  return output.finish();
+}
+
+}  // namespace floodmark

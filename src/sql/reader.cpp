@@ -40,6 +40,12 @@ std::vector<ListedTable> listed_tables(const std::vector<Row>& rows) {
   return listed;
 }
 
+std::vector<TableName> names_of(const std::vector<ListedTable>& tables) {
+  std::vector<TableName> names(tables.size());
+  std::ranges::transform(tables, names.begin(), &ListedTable::name);
+  return names;
+}
+
 TableFacts facts_in(const Row& row, std::optional<Names> indexed) {
   return {try_parse_integer(cell(row, 0)), try_parse_integer(cell(row, 1)), std::move(indexed)};
 }

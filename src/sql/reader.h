@@ -108,6 +108,7 @@ inline std::string cell(const Row& row, std::size_t index) { return row.at(index
 
 // From rows of a schema, a name, the number of a ListedTable::Kind, and 1 for the default schema.
 std::vector<ListedTable> listed_tables(const std::vector<Row>& rows);
+std::vector<TableName> names_of(const std::vector<ListedTable>& tables);
 // From a row of the numbers of rows and of bytes, either of them NULL.
 TableFacts facts_in(const Row& row, std::optional<Names> indexed);
 

@@ -14,11 +14,10 @@ constexpr std::size_t kStampDigits = 32;
 std::string text(std::string_view value) { return enclose(value, '\''); }
 
 // "function() WHERE" it is about this table.
-std::string about(std::string_view function, const TableName& table,
-                  std::string_view name_column = "table_name") {
+std::string about(std::string_view function, const TableName& table) {
   return fmt::format(
-      "{}() WHERE database_name = current_database() AND schema_name = {} AND {} = {}", function,
-      text(table.schema), name_column, text(table.name));
+      "{}() WHERE database_name = current_database() AND schema_name = {} AND table_name = {}",
+      function, text(table.schema), text(table.name));
 }
 
 std::string identity_in(const std::string& comment) {
@@ -40,19 +39,6 @@ Names generated_columns(const std::string& create) {
   return names;
 }
 
-void add_constraints(DuckSession& session, const TableName& name, TableInfo& table) {
-  for (const Row& row : session.query(fmt::format(
-           "SELECT unnest(constraint_column_names) FROM {} AND constraint_type = 'PRIMARY KEY'",
-           about("duckdb_constraints", name)))) {
-    table.key.push_back(cell(row, 0));
-  }
-  // DuckDB's foreign keys have no actions.
-  for (const Row& row : session.query("SELECT table_name FROM " +
-                                      about("duckdb_constraints", name, "referenced_table"))) {
-    table.references.push_back({.from_table = cell(row, 0)});
-  }
-}
-
 }  // namespace
 
 Schema describe(DuckSession& session, const std::string& select) {
@@ -62,21 +48,6 @@ Schema describe(DuckSession& session, const std::string& select) {
   return columns;
 }
 
-std::vector<ListedTable> list_tables(DuckSession& session) {
-  return listed_tables(session.query(
-      "SELECT schema_name, table_name, kind, CAST(schema_name = 'main' AS INTEGER) FROM (SELECT "
-      "database_name, schema_name, table_name, 0 AS kind FROM duckdb_tables() "
-      "UNION ALL SELECT database_name, schema_name, view_name, 1 FROM duckdb_views() WHERE NOT "
-      "internal) WHERE "
-      "database_name = current_database() ORDER BY 1, 2"));
-}
-
-std::vector<TableName> tables(DuckSession& session) {
-  std::vector<TableName> names;
-  for (const ListedTable& table : list_tables(session)) names.push_back(table.name);
-  return names;
-}
-
 // It skips rows by each column's bounds, so an index is no matter.
 TableFacts facts(DuckSession& session, const TableName& table) {
   return facts_in(
@@ -84,29 +55,59 @@ TableFacts facts(DuckSession& session, const TableName& table) {
       std::nullopt);
 }
 
-TableName resolve(DuckSession& session, const TableName& name) {
-  TableName resolved{name.schema.empty() ? "main" : name.schema, name.name};
-  for (const Row& row : session.query(
-           "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()")) {
-    if (equal_ignoring_case(cell(row, 0), resolved.schema)) resolved.schema = cell(row, 0);
+Catalog::Catalog(DuckSession& session) {
+  constexpr std::string_view kHere = "database_name = current_database()";
+  for (const Row& row :
+       session.query(fmt::format("SELECT schema_name FROM duckdb_schemas() WHERE {}", kHere)))
+    schemas_.push_back(cell(row, 0));
+  for (const Row& row : session.query(fmt::format(
+           "SELECT schema_name, table_name, sql, comment FROM duckdb_tables() WHERE {0} UNION ALL "
+           "SELECT schema_name, view_name, NULL, NULL FROM duckdb_views() WHERE {0} AND NOT "
+           "internal",
+           kHere)))
+    entries_[{cell(row, 0), cell(row, 1)}] = {cell(row, 2), cell(row, 3)};
+  for (const Row& row : session.query(fmt::format(
+           "SELECT schema_name, table_name, referenced_table, unnest(constraint_column_names) FROM "
+           "duckdb_constraints() WHERE {} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')",
+           kHere))) {
+    const auto entry = entries_.find({cell(row, 0), cell(row, row[2] ? 2 : 1)});
+    if (entry == entries_.end()) continue;
+    row[2] ? entry->second.referrers.push_back(cell(row, 1))
+           : entry->second.key.push_back(cell(row, 3));
   }
-  for (const TableName& table : tables(session)) {
-    if (table.schema == resolved.schema && equal_ignoring_case(table.name, resolved.name))
-      return table;
+}
+
+std::vector<ListedTable> Catalog::tables() const {
+  std::vector<ListedTable> listed;
+  listed.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_)
+    listed.push_back({{name.first, name.second},
+                      entry.create.empty() ? ListedTable::Kind::kView : ListedTable::Kind::kTable,
+                      name.first == "main"});
+  return listed;
+}
+
+TableName Catalog::resolve(const TableName& name) const {
+  TableName resolved{name.schema.empty() ? "main" : name.schema, name.name};
+  for (const std::string& schema : schemas_) {
+    if (equal_ignoring_case(schema, resolved.schema)) resolved.schema = schema;
+  }
+  for (const auto& [stored, entry] : entries_) {
+    if (stored.first == resolved.schema && equal_ignoring_case(stored.second, resolved.name))
+      return {stored.first, stored.second};
   }
   return resolved;
 }
 
-std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
-                                 const TableName& table) {
-  const auto rows = session.query(
-      fmt::format("SELECT sql, comment FROM {} UNION ALL SELECT NULL, NULL FROM {}",
-                  about("duckdb_tables", table), about("duckdb_views", table, "view_name")));
-  if (rows.empty()) return std::nullopt;
-  const std::string create = cell(rows[0], 0);
+std::optional<TableInfo> Catalog::inspect(DuckSession& session, const DuckDialect& dialect,
+                                          const TableName& table) const {
+  const auto found = entries_.find({table.schema, table.name});
+  if (found == entries_.end()) return std::nullopt;
+  const auto& [create, comment, key, referrers] = found->second;
   TableInfo info{.is_view = create.empty(),
+                 .key = key,
                  .has_collations = contains(create, "COLLATE"),
-                 .identity = identity_in(cell(rows[0], 1))};
+                 .identity = identity_in(comment)};
   const Names generated = generated_columns(create);
   for (const Row& row : session.query("DESCRIBE " + dialect.table(table))) {
     info.columns.push_back({.name = cell(row, 0),
@@ -115,8 +116,14 @@ std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialec
                             .generated = contains(generated, cell(row, 0)),
                             .default_sql = "DEFAULT"});
   }
-  add_constraints(session, table, info);
+  // DuckDB's foreign keys have no actions.
+  for (const std::string& referrer : referrers) info.references.push_back({.from_table = referrer});
   return info;
+}
+
+std::string Catalog::identity(const TableName& table) const {
+  const auto found = entries_.find({table.schema, table.name});
+  return found == entries_.end() ? "" : identity_in(found->second.comment);
 }
 
 // DuckDB changes no type in a table that has an index, nor that of a column in a constraint.

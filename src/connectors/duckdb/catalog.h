@@ -1,18 +1,37 @@
-// Questions to DuckDB's catalog.
 #pragma once
 
 #include "connectors/duckdb/dialect.h"
 #include "spill/duck.h"
+#include "sql/connection.h"
 
 namespace floodmark::duckdb {
 
-// All as in SqlConnection.
+// The tables of a database, as read at construction. DuckDB's catalog functions go through every
+// table whatever is asked of them, so a run of many tables must not ask once for each.
+class Catalog {
+ public:
+  explicit Catalog(DuckSession& session);
+
+  std::vector<ListedTable> tables() const;
+  TableName resolve(const TableName& name) const;
+  std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
+                                   const TableName& table) const;
+  // As stamp() gave it; else empty.
+  std::string identity(const TableName& table) const;
+
+ private:
+  struct Entry {
+    std::string create;  // Empty for a view.
+    std::string comment;
+    Names key;
+    Names referrers;
+  };
+
+  Names schemas_;
+  std::map<std::pair<std::string, std::string>, Entry> entries_;
+};
+
 Schema describe(DuckSession& session, const std::string& select);
-TableName resolve(DuckSession& session, const TableName& name);
-std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
-                                 const TableName& table);
-std::vector<TableName> tables(DuckSession& session);
-std::vector<ListedTable> list_tables(DuckSession& session);
 TableFacts facts(DuckSession& session, const TableName& table);
 std::optional<TableDefinition> definition_to_rebuild(DuckSession& session,
                                                      const DuckDialect& dialect,

@@ -63,7 +63,19 @@ class DuckConnection : public SqlConnection {
   const Dialect& dialect() const override { return dialect_; }
   std::string location() const override { return "duckdb:///" + path_.string(); }
 
-  std::int64_t execute(const std::string& sql) override { return session_.execute(sql); }
+  std::int64_t execute(const std::string& sql) override {
+    constexpr std::array<std::string_view, 8> kHarmless = {
+        "SELECT ", "INSERT ", "UPDATE ", "DELETE ", "WITH ", "BEGIN", "COMMIT", "ROLLBACK"};
+    const std::int64_t rows = session_.execute(sql);
+    if (std::ranges::none_of(kHarmless,
+                             [&sql](std::string_view start) { return sql.starts_with(start); }))
+      note_catalog_change();
+    return rows;
+  }
+  void stage(const std::string& sql) override { session_.execute(sql); }
+  void drop_staging(const TableName& staging) override {
+    session_.execute("DROP TABLE " + dialect_.table(staging));
+  }
   std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
   Schema describe(const Probe& probe) override {
     return duckdb::describe(session_, probe.without_rows);
@@ -88,18 +100,31 @@ class DuckConnection : public SqlConnection {
   }
   std::int64_t read_ahead() const override { return kReadFarAhead; }
 
-  TableName resolve(const TableName& name) override { return duckdb::resolve(session_, name); }
+  TableName resolve(const TableName& name) override { return catalog().resolve(name); }
   std::optional<TableInfo> inspect(const TableName& table) override {
-    return duckdb::inspect(session_, dialect_, table);
+    return catalog().inspect(session_, dialect_, table);
   }
-  std::vector<TableName> tables() override { return duckdb::tables(session_); }
-  std::vector<ListedTable> list_tables() override { return duckdb::list_tables(session_); }
+  std::vector<TableName> tables() override { return names_of(list_tables()); }
+  std::vector<ListedTable> list_tables() override { return catalog().tables(); }
   TableFacts facts(const TableName& table) override { return duckdb::facts(session_, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return duckdb::definition_to_rebuild(session_, dialect_, table);
   }
   std::string stamp(const TableName& table) override {
-    return duckdb::stamp(session_, dialect_, table);
+    if (knows_catalog() && !catalog().identity(table).empty()) return catalog().identity(table);
+    std::string identity = duckdb::stamp(session_, dialect_, table);
+    note_catalog_change();
+    return identity;
+  }
+
+  void begin_snapshot(const TableName* table, const std::string& select,
+                      Completeness completeness) override {
+    SqlConnection::begin_snapshot(table, select, completeness);
+    in_snapshot_ = true;
+  }
+  void end_snapshot() override {
+    SqlConnection::end_snapshot();
+    in_snapshot_ = false;
   }
 
   void begin_load(const TableName& /*table*/) override {
@@ -126,15 +151,35 @@ class DuckConnection : public SqlConnection {
     // COMMIT of an aborted transaction rolls back and reports success; any other statement fails.
     execute("SELECT 1");
     execute("COMMIT");
+    // Again, since only now can other connections see it.
+    if (std::exchange(changed_catalog_, false)) ++file_->catalog_version();
     turn_.reset();
   }
 
   // Memory stands in for a file only while that is missing.
   bool renew() override {
-    return !turn_ && !(file_->in_memory() && std::filesystem::exists(path_));
+    return !turn_ && !in_snapshot_ && !(file_->in_memory() && std::filesystem::exists(path_));
   }
 
  private:
+  bool knows_catalog() const { return catalog_version_ == file_->catalog_version(); }
+
+  const Catalog& catalog() {
+    if (!knows_catalog()) {
+      const std::int64_t version = file_->catalog_version();
+      catalog_.emplace(session_);
+      catalog_version_ = in_snapshot_ ? kNoVersion : version;  // A snapshot may show an older one.
+    }
+    return catalog_.value();
+  }
+
+  void note_catalog_change() {
+    changed_catalog_ = true;
+    ++file_->catalog_version();
+  }
+
+  static constexpr std::int64_t kNoVersion = -1;
+
   std::shared_ptr<DatabaseFile> file_;
   std::shared_ptr<void> turn_;  // Before the session, so that it is given up after a rollback.
   std::filesystem::path path_;
@@ -142,6 +187,10 @@ class DuckConnection : public SqlConnection {
   DuckSession session_;
   DuckDialect dialect_;
   bool loading_ = false;
+  bool in_snapshot_ = false;
+  bool changed_catalog_ = false;
+  std::optional<Catalog> catalog_;
+  std::int64_t catalog_version_ = kNoVersion;
 };
 
 class DuckConnector : public SqlConnector {

@@ -23,6 +23,9 @@ class DatabaseFile {
   bool in_memory() const { return path_.empty(); }
   bool writable() const { return guard_.has_value(); }
 
+  // Counts changes to the catalog. While the file is open, only this process can make any.
+  std::atomic<std::int64_t>& catalog_version() { return catalog_version_; }
+
   // One load at a time, as between processes. The turn lasts as long as the result.
   std::shared_ptr<void> take_turn(const Context& context);
   // Runs a bulk write of the load that has the turn.
@@ -35,6 +38,7 @@ class DatabaseFile {
   DuckDatabase database_;
   std::optional<DuckSession> guard_session_;
   std::atomic<bool> loading_ = false;
+  std::atomic<std::int64_t> catalog_version_ = 0;
 };
 
 // Waits while another process holds the file. For writing, creates it if it is missing.

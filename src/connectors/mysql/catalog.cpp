@@ -100,9 +100,7 @@ std::vector<ListedTable> list_tables(SqlConnection& connection) {
 }
 
 std::vector<TableName> tables(SqlConnection& connection) {
-  std::vector<TableName> names;
-  for (const ListedTable& table : list_tables(connection)) names.push_back(table.name);
-  return names;
+  return names_of(list_tables(connection));
 }
 
 TableFacts facts(SqlConnection& connection, const TableName& table) {

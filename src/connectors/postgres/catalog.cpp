@@ -15,7 +15,7 @@ constexpr std::string_view kRelations =
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
 // `pairs` are "(position, type OID, modifier)". Domains count as their base types.
-std::vector<Type> types_of(Queries& session, const Names& pairs) {
+std::vector<Type> ask_types(Queries& session, const Names& pairs) {
   std::vector<Type> types;
   if (pairs.empty()) return types;
   // Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
@@ -37,17 +37,35 @@ std::vector<Type> types_of(Queries& session, const Names& pairs) {
   return types;
 }
 
-void add_columns(Queries& session, TableInfo& table) {
+// Each of `ids` is "type OID, modifier".
+std::vector<Type> types_of(Queries& session, const Names& ids) {
+  auto& known = session.known_types();
+  Names unknown;
   Names pairs;
-  for (const Row& row : session.query(fmt::format(
+  for (const std::string& id : ids) {
+    if (known.contains(id) || contains(unknown, id)) continue;
+    pairs.push_back(fmt::format("({}, {})", pairs.size(), id));
+    unknown.push_back(id);
+  }
+  const std::vector<Type> found = ask_types(session, pairs);
+  if (found.size() != unknown.size()) fail_changed_columns();
+  for (std::size_t i = 0; i < found.size(); ++i) known[unknown[i]] = found[i];
+  std::vector<Type> types;
+  for (const std::string& id : ids) types.push_back(known[id]);
+  return types;
+}
+
+void add_columns(Queries& session, TableInfo& table) {
+  Names ids;
+  for (const Row& row : session.query_often(
            "SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = "
            "'', attgenerated <> '', NOT collisdeterministic, (SELECT MIN(ev_class::regclass::text) "
            "FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid "
            "WHERE classid = 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = "
            "attnum) FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = "
-           "attcollation WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-           table.identity))) {
-    pairs.push_back(fmt::format("({}, {}, {})", pairs.size(), cell(row, 1), cell(row, 2)));
+           "attcollation WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+           {table.identity})) {
+    ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
     table.columns.push_back({.name = cell(row, 0),
                              .required = cell(row, 3) == "t",
                              .generated = cell(row, 4) == "t",
@@ -55,22 +73,22 @@ void add_columns(Queries& session, TableInfo& table) {
                              .default_sql = "DEFAULT"});
     table.has_collations = table.has_collations || cell(row, 5) == "t";
   }
-  const std::vector<Type> types = types_of(session, pairs);
+  const std::vector<Type> types = types_of(session, ids);
   for (std::size_t i = 0; i < types.size(); ++i) table.columns.at(i).type = types[i];
 }
 
 void add_constraints(Queries& session, TableInfo& table) {
   std::string previous;
   // A foreign key may point at one partition, which a delete from the whole table also reaches.
-  for (const Row& row : session.query(fmt::format(
+  for (const Row& row : session.query_often(
            "SELECT c.oid, contype = 'p', attname, conrelid::regclass, confdeltype IN ('c', 'n', "
            "'d'), confupdtype IN ('c', 'n', 'd') FROM pg_catalog.pg_constraint c, "
            "unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place), "
            "pg_catalog.pg_attribute WHERE attnum = number AND attrelid = "
-           "COALESCE(NULLIF(confrelid, 0), conrelid) AND (contype = 'p' AND conrelid = {0} OR "
-           "contype = 'f' AND (confrelid = {0} OR confrelid IN (SELECT inhrelid FROM "
-           "pg_catalog.pg_inherits WHERE inhparent = {0}))) ORDER BY 1, place",
-           table.identity))) {
+           "COALESCE(NULLIF(confrelid, 0), conrelid) AND (contype = 'p' AND conrelid = $1 OR "
+           "contype = 'f' AND (confrelid = $1 OR confrelid IN (SELECT inhrelid FROM "
+           "pg_catalog.pg_inherits WHERE inhparent = $1))) ORDER BY 1, place",
+           {table.identity})) {
     if (cell(row, 1) == "t") {
       table.key.push_back(cell(row, 2));
       continue;
@@ -91,11 +109,11 @@ std::string oid_of(const TableName& table) {
 
 Schema columns_of(Queries& session, const Result& description) {
   const PGresult* result = description.get();
-  Names pairs;
+  Names ids;
   for (int i = 0; i < PQnfields(result); ++i)
-    pairs.push_back(fmt::format("({}, {}, {})", i, PQftype(result, i), PQfmod(result, i)));
+    ids.push_back(fmt::format("{}, {}", PQftype(result, i), PQfmod(result, i)));
   Schema columns;
-  for (const Type& type : types_of(session, pairs))
+  for (const Type& type : types_of(session, ids))
     columns.push_back({PQfname(result, static_cast<int>(columns.size())), type});
   return columns;
 }
@@ -111,9 +129,11 @@ TableName resolve(Queries& session, const TableName& name) {
 }
 
 std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
-  const auto rows = session.query(
-      "SELECT oid, relkind IN ('v', 'm'), relhasrules FROM pg_catalog.pg_class WHERE oid = " +
-      oid_of(table));
+  const auto rows =
+      session.query_often(fmt::format("SELECT c.oid, relkind IN ('v', 'm'), relhasrules FROM {} "
+                                      "AND nspname = $1 AND relname = $2",
+                                      kRelations),
+                          {table.schema, table.name});
   if (rows.empty()) return std::nullopt;
   TableInfo info{.is_view = cell(rows[0], 1) == "t",
                  .has_rules = cell(rows[0], 2) == "t",
@@ -156,11 +176,7 @@ std::vector<ListedTable> list_tables(Queries& session) {
                   kRelations)));
 }
 
-std::vector<TableName> tables(Queries& session) {
-  std::vector<TableName> names;
-  for (const ListedTable& table : list_tables(session)) names.push_back(table.name);
-  return names;
-}
+std::vector<TableName> tables(Queries& session) { return names_of(list_tables(session)); }
 
 // A table that has not been analysed yet has only the statistics of its writes.
 TableFacts facts(Queries& session, const TableName& table) {

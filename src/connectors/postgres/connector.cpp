@@ -64,12 +64,13 @@ class PostgresConnection : public SqlConnection {
   }
   std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
   Schema describe(const Probe& probe) override {
-    return described(session_.run(probe.without_rows));
+    return columns_of(session_, session_.run(probe.without_rows));
   }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
     // Binary COPY names no types, so bytes of another type would be misread.
-    if (!same_columns(described(session_.describe(sql)), columns)) fail_changed_columns();
+    if (!same_columns(columns_of(session_, session_.describe(sql)), columns))
+      fail_changed_columns();
     session_.run(
         fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", with_text_columns(sql, columns)));
     return std::make_unique<CopyStream>(session_, columns);
@@ -175,27 +176,12 @@ class PostgresConnection : public SqlConnection {
   }
 
  private:
-  // The catalog is asked once for each list of columns, since a read has many slices.
-  const Schema& described(const Result& description) {
-    std::string signature;
-    for (int i = 0; i < PQnfields(description.get()); ++i) {
-      signature +=
-          fmt::format("{} {} {} ", PQftype(description.get(), i), PQfmod(description.get(), i),
-                      dialect().quote(PQfname(description.get(), i)));
-    }
-    auto found = described_.find(signature);
-    if (found == described_.end())
-      found = described_.emplace(signature, columns_of(session_, description)).first;
-    return found->second;
-  }
-
   ServerAddress address_;
   Badge badge_;
   Purpose purpose_;
   Session session_;
   SnapshotTerms snapshot_;
   bool stays_in_snapshot_ = false;
-  std::map<std::string, Schema> described_;
 };
 
 // Its locks keep the tables from being rewritten, after which they would read as empty.

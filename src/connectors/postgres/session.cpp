@@ -58,6 +58,18 @@ std::string field(const PGresult* result, char code) {
   return value != nullptr ? value : "";
 }
 
+std::vector<Row> rows_of(const Result& result) {
+  std::vector<Row> rows(PQntuples(result.get()));
+  for (int row = 0; row < PQntuples(result.get()); ++row) {
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      auto& value = rows[row].emplace_back();
+      if (PQgetisnull(result.get(), row, column) == 0)
+        value = PQgetvalue(result.get(), row, column);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string session_settings(const Context& context, Purpose purpose) {
@@ -123,17 +135,21 @@ Result Session::run(const std::string& sql) {
   return checked(PQexec(connection_.get(), sql.c_str()));
 }
 
-std::vector<Row> Session::query(const std::string& sql) {
-  const Result result = run(sql);
-  std::vector<Row> rows(PQntuples(result.get()));
-  for (int row = 0; row < PQntuples(result.get()); ++row) {
-    for (int column = 0; column < PQnfields(result.get()); ++column) {
-      auto& value = rows[row].emplace_back();
-      if (PQgetisnull(result.get(), row, column) == 0)
-        value = PQgetvalue(result.get(), row, column);
-    }
+std::vector<Row> Session::query(const std::string& sql) { return rows_of(run(sql)); }
+
+std::vector<Row> Session::query_often(const std::string& sql, const Names& values) {
+  context_.cancel.throw_if_cancelled();
+  if (context_.on_statement) context_.trace(with_values(sql, values));
+  if (!prepared_.contains(sql)) {
+    const std::string name = fmt::format("floodmark_{}", prepared_.size());
+    checked(PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr));
+    prepared_[sql] = name;
   }
-  return rows;
+  std::vector<const char*> texts;
+  for (const std::string& value : values) texts.push_back(value.c_str());
+  return rows_of(
+      checked(PQexecPrepared(connection_.get(), prepared_[sql].c_str(),
+                             static_cast<int>(texts.size()), texts.data(), nullptr, nullptr, 0)));
 }
 
 Result Session::describe(const std::string& sql) {

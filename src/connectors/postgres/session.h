@@ -27,6 +27,7 @@ class Session : public Queries {
   Result run(const std::string& sql);
   void perform(const std::string& sql) override { run(sql); }
   std::vector<Row> query(const std::string& sql) override;
+  std::vector<Row> query_often(const std::string& sql, const Names& values) override;
   // The statement's columns, without running it.
   Result describe(const std::string& sql);
 
@@ -54,6 +55,7 @@ class Session : public Queries {
   std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel_{nullptr, PQfreeCancel};
   std::unique_ptr<char, decltype(&PQfreemem)> message_{nullptr, PQfreemem};
   std::int64_t bytes_received_ = 0;
+  std::map<std::string, std::string> prepared_;  // The names of statements, by their text.
   mutable std::atomic<bool> interrupted_ = false;
   std::shared_ptr<void> on_cancel_;  // Last, so that it is the first to go.
 };

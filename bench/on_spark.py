@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+from databases import Postgres
 from peers import JDBC_DRIVER, fetch_jar
 from setting import Setting
 
@@ -13,5 +14,12 @@ def read(setting: Setting) -> None:
     fetch_jar(JDBC_DRIVER, setting.folder)
     (jar,) = setting.folder.glob("*.jar")
     script = [HERE.parent / "scripts/with-packages", "python", HERE / "spark_reads.py"]
-    arguments = [*script, setting.source.uri, setting.rows, setting.rounds, jar]
+    arguments = [
+        *script,
+        setting.source.uri,
+        Postgres("copy").uri,
+        setting.rows,
+        setting.rounds,
+        jar,
+    ]
     subprocess.run(list(map(str, arguments)), check=True)

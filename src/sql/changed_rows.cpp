@@ -115,7 +115,14 @@ void ChangedRows::emit_held() {
   output_.end_row();
 }
 
-Batch ChangedRows::next() {
+bool ChangedRows::is_empty() {
+  first_ = compare_on();
+  return !first_;
+}
+
+Batch ChangedRows::next() { return first_ ? std::exchange(first_, nullptr) : compare_on(); }
+
+Batch ChangedRows::compare_on() {
   while (!read_.ended || !held_.ended) {
     const auto order = compare_keys();
     const bool differs = order != 0 || !is_unchanged();

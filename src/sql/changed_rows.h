@@ -19,6 +19,8 @@ class ChangedRows : public BatchStream {
               std::string table);
 
   Batch next() override;
+  // Call before next(). It reads as far as the first batch of differences.
+  bool is_empty();
 
   std::int64_t rows_read() const { return read_.position; }
   std::int64_t rows_held() const { return held_.position; }
@@ -38,6 +40,7 @@ class ChangedRows : public BatchStream {
     bool is_number;
   };
 
+  Batch compare_on();
   void advance(Side& side);
   void check_unrepeated(const Side& side, const std::vector<ColumnView>& views, std::int64_t row);
   bool has_null_key(const Side& side) const;
@@ -52,6 +55,7 @@ class ChangedRows : public BatchStream {
   Side read_;
   Side held_;
   BatchBuilder output_;
+  Batch first_;
   bool holds_null_keys_ = false;
 };
 

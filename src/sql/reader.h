@@ -94,7 +94,7 @@ class SqlReader {
   virtual std::string share_snapshot() { return ""; }
   virtual void join_snapshot(const TableName* /*table*/, const std::string& /*shared*/,
                              Completeness /*completeness*/) {}
-  virtual std::unique_ptr<SqlReader> fork() { return nullptr; }
+  virtual std::shared_ptr<SqlReader> fork() { return nullptr; }
   // The table's slices, as conditions.
   virtual Names slices(const TableName& /*table*/) { return {}; }
   virtual std::vector<OpenWriter> open_writers() { return {}; }

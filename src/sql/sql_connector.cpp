@@ -23,24 +23,12 @@ std::vector<ListedTable> SqlConnector::list_tables() {
   return borrow(Purpose::kSource)->list_tables();
 }
 
-void SqlConnector::reuse_connections() { kept_ = std::make_shared<Kept>(); }
-
 std::shared_ptr<SqlConnection> SqlConnector::borrow(Purpose purpose) {
-  if (!kept_) return connect(purpose);
-  std::unique_ptr<SqlConnection> connection = std::move((*kept_)[purpose]);
-  if (!connection || !connection->renew()) connection = connect(purpose);
+  if (!reuses_) return connect(purpose);
+  auto connection = spares_[purpose].borrow([&] { return connect(purpose); });
   // Not before, since it may be what keeps a file open.
-  if (purpose == Purpose::kWrite) kept_->erase(Purpose::kInspect);
-  return {
-      connection.release(), [kept = kept_, purpose](SqlConnection* returned) {
-        std::unique_ptr<SqlConnection> owner(returned);
-        try {
-          if (std::uncaught_exceptions() == 0 && owner->renew())
-            (*kept)[purpose] = std::move(owner);
-        } catch (
-            const std::exception&) {  // NOLINT(bugprone-empty-catch): the next table connects anew.
-        }
-      }};
+  if (purpose == Purpose::kWrite) spares_.erase(Purpose::kInspect);
+  return connection;
 }
 
 bool check_database_file(const std::filesystem::path& path, Purpose purpose) {

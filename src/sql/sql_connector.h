@@ -4,7 +4,7 @@
 
 #include "core/connector.h"
 #include "floodmark/error.h"
-#include "sql/connection.h"
+#include "sql/spare_connection.h"
 
 namespace floodmark {
 
@@ -32,14 +32,13 @@ class SqlConnector : public Connector {
 
   bool has_catalog() const override { return true; }
   std::vector<ListedTable> list_tables() override;
-  void reuse_connections() override;
-  // One that was kept, else a new one. It is kept again when it is dropped, unless by an exception.
+  void reuse_connections() override { reuses_ = true; }
+  // As connect(), but once connections are reused, which is then by one thread, it may be a spare.
   std::shared_ptr<SqlConnection> borrow(Purpose purpose);
 
  private:
-  using Kept = std::map<Purpose, std::unique_ptr<SqlConnection>>;
-
-  std::shared_ptr<Kept> kept_;  // Null unless connections are reused, which is then by one thread.
+  bool reuses_ = false;
+  std::map<Purpose, SpareConnection> spares_;
 };
 
 // Whether an embedded engine's file exists. Fails if it is needed and missing, or if it could

@@ -76,8 +76,8 @@ class SqlLoad : public Load {
   const LoadLayout& layout() const override { return layout_; }
 
   void write(BatchStream& rows, Novelty novelty) override {
-    start();
     if (layout_.wants_sorted && write_changes(rows)) return;
+    start();
     const WireSchema columns = written_columns();
     WrittenRows written(rows, columns, rows_);
     if (!direct_) written.add_numbers();
@@ -100,6 +100,10 @@ class SqlLoad : public Load {
   }
 
   RowCounts apply() override {
+    if (compared_ && !started_ && !compared_->has_null_keys) {
+      const std::int64_t replaced = rule_.remove == Remove::kEverything ? rows_ : 0;
+      return {.read = rows_, .inserted = replaced, .deleted = replaced};
+    }
     start();
     if (spec_.is_shared) drop_parts(connection_, name_);
     if (direct_) return finish_direct();
@@ -178,9 +182,10 @@ class SqlLoad : public Load {
            std::ranges::all_of(layout_.columns, suits);
   }
 
-  // Stages only the rows that differ from the table's. False if it cannot read the table beside.
+  // Stages only the rows that differ from the table's, and if none does, starts nothing. False if
+  // it cannot read the table beside.
   bool write_changes(BatchStream& rows) {
-    std::unique_ptr<SqlReader> reader;
+    std::shared_ptr<SqlReader> reader;
     try {
       reader = connection_.fork();
     } catch (const Error& error) {
@@ -193,7 +198,10 @@ class SqlLoad : public Load {
     Prefetch held(reader->read(staged.select_held() + dialect_.order_by(key_columns(), "t"),
                                layout_.columns));
     ChangedRows changes(rows, held, layout_.columns, spec_.key, to_string(name_));
-    connection_.write(staging_, written_columns(), changes);
+    if (!changes.is_empty()) {
+      start();
+      connection_.write(staging_, written_columns(), changes);
+    }
     rows_ = changes.rows_read();
     compared_ = {changes.rows_held(), changes.holds_null_keys()};
     return true;

@@ -136,7 +136,7 @@ class DuckConnection : public SqlConnection {
   bool forks_in_load() const override { return true; }
 
   // A source's snapshot cannot be shared, but no one else commits during a load.
-  std::unique_ptr<SqlReader> fork() override {
+  std::shared_ptr<SqlReader> fork() override {
     if (!loading_) return nullptr;
     return std::make_unique<DuckConnection>(file_, path_, context_, ErrorKind::kDestination);
   }

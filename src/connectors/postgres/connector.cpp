@@ -125,11 +125,14 @@ class PostgresConnection : public SqlConnection {
     return session_.come_to_rest();
   }
 
-  std::unique_ptr<SqlReader> fork() override {
-    auto other = std::make_unique<PostgresConnection>(
-        address_, session_.context(), purpose_ == Purpose::kSource ? purpose_ : Purpose::kInspect,
-        badge_);
-    postgres::join_snapshot(other->session_, export_snapshot(session_), snapshot_);
+  std::shared_ptr<SqlReader> fork() override {
+    auto other = spare_.borrow([this] {
+      return std::make_unique<PostgresConnection>(
+          address_, session_.context(), purpose_ == Purpose::kSource ? purpose_ : Purpose::kInspect,
+          badge_);
+    });
+    postgres::join_snapshot(dynamic_cast<PostgresConnection&>(*other).session_,
+                            export_snapshot(session_), snapshot_);
     return other;
   }
 
@@ -182,6 +185,7 @@ class PostgresConnection : public SqlConnection {
   Session session_;
   SnapshotTerms snapshot_;
   bool stays_in_snapshot_ = false;
+  SpareConnection spare_;
 };
 
 // Its locks keep the tables from being rewritten, after which they would read as empty.

@@ -25,9 +25,9 @@ def wait_for(port: int) -> None:
 
 
 @contextlib.contextmanager
-def daemon(log: Path, name: str, *arguments: str) -> Iterator[None]:
+def daemon(log: Path, name: str, host: str, *arguments: str) -> Iterator[None]:
     launcher = Path(pyspark.__file__).with_name("bin") / "spark-class"
-    command = [str(launcher), f"org.apache.spark.deploy.{name}", "--host", "127.0.0.1"]
+    command = [str(launcher), f"org.apache.spark.deploy.{name}", "--host", host]
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, "--webui-port", "0", *arguments],
@@ -55,11 +55,16 @@ def session(folder: Path, settings: dict[str, str]) -> Iterator[SparkSession]:
         port = free.getsockname()[1]
     master = f"spark://127.0.0.1:{port}"
     with contextlib.ExitStack() as stack:
-        stack.enter_context(daemon(folder / "master.log", "master.Master", "--port", str(port)))
+        stack.enter_context(
+            daemon(folder / "master.log", "master.Master", "127.0.0.1", "--port", str(port))
+        )
         wait_for(port)
-        for name in ("first", "second"):
+        # Spark runs a speculative task only on another host.
+        for name, host in {"first": "127.0.0.1", "second": "127.0.0.2"}.items():
             size = ["--cores", "1", "--memory", "1g", "--work-dir", str(folder / name)]
-            stack.enter_context(daemon(folder / f"{name}.log", "worker.Worker", *size, master))
+            stack.enter_context(
+                daemon(folder / f"{name}.log", "worker.Worker", host, *size, master)
+            )
         usual = {
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",

@@ -11,6 +11,7 @@ struct DiscoverRequest {
   std::string source_uri;
   std::string source_table = "*.*";  // A pattern.
   std::string dest_table = "*.*";    // Where the tables would go, so that names can be kept apart.
+  std::string dest_uri;              // If known, so that it takes the strategies. It is not opened.
 };
 
 struct LikelyCursor {

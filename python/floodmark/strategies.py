@@ -107,6 +107,7 @@ class BatchStrategy(Strategy):
         if step is None:
             raise ValidationError("a batch strategy needs a step.")
         super().__init__(step=step, start=start, stop=stop)
+        self._windows: Iterator[tuple[Value | None, Value | None]] = iter(())
 
     def __enter__(self) -> Self:
         super().__enter__()

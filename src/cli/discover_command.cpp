@@ -13,7 +13,7 @@ using namespace floodmark::options;
 
 struct Options {
   DiscoverRequest request;
-  std::string dest_uri;
+
   bool yaml = false;
 };
 
@@ -53,9 +53,12 @@ int run(const Options& options, const Invocation& invocation) {
     invocation.json ? print_json(report_json(tables)) : print_tables(tables);
     return kExitDone;
   }
-  if (std::ranges::all_of(tables, &DiscoveredTable::is_view))
-    refuse("the source has no table that matches {}.", options.request.source_table);
-  const std::string text = starter_file(options.request, options.dest_uri, tables, say_note);
+  if (std::ranges::all_of(tables, [](const DiscoveredTable& table) {
+        return table.is_view || !table.problem.empty();
+      }))
+    refuse("the source has no table that matches {} and can be read.",
+           options.request.source_table);
+  const std::string text = starter_file(options.request, tables, say_note);
   path.empty() ? fmt::print("{}", text) : File(path, O_WRONLY | O_CREAT | O_EXCL).write(0, text);
   return kExitDone;
 }
@@ -64,7 +67,7 @@ int run(const Options& options, const Invocation& invocation) {
 
 Command discover_command() {
   const auto options = std::make_shared<Options>();
-  Flag destination = dest_uri_flag(options->dest_uri);
+  Flag destination = dest_uri_flag(options->request.dest_uri);
   destination.help = "The destination to name in it";
   destination.other_variable.clear();
   return {

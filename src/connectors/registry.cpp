@@ -41,7 +41,7 @@ constexpr std::array kEntries = {
     Entry{delta::system, delta::make_connector},
 };
 
-const Entry& entry_for(const std::string& scheme) {
+const Entry& entry_for_scheme(const std::string& scheme) {
   Names schemes;
   std::vector<const Entry*> entries;
   for (const Entry& entry : kEntries) {
@@ -52,7 +52,17 @@ const Entry& entry_for(const std::string& scheme) {
       choose("scheme", scheme, std::vector<std::string_view>(schemes.begin(), schemes.end())));
 }
 
+// In s3+delta, the first part says where the table is, and the second what it is.
+const Entry& entry_for(const Uri& uri) {
+  const Entry& entry = entry_for_scheme(uri.scheme);
+  if (entry.make != files::make_connector || uri.driver.empty()) return entry;
+  choose("table format", uri.driver, std::array<std::string_view, 1>{"delta"});
+  return entry_for_scheme("delta");
+}
+
 }  // namespace
+
+System system_of(std::string_view uri) { return entry_for(Uri::parse(uri)).system(); }
 
 std::vector<System> systems() {
   std::vector<System> all(kEntries.size());
@@ -64,11 +74,7 @@ std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& c
                                           std::string_view what) {
   try {
     const Uri parsed = Uri::parse(uri);
-    const auto make = entry_for(parsed.scheme).make;
-    if (make != files::make_connector || parsed.driver.empty()) return make(parsed, context);
-    // In s3+delta, the first part says where the table is, and the second what it is.
-    choose("table format", parsed.driver, std::array<std::string_view, 1>{"delta"});
-    return delta::make_connector(parsed, context);
+    return entry_for(parsed).make(parsed, context);
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", what, error.what());
   }

@@ -13,4 +13,6 @@ std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& c
 // A source with these columns whose rows other processes have, so that it cannot be read.
 std::shared_ptr<Connector> make_frame_connector(const Schema& columns, const Context& context);
 
+System system_of(std::string_view uri);
+
 }  // namespace floodmark

@@ -226,6 +226,12 @@ std::string interval_text(const Interval& interval) {
                      Decimal::parse(fmt::format("{}e-9", interval.nanos)).text());
 }
 
+std::int64_t interval_micros(const Interval& interval) {
+  if (interval.nanos % 1000 != 0)
+    throw BadValue(interval_text(interval), "is finer than a microsecond");
+  return interval.nanos / 1000;
+}
+
 Interval parse_interval(std::string_view text) {
   Scanner scanner(text);
   const auto part = [&scanner](std::string_view unit) {

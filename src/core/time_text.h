@@ -62,5 +62,7 @@ std::int64_t parse_time(std::string_view text);
 // "P14M3DT4.5S": the three parts stay apart, each with its own sign.
 std::string interval_text(const Interval& interval);
 Interval parse_interval(std::string_view text);
+// The part below a day. Throws BadValue if it is finer.
+std::int64_t interval_micros(const Interval& interval);
 
 }  // namespace floodmark

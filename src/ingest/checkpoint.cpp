@@ -87,7 +87,10 @@ Names history_columns(const Recalled& recalled, const Names& usual, const Schema
     Names validity = Checkpoint::parse(state.checkpoint).validity;
     if (all_in(validity, *recalled.columns)) return validity;
   }
-  return all_in(usual, *recalled.columns) && !all_in(usual, loaded) ? usual : Names{};
+  for (const Names& pair : {usual, Names{"_dlt_valid_from", "_dlt_valid_to"}}) {
+    if (all_in(pair, *recalled.columns) && !all_in(pair, loaded)) return pair;
+  }
+  return {};
 }
 
 StoredState& state_for(std::vector<StoredState>& states, const std::string& source) {

@@ -74,7 +74,7 @@ struct Checkpoint {
 Checkpoint checkpoint_of(const StoredState& state, const Recalled& recalled);
 
 // The validity columns of a table that holds scd2 history, else none. The state knows them; failing
-// that, the table has the `usual` ones, and they are not among the `loaded` columns.
+// that, the table has the `usual` ones or dlt's, and they are not among the `loaded` columns.
 Names history_columns(const Recalled& recalled, const Names& usual, const Schema& loaded);
 
 // The state of this source, added if there is none.

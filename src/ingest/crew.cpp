@@ -8,8 +8,8 @@
 
 namespace floodmark {
 
-Crew::Crew(const TablesRequest& request, Context context, const TableEvents& events)
-    : context_(std::move(context)), events_(events) {
+Crew::Crew(const TablesRequest& request, Access access, Context context, const TableEvents& events)
+    : access_(access), context_(std::move(context)), events_(events) {
   if (request.jobs < 1 || request.jobs > 64) refuse("--jobs must be from 1 to 64.");
   hire(request);
   tables_ = list_requests(request, source(), destination());
@@ -36,14 +36,10 @@ void Crew::hire(const TablesRequest& request) {
   worker.destination = make_connector(request.dest_uri, context, "--dest-uri");
   worker.source->reuse_connections();
   worker.destination->reuse_connections();
-}
-
-// All go by one destination, so that no worker's read waits for another's load.
-void Crew::expect_writes() {
-  for (const Worker& worker : workers_) {
-    worker.source->expect_writes(destination());
-    worker.destination->expect_writes(destination());
-  }
+  if (access_ == Access::kRead) return;
+  // All go by one destination, so that no worker's read waits for another's load.
+  worker.source->expect_writes(destination());
+  worker.destination->expect_writes(destination());
 }
 
 // The check, the steps and the retries of a table would each repeat a warning.

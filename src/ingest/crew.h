@@ -16,14 +16,12 @@ class Crew {
   using Work = std::function<void(std::size_t table, Connector& source, Connector& destination)>;
 
   // Lists the request's tables. `events` must outlive it.
-  Crew(const TablesRequest& request, Context context, const TableEvents& events);
+  Crew(const TablesRequest& request, Access access, Context context, const TableEvents& events);
 
   const std::vector<NamedRequest>& tables() const { return tables_; }
   // For use between calls of each().
   Connector& source() { return *workers_.front().source; }
   Connector& destination() { return *workers_.front().destination; }
-  // Call before any table is opened, if some will be written.
-  void expect_writes();
 
   // Does the work for these tables, up to `width` at a time. The first exception that escapes it
   // ends them all, once those under way have ended.
@@ -41,6 +39,7 @@ class Crew {
   void hire(const TablesRequest& request);
   void warn(const Worker& worker, const std::string& message);
 
+  Access access_;
   Context context_;
   const TableEvents& events_;
   std::vector<NamedRequest> tables_;

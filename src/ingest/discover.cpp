@@ -119,6 +119,9 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
   std::erase_if(catalog, [&wanted](const ListedTable& table) {
     return table.kind == ListedTable::Kind::kPartition || !wanted.matches(table);
   });
+  // A variable in front hides the scheme, and may be set only when the file is run.
+  const bool knows_system = !request.dest_uri.empty() && !request.dest_uri.starts_with("${");
+  const auto possible = knows_system ? system_of(request.dest_uri).strategies : every_strategy();
   DistinctNames distinct;
   for (const ListedTable& listed : catalog) distinct.reserve(destination.filled_with(listed.name));
   std::vector<DiscoveredTable> tables;
@@ -126,6 +129,8 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
     DiscoveredTable& table = tables.emplace_back(DiscoveredTable{
         TablePattern::literal(listed.name), listed.kind == ListedTable::Kind::kView});
     examine(*connector, table);
+    if (std::ranges::find(possible, table.strategy) == possible.end())
+      table.strategy = WriteStrategy::kReplace;
     const TableName usual = destination.filled_with(listed.name);
     if (const TableName name = table.is_view ? usual : distinct.take(usual); name != usual)
       table.dest_table = TablePattern::literal(name);

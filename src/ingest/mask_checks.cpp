@@ -27,6 +27,18 @@ bool rewrites_every_row(const IngestRequest& request) {
          (request.strategy == kCdc && request.scope.empty());
 }
 
+// Empty if no run is on record.
+std::optional<RunLog::Masks> latest_masks(const Recalled& recalled) {
+  std::optional<RunLog> latest;
+  for (const StoredState& state : recalled.states) {
+    RunLog log = RunLog::parse(state.runs);
+    if (!log.runs.empty() &&
+        (!latest || log.runs.back().started_at > latest->runs.back().started_at))
+      latest = std::move(log);
+  }
+  return latest ? std::optional(latest->masks) : std::nullopt;
+}
+
 void check_unstable(const Job& job, const std::string& column, const Mask& mask,
                     const Context& context) {
   const IngestRequest& request = job.request;
@@ -54,7 +66,12 @@ void check_unstable(const Job& job, const std::string& column, const Mask& mask,
 void check_masks(const Job& job, const Source& source, const Context& context) {
   const Selection& selection = job.selection;
   if (!has_mask(selection.routes)) return;
-  const Names in_cursor = names_in(job.request.incremental_key, source);
+  const std::string& cursor = job.request.incremental_key;
+  Names in_cursor = names_in(cursor, source);
+  // A row's id, in SQLite and MySQL, is another name for an integer key.
+  if (contains(lower(cursor), "rowid") || (in_cursor.empty() && lower(cursor) == "oid")) {
+    for (const std::string& name : source.key()) in_cursor.push_back(lower(name));
+  }
   const Names items = expanded(selection.query.columns, source.columns());
   for (std::size_t i = 0; i < items.size(); ++i) {
     const auto& mask = selection.routes[i].mask;
@@ -72,25 +89,35 @@ void check_masks(const Job& job, const Source& source, const Context& context) {
   }
 }
 
-void adopt_masks(const Job& job, const Recalled& recalled, const std::string& table, RunLog& log) {
+RunLog::Masks masks_to_store(const Job& job, const Recalled& recalled, const std::string& table,
+                             const Context& context) {
   const bool rows_stay = recalled.has_rows && !rewrites_every_row(job.request);
+  const std::optional<RunLog::Masks> stored = latest_masks(recalled);
+  RunLog::Masks masks = stored.value_or(RunLog::Masks{});
   for (std::size_t i = 0; i < job.selection.offered.size(); ++i) {
     const std::string& name = job.selection.offered[i].name;
     const auto& mask = job.selection.routes[i].mask;
     const std::string now = mask ? mask->signature() : "";
-    const std::string before = std::exchange(log.masks[name], now);
-    if (!mask) log.masks.erase(name);
-    if (before == now || !rows_stay || log.runs.empty() ||
+    const std::string before = std::exchange(masks[name], now);
+    if (!mask) masks.erase(name);
+    if (before == now || !rows_stay ||
         std::ranges::none_of(recalled.columns.value(), [&name](const Column& column) {
           return equal_ignoring_case(column.name, name);
         }))
       continue;
-    refuse(
-        "the rows of {} hold column \"{}\" {}, and this run would add it {}. Mask it as before, or "
-        "reload with --full-refresh.",
-        table, name, before.empty() ? "unmasked" : "masked by " + before,
-        now.empty() ? "unmasked" : "masked by " + now);
+    if (stored) {
+      refuse(
+          "the rows of {} hold column \"{}\" {}, and this run would add it {}. Mask it as before, "
+          "or reload with --full-refresh.",
+          table, name, before.empty() ? "unmasked" : "masked by " + before,
+          now.empty() ? "unmasked" : "masked by " + now);
+    }
+    context.warn(
+        fmt::format("{} has rows from another program, in which column \"{}\" stays as it is. "
+                    "Unless it was masked in the same way, reload with --full-refresh.",
+                    table, name));
   }
+  return masks;
 }
 
 }  // namespace floodmark

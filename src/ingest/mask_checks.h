@@ -9,7 +9,9 @@ namespace floodmark {
 // Those that need no destination.
 void check_masks(const Job& job, const Source& source, const Context& context);
 
-// Notes the job's masks in the log. Refuses if rows that stay in the table were masked otherwise.
-void adopt_masks(const Job& job, const Recalled& recalled, const std::string& table, RunLog& log);
+// The table's masks after this job. Refuses if rows that stay in it were masked otherwise, from any
+// source.
+RunLog::Masks masks_to_store(const Job& job, const Recalled& recalled, const std::string& table,
+                             const Context& context);
 
 }  // namespace floodmark

@@ -155,7 +155,7 @@ void PassPlanner::look_ahead(Pass& pass, const Cursor& cursor, const Edge& from)
     if (with_unset && !job_.repeatable_key.empty()) query.without = {job_.repeatable_key, cursor};
     pass.reads.push_back({query, Novelty::kSeenBefore});
   }
-  if (!request.dry_run)
+  if (!request.dry_run && !keeps_holds_)
     checkpoint.holds =
         next_holds(checkpoint, foresight_ ? foresight_->writers : source_.open_writers());
   if (const std::string risk = request.lookback ? "" : source_.late_commit_risk(cursor);

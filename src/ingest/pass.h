@@ -31,6 +31,8 @@ class PassPlanner {
               std::optional<Foresight> foresight)
       : job_(job), source_(source), context_(context), foresight_(std::move(foresight)) {}
 
+  // Says that the stored holds were made under the Foresight's snapshot, by an earlier attempt.
+  void keep_holds() { keeps_holds_ = true; }
   // Where the run ends, once a pass is planned.
   const std::optional<Value>& horizon() const { return horizon_; }
 
@@ -52,6 +54,7 @@ class PassPlanner {
   Source& source_;
   const Context& context_;
   std::optional<Foresight> foresight_;
+  bool keeps_holds_ = false;
   // Where a stepped run ends, and the checkpoint that it expects to find at its next step.
   std::optional<Value> horizon_;
   std::optional<Checkpoint> expected_;

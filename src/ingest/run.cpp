@@ -116,8 +116,10 @@ class Run {
         states, [](const StoredState& state) { return !state.checkpoint.empty(); });
 
     RunLog log = RunLog::parse(state_for(states, job().source_id).runs);
-    adopt_masks(job(), recalled, table, log);
+    log.masks = masks_to_store(job(), recalled, table, context_);
 
+    if (progress_.snapshot != nullptr && progress_.report.commits > 0)
+      planner_.value().keep_holds();
     Pass pass = planner_.value().plan(stored, recalled, shared);
     pass.spec.read_from_same_database = same_database;
     for (const auto& [url, file] : new_files_) pass.checkpoint.files[url] = file;
@@ -161,11 +163,13 @@ class Run {
   }
 
   void note_sighting(const Recalled& recalled) {
-    const std::string table = to_string(destination_->table());
-    progress_.sighting = {
-        source_->relation(),
-        fmt::format("{}#{}", destination_->location(),
-                    destination_->name_rules().ignores_case ? lower(table) : table)};
+    const auto address = [this](const std::string& location, const TableName& table) {
+      return location + "#" +
+             (destination_->name_rules().ignores_case ? lower(to_string(table)) : to_string(table));
+    };
+    progress_.sighting = {source_->relation(),
+                          address(source_->location(), source_->relation().table),
+                          address(destination_->location(), destination_->table())};
     for (const StoredState& state : recalled.states) {
       if (!state.load_ids.empty()) progress_.sighting.load_ids.push_back(state.load_ids.back());
     }

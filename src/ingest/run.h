@@ -19,7 +19,8 @@ struct SentCommit {
 // What a dry run saw, for the run that follows it inside a snapshot taken later.
 struct Sighting {
   Relation relation;
-  std::string destination;       // The same for any two spellings of a table.
+  std::string source;  // These two are the same for any two spellings of a table.
+  std::string destination;
   std::optional<Value> horizon;  // The cursor's MAX, if any row was at or above the mark.
   Names load_ids;                // Of the commits that the snapshot is no older than.
 };

@@ -9,8 +9,11 @@
 namespace floodmark {
 
 struct RunLog {
-  std::map<std::string, std::string> masks;  // A Mask's signature, by the destination's column.
-  std::vector<PastRun> runs;                 // Newest last, without their table and source.
+  using Masks =
+      std::map<std::string, std::string>;  // A Mask's signature, by the destination's column.
+
+  Masks masks;
+  std::vector<PastRun> runs;  // Newest last, without their table and source.
 
   // Each commit of a stepped run takes the place of the one before. Old runs are dropped.
   void record(const PastRun& run);

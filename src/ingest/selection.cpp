@@ -75,6 +75,10 @@ void choose_masks(Routes& routes, const Transfer& transfer, const Names& read_na
                   const Names& dest_names) {
   for (const std::string& given : transfer.mask) {
     auto [name, mask] = Mask::parse(given);
+    // What follows a colon may be a key, after a mistyped algorithm.
+    if (contains(name, ":") && !contains(read_names, name) && !contains(dest_names, name))
+      refuse("--mask names no known algorithm after \"{}\". Write column:algorithm[:parameter].",
+             split(name, ':')[0]);
     ColumnRoute& route = routes[position_by_either(read_names, dest_names, name, "--mask")];
     if (route.mask) refuse("--mask names column \"{}\" twice. Keep one mask.", name);
     route.mask = std::move(mask);

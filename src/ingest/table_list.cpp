@@ -23,6 +23,11 @@ bool has_pattern(const Transfer& transfer, const Connector& source) {
   return is_pattern(transfer.source_table, source) || TablePattern::is_in(transfer.dest_table);
 }
 
+bool hides_columns(const Transfer& transfer) {
+  return !transfer.mask.empty() || !transfer.sql_exclude_columns.empty() ||
+         !transfer.select.empty();
+}
+
 class Lister {
  public:
   Lister(const TablesRequest& request, Connector& source, const Connector& destination)
@@ -31,20 +36,19 @@ class Lister {
         destination_(destination),
         catalog_(source.has_catalog() ? catalog_of(source) : std::vector<ListedTable>{}) {
     for (const IngestRequest& entry : request.tables) {
-      if (!is_pattern(entry.source_table, source)) taken_.insert(find(entry.source_table));
+      if (!is_pattern(entry.source_table, source)) spoken_for_.insert(find(entry));
     }
     for (const std::string& excluded : request.exclude) {
       const std::vector<const ListedTable*> found = matching(excluded);
       if (found.empty())
         source.context().warn(fmt::format("the exclusion {} matches no table.", excluded));
-      taken_.insert(found.begin(), found.end());
+      spoken_for_.insert(found.begin(), found.end());
     }
   }
 
   std::vector<NamedRequest> list() {
     for (const IngestRequest& entry : request_.tables) {
-      is_pattern(entry.source_table, source_) ? add_matches(entry)
-                                              : add(entry, find(entry.source_table));
+      is_pattern(entry.source_table, source_) ? add_matches(entry) : add(entry, find(entry));
     }
     for (const std::string& only : request_.only) check_picks_some(only);
     std::vector<NamedRequest> picked;
@@ -69,14 +73,30 @@ class Lister {
   }
 
   // Null for a query, and for what the check of that table will find missing.
-  const ListedTable* find(const std::string& typed) const {
-    const std::string table = catalog_.empty() ? "" : source_.table_for(typed, "");
-    if (table.empty() || table.starts_with("query:")) return nullptr;
-    const auto found = matching(TablePattern::literal(TableName::parse(table)));
+  const ListedTable* find(const IngestRequest& entry) const {
+    const std::string typed = catalog_.empty() ? "" : source_.table_for(entry.source_table, "");
+    if (typed.empty() || typed.starts_with("query:")) return nullptr;
+    auto found = matching(TablePattern::literal(TableName::parse(typed)));
+    if (!found.empty()) return found[0];
+    // The source may ignore letter case, or look in several schemas.
+    try {
+      found = matching(
+          TablePattern::literal(source_.open_source(Relation::parse(typed))->relation().table));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      if (hides_columns(entry) &&
+          std::ranges::any_of(request_.tables, [this](const IngestRequest& other) {
+            return is_pattern(other.source_table, source_);
+          }))
+        refuse(
+            "{} A pattern might load the table that is meant without its masks, so nothing is "
+            "loaded.",
+            error.what());
+    }
     return found.empty() ? nullptr : found[0];
   }
 
-  void add_matches(IngestRequest entry) {
+  void add_matches(const IngestRequest& entry) {
     std::vector<const ListedTable*> found = matching(entry.source_table);
     std::erase_if(
         found, [](const ListedTable* table) { return table->kind != ListedTable::Kind::kTable; });
@@ -86,9 +106,22 @@ class Lister {
           "what there is.",
           entry.source_table);
     }
+    std::size_t lost = 0;
     for (const ListedTable* table : found) {
-      entry.source_table = TablePattern::literal(table->name);
-      if (taken_.insert(table).second) add(entry, table);
+      if (spoken_for_.contains(table)) continue;
+      const auto [taken, is_new] = takers_.emplace(table, &entry);
+      IngestRequest own = entry;
+      own.source_table = TablePattern::literal(table->name);
+      const IngestRequest& taker = *taken->second;
+      if (is_new) {
+        add(own, table);
+      } else if (++lost == found.size() ||
+                 (hides_columns(entry) && (taker.mask != entry.mask ||
+                                           taker.sql_exclude_columns != entry.sql_exclude_columns ||
+                                           taker.select != entry.select))) {
+        refuse("the settings of {0} would not reach {1}, which {2} takes first. Put {0} before it.",
+               entry.source_table, own.source_table, taker.source_table);
+      }
     }
   }
 
@@ -97,16 +130,19 @@ class Lister {
     entry.dest_uri = request_.dest_uri;
     entry.dry_run = request_.dry_run;
     const std::string usual = source_.name_elsewhere(entry.source_table);
+    const bool is_named_after_source =
+        entry.dest_table.empty() || TablePattern::is_in(entry.dest_table);
     if (TablePattern::is_in(entry.dest_table)) {
       entry.dest_table = usual.empty()
                              ? ""
                              : filled(entry.dest_table,
                                       listed != nullptr ? listed->name : TableName::parse(usual));
     }
+    // A path then holds a folder for each table, rather than one table.
+    if (entry.dest_table.empty() && !destination_.has_catalog()) entry.dest_table = usual;
     // Or the source's catalog would choose where files are written.
     if (listed != nullptr && !destination_.has_catalog() &&
-        contains(to_string(listed->name), "/") &&
-        (entry.dest_table.empty() || contains(entry.dest_table, listed->name.name)))
+        contains(to_string(listed->name), "/") && is_named_after_source)
       refuse("the name {} cannot be a folder's. Give the table a dest-table of its own.",
              entry.source_table);
     const bool by_source = !entry.source_table.empty() && !usual.empty();
@@ -143,7 +179,8 @@ class Lister {
   Connector& source_;
   const Connector& destination_;
   std::vector<ListedTable> catalog_;
-  std::set<const ListedTable*> taken_;
+  std::set<const ListedTable*> spoken_for_;  // Named outright, or excluded.
+  std::map<const ListedTable*, const IngestRequest*> takers_;
   std::vector<Chosen> chosen_;
 };
 

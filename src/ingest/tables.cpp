@@ -57,20 +57,19 @@ class ManyTables {
   ManyTables(const TablesRequest& request, const Context& context, const TableEvents& events)
       : dry_run_(request.dry_run),
         events_(events),
-        crew_(request, context, events),
+        crew_(request, dry_run_ ? Access::kRead : Access::kWrite, context, events),
         report_(blank_report<IngestReport>(crew_)),
         requests_(report_.tables.size()),
         progress_(requests_.size()) {}
 
   TablesReport<IngestReport> run() {
-    if (!dry_run_) crew_.expect_writes();
     look_at_each(crew_, report_, [this](auto&&... table) { check(table...); });
     check_destinations_differ();
     Positions sound;
     for (std::size_t i = 0; i < report_.tables.size(); ++i) {
       auto& [name, dest_table, report, error] = report_.tables[i];
       if (!dry_run_ || error) report.reset();
-      if (!error) sound.push_back(i);
+      if (!error) (is_loaded_by_another(i) ? set_aside_ : sound).push_back(i);
       report_.refused = report_.refused || (error && error->kind() == ErrorKind::kRefused);
     }
     if (dry_run_ || report_.refused) return report_;
@@ -107,6 +106,13 @@ class ManyTables {
                                                    dest_table, other->second));
       }
     }
+  }
+
+  // The snapshot's lock on it would keep that load from adding a column.
+  bool is_loaded_by_another(std::size_t i) const {
+    return std::ranges::any_of(progress_, [&](const Progress& other) {
+      return other.sighting.destination == progress_[i].sighting.source;
+    });
   }
 
   std::unique_ptr<HeldSnapshot> hold_snapshot(const Positions& tables) {
@@ -167,7 +173,7 @@ TablesReport<VerifyReport> verify_tables(const TablesRequest& request, std::int6
                                          const Context& context) {
   const auto start = Clock::now();
   const TableEvents none;
-  Crew crew(request, context, none);
+  Crew crew(request, Access::kRead, context, none);
   TablesReport<VerifyReport> report = blank_report<VerifyReport>(crew);
   look_at_each(crew, report, [&](std::size_t i, Connector& source, Connector& destination) {
     VerifyRequest table{crew.tables()[i].request, samples};

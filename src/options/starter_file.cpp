@@ -63,16 +63,17 @@ std::string to_string(const LikelyCursor& cursor) {
   return cursor.column + (*cursor.indexed ? " (indexed)" : " (not indexed)");
 }
 
-std::string starter_file(const DiscoverRequest& request, const std::string& dest_uri,
-                         const std::vector<DiscoveredTable>& tables, const Setter& note) {
+std::string starter_file(const DiscoverRequest& request, const std::vector<DiscoveredTable>& tables,
+                         const Setter& note) {
   std::string text = fmt::format(
       "# Load these tables with: floodmark run FILE\n"
       "# cdc and replace read a whole table each time, and so miss no change. A cursor reads "
       "less.\n"
       "version: {}\n{}",
       kRunFileFormat, uri_line("source-uri", request.source_uri, "SOURCE_URI", note));
-  text += dest_uri.empty() ? "# With no dest-uri here, run takes --dest-uri or DESTINATION_URI.\n"
-                           : uri_line("dest-uri", dest_uri, "DESTINATION_URI", note);
+  text += request.dest_uri.empty()
+              ? "# With no dest-uri here, run takes --dest-uri or DESTINATION_URI.\n"
+              : uri_line("dest-uri", request.dest_uri, "DESTINATION_URI", note);
   if (request.dest_table != DiscoverRequest().dest_table)
     text += fmt::format("defaults:\n  dest-table: {}\n", literal(request.dest_table));
   text += "tables:\n";

@@ -6,9 +6,9 @@
 
 namespace floodmark::options {
 
-// `dest_uri` may be empty. A URI with a secret is written as a variable, of which `note` is told.
-std::string starter_file(const DiscoverRequest& request, const std::string& dest_uri,
-                         const std::vector<DiscoveredTable>& tables, const Setter& note);
+//  A URI with a secret is written as a variable, of which `note` is told.
+std::string starter_file(const DiscoverRequest& request, const std::vector<DiscoveredTable>& tables,
+                         const Setter& note);
 
 // "updated_at (indexed)".
 std::string to_string(const LikelyCursor& cursor);

@@ -16,12 +16,12 @@ void check_intervals(const arrow::RecordBatch& batch) {
   for (int i = 0; i < batch.num_columns(); ++i) {
     if (batch.column_data(i)->type->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) continue;
     const ColumnView cells(*batch.column_data(i));
-    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
-      const auto interval = cells.fixed<Interval>(row);
-      if (!cells.is_null(row) && interval.nanos % 1000 != 0)
-        fail(ErrorKind::kData, "{}",
-             bad_value_in(batch.column_name(i),
-                          BadValue(interval_text(interval), "is finer than a microsecond")));
+    try {
+      for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+        if (!cells.is_null(row)) interval_micros(cells.fixed<Interval>(row));
+      }
+    } catch (const BadValue& cause) {
+      fail(ErrorKind::kData, "{}", bad_value_in(batch.column_name(i), cause));
     }
   }
 }

@@ -49,6 +49,15 @@ std::string parameter_of(Mask::Algorithm algorithm, const std::string& given) {
   }
 }
 
+// Or the second would pass for a part of the first's column or parameter.
+bool holds_two_masks(std::string_view text) {
+  return std::ranges::count_if(split(text, ','), [](const std::string& piece) {
+           const Names parts = split(piece, ':');
+           return parts.size() > 1 &&
+                  std::ranges::find(kNames, lower(trim(parts[1]))) != kNames.end();
+         }) > 1;
+}
+
 Type number_type(const Type& type, int scale) {
   if (type.kind == TypeKind::kInteger) return Type::integer(64);
   if (type.kind == TypeKind::kFloat) return Type::floating(64);
@@ -59,6 +68,7 @@ Type number_type(const Type& type, int scale) {
 
 // A column's name and a parameter may both hold colons, so the algorithm's name divides them.
 std::pair<std::string, Mask> Mask::parse(std::string_view text) {
+  if (holds_two_masks(text)) refuse("--mask takes one mask. Repeat the flag for each column.");
   const Names parts = split(text, ':');
   for (auto part = parts.begin() + 1; part < parts.end(); ++part) {
     const auto* const name = std::ranges::find(kNames, lower(*part));
@@ -69,7 +79,7 @@ std::pair<std::string, Mask> Mask::parse(std::string_view text) {
     try {
       return {column, {algorithm, parameter_of(algorithm, join({part + 1, parts.end()}, ":"))}};
     } catch (const Error& error) {
-      refuse("--mask {}:{}: {}", column, *name, error.what());
+      refuse("--mask {}:{}: {}", parts[0], *name, error.what());
     }
   }
   const Names known(kNames.begin(), kNames.end());
@@ -101,7 +111,8 @@ Type Mask::result_type(const Column& column) const {
     refuse(
         "the mask {} is for {}, and column \"{}\" is {}. Choose another, or convert the column "
         "with --columns.",
-        name(), needs_time ? "dates and timestamps" : "numbers", column.name, to_string(type));
+        name(), needs_time ? "dates and timestamps" : "numbers", column.name,
+        type.native.name.empty() ? to_string(type) : type.native.name);
   }
   const Type varied =
       type.kind == kInteger || (type.kind == kDecimal && type.size > 0 && !has_text_layout(type))

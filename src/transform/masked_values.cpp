@@ -95,12 +95,12 @@ struct Magnitude {
   std::string fraction;
 };
 
-// "-43-03" in 44 BC.
+// "-043-03" in 44 BC.
 std::string year_and_month(const std::string& text) {
   const std::string date = date_text(static_cast<std::int32_t>(Instant::parse(trim(text)).day()));
   const Names parts = split(date, '-');
   const std::int64_t year = parse_integer(parts.at(0));
-  return fmt::format("{}-{}", date.ends_with("BC") ? 1 - year : year, parts.at(1));
+  return fmt::format("{:04}-{}", date.ends_with("BC") ? 1 - year : year, parts.at(1));
 }
 
 class Masker {

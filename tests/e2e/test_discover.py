@@ -164,3 +164,29 @@ def test_files_have_no_tables_to_list(tmp_path):
     assert "no list of tables" in error_of(
         floodmark("discover", "--source-uri", f"file://{tmp_path}"), 2
     )
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "parquet"])
+def test_keys_and_destinations_that_cdc_cannot_take_need_no_editing(pipe, engine, tmp_path):
+    both = pipe("postgres", engine)
+    both.source.run(
+        "CREATE TABLE parent (id int PRIMARY KEY)",
+        "CREATE TABLE child () INHERITS (parent)",
+        "CREATE TABLE spans (span interval PRIMARY KEY)",
+        "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1); INSERT INTO spans VALUES ('1 mon')",
+    )
+    ends = ["--source-uri", both.source.uri, "--dest-uri", both.dest.uri]
+    assert floodmark("discover", *ends, "--yaml", tmp_path / "f.yaml").returncode == 0
+    for command in ("run", "run", "verify"):
+        tables = report_of(floodmark(command, tmp_path / "f.yaml", *ends, "--json"))["tables"]
+    assert [table["destination_rows"] for table in tables] == [1, 2, 1]
+
+
+def test_only_a_virtual_tables_own_storage_is_left_out(database):
+    source = database("sqlite")
+    source.run("CREATE VIRTUAL TABLE docs USING fts5(body)", 'CREATE TABLE "docs_tags"(id INTEGER)')
+    tables = report_of(discover(source, "--json"))["tables"]
+    assert [(table["table"], table["is_view"]) for table in tables] == [
+        ("docs", True),
+        ("docs_tags", False),
+    ]

@@ -184,6 +184,73 @@ def test_a_commit_that_is_late_for_the_shared_snapshot_arrives_once(two, cue, ru
     assert [table["rows_read"] for table in two.load(**options)["tables"]] == [1, 1]
 
 
+def test_a_retried_step_keeps_looking_back_for_a_late_commit(two):
+    options = BY_ID | {"state_name": "shop", "step": 1, "only": "a"}
+    two.load(**options)
+    with two.source.session(autocommit=False) as slow:
+
+        def overtake():
+            slow.execute("INSERT INTO a VALUES (2)")
+            two.source.run("INSERT INTO a VALUES (3), (4), (5)")
+
+        with (
+            Proxy(two.source, b"pg_export_snapshot", overtake) as source,
+            Proxy(two.dest, b'"value":"5"', lambda: "drop") as dest,
+        ):
+            assert (
+                "Retry 1" in two.load(**options, source_uri=source.uri, dest_uri=dest.uri)["stderr"]
+            )
+    two.load(**options)
+    assert two.dest.rows("a", "id") == [(1,), (2,), (3,), (4,), (5,)]
+
+
+@pytest.mark.parametrize("tables", [{"source_table": "mart.*"}, {"source_table": "mart.t"}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "INSERT INTO next.t VALUES (1); ALTER SCHEMA mart RENAME TO old; ALTER SCHEMA next RENAME TO mart",
+        "TRUNCATE a; INSERT INTO a VALUES (1)",
+    ],
+    ids=["schema swapped", "subquery truncated"],
+)
+def test_a_table_that_is_replaced_after_the_snapshot_does_not_read_as_empty(two, tables, change):
+    two.source.run(
+        "CREATE SCHEMA mart CREATE TABLE t (id int)",
+        "CREATE SCHEMA next CREATE TABLE t (id int)",
+        "INSERT INTO mart.t VALUES (1)",
+    )
+    # Each cue comes once the snapshot is taken, and before the read locks anything more.
+    cue = (
+        b"SET TRANSACTION SNAPSHOT"
+        if "*" in tables["source_table"]
+        else b"id IN (SELECT id FROM a))\0"
+    )
+    with Proxy(two.source, cue, lambda: two.source.run(change)) as proxy:
+        report = two.load(**tables, where="id IN (SELECT id FROM a)", source_uri=proxy.uri)
+    assert "was replaced" in report["stderr"] and two.dest.rows("t") == [(1,)]
+
+
+@pytest.mark.parametrize("engine", ["postgres", "duckdb"])
+def test_a_run_within_one_database_does_not_wait_for_itself(database, engine, tmp_path):
+    one = database(engine)
+    make(one, "a", "b")
+    (tmp_path / "f.yaml").write_text(
+        "tables: [{source-table: b, dest-table: c}, {source-table: a, dest-table: b}]"
+    )
+    one.run("ALTER TABLE a ADD more int DEFAULT 7")
+    result = floodmark(
+        "run",
+        tmp_path / "f.yaml",
+        "--source-uri",
+        one.uri,
+        "--dest-uri",
+        one.uri,
+        "--lock-timeout",
+        "5s",
+    )
+    assert result.returncode == 0 and one.rows("c") == [(1, "a", 7)]
+
+
 def test_an_older_snapshot_is_not_written_over_a_newer_load(two):
     def load_newer():
         two.source.run("UPDATE b SET v = 'newer'")

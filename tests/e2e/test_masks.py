@@ -43,7 +43,7 @@ CASES = [
     ("text", "range:10", {" 42 ": "40-50"}),
     ("timestamptz", "year_only", {"2024-12-31 23:30-02": 2025}),
     ("text", "month_year", {"2024-02-29T10:00:00": "2024-02"}),
-    ("date", "month_year", {DAY: "2024-02"}),
+    ("date", "month_year", {DAY: "2024-02", "0001-01-01": "0001-01"}),
 ]
 
 
@@ -107,6 +107,9 @@ def people(light):
         ({"mask": "email:hash", "sql_exclude_columns": "email"}, "not among the columns read"),
         ({"mask": "email:hmca:topsecret"}, "Did you mean hmac"),
         ({"mask": "email"}, "no known algorithm"),
+        ({"mask": "email:hmac:topsecret,seen:redact"}, "Repeat the flag"),
+        ({"mask": "email:hmca:topsecret,seen:redact"}, "no known algorithm"),
+        ({"mask": "id:hash", "strategy": "merge", "cursor": "rowid"}, "the mark would show"),
         ({"mask": "email:hmac"}, "needs a key"),
         ({"mask": "email:hmac:${NOT_SET}"}, "NOT_SET"),
         ({"mask": "email:hash:topsecret"}, "takes no parameter"),
@@ -157,9 +160,15 @@ def test_a_hashed_key_still_matches_its_row(from_postgres, strategy):
 def test_rows_are_not_added_to_rows_that_were_masked_otherwise(people, before, after):
     people.load(strategy="merge", mask=before)
     assert "Mask it as before" in people.refuses(strategy="merge", mask=after)
+    assert "Mask it as before" in people.refuses(strategy="merge", mask=after, state_name="moved")
     people.load(strategy="merge", mask=after, full_refresh=True)
     people.source.run("ALTER TABLE t ADD phone TEXT")
     people.load(strategy="merge", mask=[after, "phone:phone"])
+
+
+def test_masking_rows_into_another_programs_table_warns(people):
+    people.dest.run("CREATE TABLE t AS SELECT 9 AS id, 'old' AS email")
+    assert "stays as it is" in people.load(strategy="merge", mask="email:hash")["stderr"]
 
 
 def test_neither_the_value_nor_the_key_is_stored_or_printed(people):

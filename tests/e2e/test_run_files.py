@@ -122,3 +122,11 @@ def test_other_misuse_is_refused(run):
     assert "cannot be combined" in error_of(run(ENDS + FILE, "--where", "id", command="verify"), 2)
     assert "No such file" in error_of(floodmark("run", "/no/such.yaml"), 2)
     assert "needs a file" in error_of(floodmark("run"), 2)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("b*", "Put b* before it"), ("bb", "does not exist")])
+def test_a_pattern_does_not_load_a_table_past_its_masks(run, light, name, cause):
+    text = ENDS + "tables: ['*', {source-table: NAME, mask: 'v:redact'}]"
+    assert cause in error_of(run(text.replace("NAME", name)), 2) and light.dest.tables() == []
+    assert len(report_of(run(text.replace("NAME", "B"), "--json"))["tables"]) == 3
+    assert light.dest.rows("b", "v") == [("REDACTED",)]

@@ -62,5 +62,11 @@ def warehouse():
 def spark(tmp_path_factory):
     quick = "-XX:TieredStopAtLevel=1"
     settings = {"spark.executor.extraJavaOptions": quick, "spark.driver.extraJavaOptions": quick}
+    settings |= {
+        "spark.speculation": "true",
+        "spark.speculation.quantile": "0.5",
+        "spark.speculation.minTaskRuntime": "6s",
+        "spark.speculation.efficiency.enabled": "false",
+    }
     with spark_cluster.session(tmp_path_factory.mktemp("spark"), settings) as session:
         yield session

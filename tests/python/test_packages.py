@@ -1,8 +1,11 @@
+import http.server
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
+import threading
 from importlib import metadata
 from pathlib import Path
 
@@ -20,9 +23,13 @@ EXAMPLES = [
 ]
 
 
-@pytest.mark.parametrize(
-    "command", [ARCHIVE / "bin/floodmark", shutil.which("floodmark")], ids=["archive", "wheel"]
+@pytest.fixture(
+    params=[ARCHIVE / "bin/floodmark", shutil.which("floodmark")], ids=["archive", "wheel"]
 )
+def command(request):
+    return request.param
+
+
 def test_the_command_runs_the_main_job_with_no_environment(shop, command):
     job = ["--source-uri", shop.uri, "--source-table", "orders", "--dest-uri", "duckdb:///lake.db"]
     job += ["--incremental-strategy", "merge", "--incremental-key", "updated_at"]
@@ -42,6 +49,49 @@ def test_only_the_c_library_comes_from_outside(home):
     found = [Path(path).resolve() for path in re.findall(r"=> (\S+)", listing)]
     outside = {path.name.split(".")[0] for path in found if not path.is_relative_to(home)}
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libresolv", "libutil"}
+
+
+def test_the_systems_certificate_authorities_are_trusted(command):
+    bundle = "/etc/ssl/certs/ca-certificates.crt"
+    # In a namespace of its own, where the server's certificate is the system's list.
+    trusting = [
+        "unshare",
+        "--mount",
+        "--map-root-user",
+        "sh",
+        "-c",
+        f'mount --bind cert.pem {bundle} && exec "$@"',
+        "sh",
+    ]
+    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        ["openssl", "req", "-x509", "-noenc", "-keyout", "key.pem", "-out", "cert.pem", *subject],
+        check=True,
+        capture_output=True,
+    )
+    if subprocess.run([*trusting, "true"], capture_output=True).returncode != 0:
+        pytest.skip(f"{bundle} cannot be mounted over here")
+    Path("t.csv").write_text("n\n7\n")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        load = [
+            "env",
+            "-i",
+            command,
+            "ingest",
+            "--source-uri",
+            f"https://127.0.0.1:{server.server_port}/t.csv",
+            "--dest-uri",
+            "file://copy.csv",
+        ]
+        untrusted = subprocess.run(load, capture_output=True, text=True)
+        trusted = subprocess.run([*trusting, *load], capture_output=True, text=True)
+        server.shutdown()
+    assert untrusted.returncode == 1 and "certificate" in untrusted.stderr
+    assert trusted.returncode == 0 and Path("copy.csv").read_text().split() == ["n", "7"]
 
 
 def test_licences_are_bundled():

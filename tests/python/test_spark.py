@@ -1,3 +1,4 @@
+import hmac
 import os
 import signal
 import time
@@ -6,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import deltalake
 import pyarrow.parquet
 import pytest
+from pyspark import TaskContext
 
-from floodmark import IngestError, ValidationError, run_ingest
+import servers
+from floodmark import IngestError, ValidationError, run_ingest, verify
 
 
 def read(spark, shop, **options):
@@ -153,6 +156,64 @@ def test_a_task_killed_in_mid_write_doubles_nothing(spark, shop, destination, tm
     writer.mode("append").save(dest_uri=uri, dest_table="orders")
     assert killed.exists()
     assert rows() == shop.rows()
+
+
+@pytest.mark.parametrize("destination", ["postgres", "parquet"], indirect=True)
+def test_a_speculative_task_doubles_nothing(spark, shop, destination, tmp_path):
+    uri, rows = destination
+    shop.add_orders(101, 50_000)
+    overtaken = tmp_path / "overtaken"
+
+    def straggle(batches):
+        task = TaskContext.get()
+        yield from batches
+        if task.attemptNumber() > 0:
+            overtaken.touch()
+        # So that both attempts have staged all their rows, and race to finish.
+        deadline = time.monotonic() + 60
+        while task.partitionId() == 0 and not overtaken.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    frame = read(spark, shop, partition_column="id", num_partitions=2)
+    writer = frame.mapInArrow(straggle, frame.schema).write.format("floodmark")
+    writer.mode("append").save(dest_uri=uri, dest_table="orders")
+    assert overtaken.exists()
+    # A plain folder shows the loser's part to other programs until the next run.
+    assert verify(source_uri=shop.uri, source_table="orders", dest_uri=uri, dest_table="orders")
+    run_ingest(
+        source_uri=shop.uri,
+        source_table="orders",
+        dest_uri=uri,
+        dest_table="orders",
+        incremental_strategy="append",
+        where="false",
+    )
+    assert rows() == shop.rows()
+
+
+def test_a_large_table_is_cut_by_pages_and_can_be_counted(spark, shop):
+    shop.add_orders(101, 300_000)
+    frame = read(spark, shop, num_partitions=3)
+    assert frame.rdd.getNumPartitions() == 3
+    assert frame.count() == 300_000
+    assert frame.selectExpr("sum(id)").first()[0] == 300_000 * 300_001 // 2
+
+
+def test_executors_mask_and_write_to_a_bucket(spark, shop):
+    with servers.minio() as store:
+        folder = store.new_folder() + "/orders"
+        job = {
+            "source_uri": shop.uri,
+            "source_table": "orders",
+            "dest_uri": store.uri(folder, delta=True),
+            "spark": spark,
+        }
+        with pytest.raises(ValidationError, match="sequential"):
+            run_ingest(**job, mask="note:sequential")
+        run_ingest(**job, mask={"note": "hmac:key"}, incremental_strategy="cdc")
+        table = deltalake.DeltaTable(f"s3://{folder}", storage_options=store.delta_options)
+        notes = [row[1] for row in rows_of(table.to_pyarrow_table())]
+    assert notes == [hmac.new(b"key", row[1].encode(), "sha256").hexdigest() for row in shop.rows()]
 
 
 def test_a_load_outlives_a_task_that_is_cut_off(spark, shop, warehouse):

@@ -16,6 +16,10 @@ class DuckDialect : public Dialect {
   TableName temporary(const std::string& name) const override { return {"", name}; }
   std::string literal(const Value& value) const override;
   Type stored_type(const Type& type) const override;
+  // No index takes an interval.
+  Type key_type(const Type& type, std::size_t /*columns*/) const override {
+    return stored_type(type.kind == TypeKind::kInterval ? Type::of(TypeKind::kText) : type);
+  }
   bool can_read(const Type& type) const override;
   std::string bound(const Value& value, const Cursor& cursor) const override;
   bool compares_exactly(const Cursor& cursor) const override;

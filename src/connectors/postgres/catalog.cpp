@@ -130,12 +130,14 @@ TableName resolve(Queries& session, const TableName& name) {
 
 std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
   const auto rows =
-      session.query_often(fmt::format("SELECT c.oid, relkind IN ('v', 'm'), relhasrules FROM {} "
+      session.query_often(fmt::format("SELECT c.oid, relkind IN ('v', 'm'), relhasrules, relkind = "
+                                      "'r' AND relhassubclass FROM {} "
                                       "AND nspname = $1 AND relname = $2",
                                       kRelations),
                           {table.schema, table.name});
   if (rows.empty()) return std::nullopt;
   TableInfo info{.is_view = cell(rows[0], 1) == "t",
+                 .has_heirs = cell(rows[0], 3) == "t",
                  .has_rules = cell(rows[0], 2) == "t",
                  .identity = cell(rows[0], 0)};
   add_columns(session, info);

@@ -113,6 +113,12 @@ class PostgresConnection : public SqlConnection {
     if (completeness == Completeness::kEveryRow) session_.run("SET LOCAL row_security = off");
   }
   void end_snapshot() override {
+    if ((stays_in_snapshot_ || snapshot_.table) && has_read_a_newer_table(session_)) {
+      constexpr std::string_view kCause =
+          "a table that it reads was replaced after the snapshot was taken.";
+      if (stays_in_snapshot_) throw OutsideSnapshot(kCause);
+      throw Error(ErrorKind::kSource, kCause, Persistence::kTransient);
+    }
     if (!stays_in_snapshot_) SqlConnection::end_snapshot();
   }
   // Until it is renewed.

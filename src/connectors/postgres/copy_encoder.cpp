@@ -79,9 +79,7 @@ void encode_moment(Bytes& out, const ColumnView& column, const Type& type, std::
 
 void encode_interval(Bytes& out, const ColumnView& column, const Type& /*type*/, std::int64_t row) {
   const auto interval = column.fixed<Interval>(row);
-  if (interval.nanos % 1000 != 0)
-    throw BadValue(interval_text(interval), "is finer than a microsecond");
-  put_field(out, interval.nanos / 1000, interval.days, interval.months);
+  put_field(out, interval_micros(interval), interval.days, interval.months);
 }
 
 void encode_numeric(Bytes& out, const ColumnView& column, const Type& type, std::int64_t row) {

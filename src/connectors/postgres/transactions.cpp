@@ -133,6 +133,23 @@ bool lock_for_reading(Queries& session, const TableName* table, const std::strin
   return false;
 }
 
+// The catalog's tables are read in the snapshot, and its functions tell the present. A schema is
+// renamed with no lock on its tables.
+bool has_read_a_newer_table(Queries& session) {
+  return !session
+              .query_often(
+                  "SELECT FROM pg_catalog.pg_locks l, "
+                  "pg_identify_object('pg_catalog.pg_class'::regclass, relation, 0) present "
+                  "WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 "
+                  "AND present.type IN ('table', 'materialized view') "
+                  "AND NOT COALESCE((SELECT quote_ident(nspname) = present.schema AND relfilenode "
+                  "= COALESCE(pg_relation_filenode(c.oid), 0) "
+                  "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = "
+                  "relnamespace WHERE c.oid = relation), false)",
+                  {})
+              .empty();
+}
+
 std::string export_snapshot(Queries& session) {
   return cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
 }

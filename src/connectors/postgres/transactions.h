@@ -29,6 +29,10 @@ void begin_holding(Queries& session);
 // transaction sound.
 bool lock_for_reading(Queries& session, const TableName* table, const std::string& select);
 
+// Whether a table that this transaction has read was made, rewritten or put in the place of another
+// since its snapshot, in which it then reads as empty.
+bool has_read_a_newer_table(Queries& session);
+
 // It can be joined until the exporter's transaction ends.
 std::string export_snapshot(Queries& session);
 void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms);

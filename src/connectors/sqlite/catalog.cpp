@@ -155,14 +155,23 @@ std::vector<TableName> tables(SqlReader& session) {
   return names;
 }
 
-// A virtual table keeps its rows in tables that are named after it.
+// The full-text and R*Tree modules keep their rows in tables that are named after the virtual one.
 std::vector<ListedTable> list_tables(SqlReader& session) {
-  return listed_tables(
-      session.query("SELECT '', name, CASE WHEN EXISTS (SELECT 1 FROM sqlite_schema v WHERE v.sql "
-                    "LIKE 'CREATE VIRTUAL%' AND instr(s.name, v.name || '_') = 1 AND s.sql LIKE "
-                    "'CREATE TABLE _' || s.name || '_(%') THEN 2 "
-                    "ELSE type = 'view' OR sql LIKE 'CREATE VIRTUAL%' END, 1 FROM sqlite_schema s "
-                    "WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 2"));
+  const Names suffixes = {"config", "content", "data",   "docsize",  "idx", "node",
+                          "parent", "rowid",   "segdir", "segments", "stat"};
+  const Names modules =
+      session.strings("SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL%'");
+  std::vector<ListedTable> listed = listed_tables(session.query(
+      "SELECT '', name, type = 'view' OR sql LIKE 'CREATE VIRTUAL%', 1 FROM sqlite_schema WHERE "
+      "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 2"));
+  for (ListedTable& table : listed) {
+    const std::string& name = table.name.name;
+    const auto cut = name.rfind('_');
+    if (cut != std::string::npos && contains(modules, name.substr(0, cut)) &&
+        contains(suffixes, name.substr(cut + 1)))
+      table.kind = ListedTable::Kind::kPartition;
+  }
+  return listed;
 }
 
 TableFacts facts(SqlReader& session, const TableName& table) {

@@ -90,7 +90,8 @@ class Run {
         destination_->recall(request_.dry_run ? Access::kRead : Access::kWrite);
 
     if (landed_as_last(recalled)) return false;
-    request_.dry_run ? note_sighting(recalled) : check_snapshot_is_current(recalled);
+    if (request_.dry_run) progress_.sighting = sighting_of(*source_, *destination_, recalled);
+    if (progress_.snapshot != nullptr) check_is_current(progress_.sighting, recalled);
     if (request_.filesystem_incremental) {
       choose_files(recalled);
       make_job();
@@ -160,28 +161,6 @@ class Run {
                      snapshot != nullptr
                          ? std::optional(Foresight{progress_.sighting.horizon, snapshot->writers()})
                          : std::nullopt);
-  }
-
-  void note_sighting(const Recalled& recalled) {
-    const auto address = [this](const std::string& location, const TableName& table) {
-      return location + "#" +
-             (destination_->name_rules().ignores_case ? lower(to_string(table)) : to_string(table));
-    };
-    progress_.sighting = {source_->relation(),
-                          address(source_->location(), source_->relation().table),
-                          address(destination_->location(), destination_->table())};
-    for (const StoredState& state : recalled.states) {
-      if (!state.load_ids.empty()) progress_.sighting.load_ids.push_back(state.load_ids.back());
-    }
-  }
-
-  // Or older rows would be written over newer ones.
-  void check_snapshot_is_current(const Recalled& recalled) const {
-    if (progress_.snapshot == nullptr) return;
-    for (const StoredState& state : recalled.states) {
-      if (!state.load_ids.empty() && !contains(progress_.sighting.load_ids, state.load_ids.back()))
-        throw OutsideSnapshot("another run has loaded it since.");
-    }
   }
 
   void tell_expected(const Pass& pass) {

@@ -4,6 +4,7 @@
 #include "core/connector.h"
 #include "core/time_text.h"
 #include "floodmark/ingest.h"
+#include "ingest/sighting.h"
 
 namespace floodmark {
 
@@ -14,15 +15,6 @@ struct SentCommit {
   std::string load_id;
   IngestReport report;  // As it will be if it did.
   bool is_last = true;
-};
-
-// What a dry run saw, for the run that follows it inside a snapshot taken later.
-struct Sighting {
-  Relation relation;
-  std::string source;  // These two are the same for any two spellings of a table.
-  std::string destination;
-  std::optional<Value> horizon;  // The cursor's MAX, if any row was at or above the mark.
-  Names load_ids;                // Of the commits that the snapshot is no older than.
 };
 
 // What outlives a failed attempt.

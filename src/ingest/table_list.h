@@ -11,7 +11,7 @@ struct NamedRequest {
   IngestRequest request;
 };
 
-// Refuses a pattern, an exclusion or an --only that matches nothing.
+// Refuses a pattern or an --only that matches nothing.
 std::vector<NamedRequest> list_requests(const TablesRequest& request, Connector& source,
                                         const Connector& destination);
 

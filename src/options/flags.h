@@ -45,11 +45,11 @@ Setter count(T& target) {
 
 // `names` are in the order of the enum.
 template <typename Enum, typename T>
-Flag choice(std::string name, std::string value, std::string help, T& target,
+Flag choice(const char* name, const char* value, const char* help, T& target,
             const std::vector<std::string_view>& names) {
-  return {.name = std::move(name),
-          .value = std::move(value),
-          .help = std::move(help),
+  return {.name = name,
+          .value = value,
+          .help = help,
           .set =
               [&target, names](const std::string& given) {
                 target = static_cast<Enum>(choose("value", given, names));

@@ -114,7 +114,7 @@ Type Mask::result_type(const Column& column) const {
         name(), needs_time ? "dates and timestamps" : "numbers", column.name,
         type.native.name.empty() ? to_string(type) : type.native.name);
   }
-  const Type varied =
+  Type varied =
       type.kind == kInteger || (type.kind == kDecimal && type.size > 0 && !has_text_layout(type))
           ? number_type(type, type.scale)
           : Type::floating(64);

@@ -36,10 +36,13 @@ SHAPES = [
     "(id int PRIMARY KEY, v text, mood mood, moods mood[], updated_at timestamptz DEFAULT now())",
     "(id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, v email, price price, grid int[][])",
     "(id int, v text, doc json, span tstzrange)",
-    "(id int PRIMARY KEY, v text, twice int GENERATED ALWAYS AS (id * 2) STORED, half numeric GENERATED ALWAYS AS (id / 2.0) VIRTUAL)",
+    "(id int PRIMARY KEY, v text, twice int GENERATED ALWAYS AS (id * 2) STORED, half numeric "
+    "GENERATED ALWAYS AS (id / 2.0) VIRTUAL)",
     "(id int, v text, day date DEFAULT '2025-01-01', PRIMARY KEY (id, day)) PARTITION BY HASH (id)",
-    '(id int PRIMARY KEY, v text, "V" text, "user" text, "a, b" text, "é ""q""" text, _floodmark_row int, "*" int)',
-    "(id int, v text, ref uuid DEFAULT gen_random_uuid(), m mood DEFAULT 'ok', PRIMARY KEY (ref, m))",
+    '(id int PRIMARY KEY, v text, "V" text, "user" text, "a, b" text, "é ""q""" text, '
+    '_floodmark_row int, "*" int)',
+    "(id int, v text, ref uuid DEFAULT gen_random_uuid(), m mood DEFAULT 'ok', PRIMARY KEY (ref, "
+    "m))",
     "(id int, v text, doc jsonb) PARTITION BY HASH (id)",
 ]
 VALUES = {
@@ -59,9 +62,10 @@ def discover(database, *flags, **popen):
 
 def fill(table, shape, first, last):
     extra = {name: value for name, value in VALUES.items() if f", {name} " in shape}
+    values = {"id": "id", "v": "id || '@x'"} | extra
     return (
-        f"INSERT INTO {table} ({', '.join(['id', 'v', *extra])}) OVERRIDING SYSTEM VALUE "
-        f"SELECT {', '.join(['id', """id || '@x'""", *extra.values()])} FROM generate_series({first}, {last}) id"
+        f"INSERT INTO {table} ({', '.join(values)}) OVERRIDING SYSTEM VALUE "
+        f"SELECT {', '.join(values.values())} FROM generate_series({first}, {last}) id"
     )
 
 
@@ -83,7 +87,8 @@ def make_database(source):
         statements.append(f"CREATE TABLE {table} {shape}")
         for part in range(2 * ("PARTITION" in shape)):
             statements.append(
-                f"CREATE TABLE p{i}_{part} PARTITION OF {table} FOR VALUES WITH (MODULUS 2, REMAINDER {part})"
+                f"CREATE TABLE p{i}_{part} PARTITION OF {table} FOR VALUES WITH (MODULUS 2, "
+                f"REMAINDER {part})"
             )
         statements.append(fill(table, shape, 1, 5))
     source.run(*statements)
@@ -123,7 +128,8 @@ def test_a_database_of_200_tables_is_copied_and_kept_equal_with_no_editing(pipe,
 def test_sizes_keys_and_cursors_are_listed(database, engine):
     source = database(engine)
     source.run(
-        "CREATE TABLE orders (id INTEGER PRIMARY KEY, created_at TIMESTAMP, updated_at TIMESTAMP, updated_by TEXT)",
+        "CREATE TABLE orders (id INTEGER PRIMARY KEY, created_at TIMESTAMP, updated_at "
+        "TIMESTAMP, updated_by TEXT)",
         "CREATE INDEX by_update ON orders (updated_at)",
         "INSERT INTO orders (id) VALUES (1), (2), (3)",
         "CREATE TABLE notes (body TEXT)",
@@ -173,7 +179,8 @@ def test_keys_and_destinations_that_cdc_cannot_take_need_no_editing(pipe, engine
         "CREATE TABLE parent (id int PRIMARY KEY)",
         "CREATE TABLE child () INHERITS (parent)",
         "CREATE TABLE spans (span interval PRIMARY KEY)",
-        "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1); INSERT INTO spans VALUES ('1 mon')",
+        "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1); INSERT INTO spans VALUES "
+        "('1 mon')",
     )
     ends = ["--source-uri", both.source.uri, "--dest-uri", both.dest.uri]
     assert floodmark("discover", *ends, "--yaml", tmp_path / "f.yaml").returncode == 0

@@ -208,7 +208,8 @@ def test_a_retried_step_keeps_looking_back_for_a_late_commit(two):
 @pytest.mark.parametrize(
     "change",
     [
-        "INSERT INTO next.t VALUES (1); ALTER SCHEMA mart RENAME TO old; ALTER SCHEMA next RENAME TO mart",
+        "INSERT INTO next.t VALUES (1); ALTER SCHEMA mart RENAME TO old; ALTER SCHEMA next "
+        "RENAME TO mart",
         "TRUNCATE a; INSERT INTO a VALUES (1)",
     ],
     ids=["schema swapped", "subquery truncated"],
@@ -281,7 +282,8 @@ def test_a_table_that_a_migration_waits_for_is_read_after_it(two):
 def test_the_tables_outlive_the_loss_of_every_source_session(two):
     def end_sessions():
         two.source.run(
-            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
         )
 
     with Proxy(two.source, b"COPY (", end_sessions) as proxy:

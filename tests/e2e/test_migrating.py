@@ -37,18 +37,17 @@ def test_a_table_is_continued_from_its_greatest_cursor(moving, strategy):
         f"CREATE TABLE raw.orders ({COLUMNS}, {DLT_COLUMNS})",
         f"INSERT INTO raw.orders VALUES ({ROW}, 'load', 'row')",
     )
-    assert counts(follow_the_manual(moving, strategy=strategy, cursor="seen", interval_start=10)) == (
-        1,
-        0,
-        0,
-    )
+    report = follow_the_manual(moving, strategy=strategy, cursor="seen", interval_start=10)
+    assert counts(report) == (1, 0, 0)
     assert moving.dest.rows("raw.orders", "id, _dlt_id") == [(1, "row"), (2, None)]
 
 
 def test_dlts_history_is_continued_and_not_overwritten(moving):
     moving.dest.run(
-        f"CREATE TABLE raw.orders ({COLUMNS}, _dlt_valid_from timestamptz, _dlt_valid_to timestamptz, {DLT_COLUMNS})",
-        f"INSERT INTO raw.orders VALUES (1, 'old', NULL, 5, '2024-01-01', '2025-01-01', 'a', 'b'), ({ROW}, '2025-01-01', NULL, 'c', 'd')",
+        f"CREATE TABLE raw.orders ({COLUMNS}, _dlt_valid_from timestamptz, "
+        f"_dlt_valid_to timestamptz, {DLT_COLUMNS})",
+        "INSERT INTO raw.orders VALUES (1, 'old', NULL, 5, '2024-01-01', '2025-01-01', 'a', "
+        f"'b'), ({ROW}, '2025-01-01', NULL, 'c', 'd')",
     )
     assert "holds scd2 history" in moving.refuses(**NAMES)
     assert "--validity-columns _dlt_valid_from,_dlt_valid_to" in moving.refuses(

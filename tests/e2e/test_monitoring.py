@@ -141,7 +141,8 @@ def slow_view(source, name, seconds):
     """Its planner knows its 20,000 rows, and they come in ten bursts."""
     source.run(
         f"CREATE VIEW {name} AS SELECT i, repeat('x', 500) AS pad, "
-        f"CASE WHEN i % 2000 = 0 THEN pg_sleep({seconds / 10})::text END AS pause FROM generate_series(1, 20000) i"
+        f"CASE WHEN i % 2000 = 0 THEN pg_sleep({seconds / 10})::text END AS pause FROM "
+        "generate_series(1, 20000) i"
     )
 
 

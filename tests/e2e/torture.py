@@ -106,9 +106,9 @@ def run(pipe, strategy, kills, seed):
         writer.start()
     try:
         while tally.kills < kills:
-            patience = one_round(
-                pipe, options | {"step": dice.choice([None, step])}, dice, patience, tally
-            )
+            # A pattern takes the way of many tables, with a snapshot that is held apart.
+            varied = {"step": dice.choice([None, step]), "source_table": dice.choice(["t", "t*"])}
+            patience = one_round(pipe, options | varied, dice, patience, tally)
             ids = Counter(row[0] for row in current_rows(pipe, strategy))
             assert max(ids.values(), default=1) == 1, "a row was doubled"
         assert all(writer.is_alive() for writer in writers)

@@ -5,11 +5,9 @@
 #include "connectors/postgres/copy_encoder.h"
 #include "connectors/postgres/copy_format.h"
 #include "connectors/postgres/dialect.h"
-#include "connectors/postgres/transactions.h"
+#include "connectors/postgres/held_snapshot.h"
 #include "core/failure.h"
 #include "core/number_text.h"
-#include "sql/select_builder.h"
-#include "sql/sql_source.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -48,7 +46,7 @@ std::string with_text_columns(const std::string& sql, const WireSchema& columns)
   return reshaped(sql, names, values);
 }
 
-class PostgresConnection : public SqlConnection {
+class PostgresConnection : public SnapshotGuest {
  public:
   PostgresConnection(ServerAddress address, const Context& context, Purpose purpose, Badge badge)
       : address_(std::move(address)),
@@ -121,8 +119,7 @@ class PostgresConnection : public SqlConnection {
     }
     if (!stays_in_snapshot_) SqlConnection::end_snapshot();
   }
-  // Until it is renewed.
-  void stay_in_snapshot(const std::string& snapshot, const SnapshotTerms& terms) {
+  void stay_in_snapshot(const std::string& snapshot, const SnapshotTerms& terms) override {
     postgres::join_snapshot(session_, snapshot, snapshot_ = terms);
     stays_in_snapshot_ = true;
   }
@@ -194,59 +191,6 @@ class PostgresConnection : public SqlConnection {
   SpareConnection spare_;
 };
 
-// Its locks keep the tables from being rewritten, after which they would read as empty.
-class PostgresSnapshot : public HeldSnapshot {
- public:
-  PostgresSnapshot(const ServerAddress& address, const Context& context, Badge badge,
-                   const std::vector<Relation>& relations)
-      : session_(address, context, Purpose::kSource), writers_(open_writers(session_, badge)) {
-    begin_holding(session_);
-    for (const Relation& relation : relations) {
-      Held& held = held_[select_of(relation)];
-      try {
-        if (lock_for_reading(session_, relation.is_query() ? nullptr : &relation.table,
-                             select_of(relation)))
-          held.terms.table = relation.table;
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kCancelled) throw;
-        held.failure = error.what();
-      }
-    }
-    id_ = export_snapshot(session_);
-  }
-
-  const std::vector<OpenWriter>& writers() const override { return writers_; }
-
-  std::unique_ptr<Source> open_source(Connector& connector,
-                                      const Relation& relation) const override {
-    const auto& [terms, failure] = held_.at(select_of(relation));
-    if (!failure.empty()) throw OutsideSnapshot(failure);
-    const auto connection = dynamic_cast<SqlConnector&>(connector).borrow(Purpose::kSource);
-    try {
-      dynamic_cast<PostgresConnection&>(*connection).stay_in_snapshot(id_, terms);
-    } catch (const Error& error) {
-      if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
-      throw OutsideSnapshot(error.what());
-    }
-    return open_sql_source(connection, relation);
-  }
-
- private:
-  struct Held {
-    SnapshotTerms terms;
-    std::string failure;
-  };
-
-  static std::string select_of(const Relation& relation) {
-    return SelectBuilder(dialect(), relation, {}).select({});
-  }
-
-  Session session_;
-  std::vector<OpenWriter> writers_;
-  std::map<std::string, Held> held_;
-  std::string id_;
-};
-
 class PostgresConnector : public SqlConnector {
  public:
   PostgresConnector(const Uri& uri, const Context& context)
@@ -259,7 +203,7 @@ class PostgresConnector : public SqlConnector {
   NameRules name_rules() const override { return {.max_bytes = 63}; }
 
   std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& relations) override {
-    return std::make_unique<PostgresSnapshot>(address_, context(), badge_, relations);
+    return postgres::hold_snapshot(address_, context(), badge_, relations);
   }
 
   void expect_writes(const Connector& writer) override {

@@ -75,7 +75,8 @@ class SqlConnection : public SqlReader {
   virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
   virtual void commit() { execute("COMMIT"); }
 
-  // Makes it as a new one would be, so that it can serve another table. False if it cannot.
+  // Makes it as a new one would be, so that it can serve another table. False, or an Error, if it
+  // cannot.
   virtual bool renew() { return false; }
 };
 

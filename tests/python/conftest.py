@@ -65,7 +65,7 @@ def spark(tmp_path_factory):
     settings |= {
         "spark.speculation": "true",
         "spark.speculation.quantile": "0.5",
-        "spark.speculation.minTaskRuntime": "6s",
+        "spark.speculation.minTaskRuntime": "12s",
         "spark.speculation.efficiency.enabled": "false",
     }
     with spark_cluster.session(tmp_path_factory.mktemp("spark"), settings) as session:

@@ -176,12 +176,7 @@ class MySqlConnection : public SqlConnection {
   }
 
   bool renew() override {
-    try {
-      if (lock_.empty()) execute("SET autocommit = 1");
-    } catch (const Error& error) {
-      if (error.transient()) return false;
-      throw;
-    }
+    if (lock_.empty()) execute("SET autocommit = 1");
     return lock_.empty();
   }
 

@@ -23,7 +23,7 @@ struct TablesRequest {
   // dest_table stands for the source's name. A table that is named outright is left out of the
   // patterns, and of several patterns the first counts.
   std::vector<IngestRequest> tables;
-  std::vector<std::string> exclude;  // Names or patterns that the patterns leave out.
+  std::vector<std::string> exclude;  // Names or patterns.
   std::vector<std::string> only;     // Names or patterns. Empty: all.
   std::int64_t jobs = 4;             // Tables at a time.
   bool dry_run = false;

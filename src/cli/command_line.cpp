@@ -132,9 +132,11 @@ int run_command_line(const std::vector<std::string>& arguments, const CancelToke
   std::deque<Parsed> all;
   for (const Command& command : all_commands(invocation)) {
     CLI::App* parent = command.group.empty() ? &app : app.get_subcommand_no_throw(command.group);
-    if (parent == nullptr)
+    if (parent == nullptr) {
       parent =
           app.add_subcommand(command.group, "Show, set or reset the marks kept in a destination");
+      parent->formatter(std::make_shared<Help>(command.examples));
+    }
 
     Parsed& parsed = all.emplace_back(command, parent->add_subcommand(command.name, command.help));
     parsed.app->formatter(std::make_shared<Help>(command.examples));

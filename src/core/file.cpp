@@ -99,7 +99,7 @@ void replace_file(const fs::path& path, std::string_view bytes) {
   file.write(0, bytes);
   file.sync();
   if (std::rename(draft.c_str(), path.c_str()) != 0) fail_errno("replace", path);
-  File(path.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  File(fs::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
 }  // namespace floodmark

@@ -89,6 +89,18 @@ void check_masks(const Job& job, const Source& source, const Context& context) {
   }
 }
 
+void check_masks_are_given(const Selection& selection, const Recalled& recalled) {
+  const RunLog::Masks stored = latest_masks(recalled).value_or(RunLog::Masks{});
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    const auto mask = stored.find(selection.offered[i].name);
+    if (mask != stored.end() && !selection.routes[i].mask)
+      refuse(
+          "column \"{}\" was loaded masked by {}, so its values would be shown as differences. "
+          "Give the same --mask, or leave the column out.",
+          mask->first, mask->second);
+  }
+}
+
 RunLog::Masks masks_to_store(const Job& job, const Recalled& recalled, const std::string& table,
                              const Context& context) {
   const bool rows_stay = recalled.has_rows && !rewrites_every_row(job.request);
@@ -100,6 +112,9 @@ RunLog::Masks masks_to_store(const Job& job, const Recalled& recalled, const std
     const std::string now = mask ? mask->signature() : "";
     const std::string before = std::exchange(masks[name], now);
     if (!mask) masks.erase(name);
+    if (!rows_stay && !mask && !before.empty() && recalled.has_rows)
+      context.warn(fmt::format("column \"{}\" of {} was masked by {}, and is now loaded unmasked.",
+                               name, table, before));
     if (before == now || !rows_stay ||
         std::ranges::none_of(recalled.columns.value(), [&name](const Column& column) {
           return equal_ignoring_case(column.name, name);

@@ -294,8 +294,9 @@ class Run {
 double Progress::seconds() const {
   const Instant now = Instant::now();
   const Instant then = started.value();
-  return std::max(
-      0.0, static_cast<double>(now.seconds - then.seconds) + (now.nanos - then.nanos) * 1e-9);
+  const std::int64_t micros =
+      (now.seconds - then.seconds) * kMicrosPerSecond + (now.nanos - then.nanos) / 1000;
+  return static_cast<double>(std::max<std::int64_t>(micros, 0)) / kMicrosPerSecond;
 }
 
 void run_once(const IngestRequest& request, Connector& source, Connector& destination,

@@ -28,6 +28,11 @@ bool hides_columns(const Transfer& transfer) {
          !transfer.select.empty();
 }
 
+// For --only and --exclude, in which a name with no schema means that table in any.
+bool fits_in_any_schema(const std::string& text, const TableName& table) {
+  return TablePattern(text).matches({.name = table, .in_default_schema = true});
+}
+
 class Lister {
  public:
   Lister(const TablesRequest& request, Connector& source, const Connector& destination)
@@ -39,10 +44,15 @@ class Lister {
       if (!is_pattern(entry.source_table, source)) spoken_for_.insert(find(entry));
     }
     for (const std::string& excluded : request.exclude) {
-      const std::vector<const ListedTable*> found = matching(excluded);
-      if (found.empty())
-        source.context().warn(fmt::format("the exclusion {} matches no table.", excluded));
-      spoken_for_.insert(found.begin(), found.end());
+      const auto is_meant = [&excluded](const ListedTable& table) {
+        return fits_in_any_schema(excluded, table.name);
+      };
+      for (const ListedTable& table : catalog_) {
+        if (is_meant(table)) spoken_for_.insert(&table);
+      }
+      if (!catalog_.empty() && std::ranges::none_of(catalog_, is_meant))
+        source.context().warn(
+            fmt::format("the exclusion {} matches none of the source's tables.", excluded));
     }
   }
 
@@ -53,9 +63,9 @@ class Lister {
     for (const std::string& only : request_.only) check_picks_some(only);
     std::vector<NamedRequest> picked;
     for (const Chosen& table : chosen_) {
-      if (request_.only.empty() || std::ranges::any_of(request_.only, [&](const std::string& only) {
-            return picks(only, table);
-          }))
+      const auto means_it = [&table](const std::string& text) { return picks(text, table); };
+      if ((request_.only.empty() || std::ranges::any_of(request_.only, means_it)) &&
+          std::ranges::none_of(request_.exclude, means_it))
         picked.push_back(table.named);
     }
     if (picked.empty()) refuse("there is no table to load.");
@@ -158,11 +168,12 @@ class Lister {
     return TablePattern::literal(TablePattern(pattern).filled_with(table));
   }
 
-  // A name with no schema picks that table in any.
-  static bool picks(const std::string& only, const Chosen& table) {
-    if (only == table.named.name || only == table.named.request.dest_table) return true;
-    return table.listed != nullptr &&
-           TablePattern(only).matches({table.listed->name, table.listed->kind, true});
+  static bool picks(const std::string& text, const Chosen& table) {
+    if (text == table.named.name) return true;
+    if (table.listed != nullptr) return fits_in_any_schema(text, table.listed->name);
+    const std::string& dest_table = table.named.request.dest_table;
+    return !dest_table.empty() && !contains(dest_table + text, "/") &&
+           fits_in_any_schema(text, TableName::parse(dest_table));
   }
 
   void check_picks_some(const std::string& only) const {

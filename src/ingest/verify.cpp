@@ -6,6 +6,7 @@
 #include "core/prefetch.h"
 #include "ingest/checkpoint.h"
 #include "ingest/compared_rows.h"
+#include "ingest/mask_checks.h"
 #include "ingest/request_checks.h"
 #include "ingest/selection.h"
 #include "ingest/table_list.h"
@@ -159,8 +160,9 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
   const NameRules rules = destination->name_rules();
   const Selection selection = select_columns(request, *source, rules, context);
   const auto loaded = to.open_source(as_loaded(dest_table_of(request), selection));
-  const Names history = history_columns(destination->recall(Access::kRead),
-                                        request.validity_columns, selection.offered);
+  const Recalled& recalled = destination->recall(Access::kRead);
+  check_masks_are_given(selection, recalled);
+  const Names history = history_columns(recalled, request.validity_columns, selection.offered);
   const Schema& stored = loaded->columns();
 
   VerifyReport report;

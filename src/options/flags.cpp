@@ -156,7 +156,8 @@ Flags tables_flags(TablesRequest& request) {
   return grouped(
       "Many tables",
       {{"only", "TABLES", "Take just these, by name or pattern", list(request.only), kRepeatable},
-       {"exclude", "TABLES", "Leave these out of the patterns", list(request.exclude), kRepeatable},
+       {"exclude", "TABLES", "Leave these out, by name or pattern", list(request.exclude),
+        kRepeatable},
        {"jobs", "N", "How many tables at a time (default: 4)", count(request.jobs)}});
 }
 

@@ -151,6 +151,7 @@ class RunFile {
       Names values = values_of(flag, setting.value);
       for (std::string& value : values) {
         if (flag.name == "mask") Mask::parse(value);
+        if (flag.name.ends_with("-uri")) expand_variables(value, flag.name);
         if (bool on = false;
             flag.value.empty() && YAML::convert<bool>::decode(YAML::Node(value), on))
           value = on ? "true" : "false";

@@ -134,7 +134,7 @@ def test_connections_serve_table_after_table(two):
 
 def test_a_table_loads_while_another_waits(two):
     two.load(**ALL)
-    two.source.run("INSERT INTO b VALUES (2, 'b')")
+    two.source.run("INSERT INTO a VALUES (2, 'a')", "INSERT INTO b VALUES (2, 'b')")
     with two.dest.session(autocommit=False) as blocker:
         blocker.execute("LOCK a IN SHARE MODE")
         run = two.start(**ALL, jobs=2)

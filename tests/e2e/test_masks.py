@@ -166,6 +166,15 @@ def test_rows_are_not_added_to_rows_that_were_masked_otherwise(people, before, a
     people.load(strategy="merge", mask=[after, "phone:phone"])
 
 
+def test_a_forgotten_mask_is_noticed(people):
+    people.load(mask="email:hash")
+    result = floodmark(*people.arguments("verify"))
+    assert result.returncode == 2 and "same --mask" in result.stderr and result.stdout == ""
+    assert people.verify(sql_exclude_columns="email")["equal"]
+    assert "is now loaded unmasked" in people.load()["stderr"]
+    assert people.verify()["equal"]
+
+
 def test_masking_rows_into_another_programs_table_warns(people):
     people.dest.run("CREATE TABLE t AS SELECT 9 AS id, 'old' AS email")
     assert "stays as it is" in people.load(strategy="merge", mask="email:hash")["stderr"]

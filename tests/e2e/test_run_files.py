@@ -115,7 +115,23 @@ def test_a_fault_is_refused_with_its_line(run, light, text, line, cause):
     assert light.dest.tables() == []
 
 
+def test_only_and_exclude_reach_named_tables_and_queries(run):
+    text = ENDS + "tables: [a, b, {source-table: 'query:SELECT 1 AS n', dest-table: raw.one}]"
+
+    def taken(*flags):
+        return [table["table"] for table in report_of(run(text, "--json", *flags))["tables"]]
+
+    assert taken("--exclude", "b*") == ["a", "raw_one"]
+    assert taken("--only", "one") == ["raw_one"]
+
+
+def test_the_file_may_name_a_metrics_file_in_the_working_folder(run, tmp_path):
+    assert report_of(run(ENDS + "metrics-file: shop.prom\ntables: [a]", "--json"))["stderr"] == ""
+    assert 'floodmark_run_success{run="shop"} 1' in (tmp_path / "shop.prom").read_text()
+
+
 def test_other_misuse_is_refused(run):
+    assert "line 1: source-uri uses ${NO}" in error_of(run("source-uri: ${NO}\ntables: [a]"), 2)
     assert "names no source" in error_of(run("tables: [a]"), 2)
     assert "must be a list" in error_of(run(""), 2)
     assert "first document" in error_of(run(ENDS + "tables: [a]\n---\ntables: [b]"), 2)

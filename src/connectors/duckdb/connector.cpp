@@ -38,15 +38,15 @@ class ExportStream : public BatchStream {
   std::shared_ptr<arrow::Schema> layout_;
 };
 
-std::string catalog_of(DuckSession& session, const std::filesystem::path& path, ErrorKind kind) {
+std::string catalog_of(DuckSession& session, const DatabaseFile& file,
+                       const std::filesystem::path& path, ErrorKind kind) {
   const Row row = session
                       .query(
                           "SELECT database_name, path FROM duckdb_databases() WHERE database_name "
                           "= current_database()")
                       .at(0);
   // Given a CSV or Parquet file, DuckDB opens a database in memory, where a load would vanish.
-  if (!row[1] && std::filesystem::exists(path))
-    fail(kind, "{} is not a DuckDB database.", path.string());
+  if (!row[1] && !file.in_memory()) fail(kind, "{} is not a DuckDB database.", path.string());
   return cell(row, 0);
 }
 
@@ -58,7 +58,7 @@ class DuckConnection : public SqlConnection {
         path_(std::move(path)),
         context_(context),
         session_(file_->database(), context, kind, path_.empty() ? "DuckDB" : path_.string()),
-        dialect_(catalog_of(session_, path_, kind)) {}
+        dialect_(catalog_of(session_, *file_, path_, kind)) {}
 
   const Dialect& dialect() const override { return dialect_; }
   std::string location() const override { return "duckdb:///" + path_.string(); }

@@ -78,7 +78,11 @@ def test_a_declared_key_that_repeats_is_an_error(pipe, strategy, loaded):
     both.source.run("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1)")
     if loaded:
         both.load(strategy=strategy)
-    both.source.run("CREATE TABLE child () INHERITS (t)", "INSERT INTO child VALUES (1, 2)")
+    # As a damaged index would let it.
+    both.source.run(
+        "UPDATE pg_index SET indisunique = false WHERE indrelid = 't'::regclass",
+        "INSERT INTO t VALUES (1, 2)",
+    )
     assert "(id)=(1)" in both.fails(strategy=strategy).replace(" = ", "=")
 
 

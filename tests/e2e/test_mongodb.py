@@ -4,6 +4,7 @@ import datetime
 import json
 import signal
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from bson import Decimal128, Int64, ObjectId, Regex
@@ -245,3 +246,11 @@ def test_a_text_field_that_becomes_a_mixture_is_not_respelt(pipe, cursor):
     assert "several kinds" in both.fails(2, **options)
     both.load(columns="_id:text", **options)
     assert both.dest.rows("t") == [("5", 1), ("a", 1)]
+
+
+def test_a_run_leaves_nothing_in_shared_memory(pipe):
+    both = pipe("sqlite", "lone_mongodb")
+    both.source.run("CREATE TABLE t AS SELECT 1 AS id")
+    before = set(Path("/dev/shm").glob("mongoc-*"))
+    assert both.load()["stderr"] == ""
+    assert set(Path("/dev/shm").glob("mongoc-*")) <= before

@@ -38,6 +38,8 @@ Document options_in(const Client& client, mongoc_client_session_t* session) {
 Address Address::parse(const Uri& uri) {
   static std::once_flag once;
   std::call_once(once, [] {
+    // Or each process would leave a file of counters in /dev/shm, and warn if its id had one.
+    setenv("MONGOC_DISABLE_SHM", "1", 0);
     mongoc_init();
     mongoc_log_set_handler(nullptr, nullptr);
   });

@@ -71,6 +71,12 @@ std::string Checkpoint::json() const {
   return text_of(json);
 }
 
+bool has_column(const Recalled& recalled, const std::string& name) {
+  return std::ranges::any_of(recalled.columns.value(), [&name](const Column& column) {
+    return equal_ignoring_case(column.name, name);
+  });
+}
+
 Checkpoint checkpoint_of(const StoredState& state, const Recalled& recalled) {
   const Checkpoint checkpoint = Checkpoint::parse(state.checkpoint);
   return checkpoint.had_rows && !recalled.has_rows ? checkpoint.without_mark() : checkpoint;

@@ -70,6 +70,9 @@ struct Checkpoint {
   bool operator==(const Checkpoint&) const = default;
 };
 
+// Whether the table, which must exist, has this column in any letter case.
+bool has_column(const Recalled& recalled, const std::string& name);
+
 // The checkpoint as it holds now: a mark does not outlive the table's rows.
 Checkpoint checkpoint_of(const StoredState& state, const Recalled& recalled);
 

@@ -115,11 +115,7 @@ RunLog::Masks masks_to_store(const Job& job, const Recalled& recalled, const std
     if (!rows_stay && !mask && !before.empty() && recalled.has_rows)
       context.warn(fmt::format("column \"{}\" of {} was masked by {}, and is now loaded unmasked.",
                                name, table, before));
-    if (before == now || !rows_stay ||
-        std::ranges::none_of(recalled.columns.value(), [&name](const Column& column) {
-          return equal_ignoring_case(column.name, name);
-        }))
-      continue;
+    if (before == now || !rows_stay || !has_column(recalled, name)) continue;
     if (stored) {
       refuse(
           "the rows of {} hold column \"{}\" {}, and this run would add it {}. Mask it as before, "

@@ -170,10 +170,7 @@ void PassPlanner::choose_identity(Pass& pass, const Recalled& recalled, bool sha
   const Names loaded = names_of(job_.selection.offered);
   if (identity.empty()) identity = loaded;
   std::erase_if(identity, [&](const std::string& name) {
-    return !contains(loaded, name) ||
-           std::ranges::none_of(recalled.columns.value(), [&](const Column& column) {
-             return equal_ignoring_case(column.name, name);
-           });
+    return !contains(loaded, name) || !has_column(recalled, name);
   });
   if (job_.request.strategy != WriteStrategy::kAppend || !job_.cursor_is_stored()) return;
   const std::string& cursor = job_.spec.cursor.value().expression;

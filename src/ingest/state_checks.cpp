@@ -39,9 +39,7 @@ void check_history(const Job& job, const Recalled& recalled, const std::string& 
 void check_key(const Job& job, const Recalled& recalled, const std::string& table) {
   if (!recalled.has_rows || job.spec.rule.on_match == WriteRule::OnMatch::kNothing) return;
   for (const std::string& name : job.spec.key) {
-    if (std::ranges::none_of(recalled.columns.value(), [&](const Column& column) {
-          return equal_ignoring_case(column.name, name);
-        }))
+    if (!has_column(recalled, name))
       refuse(
           "the key has the column \"{}\", which the rows of {} lack. Give another --primary-key, "
           "or reload with --full-refresh.",

@@ -20,6 +20,8 @@ endif()
 
 # Option structs are meant to be filled in part, by name.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+# GCC then collects its garbage less often.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 if(FLOODMARK_SANITIZE)
   add_compile_options(-fsanitize=${FLOODMARK_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   # Under the sanitizers, GCC reports this falsely inside its own headers.

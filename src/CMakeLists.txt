@@ -1,64 +1,95 @@
-# Most of a file's compile time goes into its headers, so the files of a folder are compiled several
-# at a time. They must not define the same name, even in an unnamed namespace.
-function(floodmark_compile_together target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${FLOODMARK_UNITY} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source ${sources})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
-    math(EXPR seen_${folder} "${seen_${folder}} + 1")
-    math(EXPR part "(${seen_${folder}} - 1) / 12")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}${part})
-  endforeach()
-endfunction()
-
-# One target a folder. Each may use only the layers that it names, and theirs; a test holds the
-# includes to that.
-function(floodmark_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(floodmark_${name} STATIC ${sources})
-  target_link_libraries(floodmark_${name} PUBLIC ${ARGN})
-  floodmark_compile_together(floodmark_${name})
-  if(NOT name STREQUAL "core" AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    target_precompile_headers(floodmark_${name} REUSE_FROM floodmark_core)
+# Each folder is a layer, and a target. It may include only the layers that it USES, which
+# tests/e2e/test_layers.py checks.
+#
+# Most of a file's compile time goes into its headers, so a layer's files are compiled as one. No two
+# of them may define the same name, even in an unnamed namespace. A COLD layer touches no row, so it
+# is optimised less and compiles sooner.
+function(floodmark_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "USES;LINKS")
+  string(REPLACE "/" "_" target layer_${folder})
+  if(folder STREQUAL "connectors")
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   endif()
+  list(FILTER sources EXCLUDE REGEX /cli/main.cpp$)
+  add_library(${target} STATIC ${sources})
+  list(TRANSFORM layer_USES REPLACE "/" "_")
+  list(TRANSFORM layer_USES PREPEND layer_)
+  target_link_libraries(${target} PUBLIC floodmark_headers ${layer_USES} ${layer_LINKS})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${FLOODMARK_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  if(layer_COLD)
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
+  # The first layer of each kind precompiles the headers for the others.
+  if(NOT first_${layer_COLD})
+    set(first_${layer_COLD} ${target} PARENT_SCOPE)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <optional> <set> <thread>
+      <arrow/array/data.h> <arrow/buffer.h> <arrow/record_batch.h> <arrow/type.h>
+      <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+  else()
+    target_precompile_headers(${target} REUSE_FROM ${first_${layer_COLD}})
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY layers ${target})
 endfunction()
 
-# These bring names into scope that their neighbours use for something else.
-set_source_files_properties(transform/mask.cpp transform/masked_values.cpp files/formats/format.cpp
-  files/formats/json_file.cpp ingest/tasks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_library(floodmark_headers INTERFACE)
+target_include_directories(floodmark_headers INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(floodmark_headers INTERFACE
+  Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 
-floodmark_layer(core Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
-target_include_directories(floodmark_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_precompile_headers(floodmark_core PRIVATE
-  <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <optional> <thread>
-  <arrow/array/data.h> <arrow/buffer.h> <arrow/record_batch.h> <arrow/type.h>
-  <fmt/format.h> <fmt/ranges.h>)
+floodmark_layer(base)
+floodmark_layer(data USES base)
+floodmark_layer(contract COLD USES base data)
+floodmark_layer(transform USES base data contract LINKS OpenSSL::Crypto)
+floodmark_layer(read COLD USES base data contract transform LINKS yaml-cpp::yaml-cpp)
 
-floodmark_layer(transform floodmark_core OpenSSL::Crypto)
-floodmark_layer(read floodmark_transform yaml-cpp::yaml-cpp)
-floodmark_layer(sql floodmark_read)
-floodmark_layer(spill floodmark_sql AdbcDriverManager::adbc_driver_manager_shared)
-floodmark_layer(files floodmark_spill Parquet::parquet_shared simdjson::simdjson CURL::libcurl
-  Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
-floodmark_layer(connectors floodmark_files PostgreSQL::PostgreSQL SQLite3::SQLite3
-  client::mariadb client::odbc client::rdkafka mongo::mongoc_shared)
-floodmark_layer(ingest floodmark_connectors)
-floodmark_layer(options floodmark_ingest)
+floodmark_layer(net COLD USES base LINKS CURL::libcurl)
+floodmark_layer(storage COLD USES base data net LINKS OpenSSL::Crypto)
+floodmark_layer(formats USES base data transform storage
+  LINKS Parquet::parquet_shared simdjson::simdjson Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
+floodmark_layer(ledger USES base data contract storage formats)
+floodmark_layer(sql USES base data contract)
+floodmark_layer(scratch COLD USES base data transform sql
+  LINKS AdbcDriverManager::adbc_driver_manager_shared)
+floodmark_layer(lake COLD USES base data contract transform read storage formats sql scratch)
+floodmark_layer(records USES base data contract LINKS simdjson::simdjson)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(floodmark_cli ${cli_sources})
-set_target_properties(floodmark_cli PROPERTIES OUTPUT_NAME floodmark)
-target_link_libraries(floodmark_cli PRIVATE floodmark_options CLI11::CLI11)
-set_source_files_properties(cli/command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS FLOODMARK_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)
+floodmark_layer(connectors/postgres USES base data contract sql LINKS PostgreSQL::PostgreSQL)
+floodmark_layer(connectors/mysql USES base data contract sql LINKS client::mariadb)
+floodmark_layer(connectors/sqlite USES base data contract sql LINKS SQLite3::SQLite3)
+floodmark_layer(connectors/duckdb COLD USES base data contract sql scratch)
+floodmark_layer(connectors/libsql COLD USES base data contract net sql connectors/sqlite)
+floodmark_layer(connectors/clickhouse COLD USES base data contract transform net sql)
+floodmark_layer(connectors/drivers COLD USES base data contract transform sql scratch
+  connectors/postgres LINKS client::odbc)
+floodmark_layer(connectors/mongodb USES base data contract transform sql scratch records
+  LINKS mongo::mongoc_shared)
+floodmark_layer(connectors/kafka USES base data contract transform records LINKS client::rdkafka)
+floodmark_layer(connectors/influxdb COLD USES base data contract net records)
+floodmark_layer(connectors/files COLD USES data contract storage formats ledger lake)
+floodmark_layer(connectors/delta COLD USES base data contract storage formats lake)
+floodmark_layer(connectors COLD USES base contract connectors/postgres connectors/mysql
+  connectors/sqlite connectors/duckdb connectors/libsql connectors/clickhouse connectors/drivers
+  connectors/mongodb connectors/kafka connectors/influxdb connectors/files connectors/delta)
 
-# The library that other projects link: all the layers, behind include/floodmark.
+floodmark_layer(state COLD USES base data contract ledger connectors)
+floodmark_layer(plan COLD USES base data contract transform read formats ledger state)
+floodmark_layer(run COLD USES base data contract transform read connectors state plan)
+floodmark_layer(cluster COLD USES base data contract transform read records connectors plan run)
+floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run)
+floodmark_layer(options COLD USES base data contract transform read)
+
+# The library that other projects link: all the layers above, behind include/floodmark.
+get_directory_property(layers layers)
+add_library(floodmark_all INTERFACE)
+target_link_libraries(floodmark_all INTERFACE ${layers})
 add_library(floodmark_library SHARED)
-foreach(layer core transform read sql spill files connectors ingest options)
-  target_sources(floodmark_library PRIVATE $<TARGET_OBJECTS:floodmark_${layer}>)
+foreach(layer ${layers})
+  target_sources(floodmark_library PRIVATE $<TARGET_OBJECTS:${layer}>)
 endforeach()
-target_link_libraries(floodmark_library PUBLIC Arrow::arrow_shared PRIVATE floodmark_ingest)
+target_link_libraries(floodmark_library PUBLIC Arrow::arrow_shared PRIVATE floodmark_all)
 target_compile_features(floodmark_library PUBLIC cxx_std_20)
 target_include_directories(floodmark_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
@@ -69,3 +100,11 @@ set_target_properties(floodmark_library PROPERTIES
 # MariaDB's client has a folder of its own, where the linker of a program that uses ours must look.
 cmake_path(GET mariadb_LIBRARY PARENT_PATH mariadb_folder)
 target_link_options(floodmark_library INTERFACE "LINKER:-rpath-link,${mariadb_folder}")
+
+floodmark_layer(cli COLD USES base contract options LINKS floodmark_all CLI11::CLI11)
+target_compile_definitions(layer_cli PRIVATE FLOODMARK_VERSION="${PROJECT_VERSION}")
+
+include(${PROJECT_SOURCE_DIR}/cmake/QuickStart.cmake)
+add_executable(floodmark_cli cli/main.cpp)
+set_target_properties(floodmark_cli PROPERTIES OUTPUT_NAME floodmark)
+target_link_libraries(floodmark_cli PRIVATE quick_start layer_cli)

@@ -11,7 +11,7 @@ function(floodmark_tests name)
 endfunction()
 
 # No server: bytes and values in, bytes and values out.
-floodmark_tests(unit floodmark_ingest ${RAPIDCHECK})
+floodmark_tests(unit floodmark_all ${RAPIDCHECK})
 
 # The public API alone, through the shared library, against the three engines.
 floodmark_tests(library floodmark_library fmt::fmt PostgreSQL::PostgreSQL SQLite3::SQLite3)
@@ -22,10 +22,10 @@ if(FLOODMARK_FUZZ)
   foreach(source ${fuzz_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(fuzz_${name} ${source})
-    target_link_libraries(fuzz_${name} PRIVATE floodmark_ingest -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${name} PRIVATE floodmark_all -fsanitize=fuzzer)
   endforeach()
 else()
   # Only compiled, so that they keep up with the code.
   add_library(fuzz_targets OBJECT ${fuzz_sources})
-  target_link_libraries(fuzz_targets PRIVATE floodmark_ingest)
+  target_link_libraries(fuzz_targets PRIVATE floodmark_all)
 endif()

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace floodmark {
 
@@ -43,6 +44,10 @@ struct Context {
       on_expected;  // The source's estimate of the rows to read, if it has one.
   // How long a server may stay silent without showing that it is at work on our request.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
+
+  // For tests of recovery. It is told the name of each failure point that a run reaches, and may
+  // throw there or end the process.
+  std::function<void(std::string_view)> on_failure_point;
 
   void warn(const std::string& message) const;
   void trace(const std::string& statement) const;

@@ -46,7 +46,7 @@ class ReadStrategy {
   // Takes the reader's mark as the strategy's, and refuses a second, different one.
   void adopt(const Reading& reading);
   // Reads the mark's value from the store, and checks it against the reader's.
-  void recall(HwmStore& store, Reading& reading);
+  void load_state(HwmStore& store, Reading& reading);
   // Moves the mark to next(). Refuses unless every stream of the window was read to its end.
   void save(HwmStore& store);
 

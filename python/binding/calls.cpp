@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::python {
 namespace {

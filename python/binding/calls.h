@@ -14,7 +14,7 @@
 #include <functional>
 #include <map>
 
-#include "core/batch.h"
+#include "data/batch.h"
 #include "floodmark/context.h"
 
 namespace floodmark::python {

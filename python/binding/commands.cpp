@@ -2,12 +2,12 @@
 #include <arrow/io/file.h>
 #include <arrow/ipc/writer.h>
 
+#include "base/failure.h"
+#include "base/file.h"
 #include "calls.h"
-#include "core/failure.h"
-#include "core/file.h"
-#include "core/prefetch.h"
-#include "ingest/cluster.h"
-#include "ingest/split_read.h"
+#include "cluster/cluster.h"
+#include "cluster/split_read.h"
+#include "data/prefetch.h"
 #include "options/flags.h"
 #include "options/reports.h"
 #include "transform/arrow_input.h"

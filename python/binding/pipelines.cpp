@@ -1,6 +1,6 @@
 // DBReader, DBWriter, the read strategies and the stores.
+#include "base/failure.h"
 #include "calls.h"
-#include "core/failure.h"
 #include "floodmark/floodmark.h"
 #include "read/reading.h"
 

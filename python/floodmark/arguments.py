@@ -3,9 +3,12 @@
 import datetime
 import os
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, Protocol
 
 from floodmark.errors import ValidationError
+
+Distance = str | int | float | Decimal | datetime.timedelta | None
 
 
 class ArrowStream(Protocol):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from floodmark import _core
-from floodmark.arguments import ArrowStream, flags_of, stream_of
+from floodmark.arguments import ArrowStream, Distance, flags_of, stream_of
 from floodmark.errors import ValidationError
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None
 Bound = str | int | float | Decimal | datetime.date | None
-Distance = str | int | float | Decimal | datetime.timedelta | None
 
 
 class TransferOptions(TypedDict, total=False):

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import Protocol, Self
 
 from floodmark import _core
-from floodmark.arguments import text_of
-from floodmark.commands import Distance
+from floodmark.arguments import Distance, text_of
 from floodmark.errors import ValidationError
 from floodmark.marks import Edge, Value, from_core, to_core
 from floodmark.stores import current_store

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::cli {
 namespace {

@@ -14,6 +14,8 @@
 
 namespace floodmark::cli {
 
+using enum options::Flag::Use;
+
 using options::Flag;
 using options::Flags;
 
@@ -40,6 +42,7 @@ struct Command {
   Names examples;
   std::string argument;  // What it takes beside flags, if anything.
   std::string argument_help;
+  bool argument_has_flags = false;  // If it is given, no flag is required.
 };
 
 // With the flags that all take, which set the invocation.
@@ -72,6 +75,8 @@ void say_failures(const TablesReport<Report>& report) {
 }
 
 // Runs the command that the arguments name, and returns its exit status. Throws Error.
-int run_command_line(const std::vector<std::string>& arguments, const CancelToken& cancel);
+int run_command_line(const std::vector<std::string>& arguments, const Context& context);
+// The same, as a whole process: it handles signals, and prints any error.
+int run_process(int count, char** arguments, const Context& context);
 
 }  // namespace floodmark::cli

@@ -1,13 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <deque>
 
+#include "base/failure.h"
 #include "cli/command.h"
-#include "core/failure.h"
 
 namespace floodmark::cli {
 namespace {
-
-using enum Flag::Use;
 
 // A flag as the parser holds it.
 struct Bound {
@@ -115,10 +113,9 @@ class Help : public CLI::Formatter {
 
 }  // namespace
 
-int run_command_line(const std::vector<std::string>& arguments, const CancelToken& cancel) {
-  Invocation invocation{
-      .context = {.on_warning = [](const std::string& message) { say("warning: " + message); },
-                  .cancel = cancel}};
+int run_command_line(const std::vector<std::string>& arguments, const Context& context) {
+  Invocation invocation{.context = context};
+  invocation.context.on_warning = [](const std::string& message) { say("warning: " + message); };
   CLI::App app("Copies tables between databases, files and lakes, reading only what changed.",
                "floodmark");
   app.allow_extras();
@@ -158,7 +155,7 @@ int run_command_line(const std::vector<std::string>& arguments, const CancelToke
       std::ranges::find_if(all, [](const Parsed& parsed) { return parsed.app->parsed(); });
   if (chosen == all.end()) refuse_command(app);
   refuse_extras(app.remaining(true), *chosen);
-  const bool has_run_file = chosen->command.name == "verify" && !invocation.argument.empty();
+  const bool has_run_file = chosen->command.argument_has_flags && !invocation.argument.empty();
   for (const Bound& bound : chosen->flags) apply(bound, invocation, has_run_file);
   invocation.flags = chosen->command.flags;
   return chosen->command.run(invocation);

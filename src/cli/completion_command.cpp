@@ -1,5 +1,5 @@
+#include "base/failure.h"
 #include "cli/command.h"
-#include "core/failure.h"
 
 namespace floodmark::cli {
 namespace {

@@ -1,7 +1,7 @@
+#include "base/failure.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
-#include "core/write_rule.h"
+#include "contract/write_rule.h"
 #include "floodmark/systems.h"
 #include "options/reports.h"
 
@@ -31,7 +31,10 @@ void print_matrix() {
   for (const WriteStrategy strategy : kWriteStrategies) rows[0].emplace_back(to_string(strategy));
   rows[0].insert(rows[0].end(), {"Commit", "Scheme"});
   for (const System& system : systems()) {
-    Names& row = rows.emplace_back(Names{system.name, std::string(to_string(system.reads))});
+    const bool needs_flag = system.reads == Wholeness::kIfVouched;
+    Names& row =
+        rows.emplace_back(Names{system.name, needs_flag ? "with --source-is-complete"
+                                                        : std::string(to_string(system.reads))});
     for (const WriteStrategy strategy : kWriteStrategies)
       row.emplace_back(takes(system, strategy) ? "yes" : "");
     row.emplace_back(system.strategies.empty() ? "" : to_string(system.atomicity));

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
+#include "base/failure.h"
+#include "base/file.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
-#include "core/file.h"
 #include "options/reports.h"
 #include "options/starter_file.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 using namespace floodmark::options;
 
-struct Options {
+struct DiscoverOptions {
   DiscoverRequest request;
 
   bool yaml = false;
@@ -42,7 +42,7 @@ void print_tables(const std::vector<DiscoveredTable>& tables) {
   print_table(rows);
 }
 
-int run(const Options& options, const Invocation& invocation) {
+int run(const DiscoverOptions& options, const Invocation& invocation) {
   const std::string& path = invocation.argument;
   if (!path.empty() && !options.yaml) refuse("discover takes a file only with --yaml.");
   if (options.yaml && invocation.json)
@@ -68,7 +68,7 @@ int run(const Options& options, const Invocation& invocation) {
 }  // namespace
 
 Command discover_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DiscoverOptions>();
   Flag destination = dest_uri_flag(options->request.dest_uri);
   destination.help = "The destination to name in it";
   destination.other_variable.clear();

@@ -1,6 +1,6 @@
+#include "base/failure.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {
@@ -8,7 +8,7 @@ namespace {
 
 using namespace floodmark::options;
 
-struct Options {
+struct HistoryOptions {
   StateRequest request;
   std::int64_t limit = 50;
 };
@@ -27,7 +27,7 @@ void print_runs(const std::vector<PastRun>& runs) {
   print_table(rows);
 }
 
-int show(const Options& options, const Invocation& invocation) {
+int show(const HistoryOptions& options, const Invocation& invocation) {
   std::vector<PastRun> runs = show_history(options.request, invocation.context);
   const std::int64_t more = std::ssize(runs) - options.limit;
   if (more > 0) runs.resize(options.limit);
@@ -45,7 +45,7 @@ int show(const Options& options, const Invocation& invocation) {
 }  // namespace
 
 Command history_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<HistoryOptions>();
   return {
       .name = "history",
       .help = "List the latest runs into a destination",

@@ -3,13 +3,13 @@
 namespace floodmark::cli {
 namespace {
 
-struct Options {
+struct IngestOptions {
   IngestRequest request;
   TablesRequest many;
   Watching watching;
 };
 
-Flags flags_of(Options& given) {
+Flags ingest_command_flags(IngestOptions& given) {
   Flags flags = options::ingest_flags(given.request, say_note);
   std::erase_if(flags, [](const Flag& flag) { return flag.name == "progress"; });
   return flags + options::tables_flags(given.many) + watching_flags(given.watching);
@@ -18,10 +18,10 @@ Flags flags_of(Options& given) {
 }  // namespace
 
 Command ingest_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<IngestOptions>();
   return {.name = "ingest",
           .help = "Load a table, or what is new in it; with a pattern, many tables",
-          .flags = flags_of(*options),
+          .flags = ingest_command_flags(*options),
           .run =
               [options](Invocation& invocation) {
                 auto& [request, many, watching] = *options;

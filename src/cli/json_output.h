@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/printable.h"
 #include "cli/terminal.h"
-#include "core/printable.h"
 #include "options/json.h"
 
 namespace floodmark::cli {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/failure.h"
+#include "base/file.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
-#include "core/file.h"
 #include "options/metrics.h"
 #include "options/reports.h"
 

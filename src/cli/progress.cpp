@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/failure.h"
 #include "cli/terminal.h"
-#include "core/failure.h"
 
 namespace floodmark::cli {
 namespace {

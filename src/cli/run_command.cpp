@@ -1,5 +1,5 @@
+#include "base/failure.h"
 #include "cli/loading.h"
-#include "core/failure.h"
 #include "options/run_file.h"
 
 namespace floodmark::cli {
@@ -7,15 +7,15 @@ namespace {
 
 using namespace floodmark::options;
 
-struct Options {
+struct RunOptions {
   TablesRequest request;
   Watching watching;
   bool full_refresh = false;
 };
 
-Flags flags_of(Options& given) {
+Flags run_command_flags(RunOptions& given) {
   Flag source = source_uri_flag(given.request.source_uri);
-  source.use = Flag::Use::kOptional;
+  source.use = kOptional;
   return grouped("In the place of the file's", {source, dest_uri_flag(given.request.dest_uri)}) +
          tables_flags(given.request) +
          grouped("Many tables",
@@ -26,7 +26,7 @@ Flags flags_of(Options& given) {
          watching_flags(given.watching);
 }
 
-int run(Options& options, Invocation& invocation) {
+int run(RunOptions& options, Invocation& invocation) {
   if (invocation.argument.empty())
     refuse("run needs a file. floodmark discover --yaml writes one to start from.");
   try {
@@ -44,10 +44,10 @@ int run(Options& options, Invocation& invocation) {
 }  // namespace
 
 Command run_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   return {.name = "run",
           .help = "Load the tables of a YAML file",
-          .flags = flags_of(*options),
+          .flags = run_command_flags(*options),
           .run = [options](Invocation& invocation) { return run(*options, invocation); },
           .examples = {"floodmark run shop.yaml",
                        "floodmark run shop.yaml --only orders --only 'sales.*' --dry-run",

@@ -1,6 +1,6 @@
+#include "base/failure.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
 #include "floodmark/state.h"
 #include "options/reports.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 using namespace floodmark::options;
 
-struct Options {
+struct StateOptions {
   StateRequest request;
   std::string value;
 };
@@ -51,7 +51,7 @@ void print_entry(const StateEntry& entry) {
   line("updated:", entry.updated_at);
 }
 
-int show(const Options& options, const Invocation& invocation) {
+int show_marks(const StateOptions& options, const Invocation& invocation) {
   const std::vector<StateEntry> entries = show_state(options.request, invocation.context);
   if (invocation.json) {
     show_json(entries_json(entries));
@@ -63,12 +63,12 @@ int show(const Options& options, const Invocation& invocation) {
   return kExitDone;
 }
 
-int set_mark(const Options& options, const Invocation& invocation) {
+int set_mark(const StateOptions& options, const Invocation& invocation) {
   set_state(options.request, options.value, invocation.context);
-  return show(options, invocation);
+  return show_marks(options, invocation);
 }
 
-int reset(const Options& options, const Invocation& invocation) {
+int reset(const StateOptions& options, const Invocation& invocation) {
   const std::int64_t marks = reset_state(options.request, invocation.context);
   invocation.json ? show_json({{"marks_forgotten", marks}})
                   : say(fmt::format("marks forgotten: {}; the rows stay", marks));
@@ -78,11 +78,11 @@ int reset(const Options& options, const Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> state_commands() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<StateOptions>();
   const Flags flags = state_flags(options->request);
   const Flags with_value =
-      flags + grouped("Destination", {{"value", "VALUE", "The new mark", text(options->value),
-                                       Flag::Use::kRequired}});
+      flags +
+      grouped("Destination", {{"value", "VALUE", "The new mark", text(options->value), kRequired}});
   const auto bound = [options](auto action) {
     return [options, action](Invocation& invocation) { return action(*options, invocation); };
   };
@@ -90,7 +90,7 @@ std::vector<Command> state_commands() {
            "show",
            "List the marks",
            flags,
-           bound(show),
+           bound(show_marks),
            {"floodmark state show --dest-uri duckdb:///lake.duckdb"}},
           {"state",
            "set",

@@ -5,8 +5,8 @@
 
 #include <mutex>
 
-#include "core/failure.h"
-#include "core/printable.h"
+#include "base/failure.h"
+#include "base/printable.h"
 
 namespace floodmark::cli {
 namespace {

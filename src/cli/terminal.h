@@ -2,7 +2,7 @@
 // lines below them. Control characters in a line are escaped. Any thread may call these.
 #pragma once
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace floodmark::cli {
 

@@ -1,6 +1,6 @@
+#include "base/failure.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
-#include "core/failure.h"
 #include "floodmark/verify.h"
 #include "options/reports.h"
 #include "options/run_file.h"
@@ -63,12 +63,12 @@ int compare_tables(const TablesRequest& request, std::int64_t samples,
   return differing > 0 ? kExitDifferent : kExitDone;
 }
 
-struct Options {
+struct VerifyOptions {
   VerifyRequest request;
   TablesRequest many;
 };
 
-void take_file(Options& options, Invocation& invocation) {
+void take_file(VerifyOptions& options, Invocation& invocation) {
   for (const Flag& flag : transfer_flags(options.request)) {
     if (invocation.typed.contains(flag.name) && !flag.name.ends_with("-uri"))
       refuse(
@@ -84,7 +84,7 @@ void take_file(Options& options, Invocation& invocation) {
                 [](const std::string&) {});
 }
 
-int compare(Options& options, Invocation& invocation) {
+int compare(VerifyOptions& options, Invocation& invocation) {
   const VerifyRequest& request = options.request;
   if (!invocation.argument.empty()) take_file(options, invocation);
   if (!invocation.argument.empty() || take_as_many({request}, options.many))
@@ -97,7 +97,7 @@ int compare(Options& options, Invocation& invocation) {
 }  // namespace
 
 Command verify_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<VerifyOptions>();
   return {.name = "verify",
           .help = "Compare a source with its destination, value by value",
           .flags = verify_flags(options->request) + tables_flags(options->many),
@@ -105,7 +105,8 @@ Command verify_command() {
           .examples = {"floodmark verify --source-uri sqlite:///shop.db --source-table orders",
                        "floodmark verify shop.yaml"},
           .argument = "FILE",
-          .argument_help = "A file of run's, in the place of the flags that name a table"};
+          .argument_help = "A file of run's, in the place of the flags that name a table",
+          .argument_has_flags = true};
 }
 
 }  // namespace floodmark::cli

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/failure.h"
 #include "connectors/clickhouse/connector.h"
 #include "connectors/delta/connector.h"
 #include "connectors/drivers/connector.h"
@@ -14,59 +15,50 @@
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
-#include "core/failure.h"
 #include "floodmark/connection.h"
 
 namespace floodmark {
 namespace {
 
-struct Entry {
-  System (*system)();
-  std::shared_ptr<Connector> (*make)(const Uri&, const Context&);
-};
-
-constexpr std::array kEntries = {
-    Entry{postgres::system, postgres::make_connector},
-    Entry{mysql::system, mysql::make_connector},
-    Entry{sqlite::system, sqlite::make_connector},
-    Entry{duckdb::system, duckdb::make_connector},
-    Entry{libsql::system, libsql::make_connector},
-    Entry{clickhouse::system, clickhouse::make_connector},
-    Entry{mongodb::system, mongodb::make_connector},
-    Entry{kafka::system, kafka::make_connector},
-    Entry{influxdb::system, influxdb::make_connector},
-    Entry{drivers::postgres_system, drivers::make_connector},
-    Entry{drivers::other_system, drivers::make_connector},
-    Entry{files::system, files::make_connector},
-    Entry{delta::system, delta::make_connector},
-};
-
-const Entry& entry_for_scheme(const std::string& scheme) {
-  Names schemes;
-  std::vector<const Entry*> entries;
-  for (const Entry& entry : kEntries) {
-    std::ranges::copy(entry.system().schemes, std::back_inserter(schemes));
-    entries.resize(schemes.size(), &entry);
+// The first of the kinds that pass the filter and have this scheme.
+template <typename Filter>
+const ConnectorKind& with_scheme(std::string_view what, const std::string& scheme, Filter filter) {
+  std::vector<std::string_view> schemes;
+  std::vector<const ConnectorKind*> kinds;
+  for (const ConnectorKind& kind : connector_kinds()) {
+    if (filter(kind)) std::ranges::copy(kind.system.schemes, std::back_inserter(schemes));
+    kinds.resize(schemes.size(), &kind);
   }
-  return *entries.at(
-      choose("scheme", scheme, std::vector<std::string_view>(schemes.begin(), schemes.end())));
+  return *kinds.at(choose(what, scheme, schemes));
 }
 
 // In s3+delta, the first part says where the table is, and the second what it is.
-const Entry& entry_for(const Uri& uri) {
-  const Entry& entry = entry_for_scheme(uri.scheme);
-  if (entry.make != files::make_connector || uri.driver.empty()) return entry;
-  choose("table format", uri.driver, std::array<std::string_view, 1>{"delta"});
-  return entry_for_scheme("delta");
+const ConnectorKind& kind_for(const Uri& uri) {
+  using Holds = ConnectorKind::Holds;
+  const ConnectorKind& first = with_scheme("scheme", uri.scheme, [](const auto&) { return true; });
+  if (first.holds != Holds::kFiles || uri.driver.empty()) return first;
+  return with_scheme("table format", uri.driver,
+                     [](const ConnectorKind& kind) { return kind.holds == Holds::kTableFormat; });
 }
 
 }  // namespace
 
-System system_of(std::string_view uri) { return entry_for(Uri::parse(uri)).system(); }
+const std::vector<ConnectorKind>& connector_kinds() {
+  static const std::vector kinds = {postgres::kind(),      mysql::kind(),
+                                    sqlite::kind(),        duckdb::kind(),
+                                    libsql::kind(),        clickhouse::kind(),
+                                    mongodb::kind(),       kafka::kind(),
+                                    influxdb::kind(),      drivers::postgres_kind(),
+                                    drivers::other_kind(), files::kind(),
+                                    delta::kind()};
+  return kinds;
+}
+
+const ConnectorKind& kind_of(std::string_view uri) { return kind_for(Uri::parse(uri)); }
 
 std::vector<System> systems() {
-  std::vector<System> all(kEntries.size());
-  std::ranges::transform(kEntries, all.begin(), [](const Entry& entry) { return entry.system(); });
+  std::vector<System> all(connector_kinds().size());
+  std::ranges::transform(connector_kinds(), all.begin(), &ConnectorKind::system);
   return all;
 }
 
@@ -74,7 +66,7 @@ std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& c
                                           std::string_view what) {
   try {
     const Uri parsed = Uri::parse(uri);
-    return entry_for(parsed).make(parsed, context);
+    return kind_for(parsed).make(parsed, context);
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", what, error.what());
   }

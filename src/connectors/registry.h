@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string_view>
-
-#include "core/connector.h"
+#include "contract/connector_kind.h"
 
 namespace floodmark {
 
@@ -10,9 +8,7 @@ namespace floodmark {
 std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& context,
                                           std::string_view what);
 
-// A source with these columns whose rows other processes have, so that it cannot be read.
-std::shared_ptr<Connector> make_frame_connector(const Schema& columns, const Context& context);
-
-System system_of(std::string_view uri);
+const std::vector<ConnectorKind>& connector_kinds();
+const ConnectorKind& kind_of(std::string_view uri);
 
 }  // namespace floodmark

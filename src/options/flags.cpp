@@ -1,13 +1,15 @@
 #include "options/flags.h"
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/sql_tokens.h"
+#include "base/secrets.h"
+#include "base/uri.h"
+#include "transform/mask.h"
+
+#include "base/failure.h"
+#include "base/sql_tokens.h"
+#include "data/number_text.h"
 
 namespace floodmark::options {
 namespace {
-
-using enum Flag::Use;
 
 Setter column_types(std::map<std::string, std::string>& target) {
   return [&target](const std::string& value) {
@@ -54,6 +56,23 @@ Setter size(std::int64_t& target) {
   };
 }
 
+InRunFile as_uri(const char* name) {
+  return {.expands_itself = [](const std::string&) { return true; },
+          .check = [name](const std::string& value) { expand_variables(value, name); }};
+}
+
+// Masks add up, so that a table's own do not unmask the columns of the defaults.
+Flag mask_flag(Names& masks) {
+  return with(
+      {.takes_map = true,
+       .adds_up = true,
+       .expands_itself = [](const std::string& value) { return contains(lower(value), "hmac:"); },
+       .check = [](const std::string& value) { Mask::parse(value); }},
+      {"mask", "COLUMN:MASK",
+       "Mask a column, as in email:hash, card:credit_card or salary:round:1000",
+       [&masks](const std::string& value) { masks.push_back(value); }, kRepeatable});
+}
+
 }  // namespace
 
 std::int64_t parse_count(const std::string& value) {
@@ -83,18 +102,22 @@ Setter turn_on(bool& target) {
 }
 
 Flag dest_uri_flag(std::string& target) {
-  return {"dest-uri",   "URI",     fmt::format("The destination (default: {})", kDefaultDestUri),
-          text(target), kOptional, "DESTINATION_URI"};
+  return with(as_uri("dest-uri"),
+              {"dest-uri", "URI", fmt::format("The destination (default: {})", kDefaultDestUri),
+               text(target), kOptional, "DESTINATION_URI"});
+}
+
+Flag with(InRunFile in_file, Flag flag) {
+  flag.in_file = std::move(in_file);
+  return flag;
 }
 
 Flag source_uri_flag(std::string& target) {
-  return {"source-uri",
-          "URI",
-          "The source, such as postgresql://host/shop, sqlite:///shop.db, file://*.csv or "
-          "s3://bucket/path",
-          text(target),
-          kRequired,
-          "SOURCE_URI"};
+  return with(as_uri("source-uri"),
+              {"source-uri", "URI",
+               "The source, such as postgresql://host/shop, sqlite:///shop.db, file://*.csv or "
+               "s3://bucket/path",
+               text(target), kRequired, "SOURCE_URI"});
 }
 
 Flags transfer_flags(Transfer& transfer) {
@@ -117,21 +140,20 @@ Flags transfer_flags(Transfer& transfer) {
                list(transfer.select), kRepeatable},
               {"sql-exclude-columns", "COLUMNS", "Columns to leave out",
                list(transfer.sql_exclude_columns), kRepeatable},
-              {"columns", "NAME:TYPE", "Convert a column to a type, exactly",
-               column_types(transfer.columns), kRepeatable},
-              {"mask", "COLUMN:MASK",
-               "Mask a column, as in email:hash, card:credit_card or salary:round:1000",
-               [&transfer](const std::string& value) { transfer.mask.push_back(value); },
-               kRepeatable},
+              with({.takes_map = true},
+                   {"columns", "NAME:TYPE", "Convert a column to a type, exactly",
+                    column_types(transfer.columns), kRepeatable}),
+              mask_flag(transfer.mask),
               {.name = "schema-naming",
                .value = "NAMING",
                .help = "direct (the default) keeps column names; snake_case converts them",
                .set = naming(transfer.schema_naming),
                .choices = {"direct", "snake_case"}},
-              {"validity-columns", "FROM,TO", "scd2's two columns (default: _valid_from,_valid_to)",
-               [&transfer](const std::string& value) {
-                 transfer.validity_columns = split_list(value);
-               }},
+              with({.is_one_list = true}, {"validity-columns", "FROM,TO",
+                                           "scd2's two columns (default: _valid_from,_valid_to)",
+                                           [&transfer](const std::string& value) {
+                                             transfer.validity_columns = split_list(value);
+                                           }}),
               {"strip-nul", "", "Remove NUL characters from text, which PostgreSQL cannot store",
                turn_on(transfer.strip_nul)}}) +
          grouped(

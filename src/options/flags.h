@@ -4,13 +4,24 @@
 #include <functional>
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "floodmark/state.h"
 #include "floodmark/tables.h"
 
 namespace floodmark::options {
 
 using Setter = std::function<void(const std::string&)>;
+
+// How a run file gives a flag, where that differs from the command line.
+struct InRunFile {
+  bool is_allowed = true;
+  bool takes_map = false;    // Each entry is one value, KEY:VALUE.
+  bool is_one_list = false;  // A sequence is one value, with commas.
+  bool adds_up = false;      // A table's values come in addition to the defaults.
+  // Whether the flag replaces the variables in this value itself, so that they need no escapes.
+  std::function<bool(const std::string&)> expands_itself;
+  Setter check;  // Refuses a value as the file is read, so that the error can name its line.
+};
 
 struct Flag {
   enum class Use : std::uint8_t { kOptional, kRequired, kRepeatable };
@@ -23,11 +34,15 @@ struct Flag {
   std::string other_variable;
   Names choices;      // For a shell to offer.
   std::string group;  // Its heading in the help.
+
+  InRunFile in_file;
 };
 
+using enum Flag::Use;
 using Flags = std::vector<Flag>;
 
 Flags operator+(Flags first, const Flags& second);
+Flag with(InRunFile in_file, Flag flag);
 Flags grouped(const std::string& group, Flags flags);
 
 // A std::string, or an optional one.

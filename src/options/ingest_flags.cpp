@@ -1,5 +1,5 @@
-#include "core/failure.h"
-#include "core/write_rule.h"
+#include "base/failure.h"
+#include "contract/write_rule.h"
 #include "options/flags.h"
 
 namespace floodmark::options {
@@ -13,7 +13,7 @@ Setter step(std::optional<Step>& target) {
 Flag ignored(const std::string& name, const std::string& value, const Setter& note) {
   return {name, value, "",
           [name, note](const std::string&) { note(fmt::format("--{} does nothing here.", name)); },
-          Flag::Use::kRepeatable};
+          kRepeatable};
 }
 
 Flags strategy_flags(IngestRequest& request) {
@@ -28,11 +28,12 @@ Flags strategy_flags(IngestRequest& request) {
                   {"full-refresh", "", "Forget the mark and reload the table, in one commit",
                    turn_on(request.full_refresh)},
                   {"partition-by", "COLUMNS", "Lay a folder or a Delta table out by these columns",
-                   list(request.partition_by), Flag::Use::kRepeatable}}) +
+                   list(request.partition_by), kRepeatable}}) +
          grouped(
              "Guards",
-             {{"dry-run", "", "Make every check and print the plan, but change nothing",
-               turn_on(request.dry_run)},
+             {with({.is_allowed = false},
+                   {"dry-run", "", "Make every check and print the plan, but change nothing",
+                    turn_on(request.dry_run)}),
               {"max-deletes", "N|N%", "Fail, with nothing changed, rather than remove more rows",
                text(request.max_deletes)},
               choice<SchemaDrift>(

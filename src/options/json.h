@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/number_text.h"
+#include "data/number_text.h"
 #include "floodmark/value.h"
 
 namespace floodmark::options {

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "core/failure.h"
-#include "core/printable.h"
-#include "core/text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::options {
 namespace {

@@ -3,10 +3,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/failure.h"
-#include "core/uri.h"
+#include "base/failure.h"
+#include "base/uri.h"
 #include "read/yaml_document.h"
-#include "transform/mask.h"
 
 namespace floodmark::options {
 namespace {
@@ -30,8 +29,9 @@ class RunFile {
   RunFile(std::string path, const Setter& note) : path_(std::move(path)), note_(note) {
     IngestRequest unused;
     for (const Flag& flag : ingest_flags(unused, note)) {
-      if (!contains(run_flags(), flag.name) && flag.name != "dry-run")
-        table_keys_.push_back(flag.name);
+      if (contains(run_flags(), flag.name)) continue;
+      (flag.in_file.is_allowed ? table_keys_ : command_keys_).push_back(flag.name);
+      if (flag.in_file.adds_up) added_keys_.push_back(flag.name);
     }
   }
 
@@ -55,7 +55,7 @@ class RunFile {
       refuse_at(tables.IsNull() ? document : tables,
                 "tables must be a list, with items such as \"- source-table: public.*\".");
     for (const YAML::Node& entry : tables) request.tables.push_back(table_of(entry, defaults));
-    apply({"exclude", "TABLES", "", list(request.exclude), Flag::Use::kRepeatable}, top["exclude"]);
+    apply({"exclude", "TABLES", "", list(request.exclude), kRepeatable}, top["exclude"]);
   }
 
  private:
@@ -123,7 +123,7 @@ class RunFile {
     if (contains(run_flags(), name) || name == "exclude")
       hint = " It belongs at the top of the file.";
     if (contains(table_keys_, name)) hint = " It belongs under defaults, or with a table.";
-    if (name == "dry-run") hint = " Give --dry-run to the command.";
+    if (contains(command_keys_, name)) hint = fmt::format(" Give --{} to the command.", name);
     refuse_at(key, fmt::format("unknown key {}.{}", excerpt(key.Scalar(), 60), hint));
   }
 
@@ -131,27 +131,25 @@ class RunFile {
     const auto scalar = [&](const YAML::Node& item) {
       if (!item.IsScalar())
         refuse("{} takes plain values. Put quotes around one that holds \": \".", flag.name);
-      // These replace their variables themselves, so that a value needs no escapes.
-      const bool as_written = flag.name.ends_with("-uri") ||
-                              (flag.name == "mask" && contains(lower(item.Scalar()), "hmac:"));
+      const bool as_written =
+          flag.in_file.expands_itself && flag.in_file.expands_itself(item.Scalar());
       return as_written ? item.Scalar() : expand_variables(item.Scalar(), flag.name);
     };
-    const bool takes_map = flag.name == "columns" || flag.name == "mask";
+
     if (node.IsNull()) return {};
-    if (!node.IsSequence() && !(node.IsMap() && takes_map)) return {scalar(node)};
+    if (!node.IsSequence() && !(node.IsMap() && flag.in_file.takes_map)) return {scalar(node)};
     Names values;
     for (const auto& item : node)
       values.push_back(node.IsMap() ? scalar(item.first) + ":" + scalar(item.second)
                                     : scalar(item));
-    return flag.name == "validity-columns" ? Names{join(values, ",")} : values;
+    return flag.in_file.is_one_list ? Names{join(values, ",")} : values;
   }
 
   void apply(const Flag& flag, const Setting& setting) const {
     try {
       Names values = values_of(flag, setting.value);
       for (std::string& value : values) {
-        if (flag.name == "mask") Mask::parse(value);
-        if (flag.name.ends_with("-uri")) expand_variables(value, flag.name);
+        if (flag.in_file.check) flag.in_file.check(value);
         if (bool on = false;
             flag.value.empty() && YAML::convert<bool>::decode(YAML::Node(value), on))
           value = on ? "true" : "false";
@@ -169,12 +167,11 @@ class RunFile {
     }
   }
 
-  // Masks add up, so that a table's own do not unmask the columns of the defaults.
   IngestRequest table_of(const YAML::Node& entry, Settings defaults) const {
     const Settings own = entry.IsScalar() ? Settings{{"source-table", {entry, entry}}}
                                           : settings_of(entry, "a table", table_keys_);
     for (const auto& [name, setting] : own) {
-      if (name != "mask" || setting.value.IsNull()) defaults.erase(name);
+      if (!contains(added_keys_, name) || setting.value.IsNull()) defaults.erase(name);
     }
     IngestRequest request;
     apply_all(defaults, request);
@@ -186,6 +183,8 @@ class RunFile {
   std::string path_;
   const Setter& note_;
   Names table_keys_;
+  Names command_keys_;
+  Names added_keys_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "options/starter_file.h"
 
-#include "core/failure.h"
-#include "core/printable.h"
-#include "core/secrets.h"
+#include "base/failure.h"
+#include "base/printable.h"
+#include "base/secrets.h"
 #include "options/run_file.h"
 
 namespace floodmark::options {

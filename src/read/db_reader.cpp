@@ -1,8 +1,8 @@
 #include "floodmark/db_reader.h"
 
-#include "core/connector.h"
-#include "core/failure.h"
-#include "core/prefetch.h"
+#include "base/failure.h"
+#include "contract/connector.h"
+#include "data/prefetch.h"
 #include "read/partitions.h"
 #include "read/reading.h"
 #include "read/stream_state.h"
@@ -30,9 +30,8 @@ void take_given_kind(Cursor& cursor, ValueKind kind) {
   const auto is_exact = [](ValueKind k) {
     return k == ValueKind::kInteger || k == ValueKind::kDecimal;
   };
-  const bool parsed =
-      cursor.kind <= ValueKind::kText && kind <= ValueKind::kText &&
-      (cursor.type.kind == TypeKind::kText || cursor.type.kind == TypeKind::kUntyped);
+  const bool parsed = cursor.kind <= ValueKind::kText && kind <= ValueKind::kText &&
+                      (cursor.type.kind == kText || cursor.type.kind == kUntyped);
   if (kind != cursor.kind && !parsed && !(is_exact(kind) && is_exact(cursor.kind))) {
     refuse(
         "the mark's type is given as {}, but {} is of type {}. Leave it out, or cast the "
@@ -99,7 +98,7 @@ Stream DBReader::run(ReadStrategy& strategy) const {
   Reading reading = open();
   // A wrong column is refused before the strategy moves. Where values decide the types, only those
   // of the window do.
-  const bool follows_values = reading.source->capabilities().types_follow_values;
+  const bool follows_values = reading.source->info().types_follow_values;
   Query first = reading.query;
   if (follows_values) first.limit = 0;
   Routes routes = routes_of(reading.source->schema(first), options.schema, "schema");
@@ -119,10 +118,10 @@ Stream DBReader::run(ReadStrategy& strategy) const {
                                                  if (const auto idle = kept.lock())
                                                    idle->exchange(std::move(source));
                                                });
-  state->source().begin_snapshot(Completeness::kVisibleRows);
+
   const WireSchema written = typed(columns);
   auto rows = std::make_unique<Prefetch>(
-      read_partitions(state->source(), std::move(queries), read_columns(routes, written)));
+      read_partitions(state->snapshot(), std::move(queries), read_columns(routes, written)));
   state->start(convert(std::move(rows), routes, written));
   return Stream(std::move(state));
 }

@@ -1,8 +1,8 @@
 #include "read/inferred_uses.h"
 
-#include "core/number_text.h"
-#include "core/query.h"
-#include "core/sql_tokens.h"
+#include "base/sql_tokens.h"
+#include "contract/query.h"
+#include "data/number_text.h"
 
 namespace floodmark {
 namespace {
@@ -107,8 +107,8 @@ std::string with_uses_respected(const std::string& sql, const Schema& columns,
         use.may_be_column() ? find_column(columns, origin_of(std::string(text), columns)) : nullptr;
     if (column == nullptr || !column->type.inferred) continue;
     const TypeKind kind = column->type.kind;
-    const bool is_text = (column->type.is_number() || kind == TypeKind::kJson) && use.is_text();
-    const bool is_null = kind == TypeKind::kUntyped && use.is_beside_number();
+    const bool is_text = (column->type.is_number() || kind == kJson) && use.is_text();
+    const bool is_null = kind == kUntyped && use.is_beside_number();
     if (!is_text && !is_null) continue;
     result.append(copied, text.data()).append(is_text ? as_written(*column) : "NULL");
     copied = text.data() + text.size();

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/type.h"
+#include "data/type.h"
 
 namespace floodmark {
 

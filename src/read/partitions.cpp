@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/prefetch.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "data/number_text.h"
+#include "data/prefetch.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 #include "read/windows.h"
 
 namespace floodmark {
@@ -68,10 +68,10 @@ struct Backlog {
 // Reads queries from the backlog, one after another, until none is left.
 class Worker : public BatchStream {
  public:
-  Worker(Source& source, std::unique_ptr<Source> fork, std::shared_ptr<Backlog> backlog,
-         WireSchema columns)
+  Worker(ReadSnapshot& snapshot, std::unique_ptr<ReadSnapshot> fork,
+         std::shared_ptr<Backlog> backlog, WireSchema columns)
       : fork_(std::move(fork)),
-        source_(fork_ ? *fork_ : source),
+        snapshot_(fork_ ? *fork_ : snapshot),
         backlog_(std::move(backlog)),
         columns_(std::move(columns)) {}
 
@@ -80,15 +80,15 @@ class Worker : public BatchStream {
       if (Batch batch = current_.next()) return batch;
       const std::size_t index = backlog_->taken++;
       if (index >= backlog_->queries.size()) return nullptr;
-      current_.set(source_.read(backlog_->queries[index], columns_));
+      current_.set(snapshot_.read(backlog_->queries[index], columns_));
     }
   }
 
   void interrupt() override { current_.interrupt(); }
 
  private:
-  std::unique_ptr<Source> fork_;
-  Source& source_;
+  std::unique_ptr<ReadSnapshot> fork_;
+  ReadSnapshot& snapshot_;
   std::shared_ptr<Backlog> backlog_;
   WireSchema columns_;
   CurrentStream current_;
@@ -102,8 +102,8 @@ std::vector<Query> partition(Source& source, const Query& query, const Partition
   if (partitioning.mode == Partitioning::Mode::kRange) return by_range(source, query, partitioning);
   const bool hashed = partitioning.mode == Partitioning::Mode::kHash;
   const Type type = source.schema({.columns = {partitioning.column}}).at(0).type;
-  const bool is_whole = type.kind == TypeKind::kInteger || type.kind == TypeKind::kUntyped ||
-                        (type.kind == TypeKind::kDecimal && type.size != 0 && type.scale == 0);
+  const bool is_whole = type.kind == kInteger || type.kind == kUntyped ||
+                        (type.kind == kDecimal && type.size != 0 && type.scale == 0);
   if (!hashed && !is_whole)
     refuse("{} is not an integer, so it has no remainders. Partition it by hash.",
            partitioning.column);
@@ -113,19 +113,17 @@ std::vector<Query> partition(Source& source, const Query& query, const Partition
   return queries;
 }
 
-std::vector<std::unique_ptr<BatchStream>> read_partitions(Source& source,
+std::vector<std::unique_ptr<BatchStream>> read_partitions(ReadSnapshot& snapshot,
                                                           std::vector<Query> queries,
                                                           const WireSchema& columns) {
   const std::size_t sessions = std::min(queries.size(), kMostSessions);
   const auto backlog = std::make_shared<Backlog>(std::move(queries));
   std::vector<std::unique_ptr<BatchStream>> workers;
-  while (sessions > 1 && workers.size() < sessions) {
-    auto fork = source.fork();
-    if (!fork) break;
-    workers.push_back(std::make_unique<Worker>(source, std::move(fork), backlog, columns));
-  }
+  ParallelReads* parallel = sessions > 1 ? snapshot.parallel() : nullptr;
+  while (parallel != nullptr && workers.size() < sessions)
+    workers.push_back(std::make_unique<Worker>(snapshot, parallel->fork(), backlog, columns));
   if (workers.empty())
-    workers.push_back(std::make_unique<Worker>(source, nullptr, backlog, columns));
+    workers.push_back(std::make_unique<Worker>(snapshot, nullptr, backlog, columns));
   return workers;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/source.h"
+#include "contract/source.h"
 #include "floodmark/db_reader.h"
 
 namespace floodmark {
@@ -8,9 +8,9 @@ namespace floodmark {
 // Queries that together give each row of `query` once.
 std::vector<Query> partition(Source& source, const Query& query, const Partitioning& partitioning);
 
-// Streams for Prefetch that together read the queries, inside the source's snapshot. There are
-// several if the source can share it. They must not outlive the source.
-std::vector<std::unique_ptr<BatchStream>> read_partitions(Source& source,
+// Streams for Prefetch that together read the queries. There are several if the snapshot can be
+// shared. They must not outlive it.
+std::vector<std::unique_ptr<BatchStream>> read_partitions(ReadSnapshot& snapshot,
                                                           std::vector<Query> queries,
                                                           const WireSchema& columns);
 

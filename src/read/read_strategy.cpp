@@ -1,7 +1,7 @@
 #include "floodmark/read_strategy.h"
 
-#include "core/failure.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "data/value_order.h"
 #include "floodmark/db_reader.h"
 #include "read/reading.h"
 #include "read/windows.h"
@@ -34,7 +34,7 @@ void ReadStrategy::adopt(const Reading& reading) {
   if (!mark_) mark_ = hwm;
 }
 
-void ReadStrategy::recall(HwmStore& store, Reading& reading) {
+void ReadStrategy::load_state(HwmStore& store, Reading& reading) {
   Hwm& mark = mark_.value();
   stored_ = store.get(mark.name);
   const auto stored_kind =
@@ -86,7 +86,7 @@ void SnapshotStrategy::narrow(Reading& reading, Intent /*intent*/) {
 void IncrementalStrategy::narrow(Reading& reading, Intent intent) {
   adopt(reading);
   if (!fixed_) {
-    recall(store_, reading);
+    load_state(store_, reading);
     if (offset_ && !reading.cursor.guessed) check_step(*offset_, reading.cursor.kind, "the offset");
     const std::optional<Value> mark = value_of(stored_);
     const Edge start = above(mark && offset_ ? minus(*mark, *offset_) : mark);
@@ -117,7 +117,7 @@ BatchStrategy::Batches BatchStrategy::batches(const DBReader& reader) {
   stop_.reset();
   finished_.clear();
   adopt(reading);
-  if (store_ != nullptr) recall(*store_, reading);
+  if (store_ != nullptr) load_state(*store_, reading);
   const Cursor& cursor = reading.cursor;
   if (cursor.guessed && cursor.kind == ValueKind::kText) return range;  // It has no value at all.
   check_step(options_.step, cursor.kind, "the step");

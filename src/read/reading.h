@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/source.h"
+#include "contract/source.h"
 #include "floodmark/context.h"
 #include "floodmark/hwm.h"
 

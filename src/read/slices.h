@@ -1,14 +1,13 @@
 #pragma once
 
-#include "core/source.h"
+#include "contract/source.h"
 #include "floodmark/context.h"
 
 namespace floodmark {
 
-// The query's rows, inside the source's snapshot. A source that can
-// slice the read is read on up to `sessions` connections, and the rows still come in its own order.
-// The stream must not outlive the source.
-std::unique_ptr<BatchStream> read_sliced(Source& source, const Query& query,
+// The query's rows, in the source's own order. If the read can be sliced, it uses up to `sessions`
+// connections. The stream must not outlive the snapshot.
+std::unique_ptr<BatchStream> read_sliced(ReadSnapshot& snapshot, const Query& query,
                                          const WireSchema& columns, std::size_t sessions,
                                          const Context& context);
 

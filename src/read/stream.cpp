@@ -28,6 +28,7 @@ Stream::State::State(std::unique_ptr<Source> source, Schema columns,
                      std::shared_ptr<std::atomic<bool>> finished,
                      std::function<void(std::unique_ptr<Source>)> on_end)
     : source_(std::move(source)),
+      snapshot_(source_->begin(Completeness::kVisibleRows)),
       columns_(std::move(columns)),
       finished_(std::move(finished)),
       on_end_(std::move(on_end)) {}
@@ -38,13 +39,14 @@ Batch Stream::State::next() {
   try {
     if (Batch batch = rows_->next()) return batch;
     rows_.reset();
-    source_->end_snapshot();
+    std::exchange(snapshot_, nullptr)->end();
     *finished_ = true;
     on_end_(std::move(source_));
     return nullptr;
   } catch (...) {
     failure_ = std::current_exception();
     rows_.reset();
+    snapshot_.reset();
     source_.reset();
     throw;
   }

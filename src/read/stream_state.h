@@ -4,7 +4,7 @@
 #include <exception>
 #include <functional>
 
-#include "core/source.h"
+#include "contract/source.h"
 #include "floodmark/stream.h"
 
 namespace floodmark {
@@ -16,9 +16,9 @@ class Stream::State : public BatchStream {
   State(std::unique_ptr<Source> source, Schema columns, std::shared_ptr<std::atomic<bool>> finished,
         std::function<void(std::unique_ptr<Source>)> on_end);
 
-  Source& source() const { return *source_; }
+  ReadSnapshot& snapshot() const { return *snapshot_; }
   const Schema& columns() const { return columns_; }
-  // `rows` read from source(), inside its snapshot.
+  // `rows` must read from snapshot().
   void start(std::unique_ptr<BatchStream> rows) { rows_ = std::move(rows); }
 
   // After a failure it keeps throwing, so that the failure never looks like the end.
@@ -28,6 +28,7 @@ class Stream::State : public BatchStream {
 
  private:
   std::unique_ptr<Source> source_;
+  std::unique_ptr<ReadSnapshot> snapshot_;
   Schema columns_;
   std::shared_ptr<std::atomic<bool>> finished_;
   std::function<void(std::unique_ptr<Source>)> on_end_;

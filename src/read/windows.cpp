@@ -1,8 +1,8 @@
 #include "read/windows.h"
 
-#include "core/failure.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark {
 
@@ -24,11 +24,14 @@ Value step_end(const Value& from, const Step& step, const Value& stop) {
 }
 
 bool has_row(Source& source, Query query) {
-  query.columns = {source.capabilities().takes_sql ? "1 AS one" : source.columns().at(0).name};
+  query.columns = {source.info().takes_sql ? "1 AS one" : source.columns().at(0).name};
   query.limit = 1;
-  const auto rows = source.read(query, typed(source.schema(query)));
+  const WireSchema columns = typed(source.schema(query));
+  const auto snapshot = source.begin(Completeness::kVisibleRows);
   bool found = false;
-  while (const Batch batch = rows->next()) found = found || batch->num_rows() > 0;
+  for (const auto rows = snapshot->read(query, columns); const Batch batch = rows->next();)
+    found = found || batch->num_rows() > 0;
+  snapshot->end();
   return found;
 }
 
@@ -36,16 +39,13 @@ std::optional<Value> present_on(Source& source, ValueKind kind) {
   // The day after tomorrow is above every spelling of the present, in every zone.
   if (kind == ValueKind::kText)
     return Value::parse(kind, date_text(static_cast<std::int32_t>(Instant::now().day() + 2)));
-  if (!is_temporal(kind) && kind != ValueKind::kObjectId) return std::nullopt;
-  const std::optional<ServerClock> clock = source.clock();
+  if (is_counter(kind)) return std::nullopt;
+  OpenTransactions* server = source.transactions();
+  const auto clock = server != nullptr ? server->clock() : std::nullopt;
   Instant now = clock ? Instant::from_ticks(clock->micros, kMicrosPerSecond) : Instant::now();
-  if (kind == ValueKind::kObjectId)
-    return Value::parse(kind, fmt::format("{:08x}{}", now.seconds, std::string(16, 'f')));
-  if (clock && kind != ValueKind::kTimestampTz)
+  if (clock && (kind == ValueKind::kDate || kind == ValueKind::kTimestamp))
     now.seconds += std::min<std::int64_t>(clock->utc_offset, 0);
-  return Value::parse(kind, kind == ValueKind::kDate
-                                ? date_text(static_cast<std::int32_t>(now.day()))
-                                : now.text(false));
+  return latest_value_at(now, kind);
 }
 
 void check_not_in_future(const Value& mark, const std::string& cursor) {

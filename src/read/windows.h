@@ -1,7 +1,7 @@
 // Which window comes next. DBReader's strategies and ingest both ask here.
 #pragma once
 
-#include "core/source.h"
+#include "contract/source.h"
 #include "floodmark/context.h"
 
 namespace floodmark {

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "core/failure.h"
-#include "core/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 
 namespace floodmark {
 

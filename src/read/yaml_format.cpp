@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "data/number_text.h"
+#include "data/value_order.h"
 #include "read/yaml_document.h"
 
 namespace floodmark {

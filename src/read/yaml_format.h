@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/time_text.h"
+#include "data/time_text.h"
 #include "floodmark/hwm.h"
 
 namespace floodmark {

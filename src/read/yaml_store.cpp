@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <regex>
 
-#include "core/failure.h"
-#include "core/file.h"
-#include "core/lock_wait.h"
+#include "base/failure.h"
+#include "base/file.h"
+#include "base/lock_wait.h"
 #include "floodmark/hwm.h"
 #include "read/yaml_format.h"
 

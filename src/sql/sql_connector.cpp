@@ -1,18 +1,14 @@
 #include "sql/sql_connector.h"
 
-#include "core/failure.h"
-#include "sql/sql_destination.h"
-#include "sql/sql_source.h"
-#include "sql/state_table.h"
+#include "base/failure.h"
+
+#include "sql/read/sql_source.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark {
 
 std::unique_ptr<Source> SqlConnector::open_source(const Relation& relation) {
   return open_sql_source(borrow(Purpose::kSource), relation);
-}
-
-std::unique_ptr<Destination> SqlConnector::open_destination(const TableName& table) {
-  return open_sql_destination(std::static_pointer_cast<SqlConnector>(shared_from_this()), table);
 }
 
 std::vector<TableName> SqlConnector::loaded_tables() {

@@ -2,9 +2,10 @@
 
 #include <filesystem>
 
-#include "core/connector.h"
+#include "contract/connector.h"
 #include "floodmark/error.h"
-#include "sql/spare_connection.h"
+#include "sql/connection/spare_connection.h"
+#include "sql/erasure.h"
 
 namespace floodmark {
 
@@ -19,18 +20,21 @@ inline ErrorKind error_kind(Purpose purpose) {
 }
 
 // Turns an engine's connections into Sources and Destinations.
-class SqlConnector : public Connector {
+class SqlConnector : public Connector, public TableCatalog {
  public:
   using Connector::Connector;
 
   virtual std::unique_ptr<SqlConnection> connect(Purpose purpose) = 0;
   virtual NameRules name_rules() const = 0;
+  // Set if the database is a file that keeps deleted values.
+  virtual std::optional<Erasure> erasure() { return std::nullopt; }
 
   std::unique_ptr<Source> open_source(const Relation& relation) override;
   std::unique_ptr<Destination> open_destination(const TableName& table) override;
   std::vector<TableName> loaded_tables() override;
 
-  bool has_catalog() const override { return true; }
+  std::shared_ptr<Transaction> begin(const std::vector<TableName>& tables) override;
+  TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override;
   void reuse_connections() override { reuses_ = true; }
   // As connect(), but once connections are reused, which is then by one thread, it may be a spare.

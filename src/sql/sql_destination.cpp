@@ -1,9 +1,10 @@
-#include "sql/sql_destination.h"
+// The writing half of SqlConnector.
+#include "base/failure_point.h"
 
-#include "core/failure.h"
-#include "sql/sql_load.h"
-#include "sql/staged_rows.h"
-#include "sql/state_table.h"
+#include "base/failure.h"
+#include "sql/state/state_table.h"
+#include "sql/write/sql_load.h"
+#include "sql/write/staged_rows.h"
 
 namespace floodmark {
 namespace {
@@ -12,7 +13,7 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
                                  const std::optional<TableInfo>& table) {
   if (!table) return capabilities;
   // A system that only takes new rows has no catalog of ours to rename by.
-  capabilities.renames_columns = !capabilities.cannot.contains(WriteStrategy::kMerge);
+  capabilities.renames_columns = !capabilities.cannot.contains(kMerge);
   const auto cascade = std::ranges::find(table->references, true, &Reference::follows_deletes);
   const bool key_has_time = std::ranges::any_of(table->columns, [&](const StoredColumn& column) {
     return column.type.is_timestamp() && contains(table->key, column.name);
@@ -21,7 +22,7 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
     const WriteRule rule = rule_of(strategy);
     if (table->is_view || !table->unfit.empty()) {
       capabilities.cannot[strategy] = table->is_view ? "it is a view" : table->unfit;
-    } else if (passes_rows_on(*table) && strategy != WriteStrategy::kAppend) {
+    } else if (passes_rows_on(*table) && strategy != kAppend) {
       capabilities.cannot[strategy] =
           "a trigger or rule may pass its rows on to its child tables, which no run changes";
     } else if (rule.deletes() && cascade != table->references.end()) {
@@ -35,10 +36,51 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
   return capabilities;
 }
 
+// The transaction of one table's load, or of several tables'.
+class SqlTransaction : public Transaction, public std::enable_shared_from_this<SqlTransaction> {
+ public:
+  explicit SqlTransaction(std::shared_ptr<SqlConnector> connector)
+      : connector_(std::move(connector)), erasure_(connector_->erasure()) {}
+
+  const std::shared_ptr<SqlConnection>& connection() const { return connection_; }
+  const std::optional<Erasure>& erasure() const { return erasure_; }
+
+  // It may be called again after a commit.
+  void begin(std::vector<TableName> tables) {
+    if (erasure_) erasure_->finish(tables);
+    if (!connection_) connection_ = connector_->borrow(Purpose::kWrite);
+    for (TableName& table : tables) table = connection_->resolve(table);
+    connection_->begin_load(tables);
+  }
+
+  void erase_after_commit(const TableName& table) {
+    erasure_.value().note(erased_.emplace_back(table));
+  }
+
+  std::unique_ptr<Destination> open_destination(const TableName& table) override;
+
+  void commit() override {
+    reach(FailurePoint::kBeforeCommit, connector_->context());
+    connection_->commit();
+    reach(FailurePoint::kAfterCommit, connector_->context());
+    if (erasure_) erasure_->finish(std::exchange(erased_, {}));
+  }
+
+ private:
+  std::shared_ptr<SqlConnector> connector_;
+  std::optional<Erasure> erasure_;
+  std::shared_ptr<SqlConnection> connection_;
+  std::vector<TableName> erased_;
+};
+
 class SqlDestination : public Destination {
  public:
-  SqlDestination(std::shared_ptr<SqlConnector> connector, TableName table)
+  // Without a `shared` transaction, it begins and commits its own.
+  SqlDestination(std::shared_ptr<SqlConnector> connector, TableName table,
+                 const std::shared_ptr<SqlTransaction>& shared)
       : connector_(std::move(connector)),
+        transaction_(shared ? shared : std::make_shared<SqlTransaction>(connector_)),
+        owns_transaction_(!shared),
         target_{.name = std::move(table), .rules = connector_->name_rules()} {
     const auto& [schema, name] = target_.name;
     check_not_reserved(target_.name);
@@ -50,71 +92,85 @@ class SqlDestination : public Destination {
   }
 
   NameRules name_rules() const override { return target_.rules; }
-  std::string location() const override { return connection_->location(); }
-  const TableName& table() const override { return target_.name; }
 
-  const Recalled& recall(Access access) override {
-    if (!connection_)
-      connection_ =
-          connector_->borrow(access == Access::kWrite ? Purpose::kWrite : Purpose::kInspect);
-    only_looks_ = access == Access::kRead;
-    if (access == Access::kWrite) connection_->begin_load(connection_->resolve(target_.name));
+  const TableState& load_state(Access access) override {
+    if (access == Access::kWrite && owns_transaction_) transaction_->begin({target_.name});
+    if (transaction_->connection()) connection_ = transaction_->connection();
+    if (!connection_) connection_ = connector_->borrow(Purpose::kInspect);
     // Resolved under the lock, since the run that held it may have created the table.
     target_.name = connection_->resolve(target_.name);
     target_.table = connection_->inspect(target_.name);
     state_.emplace(*connection_, target_.name);
-    recalled_ = {.states = state_->states(target_.table ? target_.table->identity : ""),
-                 .capabilities = narrowed(connection_->capabilities(), target_.table)};
+    table_state_ = {.location = connection_->location(),
+                    .name = target_.name,
+                    .states = state_->states(target_.table ? target_.table->identity : ""),
+                    .capabilities = narrowed(connection_->traits().capabilities, target_.table)};
     if (target_.table) {
-      Schema& columns = recalled_.columns.emplace();
+      Schema& columns = table_state_.columns.emplace();
       for (const StoredColumn& column : target_.table->columns)
         columns.push_back({column.name, column.type});
-      recalled_.key = target_.table->key;
+      table_state_.key = target_.table->key;
       const Dialect& dialect = connection_->dialect();
-      recalled_.has_rows =
+      table_state_.has_rows =
           !connection_
                ->query(dialect.limited(
                    "SELECT 1 FROM " + own_rows(dialect, target_.name, *target_.table), 1))
                .empty();
     }
-    return recalled_;
+    return table_state_;
   }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
+    erases_ = spec.erase_old_values && transaction_->erasure();
+    if (erases_) transaction_->erasure()->check(target_.name);
     // It has only looked so far, but will stage rows.
-    if (spec.is_shared && only_looks_ && connection_->takes_parts())
+    if (spec.is_distributed && !transaction_->connection() && connection_->traits().takes_parts)
       connection_ = connector_->borrow(Purpose::kWrite);
     return prepare_sql_load(*connection_, connector_->context(), target_, spec);
   }
 
-  void commit(const std::vector<StoredState>& states) override {
-    const bool remembers = std::ranges::any_of(
-        states, [](const StoredState& state) { return !state.checkpoint.empty(); });
-    state_.value().store(states, remembers ? connection_->stamp(target_.name) : "");
-    connection_->commit();
+  void commit(const StateUpdate& update) override {
+    if (update.pages) state_.value().write_pages(*update.pages);
+    if (erases_) transaction_->erase_after_commit(target_.name);
+    const bool has_checkpoint = std::ranges::any_of(
+        update.states, [](const StoredState& state) { return !state.checkpoint.empty(); });
+    state_.value().store(update.states,
+                         has_checkpoint ? connection_->ensure_identity(target_.name) : "");
+    if (owns_transaction_) transaction_->commit();
   }
 
   std::optional<std::string> read_page(const std::string& name) override {
     return state_.value().read_page(name);
   }
-  void write_pages(const StatePages& added, const std::set<std::string>& kept) override {
-    state_.value().write_pages(added, kept);
-  }
 
  private:
   std::shared_ptr<SqlConnector> connector_;
+  std::shared_ptr<SqlTransaction> transaction_;
+  bool owns_transaction_;
   std::shared_ptr<SqlConnection> connection_;
-  bool only_looks_ = false;
+  bool erases_ = false;
   LoadTarget target_;
   std::optional<StateTable> state_;
-  Recalled recalled_;
+  TableState table_state_;
 };
+
+std::unique_ptr<Destination> SqlTransaction::open_destination(const TableName& table) {
+  return std::make_unique<SqlDestination>(connector_, table, shared_from_this());
+}
 
 }  // namespace
 
-std::unique_ptr<Destination> open_sql_destination(std::shared_ptr<SqlConnector> connector,
-                                                  TableName table) {
-  return std::make_unique<SqlDestination>(std::move(connector), std::move(table));
+std::unique_ptr<Destination> SqlConnector::open_destination(const TableName& table) {
+  return std::make_unique<SqlDestination>(
+      std::static_pointer_cast<SqlConnector>(shared_from_this()), table, nullptr);
+}
+
+std::shared_ptr<Transaction> SqlConnector::begin(const std::vector<TableName>& tables) {
+  if (!traits().commits_many_tables) return nullptr;
+  auto transaction =
+      std::make_shared<SqlTransaction>(std::static_pointer_cast<SqlConnector>(shared_from_this()));
+  transaction->begin(tables);
+  return transaction;
 }
 
 }  // namespace floodmark

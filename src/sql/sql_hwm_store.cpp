@@ -1,5 +1,5 @@
-#include "core/failure.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/time_text.h"
 #include "floodmark/hwm.h"
 #include "sql/sql_connector.h"
 
@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kStoreFormat = 1;
 
-std::string columns_in(const Dialect& dialect) {
+std::string columns_in(const WriteDialect& dialect) {
   return fmt::format(
       "name {0} NOT NULL PRIMARY KEY, format_version INTEGER NOT NULL, expression {1} NOT NULL, "
       "entity {1} NOT NULL, description {1} NOT NULL, value_type {1}, value {1}, updated_at {1} "
@@ -24,7 +24,7 @@ std::unique_ptr<SqlConnection> connect(Connector& connector, Purpose purpose) {
 
 std::optional<Hwm> read_mark(SqlConnection& connection, const TableName& table,
                              const std::string& name) {
-  const Dialect& dialect = connection.dialect();
+  const WriteDialect& dialect = connection.dialect();
   const auto rows =
       connection.query(fmt::format("SELECT format_version, expression, entity, description, "
                                    "value_type, value FROM {} WHERE name = {}",
@@ -63,9 +63,9 @@ std::optional<Hwm> SqlHwmStore::get(const std::string& name) {
 // The table's lock makes the comparison and the swap one step.
 void SqlHwmStore::save(const Hwm& mark, const std::optional<Value>& expected) {
   const auto connection = connect(connection_.for_writing(), Purpose::kWrite);
-  const Dialect& dialect = connection->dialect();
+  const WriteDialect& dialect = connection->dialect();
   const TableName table = connection->resolve(TableName::parse(table_));
-  connection->begin_load(table);
+  connection->begin_load({table});
   connection->ensure_schema(table.schema);
   connection->ensure_shared_table(table, columns_in(dialect));
   std::optional<std::string> stored_text;

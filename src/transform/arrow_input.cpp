@@ -5,14 +5,12 @@
 #include <arrow/extension_type.h>
 #include <arrow/util/key_value_metadata.h>
 
-#include "core/failure.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/time_text.h"
 #include "transform/json_text.h"
 
 namespace floodmark {
 namespace {
-
-using enum TypeKind;
 
 // The name of an extension type that Arrow does not know.
 std::string tag_of(const arrow::Field& field) {

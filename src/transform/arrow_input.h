@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/batch.h"
+#include "data/batch.h"
 
 namespace floodmark {
 

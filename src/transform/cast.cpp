@@ -2,15 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark {
 namespace {
-
-using enum TypeKind;
 
 bool is_free(const Type& from, const Type& to) {
   if (from == to) return true;
@@ -114,6 +112,18 @@ std::shared_ptr<arrow::ArrayData> strip_nul(const arrow::ArrayData& values) {
                        : output.append_bytes(replace_all(input.bytes(row), {"\0", 1}, ""));
   }
   return output.finish();
+}
+
+std::unique_ptr<BatchStream> cast_rows(std::unique_ptr<BatchStream> input, Schema from,
+                                       WireSchema to) {
+  return map_batches(std::move(input), [from = std::move(from), to = std::move(to),
+                                        rows = std::int64_t{0}](const Batch& batch) mutable {
+    arrow::ArrayDataVector arrays = batch->column_data();
+    for (std::size_t i = 0; i < arrays.size(); ++i)
+      arrays[i] = cast(arrays[i], from.at(i).type, {to.at(i).name, to[i].carried_type()}, rows);
+    rows += batch->num_rows();
+    return arrow::RecordBatch::Make(layout_of(to), batch->num_rows(), std::move(arrays));
+  });
 }
 
 }  // namespace floodmark

@@ -1,7 +1,7 @@
 #include "transform/conversion.h"
 
-#include "core/cells.h"
-#include "core/discretion.h"
+#include "base/redaction.h"
+#include "data/cells.h"
 #include "transform/cast.h"
 #include "transform/masked_values.h"
 
@@ -17,7 +17,7 @@ class Conversion : public BatchStream {
         layout_(layout_of(written_)) {}
 
   Batch next() override {
-    return discreetly(has_mask(routes_), [this] { return next_converted(); });
+    return with_redacted_errors(has_mask(routes_), [this] { return next_converted(); });
   }
   void interrupt() override { input_->interrupt(); }
 
@@ -80,24 +80,22 @@ class Conversion : public BatchStream {
   std::int64_t rows_ = 0;
 };
 
-bool is_date_or_timestamp(const Type& type) {
-  return type.kind == TypeKind::kDate || type.is_timestamp();
-}
+bool is_date_or_timestamp(const Type& type) { return type.kind == kDate || type.is_timestamp(); }
 
 // A file has no types of its own. Where its inferred type is of another family than the column
 // that it goes into, that column's type reads the file's text.
 WireColumn inferred_read_as(const Column& source, Type written) {
   const Type& type = source.type;
-  const bool is_number = type.is_number() && written.is_number() &&
-                         !(type.may_be_whole && written.kind == TypeKind::kInteger);
-  if (type.kind == written.kind || written.kind == TypeKind::kUntyped || is_number ||
+  const bool is_number =
+      type.is_number() && written.is_number() && !(type.may_be_whole && written.kind == kInteger);
+  if (type.kind == written.kind || written.kind == kUntyped || is_number ||
       (is_date_or_timestamp(type) && is_date_or_timestamp(written)) ||
-      (type.kind == TypeKind::kBoolean && written.is_number()))
+      (type.kind == kBoolean && written.is_number()))
     return {source.name, type};
-  if (written.kind == TypeKind::kText)
-    return {source.name, type, type.kind == TypeKind::kJson ? Transport::kTyped : Transport::kText};
+  if (written.kind == kText)
+    return {source.name, type, type.kind == kJson ? Transport::kTyped : Transport::kText};
   // The cast that follows checks a precision below this.
-  if (written.is_timestamp() || written.kind == TypeKind::kTime)
+  if (written.is_timestamp() || written.kind == kTime)
     written.size = std::max(written.size, kMicrosecondDigits);
   written.inferred = true;
   return {source.name, written};
@@ -119,20 +117,18 @@ WireColumn ColumnRoute::read_as(const WireColumn& written) const {
   // suggest.
   if (mask && !hint) {
     const TypeKind kind = source.type.kind;
-    const bool as_text = source.type.inferred ? mask->takes_text() && kind != TypeKind::kText &&
-                                                    kind != TypeKind::kJson
-                         : source.type.loose  ? kind != TypeKind::kBinary && kind != TypeKind::kUuid
-                                              : kind == TypeKind::kDecimal;
+    const bool as_text = source.type.inferred ? mask->takes_text() && kind != kText && kind != kJson
+                         : source.type.loose  ? kind != kBinary && kind != kUuid
+                                              : kind == kDecimal;
     return {source.name, source.type, as_text ? Transport::kText : Transport::kTyped};
   }
   if (source.type.inferred && !hint) return inferred_read_as(source, written.type);
   const bool overrules_loose = hint && source.type.loose;
-  if (overrules_loose && hint->kind == TypeKind::kBinary) return {source.name, *hint};
+  if (overrules_loose && hint->kind == kBinary) return {source.name, *hint};
   // A loose column may hold a stray string, and a decimal one a NaN. Their own layouts have no room
   // for those, but the type that they are going to may.
-  const bool as_text =
-      overrules_loose || (source.type.kind == TypeKind::kDecimal && !source.type.loose &&
-                          (hint || has_text_layout(written.type)));
+  const bool as_text = overrules_loose || (source.type.kind == kDecimal && !source.type.loose &&
+                                           (hint || has_text_layout(written.type)));
   return {source.name, source.type, as_text ? Transport::kText : Transport::kTyped};
 }
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/batch.h"
+#include "data/batch.h"
 #include "transform/mask.h"
 
 namespace floodmark {

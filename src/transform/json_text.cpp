@@ -2,14 +2,12 @@
 
 #include <arrow/array.h>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
 #include "transform/arrow_input.h"
 
 namespace floodmark {
 namespace {
-
-using enum TypeKind;
 
 // The values inside a list or struct. Nested ones are JSON by now.
 struct Inner {

@@ -3,7 +3,7 @@
 
 #include <arrow/array/array_base.h>
 
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark {
 

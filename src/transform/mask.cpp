@@ -1,14 +1,12 @@
 #include "transform/mask.h"
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/uri.h"
+#include "base/failure.h"
+#include "base/uri.h"
+#include "data/number_text.h"
 #include "transform/masked_values.h"
 
 namespace floodmark {
 namespace {
-
-using enum Mask::Algorithm;
 
 // In the order of the enum, and then sha256's other name.
 constexpr std::array<std::string_view, 23> kNames = {
@@ -27,6 +25,7 @@ std::string whole_number(const std::string& given, const char* usual, std::int64
 }
 
 std::string parameter_of(Mask::Algorithm algorithm, const std::string& given) {
+  using enum Mask::Algorithm;
   constexpr std::int64_t kLargestStep = 1'000'000'000'000'000;
   constexpr std::int64_t kMostDays = 100'000;
   switch (algorithm) {
@@ -59,8 +58,8 @@ bool holds_two_masks(std::string_view text) {
 }
 
 Type number_type(const Type& type, int scale) {
-  if (type.kind == TypeKind::kInteger) return Type::integer(64);
-  if (type.kind == TypeKind::kFloat) return Type::floating(64);
+  if (type.kind == kInteger) return Type::integer(64);
+  if (type.kind == kFloat) return Type::floating(64);
   return Type::decimal(kMaxFixedDecimalDigits, scale);
 }
 
@@ -75,7 +74,7 @@ std::pair<std::string, Mask> Mask::parse(std::string_view text) {
     if (name == kNames.end()) continue;
     const std::string column = join({parts.begin(), part}, ":");
     const auto algorithm =
-        *name == "hash" ? kSha256 : static_cast<Algorithm>(name - kNames.begin());
+        *name == "hash" ? Mask::Algorithm::kSha256 : static_cast<Algorithm>(name - kNames.begin());
     try {
       return {column, {algorithm, parameter_of(algorithm, join({part + 1, parts.end()}, ":"))}};
     } catch (const Error& error) {
@@ -90,18 +89,21 @@ std::pair<std::string, Mask> Mask::parse(std::string_view text) {
 std::string_view Mask::name() const { return kNames.at(static_cast<std::size_t>(algorithm)); }
 
 bool Mask::is_stable() const {
+  using enum Mask::Algorithm;
   return algorithm != kUuid && algorithm != kSequential && algorithm != kRandom &&
          algorithm != kNoise && algorithm != kDateShift;
 }
 
 std::string Mask::signature() const {
-  if (algorithm == kHmac) return "hmac:" + to_hex(hmac_sha256(parameter, "floodmark")).substr(0, 8);
-  return parameter.empty() || algorithm == kUuid ? std::string(name())
-                                                 : fmt::format("{}:{}", name(), parameter);
+  if (algorithm == Mask::Algorithm::kHmac)
+    return "hmac:" + to_hex(hmac_sha256(parameter, "floodmark")).substr(0, 8);
+  return parameter.empty() || algorithm == Mask::Algorithm::kUuid
+             ? std::string(name())
+             : fmt::format("{}:{}", name(), parameter);
 }
 
 Type Mask::result_type(const Column& column) const {
-  using enum TypeKind;
+  using enum Mask::Algorithm;
   const Type& type = column.type;
   const bool is_number = type.kind == kInteger || type.kind == kFloat || type.kind == kDecimal;
   const bool is_time = type.kind == kDate || type.is_timestamp();

@@ -5,7 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "core/batch.h"
+#include "data/batch.h"
 
 namespace floodmark {
 

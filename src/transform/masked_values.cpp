@@ -6,15 +6,14 @@
 #include <cmath>
 #include <random>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark {
 namespace {
 
-using enum Mask::Algorithm;
 using Hashed = std::array<unsigned char, EVP_MAX_MD_SIZE>;
 
 std::string bytes_of(const Hashed& hashed, unsigned size, bool succeeded) {
@@ -32,7 +31,7 @@ std::string digest(const EVP_MD* method, std::string_view text) {
 std::string version_4_uuid(std::string bytes) {
   bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x40);
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
-  return canonical_text(Type::of(TypeKind::kUuid), to_hex(bytes.substr(0, 16)));
+  return canonical_text(Type::of(kUuid), to_hex(bytes.substr(0, 16)));
 }
 
 // Stars between the first and the last characters. If none would be left to hide, all are hidden.
@@ -104,6 +103,8 @@ std::string year_and_month(const std::string& text) {
 }
 
 class Masker {
+  using enum Mask::Algorithm;
+
  public:
   Masker(const Mask& mask, Type to)
       : mask_(mask), to_(std::move(to)), count_(try_parse_integer(mask.parameter).value_or(0)) {}
@@ -127,7 +128,7 @@ class Masker {
       case kSequential:
         return std::to_string(
             mask_.numbers->try_emplace(text, mask_.numbers->size() + 1).first->second);
-      case kRandom: return to_.kind == TypeKind::kText ? letters(utf8_length(text)) : number(text);
+      case kRandom: return to_.kind == kText ? letters(utf8_length(text)) : number(text);
       case kRound:
       case kRange:
       case kNoise: return number(text);
@@ -164,15 +165,15 @@ class Masker {
     if (const auto special = non_finite(text)) return std::string(*special);
     if (mask_.algorithm == kRound) {
       const __int128_t multiple = Magnitude(text).rounded(count_);
-      return to_.kind == TypeKind::kFloat ? float_text(static_cast<double>(multiple))
-                                          : fmt::to_string(multiple);
+      return to_.kind == kFloat ? float_text(static_cast<double>(multiple))
+                                : fmt::to_string(multiple);
     }
     if (mask_.algorithm == kRange) {
       const __int128_t low = Magnitude(text).floored(count_);
       return fmt::format("{}-{}", low, low + count_);
     }
     const std::string exact = Decimal::parse(trim(text)).text();
-    if (mask_.algorithm == kRandom && to_.kind == TypeKind::kInteger) {
+    if (mask_.algorithm == kRandom && to_.kind == kInteger) {
       std::string digits = digits_of(exact).substr(0, 18);
       for (char& c : digits)
         c = static_cast<char>('0' + whole_between(&c == digits.data() ? 1 : 0, 9));
@@ -183,8 +184,7 @@ class Masker {
     const double change = std::uniform_real_distribution(-1.0, 1.0)(random_) * std::abs(value);
     value = mask_.algorithm == kNoise ? value + change * parse_double(mask_.parameter)
                                       : std::abs(value) + change;
-    return to_.kind == TypeKind::kFloat ? float_text(value)
-                                        : fmt::format("{:.{}f}", value, to_.scale);
+    return to_.kind == kFloat ? float_text(value) : fmt::format("{:.{}f}", value, to_.scale);
   }
 
   // Never by no day at all.
@@ -192,7 +192,7 @@ class Masker {
     if (non_finite(text)) return text;
     Instant time = Instant::parse(trim(text));
     time.seconds += whole_between(1, count_) * (2 * whole_between(0, 1) - 1) * kSecondsPerDay;
-    return to_.is_timestamp() ? time.text(to_.kind == TypeKind::kTimestampTz)
+    return to_.is_timestamp() ? time.text(to_.kind == kTimestampTz)
                               : date_text(static_cast<std::int32_t>(time.day()));
   }
 

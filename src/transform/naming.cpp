@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark {
 

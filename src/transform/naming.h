@@ -1,7 +1,7 @@
 // From the source's column names to the destination's.
 #pragma once
 
-#include "core/destination.h"
+#include "contract/destination.h"
 #include "floodmark/context.h"
 #include "floodmark/request.h"
 

@@ -3,7 +3,7 @@
 #include "connectors/postgres/copy_decoder.h"
 #include "connectors/postgres/copy_format.h"
 #include "connectors/postgres/types.h"
-#include "core/cell_text.h"
+#include "data/cell_text.h"
 #include "fuzz.h"
 
 // The first byte picks a type, and the rest are rows of one column.

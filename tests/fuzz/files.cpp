@@ -1,6 +1,6 @@
 #include <arrow/io/memory.h>
 
-#include "files/formats/format.h"
+#include "formats/format.h"
 #include "fuzz.h"
 
 // A text file gives whole, valid batches, or an Error.

@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "ingest/checkpoint.h"
 #include "read/yaml_format.h"
+#include "state/checkpoint.h"
 
 // What was read must read the same once it has been written again.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {

@@ -1,7 +1,7 @@
-#include "core/uri.h"
+#include "base/uri.h"
 
-#include "core/query.h"
-#include "core/secrets.h"
+#include "base/secrets.h"
+#include "contract/query.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {

@@ -1,4 +1,4 @@
-#include "core/cell_text.h"
+#include "data/cell_text.h"
 #include "fuzz.h"
 
 // The text of a value must be a text of that same value.

@@ -5,7 +5,7 @@
 #include "connectors/postgres/copy_decoder.h"
 #include "connectors/postgres/copy_encoder.h"
 #include "connectors/postgres/copy_format.h"
-#include "core/cell_text.h"
+#include "data/cell_text.h"
 
 namespace floodmark::postgres {
 namespace {

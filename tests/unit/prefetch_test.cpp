@@ -1,9 +1,9 @@
-#include "core/prefetch.h"
+#include "data/prefetch.h"
 
 #include <atomic>
 
 #include "../throws.h"
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark {
 namespace {

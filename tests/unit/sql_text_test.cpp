@@ -1,10 +1,10 @@
 #include "../throws.h"
+#include "base/secrets.h"
+#include "base/sql_tokens.h"
+#include "base/uri.h"
 #include "connectors/postgres/dialect.h"
-#include "core/secrets.h"
-#include "core/sql_tokens.h"
-#include "core/uri.h"
-#include "sql/select_builder.h"
-#include "sql/table_changes.h"
+#include "sql/read/select_builder.h"
+#include "sql/write/table_changes.h"
 #include "transform/naming.h"
 
 namespace floodmark {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "../throws.h"
-#include "core/cell_text.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 #include "floodmark/window.h"
 
 namespace floodmark {

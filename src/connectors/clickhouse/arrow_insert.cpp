@@ -3,17 +3,15 @@
 #include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
 
+#include "base/failure.h"
 #include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/types.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/time_text.h"
 #include "transform/cast.h"
 
 namespace floodmark::clickhouse {
 namespace {
-
-using enum TypeKind;
 
 // Each request makes a part, and many small ones are slow to merge.
 constexpr std::int64_t kRequestBytes = std::int64_t{16} << 20;

@@ -3,9 +3,9 @@
 #include <arrow/array/array_base.h>
 #include <arrow/ipc/reader.h>
 
+#include "base/failure.h"
 #include "connectors/clickhouse/types.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
+#include "data/cell_text.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
 
@@ -69,9 +69,9 @@ class ArrowReply : public BatchStream {
     if (arrow_name(found) != "String")
       return cast(in_layout(values, {column.name, found}), found, wanted, rows_);
     // As bytes, so that text is checked.
-    const Type bytes = Type::of(TypeKind::kBinary);
+    const Type bytes = Type::of(kBinary);
     const auto printed = in_layout(values, {column.name, bytes});
-    if (found.kind != TypeKind::kDecimal) return cast(printed, bytes, wanted, rows_);
+    if (found.kind != kDecimal) return cast(printed, bytes, wanted, rows_);
     // The server leaves out a decimal's last zeros.
     return cast(cast(printed, bytes, {column.name, found}, rows_), found, wanted, rows_);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "connectors/http/client.h"
-#include "core/batch.h"
+#include "data/batch.h"
+#include "net/http_client.h"
 
 namespace floodmark::clickhouse {
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/failure.h"
+#include "base/lock_wait.h"
 #include "connectors/clickhouse/arrow_reply.h"
-#include "core/failure.h"
-#include "core/lock_wait.h"
 
 namespace floodmark::clickhouse {
 namespace {

@@ -6,7 +6,7 @@
 namespace floodmark::clickhouse {
 namespace {
 
-class ClickHouseConnector : public Connector {
+class ClickHouseConnector : public Connector, TableCatalog {
  public:
   ClickHouseConnector(const Uri& uri, const Context& context)
       : Connector(context), settings_(Settings::parse(uri)) {}
@@ -20,7 +20,7 @@ class ClickHouseConnector : public Connector {
   std::vector<TableName> loaded_tables() override {
     return clickhouse::loaded_tables(settings_, context());
   }
-  bool has_catalog() const override { return true; }
+  TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override {
     return Session(settings_, context(), Purpose::kSource).list_tables();
   }
@@ -31,17 +31,14 @@ class ClickHouseConnector : public Connector {
 
 }  // namespace
 
-System system() {
-  using enum WriteStrategy;
-  return {"ClickHouse",
-          {"clickhouse"},
-          Wholeness::kAlways,
-          {kReplace, kAppend, kMerge, kUpsert, kDeleteInsert, kCdc},
-          Atomicity::kConverges};
-}
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<ClickHouseConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"ClickHouse",
+           {"clickhouse"},
+           Wholeness::kAlways,
+           {kReplace, kAppend, kMerge, kUpsert, kDeleteInsert, kCdc},
+           Atomicity::kConverges},
+          connector_of<ClickHouseConnector>,
+          ConnectorKind::Holds::kDatabases};
 }
 
 }  // namespace floodmark::clickhouse

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "core/connector.h"
-#include "core/uri.h"
+#include "contract/connector_kind.h"
 
 namespace floodmark::clickhouse {
 
-System system();
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
+ConnectorKind kind();
 
 }  // namespace floodmark::clickhouse

@@ -1,15 +1,16 @@
 #include "connectors/clickhouse/destination.h"
 
+#include "base/failure.h"
+#include "base/failure_point.h"
 #include "connectors/clickhouse/connector.h"
 #include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/load.h"
 #include "connectors/clickhouse/state_store.h"
-#include "core/failure.h"
 
 namespace floodmark::clickhouse {
 namespace {
 
-using lake::Json;
+using stored_state::Json;
 
 Json to_json(const Pending& pending) {
   return {{"prefix", pending.prefix},
@@ -27,10 +28,10 @@ Pending pending_from(const Json& json) {
 // Other engines merge, expire or forward rows, so that a plain SELECT may not show those loaded.
 DestinationCapabilities capabilities_for(const std::optional<TableInfo>& table) {
   if (!table || table->unfit.empty())
-    return capabilities_of(system(), "ClickHouse cannot close a version in place");
-  System limited = system();
-  limited.strategies = table->unfit.ends_with("MergeTree") ? std::vector{WriteStrategy::kAppend}
-                                                           : std::vector<WriteStrategy>{};
+    return capabilities_of(kind().system, "ClickHouse cannot close a version in place");
+  System limited = kind().system;
+  limited.strategies =
+      table->unfit.ends_with("MergeTree") ? std::vector{kAppend} : std::vector<WriteStrategy>{};
   return capabilities_of(limited, fmt::format("its engine is {}, not MergeTree", table->unfit));
 }
 
@@ -53,10 +54,8 @@ class ClickHouseDestination : public Destination {
   }
 
   NameRules name_rules() const override { return {}; }
-  std::string location() const override { return session_.location(); }
-  const TableName& table() const override { return target_.name; }
 
-  const Recalled& recall(Access access) override {
+  const TableState& load_state(Access access) override {
     if (access == Access::kWrite) lock();
     replication_ = access == Access::kWrite ? session_.replication()
                                             : Replication::of(session_.connection(), target_.name);
@@ -69,20 +68,22 @@ class ClickHouseDestination : public Destination {
     is_loading_ = access == Access::kWrite;
     pending_.reset();
     target_.table = session_.inspect(target_.name);
-    recalled_ = {.states = lake::states_from(state_.at("current").at("states")),
-                 .capabilities = capabilities_for(target_.table)};
+    table_state_ = {.location = session_.location(),
+                    .name = target_.name,
+                    .states = stored_state::states_from(state_.at("current").at("states")),
+                    .capabilities = capabilities_for(target_.table)};
     if (target_.table) {
-      Schema& columns = recalled_.columns.emplace();
+      Schema& columns = table_state_.columns.emplace();
       for (const StoredColumn& column : target_.table->columns)
         columns.push_back({column.name, column.type});
-      recalled_.has_rows =
+      table_state_.has_rows =
           !session_.query(fmt::format("SELECT 1 FROM {} LIMIT 1", dialect().table(target_.name)))
                .empty();
     }
     if (!is_table_of(state_.at("current"))) {
-      for (StoredState& state : recalled_.states) state.checkpoint.clear();
+      for (StoredState& state : table_state_.states) state.checkpoint.clear();
     }
-    return recalled_;
+    return table_state_;
   }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
@@ -91,16 +92,20 @@ class ClickHouseDestination : public Destination {
                         staging_prefix() + random_id().substr(0, 8) + "_", pending_);
   }
 
-  void commit(const std::vector<StoredState>& states) override {
-    Json next = {{"identity", identity_of(pending_ && pending_->swaps_table(replication_)
-                                              ? pending_->table(target_.name, "new")
-                                              : target_.name)},
-                 {"states", lake::to_json(lake::dated(states, recalled_.states))}};
+  void commit(const StateUpdate& update) override {
+    if (update.pages) store_.value().write_pages(update.pages->added, update.pages->kept);
+    Json next = {
+        {"identity", identity_of(pending_ && pending_->swaps_table(replication_)
+                                     ? pending_->table(target_.name, "new")
+                                     : target_.name)},
+        {"states", stored_state::to_json(stored_state::dated(update.states, table_state_.states))}};
     if (!replication_.replica.empty()) next["replica"] = replication_.replica;
     if (pending_) {
       store({{"current", state_.at("current")}, {"pending", to_json(*pending_)}, {"next", next}});
-      finish(*pending_, false);
     }
+    reach(FailurePoint::kBeforeCommit, context_);
+    if (pending_) finish(*pending_, false);
+    reach(FailurePoint::kAfterCommit, context_);
     store({{"current", next}});
     drop_staging();
     if (erases_) erase_older_states();
@@ -110,9 +115,6 @@ class ClickHouseDestination : public Destination {
 
   std::optional<std::string> read_page(const std::string& name) override {
     return store_.value().read_page(name);
-  }
-  void write_pages(const StatePages& added, const std::set<std::string>& kept) override {
-    store_.value().write_pages(added, kept);
   }
 
  private:
@@ -132,7 +134,7 @@ class ClickHouseDestination : public Destination {
   // that were created one by one each have a UUID of their own.
   bool is_table_of(const Json& stored) const {
     return target_.table && (stored.at("identity").get<std::string>() == target_.table->identity ||
-                             (is_from_other_replica(stored) && recalled_.has_rows));
+                             (is_from_other_replica(stored) && table_state_.has_rows));
   }
 
   std::string staging_prefix() const {
@@ -173,7 +175,7 @@ class ClickHouseDestination : public Destination {
     } catch (const Error& error) {
       if (error.transient() || error.kind() != ErrorKind::kDestination) throw;
       fail(error.kind(),
-           "a load into {} is only partly applied: {}. Mend the cause and rerun, or drop {} to "
+           "a load into {} is only partly applied: {}. Fix the cause and rerun, or drop {} to "
            "give it up.",
            to_string(target_.name), error.what(), to_string(pending.table(target_.name, "new")));
     }
@@ -216,7 +218,7 @@ class ClickHouseDestination : public Destination {
   bool is_loading_ = false;
   bool erases_ = false;
   Json state_;
-  Recalled recalled_;
+  TableState table_state_;
   std::optional<Pending> pending_;
 };
 

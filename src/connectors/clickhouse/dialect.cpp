@@ -1,10 +1,10 @@
 #include "connectors/clickhouse/dialect.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/types.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::clickhouse {
 namespace {
@@ -16,7 +16,7 @@ std::string escaped(std::string_view text, char mark) {
 class ClickHouseDialect : public Dialect {
  public:
   std::string quote(std::string_view name) const override { return escaped(name, '"'); }
-  TableName temporary(const std::string& name) const override { return {"", name}; }
+
   std::string text_literal(std::string_view text) const override {
     return replace_all(escaped(text, '\''), {"\0", 1}, "\\0");
   }
@@ -51,14 +51,14 @@ class ClickHouseDialect : public Dialect {
   }
 
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
-    if (cursor.type.kind == TypeKind::kBoolean) return "toUInt8(" + sql + ")";
-    if (cursor.kind == ValueKind::kText || cursor.type.kind != TypeKind::kText)
+    if (cursor.type.kind == kBoolean) return "toUInt8(" + sql + ")";
+    if (cursor.kind == ValueKind::kText || cursor.type.kind != kText)
       return Dialect::comparable(sql, cursor);
     return is_temporal(cursor.kind) ? "parseDateTime64BestEffortOrNull(" + sql + ", 6, 'UTC')"
                                     : "toFloat64(" + sql + ")";
   }
   bool compares_exactly(const Cursor& cursor) const override {
-    return cursor.kind == ValueKind::kText || cursor.type.kind != TypeKind::kText;
+    return cursor.kind == ValueKind::kText || cursor.type.kind != kText;
   }
 
   // NaN compares as false with everything, so it is given to the infinities.
@@ -83,13 +83,10 @@ class ClickHouseDialect : public Dialect {
 
   std::string exact(const std::string& sql, const Type& /*type*/) const override { return sql; }
   std::string hash(const std::string& sql) const override { return "cityHash64(" + sql + ")"; }
-  std::string row_id(const std::string& /*alias*/, const Schema& /*columns*/) const override {
-    refuse("ClickHouse's rows have no ids.");
-  }
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override {
-    return type.kind == TypeKind::kText ? sql : "toString(" + sql + ")";
+    return type.kind == kText ? sql : "toString(" + sql + ")";
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/dialect.h"
+#include "sql/dialect/dialect.h"
 
 namespace floodmark::clickhouse {
 

@@ -1,13 +1,13 @@
 #include "connectors/clickhouse/load.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/arrow_insert.h"
 #include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/types.h"
-#include "core/failure.h"
-#include "sql/staged_rows.h"
-#include "sql/table_changes.h"
-#include "sql/written_rows.h"
+#include "sql/write/staged_rows.h"
+#include "sql/write/table_changes.h"
+#include "sql/write/written_rows.h"
 
 namespace floodmark::clickhouse {
 namespace {
@@ -48,11 +48,10 @@ class ClickHouseLoad : public Load {
         pending_{.prefix = prefix,
                  .replaces = plan_.action != Action::kKeep || spec_.start_over ||
                              spec_.rule.remove == Remove::kEverything,
-                 .columns = names_of(plan_.loaded)},
+                 .columns = names_of(stored_columns())},
         table_(sql_.table(target.name)),
         rows_(table("rows")),
         new_(table("new")) {
-    if (spec_.cursor_is_hidden) pending_.columns.pop_back();
     for (std::size_t i = 0; i < spec_.columns.size(); ++i)
       layout_.columns.push_back(
           {spec_.columns[i].name, arriving_type(spec_.columns[i].type, plan_.loaded[i].type)});
@@ -65,12 +64,12 @@ class ClickHouseLoad : public Load {
     if (target.table) check_table();
     adopt_stored_types(sql_, target.name, plan_.loaded, spec_);
     is_direct_ =
-        !spec_.cursor_is_hidden && pending_.replaces && (!is_keyed() || spec_.key_is_declared);
+        spec_.stores_every_column() && pending_.replaces && (!is_keyed() || spec_.key_is_declared);
   }
 
   const LoadLayout& layout() const override { return layout_; }
 
-  void write(BatchStream& rows, Novelty novelty) override {
+  void write(BatchStream& rows, ReadKind read_kind) override {
     start();
     WireSchema columns = layout_.columns;
     if (!is_direct_) columns.insert(columns.begin(), {std::string(kRowNumber), Type::integer(64)});
@@ -78,7 +77,7 @@ class ClickHouseLoad : public Load {
     if (!is_direct_) written.add_numbers();
     insert_arrow(session_, pending_.table(target_.name, is_direct_ ? "new" : "rows"),
                  is_direct_ ? plan_.loaded : numbered(), columns, written);
-    if (novelty == Novelty::kSeenBefore) seen_before_ = counts_.read;
+    if (read_kind == ReadKind::kOverlap) overlap_rows_ = counts_.read;
   }
 
   RowCounts apply() override {
@@ -110,7 +109,7 @@ class ClickHouseLoad : public Load {
   }
 
   Schema stored_columns() const {
-    return {plan_.loaded.begin(), plan_.loaded.end() - (spec_.cursor_is_hidden ? 1 : 0)};
+    return {plan_.loaded.begin(), plan_.loaded.end() - (spec_.stores_every_column() ? 0 : 1)};
   }
 
   Schema numbered() const {
@@ -222,7 +221,7 @@ class ClickHouseLoad : public Load {
     }
     std::string rows = fmt::format("(SELECT * FROM {} ORDER BY {}{} DESC LIMIT 1 BY {})", rows_,
                                    order, kRowNumber, sql_.quote_all(spec_.key));
-    const bool expects_repeats = spec_.rule.updates() || spec_.marks_deletes;
+    const bool expects_repeats = spec_.rule.updates() || spec_.has_changes();
     if (const std::int64_t dropped = expects_repeats ? 0 : counts_.read - count(rows); dropped > 0)
       warn_of_repeated_keys(context_, dropped, spec_.key);
     return rows;
@@ -233,7 +232,7 @@ class ClickHouseLoad : public Load {
     return fmt::format("ifNull({}, false)", sql_.quote(spec_.columns.back().name));
   }
   std::string rows_to_keep() {
-    return spec_.marks_deletes ? filtered(winners(), "NOT " + is_marked()) : winners();
+    return spec_.has_changes() ? filtered(winners(), "NOT " + is_marked()) : winners();
   }
 
   void add_new(const std::string& rows) {
@@ -254,9 +253,9 @@ class ClickHouseLoad : public Load {
   }
 
   void find_new_rows() {
-    add_new(filtered(rows_, fmt::format("{} > {}", kRowNumber, seen_before_)));
-    if (seen_before_ > 0) {
-      const std::string seen = filtered(rows_, fmt::format("{} <= {}", kRowNumber, seen_before_));
+    add_new(filtered(rows_, fmt::format("{} > {}", kRowNumber, overlap_rows_)));
+    if (overlap_rows_ > 0) {
+      const std::string seen = filtered(rows_, fmt::format("{} <= {}", kRowNumber, overlap_rows_));
       const std::string held =
           spec_.cursor ? filtered(table_, is_among({spec_.cursor->expression}, seen)) : table_;
       add_new("(" +
@@ -318,7 +317,7 @@ class ClickHouseLoad : public Load {
   void find_changes() {
     pending_.match = spec_.key;
     std::string unread = unread_rows();
-    if (spec_.marks_deletes)
+    if (spec_.has_changes())
       unread += " OR " + is_among(spec_.key, filtered(winners(), is_marked()));
     const std::string matched = is_keyed() ? filtered(table_, is_among(spec_.key, rows_)) : "";
     if (is_keyed()) check_unrepeated(matched, true);
@@ -362,7 +361,7 @@ class ClickHouseLoad : public Load {
   std::vector<StoredColumn> kept_;  // The columns that the read lacks, if they keep their values.
   LoadLayout layout_;
   RowCounts counts_;
-  std::int64_t seen_before_ = 0;
+  std::int64_t overlap_rows_ = 0;
   bool is_direct_ = false;
   bool started_ = false;
 };

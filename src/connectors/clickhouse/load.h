@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/clickhouse/pending.h"
-#include "sql/sql_load.h"
+#include "sql/write/sql_load.h"
 
 namespace floodmark::clickhouse {
 

@@ -1,7 +1,7 @@
 #include "connectors/clickhouse/pending.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/dialect.h"
-#include "core/failure.h"
 
 namespace floodmark::clickhouse {
 namespace {

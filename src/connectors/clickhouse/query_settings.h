@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "connectors/http/client.h"
+#include "net/http_client.h"
 
 namespace floodmark::clickhouse {
 

@@ -1,8 +1,8 @@
 #include "connectors/clickhouse/replicas.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/dialect.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::clickhouse {
 namespace {

@@ -1,10 +1,10 @@
 #include "connectors/clickhouse/session.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/arrow_reply.h"
 #include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/types.h"
-#include "core/failure.h"
 
 namespace floodmark::clickhouse {
 namespace {

@@ -1,11 +1,11 @@
 #include "connectors/clickhouse/source.h"
 
+#include "base/failure.h"
+#include "base/sql_tokens.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/session.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/sql_tokens.h"
-#include "sql/sql_source.h"
+#include "data/number_text.h"
+#include "sql/read/sql_source.h"
 
 namespace floodmark::clickhouse {
 namespace {
@@ -14,14 +14,14 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kAllowSettings = "give the user readonly = 2 in place of 1";
 
-class SourceSession : public Session {
+class SourceSession : public Session, ServerActivity {
  public:
   SourceSession(const Settings& settings, const Context& context)
       : Session(settings, context, Purpose::kSource) {}
 
   // Call once, before any read.
   void serve(const Source& source) {
-    relation_ = source.relation();
+    relation_ = source.info().relation;
     select_ = source.explain({});
     columns_ = names_of(source.columns());
     if (!is_as_wanted("final")) write_final_or_refuse();
@@ -55,14 +55,16 @@ class SourceSession : public Session {
   }
 
   // Any running insert counts, since a materialized view may pass its rows on.
-  std::vector<OpenWriter> open_writers() override {
+  ServerActivity* activity() override { return this; }
+
+  std::vector<OpenTransaction> open_transactions() override {
     Names open = running_inserts().value_or(Names{});
     for (int waits = 0; waits < 5 && !open.empty(); ++waits) {
       connection().context().cancel.sleep(100ms);
       const Names still = running_inserts().value_or(open);
       std::erase_if(open, [&](const std::string& id) { return !contains(still, id); });
     }
-    std::vector<OpenWriter> writers;
+    std::vector<OpenTransaction> writers;
     for (const std::string& id : open) writers.push_back({id});
     return writers;
   }
@@ -150,7 +152,7 @@ class SourceSession : public Session {
         {"Float", "output_format_json_quote_denormals"},
         {"Int64", "output_format_json_quote_64bit_integers"}};
     for (const auto& [type, setting] : settings) {
-      if (column.type.kind == TypeKind::kJson && contains(column.type.native.name, type) &&
+      if (column.type.kind == kJson && contains(column.type.native.name, type) &&
           !is_as_wanted(setting))
         refuse(
             "column \"{}\" is a {}, which is read exactly only with the setting {}. Cast it in "

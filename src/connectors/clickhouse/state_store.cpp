@@ -1,14 +1,14 @@
 #include "connectors/clickhouse/state_store.h"
 
+#include "base/failure.h"
 #include "connectors/clickhouse/dialect.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "sql/state_table.h"
+#include "data/number_text.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark::clickhouse {
 namespace {
 
-using lake::Json;
+using stored_state::Json;
 
 constexpr int kFormat = 1;
 constexpr int kReplicatedFormat = 2;

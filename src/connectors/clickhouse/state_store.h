@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/clickhouse/session.h"
-#include "connectors/lake/stored_states.h"
+#include "contract/stored_state_json.h"
 
 namespace floodmark::clickhouse {
 
@@ -16,9 +16,9 @@ class StateStore {
 
   const TableName& state_table() const { return state_table_; }
   // With kWrite, from a replica that has caught up. Nothing if no state was ever stored.
-  std::optional<lake::Json> read(Access access);
+  std::optional<stored_state::Json> read(Access access);
   // Under the lock, after read().
-  void store(const lake::Json& state);
+  void store(const stored_state::Json& state);
   // Under the lock. Deletes the table's rows other than the one that counts.
   void erase_older_versions();
   // As in Destination.
@@ -29,7 +29,7 @@ class StateStore {
   std::string page_prefix() const;
   int format() const;
   void create();
-  std::optional<lake::Json> read_from(const TableName& state_table, int format);
+  std::optional<stored_state::Json> read_from(const TableName& state_table, int format);
 
   Session& session_;
   TableName table_;

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/failure.h"
-#include "core/lock_wait.h"
+#include "base/failure.h"
+#include "base/lock_wait.h"
 
 namespace floodmark::clickhouse {
 

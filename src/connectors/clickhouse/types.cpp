@@ -2,13 +2,11 @@
 
 #include <map>
 
-#include "core/batch.h"
-#include "core/failure.h"
+#include "base/failure.h"
+#include "data/batch.h"
 
 namespace floodmark::clickhouse {
 namespace {
-
-using enum TypeKind;
 
 constexpr std::string_view kEngine = "clickhouse";
 constexpr int kMostDigits = 76;

@@ -5,7 +5,7 @@
 #include <arrow/table.h>
 #include <parquet/arrow/writer.h>
 
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark::delta {
 namespace {
@@ -71,8 +71,7 @@ void read_checkpoint(files::Input input, LogState& state) {
   for (const auto rows = file->read(kinds); const Batch batch = rows->next();) {
     const std::vector<ColumnView> views = views_of(*batch);
     for (std::size_t i = 0; i < kinds.size(); ++i) {
-      for (std::int64_t row = 0; kinds[i].type.kind == TypeKind::kJson && row < batch->num_rows();
-           ++row) {
+      for (std::int64_t row = 0; kinds[i].type.kind == kJson && row < batch->num_rows(); ++row) {
         if (!views[i].is_null(row))
           state.apply({{kinds[i].name, Json::parse(views[i].bytes(row))}});
       }

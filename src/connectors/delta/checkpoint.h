@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/delta/log.h"
-#include "files/formats/format.h"
+#include "formats/format.h"
 
 namespace floodmark::delta {
 

@@ -2,9 +2,9 @@
 
 #include "connectors/delta/log.h"
 #include "connectors/delta/table.h"
-#include "connectors/lake/lake_destination.h"
-#include "connectors/lake/parts_source.h"
-#include "connectors/lake/path_connector.h"
+#include "lake/data_files_source.h"
+#include "lake/lake_destination.h"
+#include "lake/path_connector.h"
 
 namespace floodmark::delta {
 namespace {
@@ -24,18 +24,19 @@ class DeltaConnector : public lake::PathConnector {
   }
 
  private:
-  static std::shared_ptr<lake::Lake> table_at(const Site& site) {
+  static std::shared_ptr<lake::TableFormat> table_at(const Site& site) {
     site.address.options.refuse_unknown();
-    return open_table(site.place, site.address.path);
+    return open_table(site.store, site.address.path);
   }
 };
 
 }  // namespace
 
-System system() { return {"Delta Lake", {"delta"}, Wholeness::kIfVouched, every_strategy()}; }
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<DeltaConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"Delta Lake", {"delta"}, Wholeness::kIfVouched, every_strategy()},
+          connector_of<DeltaConnector>,
+          ConnectorKind::Holds::kTableFormat,
+          lake::without_forbidden_characters};
 }
 
 }  // namespace floodmark::delta

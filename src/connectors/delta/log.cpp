@@ -1,10 +1,10 @@
 #include "connectors/delta/log.h"
 
+#include "base/uri.h"
 #include "connectors/delta/checkpoint.h"
-#include "connectors/lake/lake_load.h"
-#include "core/number_text.h"
-#include "core/uri.h"
-#include "files/parts.h"
+#include "data/number_text.h"
+#include "formats/data_file.h"
+#include "lake/lake_load.h"
 
 namespace floodmark::delta {
 namespace {
@@ -64,15 +64,15 @@ std::string Log::path_of(std::int64_t version, std::string_view ending) const {
 }
 
 LogState Log::read() const {
-  const Listing listing = sort_out(place_->list(folder_, files::Depth::kFolder));
+  const Listing listing = sort_out(store_->list(folder_, files::Depth::kFolder));
   if (listing.has_v2_checkpoint)
-    refuse("{} uses the Delta feature v2Checkpoint, which floodmark lacks.", place_->url(folder_));
+    refuse("{} uses the Delta feature v2Checkpoint, which floodmark lacks.", store_->url(folder_));
   LogState state{.version = listing.checkpoint_version};
-  std::string place = folder_;
+  std::string store = folder_;
   try {
     for (const FileEntry& file : listing.checkpoint) {
-      place = file.path;
-      read_checkpoint(files::input_of(place_, file), state);
+      store = file.path;
+      read_checkpoint(files::input_of(store_, file), state);
     }
     for (auto commit = listing.commits.upper_bound(state.version); commit != listing.commits.end();
          ++commit) {
@@ -80,18 +80,18 @@ LogState Log::read() const {
         // A listing may miss a commit that was made while it ran.
         throw Error(
             ErrorKind::kData,
-            fmt::format("the Delta log lacks {}.", place_->url(path_of(state.version, "json"))),
-            place_->stat(path_of(state.version, "json")) ? Persistence::kTransient
+            fmt::format("the Delta log lacks {}.", store_->url(path_of(state.version, "json"))),
+            store_->stat(path_of(state.version, "json")) ? Persistence::kTransient
                                                          : Persistence::kPermanent);
       }
       std::size_t number = 0;
-      for (const std::string& line : split(place_->read(commit->second), '\n')) {
-        place = fmt::format("{}, line {}", commit->second.path, ++number);
+      for (const std::string& line : split(store_->read(commit->second), '\n')) {
+        store = fmt::format("{}, line {}", commit->second.path, ++number);
         if (!trim(line).empty()) state.apply(Json::parse(line));
       }
     }
   } catch (const Json::exception& error) {
-    fail(ErrorKind::kData, "{}: the Delta log is damaged: {}", place_->url(place),
+    fail(ErrorKind::kData, "{}: the Delta log is damaged: {}", store_->url(store),
          excerpt(error.what(), 200));
   }
   return state;
@@ -100,13 +100,13 @@ LogState Log::read() const {
 bool Log::commit(std::int64_t version, const std::vector<Json>& actions) const {
   std::string text;
   for (const Json& action : actions) text += action.dump() + "\n";
-  return place_->put_if_absent(path_of(version, "json"), text);
+  return store_->put_if_absent(path_of(version, "json"), text);
 }
 
 void Log::write_checkpoint(const LogState& state) const {
   const auto [bytes, actions] = checkpoint_of(state);
-  place_->put(path_of(state.version, "checkpoint.parquet"), std::string_view(*bytes));
-  place_->put(files::join_path(folder_, "_last_checkpoint"),
+  store_->put(path_of(state.version, "checkpoint.parquet"), std::string_view(*bytes));
+  store_->put(files::join_path(folder_, "_last_checkpoint"),
               Json{{"version", state.version}, {"size", actions}}.dump());
 }
 
@@ -116,19 +116,19 @@ void Log::erase_before(std::int64_t version) const {
   const std::string emptied =
       Json{{"commitInfo", {{"operation", "ERASED"}, {"engineInfo", "floodmark"}}}}.dump() + "\n";
   std::map<std::int64_t, FileEntry> commits;
-  for (const FileEntry& file : place_->list(folder_, files::Depth::kTree)) {
+  for (const FileEntry& file : store_->list(folder_, files::Depth::kTree)) {
     const auto found = lake::version_in_name(file.path);
     if (!found || *found >= version) continue;
     if (file.path == path_of(*found, "json")) {
       commits[*found] = file;
     } else {
-      place_->remove(file.path);
+      store_->remove(file.path);
     }
   }
   // The first goes first, so that no earlier version can be read with a part of its commits.
   for (const auto& [number, file] : commits) {
-    if (file.size != std::ssize(emptied) || place_->read(file) != emptied)
-      place_->put(file.path, emptied);
+    if (file.size != std::ssize(emptied) || store_->read(file) != emptied)
+      store_->put(file.path, emptied);
   }
 }
 

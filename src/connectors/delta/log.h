@@ -1,12 +1,12 @@
 // Delta Lake's transaction log: numbered commits of JSON actions, and checkpoints that sum them up.
 #pragma once
 
-#include "connectors/lake/stored_states.h"
-#include "files/places/place.h"
+#include "contract/stored_state_json.h"
+#include "storage/object_store.h"
 
 namespace floodmark::delta {
 
-using lake::Json;
+using stored_state::Json;
 
 inline constexpr std::string_view kLogFolder = "_delta_log";
 
@@ -25,8 +25,8 @@ struct LogState {
 
 class Log {
  public:
-  Log(std::shared_ptr<files::Place> place, const std::string& table)
-      : place_(std::move(place)), folder_(files::join_path(table, kLogFolder)) {}
+  Log(std::shared_ptr<files::ObjectStore> store, const std::string& table)
+      : store_(std::move(store)), folder_(files::join_path(table, kLogFolder)) {}
 
   // From the latest whole checkpoint, and the commits after it.
   LogState read() const;
@@ -41,7 +41,7 @@ class Log {
  private:
   std::string path_of(std::int64_t version, std::string_view ending) const;
 
-  std::shared_ptr<files::Place> place_;
+  std::shared_ptr<files::ObjectStore> store_;
   std::string folder_;
 };
 

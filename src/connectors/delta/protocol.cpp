@@ -3,8 +3,6 @@
 namespace floodmark::delta {
 namespace {
 
-using enum TypeKind;
-
 constexpr int kReaderWithFeatures = 3;
 constexpr int kWriterWithFeatures = 7;
 

@@ -3,23 +3,23 @@
 #include <set>
 
 #include "connectors/delta/protocol.h"
-#include "connectors/lake/lake_load.h"
-#include "core/cell_text.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "lake/lake_load.h"
 
 namespace floodmark::delta {
 namespace {
 
 using lake::Change;
-using lake::Part;
+using lake::DataFile;
 using lake::Snapshot;
 
 constexpr const char* kStateProperty = "floodmark.state";
 constexpr int kStateFormat = 1;
 constexpr std::int64_t kUsualCheckpointInterval = 10;
 
-Json partition_values(const Part& part) {
+Json partition_values(const DataFile& part) {
   Json values = Json::object();
   for (const auto& [name, value] : part.partition) values[name] = value ? Json(*value) : Json();
   return values;
@@ -28,24 +28,24 @@ Json partition_values(const Part& part) {
 // Why a value would not read back as it is; else empty.
 std::string_view problem_with(const ColumnView& view, std::int64_t row, const Type& type,
                               bool is_partition) {
-  if (is_partition && type.kind == TypeKind::kText)
+  if (is_partition && type.kind == kText)
     return view.bytes(row).empty() ? "is empty, which in a partition Delta Lake takes for NULL"
                                    : "";
-  const Instant time{type.kind == TypeKind::kDate ? view.integer(row) * kSecondsPerDay
-                                                  : view.integer(row) / kMicrosPerSecond};
+  const Instant time{type.kind == kDate ? view.integer(row) * kSecondsPerDay
+                                        : view.integer(row) / kMicrosPerSecond};
   return time.has_usual_year()
              ? ""
              : "is outside Delta Lake's years 1 to 9999 (--columns can make it text)";
 }
 
-class DeltaTable : public lake::Lake {
+class DeltaTable : public lake::TableFormat {
  public:
-  DeltaTable(const std::shared_ptr<files::Place>& place, const std::string& path)
-      : Lake(place, path,
-             {.replace_starts_over = false,
-              .keeps_removed_parts = true,
-              .names = {.ignores_case = true}}),
-        log_(place, path) {}
+  DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path)
+      : TableFormat(store, path,
+                    {.replace_starts_over = false,
+                     .keeps_removed_parts = true,
+                     .names = {.ignores_case = true}}),
+        log_(store, path) {}
 
   Snapshot load(Access access) override {
     state_ = log_.read();
@@ -53,7 +53,7 @@ class DeltaTable : public lake::Lake {
         .version = state_.version,
         .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
     if (state_.version < 0) {
-      if (access == Access::kWrite && place()->stat(files::join_path(path(), "_floodmark")))
+      if (access == Access::kWrite && store()->stat(files::join_path(path(), "_floodmark")))
         refuse("{} is a plain folder of parts, not a Delta table. Choose another path.",
                location());
       return table;
@@ -66,7 +66,7 @@ class DeltaTable : public lake::Lake {
       }
       describe(table);
       for (const auto& [name, add] : state_.files) table.parts.push_back(part_of(name, add));
-      if (access == Access::kWrite) recall(table);
+      if (access == Access::kWrite) load_state(table);
     } catch (const Json::exception& error) {
       fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(),
            excerpt(error.what(), 200));
@@ -74,8 +74,8 @@ class DeltaTable : public lake::Lake {
     return table;
   }
 
-  std::shared_ptr<files::TableFile> open(const Part& part) const override {
-    return files::open_parquet(files::input_of(place(), part.file));
+  std::shared_ptr<files::TableFile> open(const DataFile& part) const override {
+    return files::open_parquet(files::input_of(store(), part.file));
   }
 
   files::WriteOptions prepare(const LoadSpec& /*spec*/, bool starts_over) override {
@@ -101,8 +101,7 @@ class DeltaTable : public lake::Lake {
         fail(ErrorKind::kData, "column \"{}\" of {} takes no NULL, and a row has one. Fill it in.",
              name, location());
       const bool is_partition = contains(table.partitioned_by, name);
-      if (type.kind != TypeKind::kDate && !type.is_timestamp() &&
-          !(is_partition && type.kind == TypeKind::kText))
+      if (type.kind != kDate && !type.is_timestamp() && !(is_partition && type.kind == kText))
         continue;
       for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
         const std::string_view problem =
@@ -127,7 +126,7 @@ class DeltaTable : public lake::Lake {
           state_.version % (interval > 0 ? interval : kUsualCheckpointInterval) == 0)
         log_.write_checkpoint(state_);
     } catch (const Error& error) {
-      place()->context().warn(
+      store()->context().warn(
           fmt::format("the rows are committed, but no checkpoint was written: {}", error.what()));
     }
     return true;
@@ -150,7 +149,7 @@ class DeltaTable : public lake::Lake {
                   fmt::format("another writer changed {} during the run.", location()),
                   Persistence::kTransient);
     ++state_.version;
-    for (const std::string& file : unused) place()->remove(file);
+    for (const std::string& file : unused) store()->remove(file);
     state_.tombstones.clear();
     log_.write_checkpoint(state_);
     log_.erase_before(state_.version);
@@ -161,10 +160,10 @@ class DeltaTable : public lake::Lake {
   // that is no partition may hold another table, so there only the log's word counts.
   Names unused_files(const Snapshot& table) const {
     std::set<std::string> live;
-    for (const Part& part : table.parts)
+    for (const DataFile& part : table.parts)
       live.insert(std::filesystem::path(part.file.path).lexically_normal());
     Names unused;
-    for (const files::FileEntry& file : place()->list(path(), files::Depth::kTree)) {
+    for (const files::FileEntry& file : store()->list(path(), files::Depth::kTree)) {
       const std::string name = file.path.substr(path().size() + 1);
       const Names steps = split(name, '/');
       const bool is_among_data =
@@ -190,7 +189,7 @@ class DeltaTable : public lake::Lake {
         fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.",
              location(), name);
       // Writers differ in how they spell such a value.
-      if (find_column(table.columns, name)->type.kind == TypeKind::kBinary)
+      if (find_column(table.columns, name)->type.kind == kBinary)
         refuse(
             "{} is partitioned by the binary column \"{}\", which floodmark cannot read exactly.",
             location(), name);
@@ -198,9 +197,9 @@ class DeltaTable : public lake::Lake {
   }
 
   // A path is relative to the table, or is a whole URL.
-  Part part_of(const std::string& name, const Json& add) const {
-    Part part{.file = {files::join_path(path(), name), add.at("size")}};
-    const std::string root = place()->url("");
+  DataFile part_of(const std::string& name, const Json& add) const {
+    DataFile part{.file = {files::join_path(path(), name), add.at("size")}};
+    const std::string root = store()->url("");
     if (const auto colon = name.find(":/");
         name.starts_with('/') || (colon != std::string::npos && colon < name.find_first_of("/="))) {
       const std::string rest =
@@ -220,7 +219,7 @@ class DeltaTable : public lake::Lake {
     return part;
   }
 
-  void recall(Snapshot& table) const {
+  void load_state(Snapshot& table) const {
     if (const Json text = setting(state_, kStateProperty); text.is_string()) {
       const Json stored = Json::parse(text.get<std::string>());
       if (stored.at("format") != kStateFormat)
@@ -228,10 +227,10 @@ class DeltaTable : public lake::Lake {
              "{} holds state of format {}, and this floodmark reads format {}. Upgrade it.",
              location(), stored.at("format").dump(), kStateFormat);
       table.name = stored.at("name");
-      table.states = lake::states_from(stored.at("states"));
+      table.states = stored_state::states_from(stored.at("states"));
     }
     for (const WriteStrategy strategy : kWriteStrategies) {
-      if (strategy != WriteStrategy::kAppend && is_append_only())
+      if (strategy != kAppend && is_append_only())
         table.capabilities.cannot[strategy] = "it has the Delta feature appendOnly";
     }
   }
@@ -244,7 +243,7 @@ class DeltaTable : public lake::Lake {
   Json metadata_for(const Change& change) const {
     Json metadata = state_.metadata;
     if (metadata.is_null()) {
-      metadata = {{"id", canonical_text(Type::of(TypeKind::kUuid), random_id())},
+      metadata = {{"id", canonical_text(Type::of(kUuid), random_id())},
                   {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
                   {"createdTime", now_in_milliseconds()}};
     }
@@ -262,7 +261,7 @@ class DeltaTable : public lake::Lake {
         {"format", kStateFormat},
         {"name", change.next.name},
         {"states",
-         lake::to_json(change.next.states)}}.dump();
+         stored_state::to_json(change.next.states)}}.dump();
     return metadata;
   }
 
@@ -286,7 +285,7 @@ class DeltaTable : public lake::Lake {
         protocol != state_.protocol)
       add("protocol", protocol);
     add("metaData", metadata_for(change));
-    for (const Part& part : change.removed) {
+    for (const DataFile& part : change.removed) {
       add("remove", {{"path", logged_paths_.at(part.file.path)},
                      {"deletionTimestamp", now},
                      {"dataChange", true},
@@ -294,7 +293,7 @@ class DeltaTable : public lake::Lake {
                      {"partitionValues", partition_values(part)},
                      {"size", part.file.size}});
     }
-    for (const Part& part : change.added) {
+    for (const DataFile& part : change.added) {
       add("add", {{"path", files::percent_encode(part.file.path.substr(path().size() + 1), "/=")},
                   {"partitionValues", partition_values(part)},
                   {"size", part.file.size},
@@ -313,9 +312,9 @@ class DeltaTable : public lake::Lake {
 
 }  // namespace
 
-std::shared_ptr<lake::Lake> open_table(const std::shared_ptr<files::Place>& place,
-                                       const std::string& path) {
-  return std::make_shared<DeltaTable>(place, path);
+std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store,
+                                              const std::string& path) {
+  return std::make_shared<DeltaTable>(store, path);
 }
 
 }  // namespace floodmark::delta

@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/failure.h"
 #include "connectors/drivers/driver.h"
-#include "core/failure.h"
-#include "spill/adbc_handle.h"
+#include "scratch/duckdb/adbc_handle.h"
 #include "transform/arrow_input.h"
 #include "transform/json_text.h"
 
@@ -36,7 +36,7 @@ Column column_of(const std::shared_ptr<arrow::Field>& field) {
     return columns_of(arrow::Schema({field}), Nested::kAsJson).at(0);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
-    return {field->name(), Type::of(TypeKind::kOther)};
+    return {field->name(), Type::of(kOther)};
   }
 }
 
@@ -89,7 +89,7 @@ class AdbcDriver : public Driver {
     auto rows = std::make_unique<Rows>(*this, std::move(statement), reader, columns);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (is_opaque(*reader->schema()->field(static_cast<int>(i))))
-        columns[i].type = Type::of(TypeKind::kOther);
+        columns[i].type = Type::of(kOther);
     }
     return {columns, std::move(rows)};
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/drivers/driver.h"
-#include "sql/literal_rows.h"
+#include "sql/dialect/literal_rows.h"
 
 namespace floodmark::drivers {
 

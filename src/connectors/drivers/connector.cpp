@@ -1,10 +1,10 @@
 #include "connectors/drivers/connector.h"
 
+#include "base/failure.h"
+#include "base/secrets.h"
+#include "base/server_options.h"
 #include "connectors/drivers/connection.h"
 #include "connectors/drivers/watched_driver.h"
-#include "core/failure.h"
-#include "core/secrets.h"
-#include "core/server_options.h"
 
 namespace floodmark::drivers {
 namespace {
@@ -77,20 +77,18 @@ class DriverConnector : public SqlConnector {
 
 }  // namespace
 
-System postgres_system() {
-  return {"ADBC or ODBC to PostgreSQL", {"adbc", "odbc"}, Wholeness::kAlways, every_strategy()};
+ConnectorKind postgres_kind() {
+  return {{"ADBC or ODBC to PostgreSQL", {"adbc", "odbc"}, Wholeness::kAlways, every_strategy()},
+          connector_of<DriverConnector>};
 }
 
-System other_system() {
-  return {"ADBC or ODBC to others",
-          {"adbc", "odbc"},
-          Wholeness::kAlways,
-          {WriteStrategy::kReplace, WriteStrategy::kAppend},
-          Atomicity::kRows};
-}
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<DriverConnector>(uri, context);
+ConnectorKind other_kind() {
+  return {{"ADBC or ODBC to others",
+           {"adbc", "odbc"},
+           Wholeness::kAlways,
+           {kReplace, kAppend},
+           Atomicity::kRows},
+          connector_of<DriverConnector>};
 }
 
 }  // namespace floodmark::drivers

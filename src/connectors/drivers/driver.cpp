@@ -1,7 +1,7 @@
 #include "connectors/drivers/driver.h"
 
-#include "core/failure.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/unreachable.h"
 #include "transform/cast.h"
 
 namespace floodmark::drivers {

@@ -3,16 +3,15 @@
 #include <sqlext.h>
 #undef BOOL  // Arrow has a type of that name.
 
+#include "base/failure.h"
 #include "connectors/drivers/driver.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
+#include "data/cell_text.h"
 
 // Text goes through ODBC's wide functions, whose encoding, unlike that of the others, is known.
 
 namespace floodmark::drivers {
 namespace {
 
-using enum TypeKind;
 using Handle = std::shared_ptr<void>;
 
 constexpr std::size_t kNameRoom = 1024;

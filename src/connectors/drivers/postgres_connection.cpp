@@ -1,20 +1,18 @@
+#include "base/failure.h"
+#include "base/sql_tokens.h"
 #include "connectors/drivers/connection.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/late_commits.h"
 #include "connectors/postgres/types.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/prefetch.h"
-#include "core/sql_tokens.h"
+#include "data/cell_text.h"
+#include "data/prefetch.h"
 
 // The drivers change some values on their way, such as an infinite time or a long numeric. So all
 // but the plainest travel as PostgreSQL's text.
 
 namespace floodmark::drivers {
 namespace {
-
-using enum TypeKind;
 
 // (1,,"a ""b""") has a 1, a NULL, and the text a "b".
 Row parse_record(std::string_view text) {
@@ -61,13 +59,18 @@ class CommittedAtEnd : public BatchStream {
   SqlConnection* connection_;
 };
 
-class PostgresByDriver : public DriverConnection, public postgres::Queries {
+class PostgresByDriver : public DriverConnection, public postgres::Queries, ServerActivity {
  public:
   PostgresByDriver(std::unique_ptr<Driver> driver, Purpose purpose)
       : DriverConnection(std::move(driver)),
         settings_(postgres::transaction_settings(PostgresByDriver::context(), purpose)) {}
 
-  const Dialect& dialect() const override { return postgres::dialect(); }
+  const WriteDialect& dialect() const override { return postgres::dialect(); }
+  const LoadTraits& traits() const override {
+    static const LoadTraits traits{.takes_verbatim = false, .chains_updates = true};
+    return traits;
+  }
+  ServerActivity* activity() override { return this; }
   const Context& context() const override { return driver().context(); }
 
   void perform(const std::string& sql) override {
@@ -162,7 +165,7 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries {
   std::vector<TableName> tables() override { return postgres::tables(*this); }
   std::vector<ListedTable> list_tables() override { return postgres::list_tables(*this); }
   TableFacts facts(const TableName& table) override { return postgres::facts(*this, table); }
-  std::string stamp(const TableName& table) override {
+  std::string ensure_identity(const TableName& table) override {
     return strings("SELECT " + postgres::oid_of(table)).at(0);
   }
 
@@ -170,20 +173,24 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries {
                       Completeness completeness) override {
     postgres::begin_snapshot(*this, table, select, completeness);
   }
-  std::vector<OpenWriter> open_writers() override { return postgres::open_writers(*this, badge_); }
+  std::vector<OpenTransaction> open_transactions() override {
+    return postgres::open_transactions(*this, lock_id_);
+  }
   std::string late_commit_risk(const TableName* /*table*/, const std::string& select,
                                const Cursor& cursor) override {
     return postgres::late_commit_risk(*this, select, cursor);
   }
   std::optional<ServerClock> clock() override { return postgres::clock(*this); }
 
-  void begin_load(const TableName& table) override { postgres::begin_load(*this, table, badge_); }
+  void begin_load(const std::vector<TableName>& tables) override {
+    postgres::begin_load(*this, tables, lock_id_);
+  }
   void ensure_schema(const std::string& schema) override {
     if (!postgres::has_schema(*this, schema)) postgres::create_schema(*this, schema);
   }
   void ensure_shared_table(const TableName& table, const std::string& columns) override {
     postgres::lock_name(*this, table);
-    if (stamp(table).empty()) SqlConnection::ensure_shared_table(table, columns);
+    if (ensure_identity(table).empty()) SqlConnection::ensure_shared_table(table, columns);
   }
 
  private:
@@ -226,11 +233,9 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries {
     };
   }
 
-  bool takes_verbatim() const override { return false; }
-
   postgres::Settings settings_;
   bool in_transaction_ = false;
-  postgres::Badge badge_ = postgres::new_badge();
+  postgres::LockId lock_id_ = postgres::lock_id_of({});
   std::vector<StoredColumn> inspected_;
 };
 

@@ -1,19 +1,19 @@
 #include <cmath>
 
+#include "base/failure.h"
 #include "connectors/drivers/connection.h"
 #include "connectors/drivers/connector.h"
 #include "connectors/drivers/standard_dialect.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 #include "transform/cast.h"
 
 namespace floodmark::drivers {
 namespace {
 
 // There is no lock. Of two runs at once, the second to store its state fails, and rolls back.
-class StandardConnection : public DriverConnection {
+class StandardConnection : public DriverConnection, ServerActivity {
  public:
   StandardConnection(std::unique_ptr<Driver> driver, const std::string& vendor)
       : DriverConnection(std::move(driver)), dialect_(vendor) {}
@@ -29,7 +29,7 @@ class StandardConnection : public DriverConnection {
     }
   }
 
-  const Dialect& dialect() const override { return dialect_; }
+  const WriteDialect& dialect() const override { return dialect_; }
 
   Schema describe(const Probe& probe) override {
     driver().context().trace(probe.without_rows);
@@ -38,9 +38,9 @@ class StandardConnection : public DriverConnection {
       // Under the name that a new column would have, if that is the same type.
       const Type usual = dialect_.stored_type(type);
       const bool is_usual = usual.kind == type.kind && usual.size == type.size;
-      type.native = {"driver", type.kind == TypeKind::kOther ? "type of the database's own"
-                               : is_usual                    ? usual.native.name
-                                                             : to_string(type)};
+      type.native = {"driver", type.kind == kOther ? "type of the database's own"
+                               : is_usual          ? usual.native.name
+                                                   : to_string(type)};
     }
     return columns;
   }
@@ -56,7 +56,7 @@ class StandardConnection : public DriverConnection {
 
   std::optional<TableInfo> inspect(const TableName& table) override {
     if (!exists(table)) return std::nullopt;
-    TableInfo info{.key = driver().primary_key(table), .identity = stamp(table)};
+    TableInfo info{.key = driver().primary_key(table), .identity = ensure_identity(table)};
     for (const auto& [name, type] : describe(
              {.without_rows = fmt::format("SELECT * FROM {} WHERE 1=0", dialect_.table(table))}))
       info.columns.push_back({name, type});
@@ -69,7 +69,7 @@ class StandardConnection : public DriverConnection {
 
   std::vector<TableName> tables() override { return driver().tables(""); }
   // Nothing tells a table from another of its name.
-  std::string stamp(const TableName& /*table*/) override { return "present"; }
+  std::string ensure_identity(const TableName& /*table*/) override { return "present"; }
 
   void widen(const TableName& table, const Widening& widening) override {
     refuse(
@@ -84,14 +84,13 @@ class StandardConnection : public DriverConnection {
   void end_snapshot() override {}
   std::string late_commit_risk(const TableName* /*table*/, const std::string& /*select*/,
                                const Cursor& /*cursor*/) override {
-    if (is_embedded(driver().vendor())) return "";
     return "a driver does not show the source's open transactions";
   }
 
   // Zones differ from UTC by quarters of an hour, and clocks from each other by far less.
   std::optional<ServerClock> clock() override {
     constexpr std::int64_t kQuarter = 900;
-    if (is_embedded(driver().vendor())) return std::nullopt;
+
     const std::vector<Row> rows = query_if_understood(dialect_.local_time());
     const auto local = rows.empty() ? std::nullopt : Instant::try_parse(cell(rows[0], 0));
     if (!local) return std::nullopt;
@@ -108,13 +107,20 @@ class StandardConnection : public DriverConnection {
     return cursor;
   }
 
-  DestinationCapabilities capabilities() const override {
-    return capabilities_of(other_system(),
-                           "floodmark does not know this database's SQL well enough");
+  ServerActivity* activity() override { return is_embedded(driver().vendor()) ? nullptr : this; }
+
+  const LoadTraits& traits() const override {
+    static const LoadTraits traits{
+        .capabilities = capabilities_of(other_kind().system,
+                                        "floodmark does not know this database's SQL well enough"),
+        .ddl_commits = true,
+        .adds_key_later = false,
+        .has_on_conflict = false};
+    return traits;
   }
 
-  void begin_load(const TableName& table) override {
-    target_ = table;
+  void begin_load(const std::vector<TableName>& tables) override {
+    const TableName& table = target_ = tables.at(0);
     dialect_.stage_in(table.schema);
     // Before the transaction, which a question that the server does not understand may abort.
     cascades_ = cascades_from(table);
@@ -137,7 +143,7 @@ class StandardConnection : public DriverConnection {
     doubtful_.clear();
     for (const WireColumn& column : columns) {
       const TypeKind kind = column.type.kind;
-      if (kind == TypeKind::kText || kind == TypeKind::kDecimal || column.type.is_timestamp())
+      if (kind == kText || kind == kDecimal || column.type.is_timestamp())
         doubtful_.push_back(column.name);
     }
     DriverConnection::write(table, columns, rows);
@@ -206,7 +212,7 @@ class StandardConnection : public DriverConnection {
 
   LiteralWriter writer_for(const WireColumn& column) const override {
     return [this, type = column.type](std::string& sql, const ColumnView& cells, std::int64_t row) {
-      sql += type.kind == TypeKind::kBinary
+      sql += type.kind == kBinary
                  ? dialect_.binary_literal(cells.bytes(row))
                  : dialect_.typed_literal(type, text_for_cast(cells, type, type, row));
     };

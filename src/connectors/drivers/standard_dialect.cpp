@@ -1,9 +1,9 @@
 #include "connectors/drivers/standard_dialect.h"
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::drivers {
 
@@ -31,8 +31,6 @@ struct Vendor {
 };
 
 namespace {
-
-using enum TypeKind;
 
 constexpr std::array kVendors = {
     Vendor{.name = "standard"},
@@ -187,7 +185,7 @@ std::string StandardDialect::interval_parameter(const std::optional<std::string>
   const std::string text =
       flag.value_or(end == End::kLow ? "0001-01-01" : "9999-12-31 23:59:59.999");
   return Instant::try_parse(text) ? literal(Value::parse(ValueKind::kTimestamp, text))
-                                  : Dialect::interval_parameter(text, end);
+                                  : WriteDialect::interval_parameter(text, end);
 }
 
 Type StandardDialect::stored_type(const Type& type) const {

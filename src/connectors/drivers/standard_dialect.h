@@ -2,13 +2,13 @@
 // reads, replace and append need.
 #pragma once
 
-#include "sql/dialect.h"
+#include "sql/dialect/write_dialect.h"
 
 namespace floodmark::drivers {
 
 struct Vendor;
 
-class StandardDialect : public Dialect {
+class StandardDialect : public WriteDialect {
  public:
   // One that it does not know gets the standard's spellings.
   explicit StandardDialect(const std::string& vendor);
@@ -32,7 +32,7 @@ class StandardDialect : public Dialect {
   std::string bound(const Value& value, const Cursor& cursor) const override;
   std::string interval_parameter(const std::optional<std::string>& flag, End end) const override;
   Type stored_type(const Type& type) const override;
-  bool can_read(const Type& type) const override { return type.kind != TypeKind::kOther; }
+  bool can_read(const Type& type) const override { return type.kind != kOther; }
   std::string own_text(std::optional<int> characters) const override;
 
   std::optional<std::string> infinity(const Cursor& /*cursor*/, End /*end*/) const override {
@@ -53,13 +53,13 @@ class StandardDialect : public Dialect {
   std::string create_staging(const TableName& staging) const override {
     return "CREATE TABLE " + table(staging);
   }
-  std::string unless_present() const override { return ""; }
   std::string delete_from(const std::string& table, const std::string& condition) const override {
     return "DELETE FROM " + table + where(condition);
   }
   std::string limited(const std::string& select, std::int64_t rows) const override;
-  bool ddl_commits() const override { return true; }
-  bool adds_key_later() const override { return false; }
+
+  // Those of SQLite and MySQL, either of which may be behind the driver.
+  Names key_aliases() const override { return {"rowid", "oid", "_rowid_", "_rowid"}; }
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override;

@@ -1,8 +1,8 @@
 #include "connectors/drivers/watched_driver.h"
 
+#include "base/failure.h"
+#include "base/unreachable.h"
 #include "connectors/drivers/call_thread.h"
-#include "core/failure.h"
-#include "core/unreachable.h"
 
 namespace floodmark::drivers {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "core/number_text.h"
-#include "core/private_files.h"
+#include "base/private_files.h"
+#include "data/number_text.h"
 
 // The undo file is kMagic and the database's headers, and then for each block its offset, its size
 // and its bytes. Numbers are 8 bytes, in the machine's order.

@@ -4,8 +4,8 @@
 // beside it in FILE.floodmark-undo, and the next run puts back one that was torn.
 #pragma once
 
-#include "core/file.h"
-#include "spill/duck.h"
+#include "base/file.h"
+#include "scratch/duckdb/session.h"
 
 namespace floodmark::duckdb {
 

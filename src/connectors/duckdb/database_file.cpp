@@ -6,12 +6,12 @@
 
 #include <mutex>
 
+#include "base/failure.h"
+#include "base/lock_wait.h"
+#include "base/printable.h"
+#include "base/private_files.h"
 #include "connectors/duckdb/fresh_copy.h"
-#include "core/failure.h"
-#include "core/lock_wait.h"
-#include "core/printable.h"
-#include "core/private_files.h"
-#include "sql/erasing_destination.h"
+#include "sql/erasure.h"
 
 namespace floodmark::duckdb {
 namespace {
@@ -68,9 +68,7 @@ void remove_leftovers(const fs::path& path) {
 // A writer spills beside its file, and anything else in TMPDIR. A reader can do without.
 std::shared_ptr<const fs::path> spill_folder_for(const fs::path& path, Access access) {
   if (access == Access::kWrite)
-    return path.empty()
-               ? temporary_folder()
-               : spill_folder(path.parent_path(), path.filename().string() + ".floodmark-spill-");
+    return spill_folder(path.parent_path(), path.filename().string() + ".floodmark-spill-");
   try {
     return path.empty() ? nullptr : temporary_folder();
   } catch (const Error&) {

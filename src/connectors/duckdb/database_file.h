@@ -11,20 +11,16 @@ namespace floodmark::duckdb {
 
 class DatabaseFile {
  public:
-  // An empty path gives an empty database in memory, which for writing spills to a temporary
-  // folder.
+  // An empty path gives an empty database in memory, for reading.
   DatabaseFile(const std::filesystem::path& path, Access access, const Context& context,
                ErrorKind kind);
   DatabaseFile(const DatabaseFile&) = delete;
   DatabaseFile& operator=(const DatabaseFile&) = delete;
   ~DatabaseFile();
 
-  const DuckDatabase& database() const { return database_; }
+  DuckDatabase& database() { return database_; }
   bool in_memory() const { return path_.empty(); }
   bool writable() const { return guard_.has_value(); }
-
-  // Counts changes to the catalog. While the file is open, only this process can make any.
-  std::atomic<std::int64_t>& catalog_version() { return catalog_version_; }
 
   // One load at a time, as between processes. The turn lasts as long as the result.
   std::shared_ptr<void> take_turn(const Context& context);
@@ -50,7 +46,6 @@ class DatabaseFile {
   std::atomic<bool> loading_ = false;
   std::int64_t turns_ = 0;
   std::optional<std::int64_t> copied_in_turn_;
-  std::atomic<std::int64_t> catalog_version_ = 0;
 };
 
 // Waits while another process holds the file. For writing, creates it if it is missing.

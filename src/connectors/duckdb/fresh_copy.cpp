@@ -1,7 +1,7 @@
 #include "connectors/duckdb/fresh_copy.h"
 
-#include "connectors/duckdb/catalog.h"
-#include "core/failure.h"
+#include "base/failure.h"
+#include "scratch/duckdb/catalog.h"
 
 namespace floodmark::duckdb {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "spill/duck.h"
+#include "scratch/duckdb/session.h"
 
 namespace floodmark::duckdb {
 

@@ -3,26 +3,26 @@
 #include "connectors/files/file_source.h"
 #include "connectors/files/folder.h"
 #include "connectors/files/folder_source.h"
-#include "connectors/lake/lake_destination.h"
-#include "connectors/lake/path_connector.h"
-#include "files/places/glob.h"
+#include "lake/lake_destination.h"
+#include "lake/path_connector.h"
+#include "storage/glob.h"
 
 namespace floodmark::files {
 namespace {
 
-using lake::Lake;
+using lake::TableFormat;
 
 // It appears by an atomic rename, and has no log.
-class OneFile : public Lake {
+class OneFile : public TableFormat {
  public:
-  OneFile(std::shared_ptr<Place> place, std::string path, const WriteOptions& options)
-      : Lake(std::move(place), std::move(path), {.is_one_file = true}), options_(options) {}
+  OneFile(std::shared_ptr<ObjectStore> store, std::string path, const WriteOptions& options)
+      : TableFormat(std::move(store), std::move(path), {.is_one_file = true}), options_(options) {}
 
   lake::Snapshot load(Access /*access*/) override {
     lake::Snapshot none{
         .capabilities = {.atomicity = "the file is replaced at once, and holds no mark"}};
     for (const WriteStrategy strategy : kWriteStrategies) {
-      if (strategy != WriteStrategy::kReplace)
+      if (strategy != kReplace)
         none.capabilities.cannot[strategy] =
             "it is a single file (a folder, whose path ends in /, also takes append, and Delta "
             "Lake, delta://, takes every strategy)";
@@ -30,8 +30,8 @@ class OneFile : public Lake {
     return none;
   }
 
-  std::shared_ptr<TableFile> open(const Part& part) const override {
-    return open_table_file(input_of(place(), part.file), options_.format.value(), {});
+  std::shared_ptr<TableFile> open(const DataFile& part) const override {
+    return open_table_file(input_of(store(), part.file), options_.format.value(), {});
   }
 
   WriteOptions prepare(const LoadSpec& spec, bool /*starts_over*/) override {
@@ -80,22 +80,20 @@ void take_ledger_options(Options& options, FileSet& set) {
 class FileConnector : public lake::PathConnector {
  public:
   FileConnector(const Uri& uri, const Context& context)
-      : PathConnector(uri, context, std::string(kManifestFolder)) {}
-
-  WriteStrategy usual_strategy() const override { return WriteStrategy::kAppend; }
+      : PathConnector(uri, context, std::string(kManifestFolder), {.default_strategy = kAppend}) {}
 
   std::unique_ptr<Source> open_source(const Relation& relation) override {
     Site site = locate(relation.table, ErrorKind::kSource);
     Address& address = site.address;
-    FileSet set{.place = site.place, .types = relation.types};
-    const std::size_t of_the_place = address.options.taken().size();
+    FileSet set{.store = site.store, .types = relation.types};
+    const std::size_t of_the_store = address.options.taken().size();
     ReadOptions& options = set.options = ReadOptions::take(address.options);
-    set.options_as_given = address.options.taken().substr(of_the_place);
+    set.options_as_given = address.options.taken().substr(of_the_store);
     WriteOptions::take(address.options);  // verify reads a destination by its own URI.
     take_ledger_options(address.options, set);
     address.options.refuse_unknown();
     set.address = address;
-    if (has_log(*site.place, address.path)) return open_folder_source(std::move(set));
+    if (has_log(*site.store, address.path)) return open_folder_source(std::move(set));
     // The later pages of a reply have no ending of their own.
     if (!options.format && address.kind == Address::Kind::kWeb)
       options.format = format_of(address.path);
@@ -117,7 +115,7 @@ class FileConnector : public lake::PathConnector {
     address.options.refuse_unknown();
     if (address.path.find_first_of("*?") != std::string::npos)
       refuse("a destination is one file or folder, so its path takes no * or ?.");
-    const auto found = site.place->stat(address.path);
+    const auto found = site.store->stat(address.path);
     const bool is_folder =
         site.ends_in_slash || (found ? found->is_folder : !names_a_file(address));
     options.format = format_for(address, options.format, is_folder);
@@ -125,7 +123,7 @@ class FileConnector : public lake::PathConnector {
       refuse(
           "the name of {} tells no format. End it in .csv, .jsonl, .xlsx, .parquet or .arrow, or "
           "in / for a folder.",
-          site.place->url(address.path));
+          site.store->url(address.path));
     if (options.format == Format::kXlsx && (is_folder || lower(address.path).ends_with(".xlsm")))
       refuse("a workbook is written as one file, with no macros. End the path in .xlsx.");
     if (!is_folder && !options.compression && compression_of(address.path) != Compression::kNone) {
@@ -136,8 +134,8 @@ class FileConnector : public lake::PathConnector {
     }
     if (options.format) check_write_options(options);
     if (is_folder)
-      return lake::open_lake_destination(open_folder(site.place, address.path, options), site.name);
-    return lake::open_lake_destination(std::make_shared<OneFile>(site.place, address.path, options),
+      return lake::open_lake_destination(open_folder(site.store, address.path, options), site.name);
+    return lake::open_lake_destination(std::make_shared<OneFile>(site.store, address.path, options),
                                        "");
   }
 
@@ -152,7 +150,7 @@ class FileConnector : public lake::PathConnector {
   bool is_files(const Site& site) const override {
     const std::string& path = site.address.path;
     if (site.address.kind == Address::Kind::kWeb || is_pattern(path)) return true;
-    const auto found = path.ends_with('/') ? std::nullopt : site.place->stat(path);
+    const auto found = path.ends_with('/') ? std::nullopt : site.store->stat(path);
     return found && !found->is_folder
                ? true
                : (found ? format_of(path).has_value() : names_a_file(site.address));
@@ -161,16 +159,15 @@ class FileConnector : public lake::PathConnector {
 
 }  // namespace
 
-System system() {
-  return {"Files and folders",
-          {"file", "csv", "jsonl", "parquet", "mmap", "s3", "gs", "az", "http", "https", "sftp"},
-          Wholeness::kIfVouched,
-          {WriteStrategy::kReplace, WriteStrategy::kAppend},
-          Atomicity::kConverges};
-}
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<FileConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"Files and folders",
+           {"file", "csv", "jsonl", "parquet", "mmap", "s3", "gs", "az", "http", "https", "sftp"},
+           Wholeness::kIfVouched,
+           {kReplace, kAppend},
+           Atomicity::kConverges},
+          connector_of<FileConnector>,
+          ConnectorKind::Holds::kFiles,
+          lake::without_forbidden_characters};
 }
 
 }  // namespace floodmark::files

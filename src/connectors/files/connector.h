@@ -1,12 +1,10 @@
 #pragma once
 
-#include "core/connector.h"
-#include "core/uri.h"
+#include "contract/connector_kind.h"
 
 namespace floodmark::files {
 
 // Single files, globs and plain folders, wherever they are.
-System system();
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context);
+ConnectorKind kind();
 
 }  // namespace floodmark::files

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "connectors/lake/parts_source.h"
-#include "files/ledger/file_set.h"
+#include "lake/data_files_source.h"
+#include "ledger/file_set.h"
 
 namespace floodmark::files {
 
 // What the sources of plain files and of floodmark's own folders share.
-class ListedSource : public lake::PartsSource, public ListedFiles {
+class ListedSource : public lake::DataFilesSource, public ListedFiles {
  public:
-  ListedSource(FileSet set, std::vector<Part> all, std::string location);
+  ListedSource(FileSet set, std::vector<DataFile> all, std::string location);
 
+  ListedFiles* listed_files() override { return this; }
   const FileSet& set() const override { return set_; }
-  const std::vector<Part>& listed() const override { return all_; }
-  void choose(std::vector<Part> parts) override;
+  const std::vector<DataFile>& listed() const override { return all_; }
+  void choose(std::vector<DataFile> parts) override;
   bool is_exhausted() const override { return parts_.empty(); }
   const std::map<std::string, std::int64_t>& counted_rows() const override { return counted_rows_; }
 
@@ -21,8 +22,8 @@ class ListedSource : public lake::PartsSource, public ListedFiles {
   virtual void forget_columns() {}
 
   FileSet set_;
-  std::vector<Part> all_;
-  std::vector<Part> parts_;
+  std::vector<DataFile> all_;
+  std::vector<DataFile> parts_;
   std::map<std::string, std::int64_t> counted_rows_;
 };
 

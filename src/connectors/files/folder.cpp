@@ -2,16 +2,16 @@
 
 #include <set>
 
-#include "connectors/lake/lake_load.h"
-#include "connectors/lake/stored_states.h"
-#include "core/number_text.h"
-#include "files/places/glob.h"
+#include "contract/stored_state_json.h"
+#include "data/number_text.h"
+#include "lake/lake_load.h"
+#include "storage/glob.h"
 
 namespace floodmark::files {
 namespace {
 
-using lake::Json;
 using lake::Snapshot;
+using stored_state::Json;
 
 constexpr int kFormat = 1;
 constexpr std::int64_t kManifestsKept = 20;
@@ -22,21 +22,21 @@ bool is_delimited(const WriteOptions& options) {
 
 bool marks_formulas(const WriteOptions& options) { return options.formulas == Formulas::kText; }
 
-class Folder : public lake::Lake {
+class Folder : public lake::TableFormat {
  public:
-  Folder(std::shared_ptr<Place> place, std::string path, const WriteOptions& options)
-      : Lake(std::move(place), std::move(path), {}), given_(options) {}
+  Folder(std::shared_ptr<ObjectStore> store, std::string path, const WriteOptions& options)
+      : TableFormat(std::move(store), std::move(path), {}), given_(options) {}
 
   Snapshot load(Access access) override {
     const std::map<std::int64_t, FileEntry> found = manifests();
     Snapshot table;
     if (!found.empty()) {
       const auto& [version, file] = *found.rbegin();
-      const std::string text = place()->read(file);
+      const std::string text = store()->read(file);
       try {
         table = from_json(Json::parse(text));
       } catch (const std::exception& error) {
-        fail(ErrorKind::kData, "the manifest {} cannot be used: {}.", place()->url(file.path),
+        fail(ErrorKind::kData, "the manifest {} cannot be used: {}.", store()->url(file.path),
              excerpt(error.what(), 200));
       }
       table.version = version;
@@ -45,8 +45,8 @@ class Folder : public lake::Lake {
     return table;
   }
 
-  std::shared_ptr<TableFile> open(const Part& part) const override {
-    return open_table_file(input_of(place(), part.file), stored_.format.value(),
+  std::shared_ptr<TableFile> open(const DataFile& part) const override {
+    return open_table_file(input_of(store(), part.file), stored_.format.value(),
                            ReadOptions::ours(stored_.format.value(), stored_.separator()));
   }
 
@@ -80,7 +80,7 @@ class Folder : public lake::Lake {
 
   bool commit(const lake::Change& change) override {
     const std::int64_t version = change.next.version;
-    if (!place()->put_if_absent(manifest_path(version), to_json(change.next).dump(1) + "\n"))
+    if (!store()->put_if_absent(manifest_path(version), to_json(change.next).dump(1) + "\n"))
       return false;
     const std::map<std::int64_t, FileEntry> found = manifests();
     // The name may have been free only because this version is long gone.
@@ -90,7 +90,7 @@ class Folder : public lake::Lake {
                   Persistence::kTransient);
     }
     for (const auto& [old, file] : found) {
-      if (old <= version - kManifestsKept) place()->remove(file.path);
+      if (old <= version - kManifestsKept) store()->remove(file.path);
     }
     return true;
   }
@@ -101,13 +101,13 @@ class Folder : public lake::Lake {
   // name of one, and take that for success.
   void erase_history(const Snapshot& table) override {
     const std::string emptied = Json{{"format", kFormat}, {"erased", true}}.dump() + "\n";
-    for (const FileEntry& file : place()->list(log_folder(), Depth::kFolder)) {
+    for (const FileEntry& file : store()->list(log_folder(), Depth::kFolder)) {
       const auto version = lake::version_in_name(file.path);
       if (!version || *version > table.version) continue;
       if (file.path != manifest_path(*version)) {
-        place()->remove(file.path);
+        store()->remove(file.path);
       } else if (*version < table.version) {
-        place()->put(file.path, emptied);
+        store()->put(file.path, emptied);
       }
     }
   }
@@ -119,7 +119,7 @@ class Folder : public lake::Lake {
 
   std::map<std::int64_t, FileEntry> manifests() const {
     std::map<std::int64_t, FileEntry> found;
-    for (const FileEntry& file : place()->list(log_folder(), Depth::kFolder)) {
+    for (const FileEntry& file : store()->list(log_folder(), Depth::kFolder)) {
       if (const auto version = try_parse_integer(stem_of(file.path))) found[*version] = file;
     }
     return found;
@@ -131,13 +131,13 @@ class Folder : public lake::Lake {
         "the manifest and the mark commit together; a program that lists the folder sees a killed "
         "run's parts until the next run";
     for (const WriteStrategy strategy : kWriteStrategies) {
-      if (strategy != WriteStrategy::kReplace && strategy != WriteStrategy::kAppend)
+      if (strategy != kReplace && strategy != kAppend)
         can.cannot[strategy] =
             "a plain folder cannot change its rows (Delta Lake, delta://, takes every strategy)";
     }
     std::set<std::string> present;
     stranger_.clear();
-    for (const FileEntry& file : files_in(*place(), path())) {
+    for (const FileEntry& file : files_in(*store(), path())) {
       const bool is_ours = lake::part_version(file.path).has_value();
       if (!is_ours && format_of(file.path)) stranger_ = file.path.substr(path().size() + 1);
       if (table.version < 0 && !is_ours) {
@@ -148,11 +148,12 @@ class Folder : public lake::Lake {
       }
       present.insert(file.path);
     }
-    const auto gone = std::erase_if(
-        table.parts, [&present](const Part& part) { return !present.contains(part.file.path); });
+    const auto gone = std::erase_if(table.parts, [&present](const DataFile& part) {
+      return !present.contains(part.file.path);
+    });
     if (gone == 0) stranger_.clear();
     if (gone > 0 && stranger_.empty() && !table.parts.empty())
-      place()->context().warn(fmt::format(
+      store()->context().warn(fmt::format(
           "{} of the parts of {} were removed by someone else. Their rows are not loaded again.",
           gone, location()));
   }
@@ -164,8 +165,8 @@ class Folder : public lake::Lake {
     for (const auto& [name, type] : spec.columns) {
       const bool identifies = spec.key.empty() || contains(spec.key, name) ||
                               contains(spec.identity, name) || name == spec.cursor->expression;
-      const bool is_changed = marks_formulas(written_) ? stored_type(type).kind == TypeKind::kText
-                                                       : is_json && type.kind == TypeKind::kJson;
+      const bool is_changed = marks_formulas(written_) ? stored_type(type).kind == kText
+                                                       : is_json && type.kind == kJson;
       if (identifies && is_changed) {
         refuse(
             "append could not recognise the rows that it has loaded, since these files do not keep "
@@ -180,7 +181,7 @@ class Folder : public lake::Lake {
     for (const auto& [name, type] : table.columns)
       columns.push_back({{"name", name}, {"type", to_string(type)}});
     Json parts = Json::array();
-    for (const Part& part : table.parts) {
+    for (const DataFile& part : table.parts) {
       Json partition = Json::object();
       for (const auto& [name, value] : part.partition)
         partition[name] = value ? Json(*value) : Json();
@@ -197,7 +198,7 @@ class Folder : public lake::Lake {
             {"formulas_as_text", marks_formulas(written_)},
             {"columns", columns},
             {"partitioned_by", table.partitioned_by},
-            {"states", lake::to_json(table.states)},
+            {"states", stored_state::to_json(table.states)},
             {"parts", parts}};
   }
 
@@ -212,7 +213,7 @@ class Folder : public lake::Lake {
     written_ = stored_;
     Snapshot table{.name = json.at("name"),
                    .partitioned_by = json.at("partitioned_by").get<Names>(),
-                   .states = lake::states_from(json.at("states"))};
+                   .states = stored_state::states_from(json.at("states"))};
     for (const Json& column : json.at("columns"))
       table.columns.push_back(
           {column.at("name"), stored_type(Type::parse(column.at("type").get<std::string>()))});
@@ -221,11 +222,11 @@ class Folder : public lake::Lake {
         refuse("it is partitioned by a column that it lacks");
     }
     for (const Json& listed : json.at("parts")) {
-      Part& part = table.parts.emplace_back(
-          Part{{join_path(path(), listed.at("path").get<std::string>()), listed.at("size")},
-               {},
-               listed.at("statistics"),
-               listed.at("rows").get<std::int64_t>()});
+      DataFile& part = table.parts.emplace_back(
+          DataFile{{join_path(path(), listed.at("path").get<std::string>()), listed.at("size")},
+                   {},
+                   listed.at("statistics"),
+                   listed.at("rows").get<std::int64_t>()});
       for (const auto& [name, value] : listed.at("partition").items())
         part.partition[name] =
             value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
@@ -250,9 +251,9 @@ void check_write_options(const WriteOptions& options) {
     refuse("an Arrow file takes the compression zstd, or none.");
 }
 
-std::shared_ptr<lake::Lake> open_folder(std::shared_ptr<Place> place, std::string path,
-                                        const WriteOptions& options) {
-  return std::make_shared<Folder>(std::move(place), std::move(path), options);
+std::shared_ptr<lake::TableFormat> open_folder(std::shared_ptr<ObjectStore> store, std::string path,
+                                               const WriteOptions& options) {
+  return std::make_shared<Folder>(std::move(store), std::move(path), options);
 }
 
 }  // namespace floodmark::files

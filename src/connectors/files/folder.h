@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/lake/lake.h"
+#include "lake/table_format.h"
 
 namespace floodmark::files {
 
@@ -11,7 +11,7 @@ void check_write_options(const WriteOptions& options);
 
 // Parts in a folder, with numbered manifests that list them. Options that are not given are those
 // that the folder was written with.
-std::shared_ptr<lake::Lake> open_folder(std::shared_ptr<Place> place, std::string path,
-                                        const WriteOptions& options);
+std::shared_ptr<lake::TableFormat> open_folder(std::shared_ptr<ObjectStore> store, std::string path,
+                                               const WriteOptions& options);
 
 }  // namespace floodmark::files

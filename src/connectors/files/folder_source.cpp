@@ -7,7 +7,7 @@ namespace {
 
 class FolderSource : public ListedSource {
  public:
-  FolderSource(FileSet set, std::shared_ptr<lake::Lake> folder, lake::Snapshot table)
+  FolderSource(FileSet set, std::shared_ptr<lake::TableFormat> folder, lake::Snapshot table)
       : ListedSource(std::move(set), std::move(table.parts), folder->location()),
         folder_(std::move(folder)),
         columns_(std::move(table.columns)) {}
@@ -16,19 +16,19 @@ class FolderSource : public ListedSource {
 
  private:
   std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
-    return read_parts(
-        parts_, [folder = folder_](const Part& part) { return folder->open(part); }, wanted,
-        [this](const Part& part) { counted_rows_[part.file.path] = part.rows.value(); });
+    return read_data_files(
+        parts_, [folder = folder_](const DataFile& part) { return folder->open(part); }, wanted,
+        [this](const DataFile& part) { counted_rows_[part.file.path] = part.rows.value(); });
   }
 
-  std::shared_ptr<lake::Lake> folder_;
+  std::shared_ptr<lake::TableFormat> folder_;
   Schema columns_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> open_folder_source(FileSet set) {
-  auto folder = open_folder(set.place, set.address.path, {});
+  auto folder = open_folder(set.store, set.address.path, {});
   lake::Snapshot table = folder->load(Access::kRead);
   if (table.version < 0) fail(ErrorKind::kSource, "there is no table at {}.", folder->location());
   set.is_table = true;

@@ -1,11 +1,11 @@
 #include "connectors/influxdb/connector.h"
 
+#include "base/failure.h"
+#include "base/sql_tokens.h"
 #include "connectors/influxdb/session.h"
-#include "connectors/records/record_source.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/sql_tokens.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/time_text.h"
+#include "records/record_source.h"
 
 namespace floodmark::influxdb {
 namespace {
@@ -20,7 +20,7 @@ Type field_type(const std::string& name) {
   if (name == "float") return Type::floating(64);
   if (name == "integer") return Type::integer(64);
   if (name == "unsigned") return Type::decimal(20, 0);
-  return Type::of(name == "boolean" ? TypeKind::kBoolean : TypeKind::kText);
+  return Type::of(name == "boolean" ? kBoolean : kText);
 }
 
 // InfluxDB's own limits lie just inside those of 64 bits.
@@ -69,7 +69,7 @@ class PointStream : public BatchStream {
     // To InfluxDB, a missing tag is an empty one. That also lets it be a part of the key.
     if (value.is_null()) return position <= tags_ ? column.append_bytes("") : column.append_null();
     if (position == 0) return column.append_fixed(value.get<std::int64_t>());
-    if (column.type().kind == TypeKind::kFloat) return column.append_fixed(value.get<double>());
+    if (column.type().kind == kFloat) return column.append_fixed(value.get<double>());
     append_text(column, value.is_string() ? value.get<std::string>() : value.dump());
   }
 
@@ -81,18 +81,20 @@ class PointStream : public BatchStream {
   bool ended_ = false;
 };
 
-class Measurement : public records::RecordSource {
+class Measurement : public records::RecordSource, OpenTransactions {
  public:
   Measurement(const Settings& settings, const Context& context, const Relation& relation)
-      : RecordSource(context, settings.location(), relation),
+      : RecordSource(context, {.location = settings.location(),
+                               .relation = relation,
+                               .full_scan = Wholeness::kNever}),
         session_(settings, context),
         from_(" FROM " + in_quotes(relation.table.name)) {
-    add("time", {.kind = TypeKind::kTimestampTz, .size = kNanosecondDigits});
+    add("time", {.kind = kTimestampTz, .size = kNanosecondDigits});
     for (const Json& tag : session_.query("SHOW TAG KEYS" + from_)) {
-      add(tag.at(0), Type::of(TypeKind::kText));
+      add(tag.at(0), Type::of(kText));
       items_.push_back(in_quotes(tag.at(0)) + "::tag");
     }
-    key_ = names_of(columns_);
+    info_.key = names_of(columns_);
     const Json fields = session_.query("SHOW FIELD KEYS" + from_);
     if (fields.empty()) fail_missing();
     // A field may have another type in another shard, and then each type gets a column.
@@ -106,16 +108,14 @@ class Measurement : public records::RecordSource {
             "field \"{}\" of {} has several types, and InfluxDB would convert or drop some of its "
             "values.",
             name, relation.table.name);
-      add(contains(key_, name) ? name + "_field" : name, field_type(type));
+      add(contains(info_.key, name) ? name + "_field" : name, field_type(type));
       items_.push_back(in_quotes(name) + "::field");
     }
   }
 
-  SourceCapabilities capabilities() const override {
-    return {.wholeness = Wholeness::kNever, .takes_sql = false};
-  }
+  OpenTransactions* transactions() override { return this; }
+  std::vector<OpenTransaction> open_transactions() override { return {}; }
   const Schema& columns() const override { return columns_; }
-  const Names& key() const override { return key_; }
 
   Cursor cursor(const std::string& expression) override {
     if (expression != "time")
@@ -142,7 +142,7 @@ class Measurement : public records::RecordSource {
   // A point's time is set by its writer. One series grows in order, but the writers of several
   // each send their points in batches, so a point often arrives after a newer one.
   std::string late_commit_risk(const Cursor& /*cursor*/) override {
-    const bool has_tags = key_.size() > 1;
+    const bool has_tags = info_.key.size() > 1;
     // A writer's clock may be ahead, but a point in the far future is no sign of recent writes.
     const std::string recent = " WHERE time > now() - 1h AND time < now() + 1h LIMIT 1";
     if (!has_tags || session_.query(select({}) + recent).empty()) return "";
@@ -163,7 +163,7 @@ class Measurement : public records::RecordSource {
     for (const std::string& name : fields_of(query))
       positions.push_back(static_cast<std::size_t>(&column_named(name) - columns_.data()));
     session_.start(explain(query));
-    return std::make_unique<PointStream>(session_, positions, key_.size() - 1, columns);
+    return std::make_unique<PointStream>(session_, positions, info_.key.size() - 1, columns);
   }
 
   std::string explain(const Query& query) const override {
@@ -200,7 +200,7 @@ class Measurement : public records::RecordSource {
            "retention_policy= in the URI.",
            relation().table.name);
     fail(ErrorKind::kSource, "measurement {} does not exist in {}.{}", relation().table.name,
-         location(), suggestion(relation().table.name, known));
+         info_.location, suggestion(relation().table.name, known));
   }
 
   // With every field, since a point that has none of those asked for is left out.
@@ -225,22 +225,21 @@ class Measurement : public records::RecordSource {
   Session session_;
   std::string from_;
   Schema columns_;
-  Names key_;
+
   Names items_;
 };
 
 class InfluxConnector : public Connector {
  public:
   InfluxConnector(const Uri& uri, const Context& context)
-      : Connector(context), settings_(Settings::parse(uri)) {}
+      : Connector(context, {.default_cursor = "time"}), settings_(Settings::parse(uri)) {}
 
   std::string table_for(const std::string& typed, const std::string& /*otherwise*/) const override {
     return records::whole_name(typed, "InfluxDB");
   }
-  std::string name_elsewhere(const std::string& typed) const override {
+  std::string default_dest_table(const std::string& typed) const override {
     return records::without_dots(typed);
   }
-  std::string usual_cursor() const override { return "time"; }
 
   std::unique_ptr<Source> open_source(const Relation& relation) override {
     return std::make_unique<Measurement>(settings_, context(), relation);
@@ -252,10 +251,8 @@ class InfluxConnector : public Connector {
 
 }  // namespace
 
-System system() { return {"InfluxDB", {"influxdb"}, Wholeness::kNever}; }
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<InfluxConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"InfluxDB", {"influxdb"}, Wholeness::kNever}, connector_of<InfluxConnector>};
 }
 
 }  // namespace floodmark::influxdb

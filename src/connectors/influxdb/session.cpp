@@ -1,6 +1,6 @@
 #include "connectors/influxdb/session.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::influxdb {
 

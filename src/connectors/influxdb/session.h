@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "connectors/http/client.h"
+#include "net/http_client.h"
 
 namespace floodmark::influxdb {
 

@@ -1,8 +1,8 @@
 #include "connectors/kafka/consumer.h"
 
-#include "core/failure.h"
-#include "core/server_options.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/server_options.h"
+#include "base/unreachable.h"
 
 namespace floodmark::kafka {
 namespace {

@@ -9,7 +9,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/uri.h"
+#include "base/uri.h"
 #include "floodmark/context.h"
 
 namespace floodmark::kafka {

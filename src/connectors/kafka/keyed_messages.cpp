@@ -1,8 +1,8 @@
 #include "connectors/kafka/keyed_messages.h"
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
 #include "transform/json_text.h"
 
 namespace floodmark::kafka {
@@ -12,7 +12,6 @@ bool is_empty(const OffsetRange& range) { return range.first >= range.end; }
 
 // One text for all the ways to write a value of the type, such as 7 and 7.0.
 std::string canonical(const Type& type, std::string_view text) {
-  using enum TypeKind;
   if (type.kind == kInteger || type.kind == kFloat || type.kind == kDecimal) {
     const auto number = Decimal::try_parse(text);
     return number ? number->text() : std::string(text);
@@ -23,7 +22,7 @@ std::string canonical(const Type& type, std::string_view text) {
 
 // A column with no type has never had a value.
 bool fits(const Type& type, const std::optional<std::string>& text) {
-  if (!text || type.kind == TypeKind::kUntyped) return false;
+  if (!text || type.kind == kUntyped) return false;
   try {
     canonical_text(type, *text);
     return true;
@@ -162,7 +161,7 @@ bool KeyedMessages::parse_fields(std::string_view json, Values& values) {
           field.shape == records::Shape::kNull)
         return;
       values[static_cast<std::size_t>(column - key_.begin())] =
-          canonical(column->type, column->type.kind == TypeKind::kJson ? field.json : field.text);
+          canonical(column->type, column->type.kind == kJson ? field.json : field.text);
       ++found;
     });
   } catch (const BadValue&) {

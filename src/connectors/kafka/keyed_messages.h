@@ -10,7 +10,7 @@
 #include <unordered_set>
 
 #include "connectors/kafka/message.h"
-#include "connectors/records/json_fields.h"
+#include "records/json_fields.h"
 
 namespace floodmark::kafka {
 

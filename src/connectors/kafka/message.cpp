@@ -1,13 +1,11 @@
 #include "connectors/kafka/message.h"
 
-#include "core/failure.h"
-#include "core/text.h"
+#include "base/failure.h"
+#include "base/text.h"
 #include "transform/json_text.h"
 
 namespace floodmark::kafka {
 namespace {
-
-using enum TypeKind;
 
 std::string_view bytes_of(const void* bytes, std::size_t size) {
   return {static_cast<const char*>(bytes), size};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/kafka/consumer.h"
-#include "core/type.h"
+#include "data/type.h"
 
 namespace floodmark::kafka {
 

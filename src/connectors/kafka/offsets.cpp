@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/number_text.h"
 
 namespace floodmark::kafka {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "connectors/kafka/consumer.h"
-#include "core/source.h"
+#include "contract/source.h"
 
 namespace floodmark::kafka {
 

@@ -1,17 +1,15 @@
 #include "connectors/kafka/source.h"
 
 #include "connectors/kafka/offsets.h"
-#include "connectors/kafka/topic_memo.h"
-#include "connectors/records/record_source.h"
-#include "core/cell_text.h"
-#include "core/time_text.h"
+#include "connectors/kafka/topic_state.h"
+#include "data/cell_text.h"
+#include "data/time_text.h"
+#include "records/record_source.h"
 
 namespace floodmark::kafka {
 namespace {
 
 using Verdict = KeyedMessages::Verdict;
-
-constexpr std::string_view kDeletesColumn = "_floodmark_deleted";
 
 [[noreturn]] void fail_in(const rd_kafka_message_t& message, const std::string& problem) {
   fail(ErrorKind::kData, "partition {}, offset {}: {}", message.partition, message.offset, problem);
@@ -38,9 +36,9 @@ struct ReadPlan {
 
 class MessageStream : public BatchStream {
  public:
-  MessageStream(Consumer& consumer, TopicMemo& memo, ReadPlan plan, WireSchema columns)
+  MessageStream(Consumer& consumer, TopicState& state, ReadPlan plan, WireSchema columns)
       : consumer_(consumer),
-        memo_(memo),
+        state_(state),
         plan_(std::move(plan)),
         reading_(consumer, plan_.ranges),
         columns_(std::move(columns)),
@@ -70,7 +68,7 @@ class MessageStream : public BatchStream {
   }
 
   void take(const rd_kafka_message_t& message) {
-    if (TopicMemo::Stamp& last = memo_.last[message.partition]; message.offset > last.offset)
+    if (TopicState::Stamp& last = state_.last[message.partition]; message.offset > last.offset)
       last = {message.offset, timestamp_of(message)};
     if (slots_) {
       slots_->begin_record();
@@ -130,7 +128,7 @@ class MessageStream : public BatchStream {
   }
 
   Consumer& consumer_;
-  TopicMemo& memo_;
+  TopicState& state_;
   ReadPlan plan_;
   Consumer::Reading reading_;
   WireSchema columns_;
@@ -144,26 +142,26 @@ class MessageStream : public BatchStream {
   bool ended_ = false;
 };
 
-class TopicSource : public records::RecordSource {
+class TopicSource : public records::RecordSource, Resumable, KeyedLog {
  public:
   TopicSource(const Settings& settings, const Context& context, const Relation& relation,
-              std::shared_ptr<records::Lessons> lessons)
-      : RecordSource(context, "kafka://" + settings.servers, relation),
+              std::shared_ptr<records::InferredSchemas> schemas)
+      : RecordSource(context, {.location = "kafka://" + settings.servers,
+                               .relation = relation,
+                               .key = {settings.column("partition"), settings.column("offset")},
+                               .full_scan = Wholeness::kNever,
+                               .types_follow_values = true,
+                               .key_copies = {"_kafka_key"}}),
         settings_(settings),
         own_(message_columns(settings)),
-        key_{settings.column("partition"), settings.column("offset")},
+
         consumer_(settings, context, topic()),
         fields_(
-            relation, std::move(lessons), [this](records::FieldTypes& types) { scan(types); },
+            relation, std::move(schemas), [this](records::FieldTypes& types) { scan(types); },
             names_of(own_)) {}
 
-  SourceCapabilities capabilities() const override {
-    return {.wholeness = Wholeness::kNever,
-            .takes_sql = false,
-            .takes_memo = true,
-            .types_follow_values = true};
-  }
-  const Names& key() const override { return key_; }
+  Resumable* resumable() override { return this; }
+  KeyedLog* keyed_log() override { return this; }
 
   const Schema& columns() const override {
     if (!columns_.empty()) return columns_;
@@ -183,43 +181,45 @@ class TopicSource : public records::RecordSource {
     return columns_;
   }
 
-  std::string memo() const override {
-    TopicMemo memo = memo_;
-    memo.topic_id = consumer_.topic_id();
-    memo.fields = settings_.splits_json ? fields_.memo() : "";
+  std::string state() const override {
+    TopicState state = state_;
+    state.topic_id = consumer_.topic_id();
+    state.fields = settings_.splits_json ? fields_.text() : "";
     // This run does not keep it up to date.
-    if (row_key_.empty()) memo.agreement.reset();
-    return memo.text();
+    if (row_key_.empty()) state.agreement.reset();
+    return state.text();
   }
 
-  void resume(const std::string& memo) override {
-    if (memo.empty()) return;
-    memo_ = TopicMemo::parse(memo);
-    if (memo_.topic_id != consumer_.topic_id())
+  void resume(const std::string& state) override {
+    if (state.empty()) return;
+    state_ = TopicState::parse(state);
+    if (state_.topic_id != consumer_.topic_id())
       fail_rewritten(fmt::format("topic {} was recreated since the last run", topic()));
     check_last_messages();
-    fields_.resume(memo_.fields);
+    fields_.resume(state_.fields);
   }
 
-  std::string read_as_changes(const Names& key) override {
+  void read_changes_by(const Names& key) override {
     row_key_.clear();
     for (const std::string& name : key)
       row_key_.push_back({name, column_named(name).type, part_of(name)});
-    if (std::exchange(memo_.key, key) != key) memo_.agreement.reset();
-    return std::string(kDeletesColumn);
+    if (std::exchange(state_.key, key) != key) state_.agreement.reset();
   }
 
   Schema schema(const Query& query) override {
     Schema columns = RecordSource::schema(without_marker(query));
-    if (has_marker(query))
-      columns.push_back({std::string(kDeletesColumn), Type::of(TypeKind::kBoolean)});
+    if (has_marker(query)) columns.push_back({std::string(kDeletedColumn), Type::of(kBoolean)});
     return columns;
   }
 
   Cursor cursor(const std::string& expression) override {
-    if (expression != key_[1])
-      refuse("a topic is followed by its offsets. Drop --incremental-key, or give {}.", key_[1]);
-    return {expression, Type::integer(64), ValueKind::kOffsets};
+    if (expression != info_.key[1])
+      refuse("a topic is followed by its offsets. Drop --incremental-key, or give {}.",
+             info_.key[1]);
+    return {.expression = expression,
+            .type = Type::integer(64),
+            .kind = ValueKind::kOffsets,
+            .is_log_position = true};
   }
 
   std::optional<Bounds> bounds(const Query& query, const Cursor& /*cursor*/) override {
@@ -238,9 +238,9 @@ class TopicSource : public records::RecordSource {
     if (has_marker(query)) {
       plan.parts.push_back(Part::kDeletes);
       plan.keyed =
-          std::make_unique<KeyedMessages>(consumer_, row_key_, held, plan.ranges, memo_.agreement);
+          std::make_unique<KeyedMessages>(consumer_, row_key_, held, plan.ranges, state_.agreement);
     }
-    return std::make_unique<MessageStream>(consumer_, memo_, std::move(plan), columns);
+    return std::make_unique<MessageStream>(consumer_, state_, std::move(plan), columns);
   }
 
   std::string explain(const Query& query) const override {
@@ -260,7 +260,7 @@ class TopicSource : public records::RecordSource {
   }
 
   bool has_marker(const Query& query) const {
-    return !row_key_.empty() && !query.columns.empty() && query.columns.back() == kDeletesColumn;
+    return !row_key_.empty() && !query.columns.empty() && query.columns.back() == kDeletedColumn;
   }
 
   Query without_marker(Query query) const {
@@ -273,13 +273,13 @@ class TopicSource : public records::RecordSource {
   void check_last_messages() {
     OffsetRanges ranges;
     for (const auto& [partition, held] : consumer_.held()) {
-      const auto last = memo_.last.find(partition);
-      if (last != memo_.last.end() && last->second.offset >= held.first &&
+      const auto last = state_.last.find(partition);
+      if (last != state_.last.end() && last->second.offset >= held.first &&
           last->second.offset < held.end)
         ranges[partition] = {last->second.offset, last->second.offset + 1};
     }
     for (Consumer::Reading lasts(consumer_, ranges); const Message message = lasts.next();) {
-      if (timestamp_of(*message) != memo_.last.at(message->partition).timestamp)
+      if (timestamp_of(*message) != state_.last.at(message->partition).timestamp)
         fail_rewritten(fmt::format(
             "partition {} of topic {} has another message at offset {} than the one that was "
             "loaded: it was truncated or recreated",
@@ -307,11 +307,10 @@ class TopicSource : public records::RecordSource {
 
   Settings settings_;
   Schema own_;
-  Names key_;
   Consumer consumer_;
   records::InferredFields fields_;
   mutable Schema columns_;
-  TopicMemo memo_;
+  TopicState state_;
   std::vector<KeyColumn> row_key_;  // Empty if every message is a row.
 };
 
@@ -319,8 +318,8 @@ class TopicSource : public records::RecordSource {
 
 std::unique_ptr<Source> open_topic(const Settings& settings, const Context& context,
                                    const Relation& relation,
-                                   std::shared_ptr<records::Lessons> lessons) {
-  return std::make_unique<TopicSource>(settings, context, relation, std::move(lessons));
+                                   std::shared_ptr<records::InferredSchemas> schemas) {
+  return std::make_unique<TopicSource>(settings, context, relation, std::move(schemas));
 }
 
 }  // namespace floodmark::kafka

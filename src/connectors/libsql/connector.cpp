@@ -1,12 +1,12 @@
 #include "connectors/libsql/connector.h"
 
+#include "base/failure.h"
 #include "connectors/libsql/dialect.h"
 #include "connectors/libsql/pipeline.h"
 #include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/source.h"
-#include "core/failure.h"
-#include "core/time_text.h"
-#include "sql/state_table.h"
+#include "data/time_text.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark::libsql {
 namespace {
@@ -21,7 +21,7 @@ std::string fails_if(const std::string& condition) {
 // A load's rows are staged at once, but its statements are kept, and run in one request at the
 // commit. Where an answer is needed before, they are tried and rolled back. There is no lock: the
 // commit fails if another run's came first.
-class RemoteConnection : public sqlite::ValueConnection {
+class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
  public:
   RemoteConnection(const http::Server& server, const Context& context, Purpose purpose)
       : pipeline_(server, context, error_kind(purpose)) {}
@@ -35,7 +35,17 @@ class RemoteConnection : public sqlite::ValueConnection {
     }
   }
 
-  const Dialect& dialect() const override { return dialect_; }
+  const WriteDialect& dialect() const override { return dialect_; }
+  const LoadTraits& traits() const override {
+    // In a subquery, Turso takes a table named like an outer alias for that one, and counts the
+    // rows of a window function as changed. So such results are set aside first.
+    static const LoadTraits traits{.writes_in_transaction = false,
+                                   .adds_key_later = false,
+                                   .readers_block_writers = true,
+                                   .nests_subqueries = false};
+    return traits;
+  }
+  ServerActivity* activity() override { return this; }
   std::string location() const override { return pipeline_.location(); }
 
   std::int64_t execute(const std::string& sql) override {
@@ -98,10 +108,10 @@ class RemoteConnection : public sqlite::ValueConnection {
     SqlConnection::rename_column(table, from, to);
   }
 
-  std::string stamp(const TableName& table) override {
+  std::string ensure_identity(const TableName& table) override {
     std::string& identity = identities_[table.name];
     if (identity.empty()) identity = sqlite::new_identity();
-    execute(sqlite::stamp_statement(table, identity));
+    execute(sqlite::identity_statement(table, identity));
     return identity;
   }
 
@@ -125,15 +135,14 @@ class RemoteConnection : public sqlite::ValueConnection {
                       Completeness /*completeness*/) override {}
   void end_snapshot() override {}
 
-  void begin_load(const TableName& table) override {
-    table_ = {"", lower(table.name)};
+  void begin_load(const std::vector<TableName>& tables) override {
+    table_ = {"", lower(tables.at(0).name)};
     version_ = version();
     suffix_ = fmt::format("_{}_{}_{}", short_name(table_), version_, random_id().substr(0, 8));
     dialect_.set_staging_suffix(suffix_);
   }
 
   void ensure_schema(const std::string& /*schema*/) override {}
-  bool writes_in_transaction() const override { return false; }
 
   void stage(const std::string& sql) override {
     pipeline_.context().trace(sql);
@@ -227,7 +236,7 @@ http::Server server_of(const Uri& uri) {
 class RemoteConnector : public sqlite::ValueConnector {
  public:
   RemoteConnector(const Uri& uri, const Context& context)
-      : ValueConnector(context), server_(server_of(uri)) {}
+      : ValueConnector(context, {.loads_one_at_a_time = true}), server_(server_of(uri)) {}
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
     return std::make_unique<RemoteConnection>(server_, context(), purpose);
@@ -239,10 +248,12 @@ class RemoteConnector : public sqlite::ValueConnector {
 
 }  // namespace
 
-System system() { return {"Turso, libSQL", {"libsql"}, Wholeness::kAlways, every_strategy()}; }
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<RemoteConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"Turso, libSQL", {"libsql"}, Wholeness::kAlways, every_strategy()},
+          connector_of<RemoteConnector>,
+          ConnectorKind::Holds::kTables,
+          nullptr,
+          sqlite::without_reserved_prefix};
 }
 
 }  // namespace floodmark::libsql

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "base/failure.h"
 #include "connectors/sqlite/types.h"
 #include "connectors/sqlite/values.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/value_order.h"
+#include "data/number_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::libsql {
 namespace {
@@ -36,15 +36,15 @@ std::string RemoteDialect::literal(const Value& value) const {
 }
 
 std::string RemoteDialect::convert(const std::string& sql, const Type& from, const Type& to) const {
-  if (from.kind == TypeKind::kDate)
+  if (from.kind == kDate)
     return fmt::format("CASE WHEN length({0}) = 10 THEN {0} || ' 00:00:00' ELSE {0} END", sql);
-  if (to.kind == TypeKind::kDecimal && from.kind == TypeKind::kDecimal &&
+  if (to.kind == kDecimal && from.kind == kDecimal &&
       sqlite::affinity_of(from) != sqlite::Affinity::kText)
     refuse(
         "column {} must widen to {}, and libSQL cannot respell its floats exactly. Reload with "
         "--full-refresh.",
         sql, to.native.name);
-  if (to.kind != TypeKind::kDecimal || to.scale == 0) return sql;
+  if (to.kind != kDecimal || to.scale == 0) return sql;
   // It gets as many places as a value that is written from now on.
   return fmt::format(
       "CASE WHEN {0} GLOB '*[^0-9.-]*' OR typeof({0}) = 'real' THEN {0} "
@@ -94,7 +94,7 @@ std::string RemoteDialect::hash(const std::string& sql) const {
 }
 
 std::string RemoteDialect::bytewise(const std::string& sql, const Type& type) const {
-  return type.kind == TypeKind::kUuid ? "lower(" + sql + ")" : sql + " COLLATE BINARY";
+  return type.kind == kUuid ? "lower(" + sql + ")" : sql + " COLLATE BINARY";
 }
 
 LiteralWriter literal_writer(const WireColumn& column) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "connectors/sqlite/dialect.h"
-#include "sql/literal_rows.h"
+#include "sql/dialect/literal_rows.h"
 
 namespace floodmark::libsql {
 
@@ -26,9 +26,6 @@ class RemoteDialect : public sqlite::SqliteDialect {
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override;
   std::string exact(const std::string& sql, const Type& type) const override;
   std::string hash(const std::string& sql) const override;
-  // In a subquery, Turso takes a table named like an outer alias for that one, and counts the rows
-  // of a window function as changed. So such results are set aside first.
-  bool nests_subqueries() const override { return false; }
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override;

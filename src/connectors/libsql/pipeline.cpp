@@ -2,8 +2,8 @@
 
 #include <arrow/util/base64.h>
 
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/number_text.h"
 
 namespace floodmark::libsql {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "connectors/http/client.h"
 #include "connectors/sqlite/values.h"
-#include "sql/reader.h"
+#include "net/http_client.h"
+#include "sql/connection/reader.h"
 
 namespace floodmark::libsql {
 

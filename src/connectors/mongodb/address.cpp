@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "core/failure.h"
-#include "core/server_options.h"
+#include "base/failure.h"
+#include "base/server_options.h"
 
 namespace floodmark::mongodb {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "core/query.h"
-#include "core/uri.h"
+#include "base/uri.h"
+#include "contract/query.h"
 #include "floodmark/context.h"
 
 namespace floodmark::mongodb {

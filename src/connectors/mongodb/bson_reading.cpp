@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 #include "transform/json_text.h"
 
 namespace floodmark::mongodb {
@@ -82,20 +82,20 @@ bool append_directly(ColumnBuilder& builder, const bson_iter_t& value) {
   const Type& type = builder.type();
   const bson_type_t found = bson_iter_type(&value);
   std::int64_t micros = 0;
-  if (type.kind == TypeKind::kInteger && BSON_ITER_HOLDS_INT(&value)) {
+  if (type.kind == kInteger && BSON_ITER_HOLDS_INT(&value)) {
     builder.append_integer(bson_iter_as_int64(&value));
-  } else if (type.kind == TypeKind::kFloat && type.size == 64 &&
+  } else if (type.kind == kFloat && type.size == 64 &&
              (found == BSON_TYPE_DOUBLE ||
               (BSON_ITER_HOLDS_INT(&value) && shape_of(value) != Shape::kLargeInteger))) {
     builder.append_fixed(bson_iter_as_double(&value));
-  } else if (type.kind == TypeKind::kFloat && found == BSON_TYPE_DOUBLE &&
+  } else if (type.kind == kFloat && found == BSON_TYPE_DOUBLE &&
              static_cast<float>(bson_iter_double(&value)) == bson_iter_double(&value)) {
     builder.append_fixed(static_cast<float>(bson_iter_double(&value)));
   } else if (type.is_timestamp() && type.size != kNanosecondDigits &&
              found == BSON_TYPE_DATE_TIME &&
              !__builtin_mul_overflow(bson_iter_date_time(&value), kMillisPerSecond, &micros)) {
     builder.append_fixed(micros);
-  } else if (type.kind == TypeKind::kBinary && found == BSON_TYPE_BINARY) {
+  } else if (type.kind == kBinary && found == BSON_TYPE_BINARY) {
     builder.append_bytes(binary_of(value).second);
   } else if (found == BSON_TYPE_UTF8) {
     append_text(builder, string_of(value));
@@ -141,8 +141,7 @@ std::string plain_text(const bson_iter_t& value) {
       return Instant::from_ticks(bson_iter_date_time(&value), kMillisPerSecond).text(true);
     case Shape::kObjectId:
       return to_hex({reinterpret_cast<const char*>(bson_iter_oid(&value)), sizeof(bson_oid_t)});
-    case Shape::kUuid:
-      return canonical_text(Type::of(TypeKind::kUuid), to_hex(binary_of(value).second));
+    case Shape::kUuid: return canonical_text(Type::of(kUuid), to_hex(binary_of(value).second));
     default: {
       std::string json;
       append_json(json, value);
@@ -154,7 +153,7 @@ std::string plain_text(const bson_iter_t& value) {
 void append_value(ColumnBuilder& builder, const WireColumn& column, const bson_iter_t& value) {
   if (column.transport == Transport::kVerbatim)
     return builder.append_bytes(Document().add("v", value).bytes());
-  if (column.type.kind == TypeKind::kJson) {
+  if (column.type.kind == kJson) {
     std::string json;
     append_json(json, value);
     if (!is_utf8(json)) throw BadValue(json, "is not valid UTF-8");

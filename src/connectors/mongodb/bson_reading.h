@@ -2,8 +2,8 @@
 #pragma once
 
 #include "connectors/mongodb/document.h"
-#include "connectors/records/field_types.h"
-#include "core/cells.h"
+#include "data/cells.h"
+#include "records/field_types.h"
 
 namespace floodmark::mongodb {
 

@@ -2,15 +2,14 @@
 
 #include <simdjson.h>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::mongodb {
 namespace {
 
-using enum TypeKind;
 namespace ondemand = simdjson::ondemand;
 
 // One field that is about to be added.

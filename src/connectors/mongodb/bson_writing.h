@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/mongodb/document.h"
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark::mongodb {
 

@@ -1,6 +1,6 @@
 #include "connectors/mongodb/catalog.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::mongodb {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "connectors/mongodb/client.h"
-#include "core/source.h"
+#include "contract/source.h"
+#include "contract/table_catalog.h"
 
 namespace floodmark::mongodb {
 

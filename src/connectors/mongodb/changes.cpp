@@ -2,14 +2,14 @@
 
 #include <cmath>
 
+#include "base/failure.h"
 #include "connectors/mongodb/bson_reading.h"
 #include "connectors/mongodb/filters.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
-#include "sql/staged_rows.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
+#include "sql/write/staged_rows.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -17,26 +17,22 @@ namespace {
 constexpr std::int64_t kValuesPerFetch = 10'000;
 constexpr std::int64_t kMostFetches = 10;  // With more, one scan is quicker if there is no index.
 
-Type bytes_type() { return Type::of(TypeKind::kBinary); }
+Type bytes_type() { return Type::of(kBinary); }
 
 // `probe` is the value by which the server finds its match. The three ranks order it by its cursor.
 Schema read_columns() {
-  return {{"number", Type::integer(64)},
-          {"seen", Type::of(TypeKind::kBoolean)},
-          {"identity", bytes_type()},
-          {"probe", bytes_type()},
-          {"document", bytes_type()},
-          {"rough_rank", Type::floating(64)},
-          {"whole_rank", Type::integer(64)},
-          {"text_rank", bytes_type()},
-          {"deletes", Type::of(TypeKind::kBoolean)}};
+  return {{"number", Type::integer(64)},     {"seen", Type::of(kBoolean)},
+          {"identity", bytes_type()},        {"probe", bytes_type()},
+          {"document", bytes_type()},        {"rough_rank", Type::floating(64)},
+          {"whole_rank", Type::integer(64)}, {"text_rank", bytes_type()},
+          {"deletes", Type::of(kBoolean)}};
 }
 
 Schema held_columns() {
   return {{"id", bytes_type()},
           {"identity", bytes_type()},
           {"content", bytes_type()},
-          {"in_scope", Type::of(TypeKind::kBoolean)}};
+          {"in_scope", Type::of(kBoolean)}};
 }
 
 class OneBatch : public BatchStream {
@@ -109,10 +105,9 @@ Changes::Changes(const Client& client, const TableName& target, const LoadSpec& 
       target_(target),
       spec_(spec),
       columns_(columns),
-      fields_(names_of(spec.columns)),
+      fields_(names_of(spec.stored_columns())),
       read_(client.context(), ErrorKind::kDestination, "incoming", read_columns()),
       waiting_(typed(read_columns())) {
-  if (spec.cursor_is_hidden) fields_.pop_back();
   identity_ =
       spec.rule.one_row_per_key() ? spec.key : (spec.identity.empty() ? fields_ : spec.identity);
   read_.connection().execute(
@@ -124,10 +119,10 @@ std::string Changes::identity_of(const Document& document) const {
 }
 
 void Changes::add_read(const Document& document, const std::vector<ColumnView>& row_of,
-                       std::int64_t row, Novelty novelty) {
+                       std::int64_t row, ReadKind read_kind) {
   const bool is_keyed = spec_.rule.one_row_per_key();
   waiting_.column(0).append_fixed(waiting_.row());
-  waiting_.column(1).append_boolean(is_keyed || novelty == Novelty::kSeenBefore);
+  waiting_.column(1).append_boolean(is_keyed || read_kind == ReadKind::kOverlap);
   waiting_.column(2).append_bytes(identity_of(document));
   waiting_.column(3).append_bytes(picked(
       document, {is_keyed || !spec_.cursor ? identity_.at(0) : spec_.cursor->expression}, false));
@@ -144,7 +139,7 @@ void Changes::add_read(const Document& document, const std::vector<ColumnView>& 
     }
   }
   append_rank(waiting_, cursor, spec_.cursor ? spec_.cursor->kind : ValueKind::kText);
-  waiting_.column(8).append_boolean(spec_.marks_deletes && row_of.back().boolean(row));
+  waiting_.column(8).append_boolean(spec_.has_changes() && row_of.back().boolean(row));
   waiting_.end_row();
   if (waiting_.full()) flush_read();
 }
@@ -261,7 +256,7 @@ RowCounts Changes::visit(const Visit& visit) {
       "DESC, number DESC) > 1)");
   if (dropped > 0 && !spec_.rule.updates())
     warn_of_repeated_keys(client_.context(), dropped, spec_.key);
-  if (spec_.marks_deletes) {
+  if (spec_.has_changes()) {
     counts.deleted = each(
         "SELECT id, NULL::BLOB AS document FROM held SEMI JOIN (FROM incoming WHERE deletes) USING "
         "(identity)",

@@ -2,9 +2,9 @@
 // can touch, meet in a temporary DuckDB, as bytes.
 #pragma once
 
-#include "connectors/lake/scratch_table.h"
 #include "connectors/mongodb/client.h"
-#include "core/cells.h"
+#include "data/cells.h"
+#include "scratch/scratch_table.h"
 
 namespace floodmark::mongodb {
 
@@ -16,7 +16,7 @@ class Changes {
 
   // `document` is the row's, without a hidden cursor.
   void add_read(const Document& document, const std::vector<ColumnView>& row_of, std::int64_t row,
-                Novelty novelty);
+                ReadKind read_kind);
   // Fetches the documents held that matter. Without this, the collection counts as empty.
   void add_held();
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "core/failure.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/unreachable.h"
 
 namespace floodmark::mongodb {
 namespace {

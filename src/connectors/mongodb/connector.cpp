@@ -1,10 +1,10 @@
 #include "connectors/mongodb/connector.h"
 
+#include "base/sql_tokens.h"
 #include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/destination.h"
 #include "connectors/mongodb/source.h"
-#include "connectors/records/record_source.h"
-#include "core/sql_tokens.h"
+#include "records/record_source.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -24,7 +24,7 @@ std::size_t pipeline_start(const std::string& typed) {
              : std::string::npos;
 }
 
-class MongoConnector : public Connector {
+class MongoConnector : public Connector, TableCatalog {
  public:
   MongoConnector(const Uri& uri, const Context& context)
       : Connector(context), address_(Address::parse(uri, context)) {}
@@ -42,7 +42,7 @@ class MongoConnector : public Connector {
     return query;
   }
 
-  std::string name_elsewhere(const std::string& typed) const override {
+  std::string default_dest_table(const std::string& typed) const override {
     const auto [database, name] = collection_in(typed.substr(0, pipeline_start(typed)));
     return to_string(TableName{database, replace_all(name, ".", "_")});
   }
@@ -55,7 +55,7 @@ class MongoConnector : public Connector {
       relation.table = collection_in(typed.substr(0, pipeline_start(typed)));
       pipeline = typed.substr(pipeline_start(typed) + 1);
     }
-    return mongodb::open_source(address_, context(), relation, pipeline, lessons_);
+    return mongodb::open_source(address_, context(), relation, pipeline, schemas_);
   }
 
   std::unique_ptr<Destination> open_destination(const TableName& table) override {
@@ -64,27 +64,30 @@ class MongoConnector : public Connector {
   std::vector<TableName> loaded_tables() override {
     return loaded_collections(address_, context());
   }
-  bool has_catalog() const override { return true; }
+  TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override { return list_collections(address_, context()); }
 
  private:
   Address address_;
-  std::shared_ptr<records::Lessons> lessons_ = std::make_shared<records::Lessons>();
+  std::shared_ptr<records::InferredSchemas> schemas_ = std::make_shared<records::InferredSchemas>();
 };
+
+std::string without_forbidden_characters(std::string name, NameOf of) {
+  const bool takes_dots = of == NameOf::kTable && !name.starts_with('.');
+  return replace_all(takes_dots ? name : replace_all(name, ".", "_"), "$", "_");
+}
 
 }  // namespace
 
-System system() {
-  using enum WriteStrategy;
-  return {"MongoDB",
-          {"mongodb"},
-          Wholeness::kIfVouched,
-          {kReplace, kAppend, kMerge, kUpsert, kCdc},
-          Atomicity::kConverges};
-}
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<MongoConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"MongoDB",
+           {"mongodb"},
+           Wholeness::kIfVouched,
+           {kReplace, kAppend, kMerge, kUpsert, kCdc},
+           Atomicity::kConverges},
+          connector_of<MongoConnector>,
+          ConnectorKind::Holds::kDatabases,
+          without_forbidden_characters};
 }
 
 }  // namespace floodmark::mongodb

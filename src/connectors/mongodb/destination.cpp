@@ -1,14 +1,15 @@
 #include "connectors/mongodb/destination.h"
 
-#include "connectors/lake/stored_states.h"
+#include "base/failure.h"
+#include "base/failure_point.h"
 #include "connectors/mongodb/bson_reading.h"
 #include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/connector.h"
 #include "connectors/mongodb/journal.h"
 #include "connectors/mongodb/lease.h"
 #include "connectors/mongodb/load.h"
-#include "core/failure.h"
-#include "sql/state_table.h"
+#include "contract/stored_state_json.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -48,10 +49,8 @@ class MongoDestination : public Destination {
   }
 
   NameRules name_rules() const override { return {}; }
-  std::string location() const override { return address_.location; }
-  const TableName& table() const override { return target_.name; }
 
-  const Recalled& recall(Access access) override {
+  const TableState& load_state(Access access) override {
     if (!client_) client_.emplace(address_, context_, ErrorKind::kDestination);
     if (access == Access::kWrite) lock();
     read_state();
@@ -61,35 +60,41 @@ class MongoDestination : public Destination {
       target_.staging = {target_.name.schema, staging_prefix() + random_id()};
     }
     describe();
-    return recalled_;
+    return table_state_;
   }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     return prepare_load(client(), target_, spec, staged_);
   }
 
-  void commit(const std::vector<StoredState>& states) override {
+  void commit(const StateUpdate& update) override {
+    if (update.pages) write_pages(*update.pages);
     const bool replaces = staged_.kind == Staged::Kind::kCollection;
-    const Json next = {{"identity", identity_of(replaces ? client().describe(target_.staging)
-                                                         : client().describe(target_.name))},
-                       {"fields", staged_.fields},
-                       {"states", lake::to_json(lake::dated(states, recalled_.states))}};
+    const Json next = {
+        {"identity", identity_of(replaces ? client().describe(target_.staging)
+                                          : client().describe(target_.name))},
+        {"fields", staged_.fields},
+        {"states", stored_state::to_json(stored_state::dated(update.states, table_state_.states))}};
     const bool refills = staged_.kind == Staged::Kind::kRefill;
     if (staged_.kind == Staged::Kind::kNothing) {
+      reach(FailurePoint::kBeforeCommit, context_);
       store(next, {}, nullptr);
     } else if (!replaces && client().has_transactions() && staged_.entries <= kMostEntriesAtOnce &&
                staged_.bytes <= kMostBytesAtOnce) {
       client().transact(session_.get(), [&] {
         apply(target_.staging, refills);
         store(next, {}, session_.get());
+        reach(FailurePoint::kBeforeCommit, context_);
       });
     } else {
       Json pending = {{"staging", target_.staging.name}, {"replaces", replaces}, {"next", next}};
       if (refills) pending["refills"] = true;
       is_pending_ = true;
       store(state_.at("current"), pending, nullptr);
+      reach(FailurePoint::kBeforeCommit, context_);
       finish_pending();
     }
+    reach(FailurePoint::kAfterCommit, context_);
     drop(target_.staging);
     lease_.reset();
   }
@@ -99,7 +104,9 @@ class MongoDestination : public Destination {
     return page ? std::optional(plain_text(page->find("text").value())) : std::nullopt;
   }
 
-  void write_pages(const StatePages& added, const std::set<std::string>& kept) override {
+ private:
+  void write_pages(const PageUpdate& pages) {
+    const auto& [added, kept] = pages;
     lease_.value().check();
     const Json unused = {{"_id.page_of", target_.name.name}, {"_id.name", {{"$nin", kept}}}};
     client().write(state_name_.schema,
@@ -112,7 +119,6 @@ class MongoDestination : public Destination {
     }
   }
 
- private:
   Json page_id(const std::string& name) const {
     return {{"page_of", target_.name.name}, {"name", name}};
   }
@@ -152,10 +158,12 @@ class MongoDestination : public Destination {
     const Json& current = state_.at("current");
     const bool is_same =
         target_.entry && current.at("identity").get<std::string>() == identity_of(target_.entry);
-    recalled_ = {
-        .states = lake::states_from(current.at("states")),
-        .capabilities = capabilities_of(system(), "floodmark does not carry it out in MongoDB")};
-    for (StoredState& state : recalled_.states) {
+    table_state_ = {.location = address_.location,
+                    .name = target_.name,
+                    .states = stored_state::states_from(current.at("states")),
+                    .capabilities = capabilities_of(kind().system,
+                                                    "floodmark does not carry it out in MongoDB")};
+    for (StoredState& state : table_state_.states) {
       if (!is_same) state.checkpoint.clear();
     }
     target_.fields = is_same ? current.at("fields").get<Names>() : Names{};
@@ -163,17 +171,16 @@ class MongoDestination : public Destination {
     if (!target_.entry) return;
     const Json entry = target_.entry->json();
     if (entry.at("type") != "collection" || entry.at("options").value("capped", false))
-      recalled_.capabilities = capabilities_of({}, "it is a view, a time series or capped");
+      table_state_.capabilities = capabilities_of({}, "it is a view, a time series or capped");
     const auto first = client().find_one(target_.name, Json::object());
-    recalled_.has_rows = first.has_value();
+    table_state_.has_rows = first.has_value();
     if (first && !is_same)
       for_each_field(*first->get(), [this](const bson_iter_t& field) {
         target_.fields.emplace_back(name_of(field));
       });
-    Schema& columns = recalled_.columns.emplace();
-    for (const std::string& name : target_.fields)
-      columns.push_back({name, Type::of(TypeKind::kUntyped)});
-    if (!contains(target_.fields, "_id")) columns.push_back({"_id", Type::of(TypeKind::kUntyped)});
+    Schema& columns = table_state_.columns.emplace();
+    for (const std::string& name : target_.fields) columns.push_back({name, Type::of(kUntyped)});
+    if (!contains(target_.fields, "_id")) columns.push_back({"_id", Type::of(kUntyped)});
   }
 
   void drop_old_staging() const {
@@ -252,9 +259,9 @@ class MongoDestination : public Destination {
     Json current = state_.at("current");
     // The collection holds a part of that load, so no mark says any more which rows it has.
     if (is_same) {
-      std::vector<StoredState> states = lake::states_from(current.at("states"));
+      std::vector<StoredState> states = stored_state::states_from(current.at("states"));
       for (StoredState& state : states) state.checkpoint.clear();
-      current["states"] = lake::to_json(states);
+      current["states"] = stored_state::to_json(states);
     }
     store(current, {}, nullptr);
   }
@@ -267,7 +274,7 @@ class MongoDestination : public Destination {
   LoadTarget target_;
   TableName state_name_;
   Json state_;
-  Recalled recalled_;
+  TableState table_state_;
   Staged staged_;
   bool is_pending_ = false;
 };

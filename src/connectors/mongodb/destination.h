@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/mongodb/client.h"
-#include "core/destination.h"
+#include "contract/destination.h"
 
 namespace floodmark::mongodb {
 

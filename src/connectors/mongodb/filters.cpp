@@ -1,8 +1,8 @@
 #include "connectors/mongodb/filters.h"
 
-#include "core/failure.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "base/failure.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -70,7 +70,7 @@ Json filter_of(const Scope& scope) {
     const std::string& field = column.expression;
     std::vector<Json> cases;
     for (const Value& value : values) {
-      const bool is_boolean = column.type.kind == TypeKind::kBoolean;
+      const bool is_boolean = column.type.kind == kBoolean;
       const std::string name = orders.contains(op) ? orders.at(op) : "$eq";
       cases.push_back(
           {{field, is_boolean ? Json{{name, value.text() == "1"}} : comparison(name, value)}});

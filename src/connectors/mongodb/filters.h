@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/mongodb/document.h"
-#include "core/query.h"
+#include "contract/query.h"
 
 namespace floodmark::mongodb {
 

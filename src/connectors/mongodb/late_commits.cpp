@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/time_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -32,7 +32,7 @@ std::set<std::string> writer_ids(const Client& client) {
 
 }  // namespace
 
-std::string why_writers_are_hidden(const Client& client) {
+std::string why_transactions_are_hidden(const Client& client) {
   if (client.topology() == Topology::kSecondary)
     return "a secondary cannot see the primary's open transactions (with replicaSet and "
            "readPreference=secondary in the URI, and no directConnection, floodmark asks the "
@@ -47,14 +47,14 @@ std::string why_writers_are_hidden(const Client& client) {
   }
 }
 
-std::vector<OpenWriter> lasting_writers(const Client& client) {
+std::vector<OpenTransaction> lasting_transactions(const Client& client) {
   std::set<std::string> ids = writer_ids(client);
   for (auto pause = 10ms; !ids.empty() && pause < 200ms; pause *= 2) {
     client.context().cancel.sleep(pause);
     std::erase_if(ids,
                   [now = writer_ids(client)](const std::string& id) { return !now.contains(id); });
   }
-  std::vector<OpenWriter> writers;
+  std::vector<OpenTransaction> writers;
   writers.reserve(ids.size());
   for (const std::string& id : ids) writers.push_back({id});
   return writers;

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "connectors/mongodb/client.h"
-#include "core/source.h"
+#include "contract/source.h"
 
 namespace floodmark::mongodb {
 
 // Why the open transactions and running writes cannot be listed. Empty if they can.
-std::string why_writers_are_hidden(const Client& client);
+std::string why_transactions_are_hidden(const Client& client);
 // Waits a moment for those that are open now, and returns the rest.
-std::vector<OpenWriter> lasting_writers(const Client& client);
+std::vector<OpenTransaction> lasting_transactions(const Client& client);
 
 ServerClock clock_of(const Client& client);
 // ObjectIds are in order only to the second, so lower ones may come until that of `id` has passed.

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <set>
 
-#include "core/failure.h"
-#include "core/lock_wait.h"
-#include "core/time_text.h"
+#include "base/failure.h"
+#include "base/lock_wait.h"
+#include "data/time_text.h"
 
 namespace floodmark::mongodb {
 namespace {

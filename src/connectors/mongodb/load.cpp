@@ -1,11 +1,11 @@
 #include "connectors/mongodb/load.h"
 
+#include "base/failure.h"
 #include "connectors/mongodb/bson_reading.h"
 #include "connectors/mongodb/bson_writing.h"
 #include "connectors/mongodb/bulk_writer.h"
 #include "connectors/mongodb/changes.h"
-#include "core/failure.h"
-#include "sql/table_plan.h"
+#include "sql/write/table_plan.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -55,20 +55,19 @@ class MongoLoad : public Load {
             "MongoDB would take the name \"{}\" for a path or an operator. Rename it in --select.",
             name);
     }
-    fields_ = names_of(spec_.columns);
-    if (spec_.cursor_is_hidden) fields_.pop_back();
+    fields_ = names_of(spec_.stored_columns());
     plan_fields();
     if (!target.entry) layout_.creates = "collection " + to_string(target.name);
   }
 
   const LoadLayout& layout() const override { return layout_; }
 
-  void write(BatchStream& rows, Novelty novelty) override {
+  void write(BatchStream& rows, ReadKind read_kind) override {
     start();
     const bool must_pick =
         spec_.rule.one_row_per_key() && !spec_.key.empty() && !spec_.key_is_declared;
     const bool is_compared =
-        replaces_ ? must_pick : spec_.rule.one_row_per_key() || novelty == Novelty::kSeenBefore;
+        replaces_ ? must_pick : spec_.rule.one_row_per_key() || read_kind == ReadKind::kOverlap;
     const Document document;
     while (const Batch batch = rows.next()) {
       if (is_compared && !changes_) changes_.emplace(client_, target_.name, spec_, layout_.columns);
@@ -76,7 +75,7 @@ class MongoLoad : public Load {
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++counts_.read) {
         fill(document, views, row);
         counts_.inserted += is_compared ? 0 : 1;
-        is_compared ? changes_->add_read(document, views, row, novelty)
+        is_compared ? changes_->add_read(document, views, row, read_kind)
                     : stage_document(std::nullopt, &document);
       }
     }
@@ -112,7 +111,7 @@ class MongoLoad : public Load {
     for (const std::string& name : spec_.start_over ? Names{} : target_.fields) {
       if (!known) known.emplace();
       if (name != "_id" || contains(fields_, name))
-        known->columns.push_back({name, Type::of(TypeKind::kUntyped)});
+        known->columns.push_back({name, Type::of(kUntyped)});
     }
     const auto as_it_is = [](Column column) {
       column.type.native.name = to_string(column.type);

@@ -1,7 +1,7 @@
 #include "connectors/mongodb/read_view.h"
 
-#include "core/failure.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/unreachable.h"
 
 namespace floodmark::mongodb {
 namespace {

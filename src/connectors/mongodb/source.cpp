@@ -4,9 +4,9 @@
 #include "connectors/mongodb/filters.h"
 #include "connectors/mongodb/late_commits.h"
 #include "connectors/mongodb/read_view.h"
-#include "connectors/records/record_source.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
+#include "records/record_source.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -106,46 +106,44 @@ std::optional<ValueKind> class_of(const bson_iter_t& value) {
   }
 }
 
-class MongoSource : public records::RecordSource {
+class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
  public:
   MongoSource(const Address& address, const Context& context, const Relation& relation,
-              const std::string& pipeline, std::shared_ptr<records::Lessons> lessons)
-      : RecordSource(context, address.location, relation),
+              const std::string& pipeline, std::shared_ptr<records::InferredSchemas> schemas)
+      : RecordSource(
+            context,
+            {.location = address.location, .relation = relation, .types_follow_values = true}),
         stages_(stages_of(pipeline, relation)),
         client_(address, context, ErrorKind::kSource),
         is_view_(find_type() != "collection"),
         view_(client_, relation.table, is_view_),
-        fields_(relation, std::move(lessons), [this](records::FieldTypes& types) { scan(types); }) {
-    if (stages_.empty() && !is_view_) key_ = {"_id"};
+        fields_(relation, std::move(schemas), [this](records::FieldTypes& types) { scan(types); }) {
+    if (stages_.empty() && !is_view_) info_.key = {"_id"};
+    if (!stages_.empty()) info_.full_scan = Wholeness::kNever;
   }
 
-  SourceCapabilities capabilities() const override {
-    return {.wholeness = stages_.empty() ? Wholeness::kIfVouched : Wholeness::kNever,
-            .takes_sql = false,
-            .takes_memo = true,
-            .types_follow_values = true};
-  }
-  const Names& key() const override { return key_; }
+  Resumable* resumable() override { return this; }
+  OpenTransactions* transactions() override { return this; }
 
   // The fields; and on a second line, how far into the oplog the reads have seen.
-  std::string memo() const override {
-    const std::string fields = fields_.memo();
+  std::string state() const override {
+    const std::string fields = fields_.text();
     return view_.time() == 0 ? fields : fmt::format("{}\n{}", fields, view_.time());
   }
 
-  void resume(const std::string& memo) override {
-    const std::size_t end = memo.find('\n');
-    fields_.resume(memo.substr(0, end));
+  void resume(const std::string& state) override {
+    const std::size_t end = state.find('\n');
+    fields_.resume(state.substr(0, end));
     if (end != std::string::npos)
-      view_.start_after(std::strtoull(memo.substr(end + 1).c_str(), nullptr, 10));
+      view_.start_after(std::strtoull(state.substr(end + 1).c_str(), nullptr, 10));
   }
 
   const Schema& columns() const override {
     if (!columns_.empty()) return columns_;
     columns_ = fields_.columns();
-    if (find_column(columns_, "_id") == nullptr && (!key_.empty() || columns_.empty()) &&
+    if (find_column(columns_, "_id") == nullptr && (!info_.key.empty() || columns_.empty()) &&
         !fields_.is_closed())
-      columns_.insert(columns_.begin(), {"_id", Type::of(TypeKind::kUntyped)});
+      columns_.insert(columns_.begin(), {"_id", Type::of(kUntyped)});
     for (auto& [name, type] : columns_) {
       if (!fields_.is_typed(name))
         type.native = {std::string(kEngine), to_string(type), NativeType::Reach::kVerbatim};
@@ -190,18 +188,21 @@ class MongoSource : public records::RecordSource {
     }
   }
 
-  std::vector<OpenWriter> open_writers() override {
+  std::vector<OpenTransaction> open_transactions() override {
     if (newest_id_) wait_out_second_of(client_, *newest_id_);
-    return risk().empty() ? lasting_writers(client_) : std::vector<OpenWriter>{};
+    return risk().empty() ? lasting_transactions(client_) : std::vector<OpenTransaction>{};
   }
   std::string late_commit_risk(const Cursor& /*cursor*/) override { return risk(); }
   std::optional<ServerClock> clock() override { return clock_of(client_); }
 
   // The reads must see what a writer that is no longer open has committed, and all that another run
   // has loaded before this one got the lock.
-  void begin_snapshot(Completeness /*completeness*/) override { view_.catch_up(); }
-  // A collection that was dropped during the run reads as empty, with no error.
-  void end_snapshot() override { find_type(); }
+  std::unique_ptr<ReadSnapshot> begin(Completeness /*completeness*/) override {
+    view_.catch_up();
+    // A collection that was dropped during the run reads as empty, with no error.
+    return std::make_unique<PlainReads>(std::bind_front(&MongoSource::read, this),
+                                        [this] { find_type(); });
+  }
 
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
     return std::make_unique<DocumentStream>(run(read_stages(query), query), context(), fields_,
@@ -220,7 +221,7 @@ class MongoSource : public records::RecordSource {
   }
 
   const std::string& risk() {
-    if (!risk_) risk_ = why_writers_are_hidden(client_);
+    if (!risk_) risk_ = why_transactions_are_hidden(client_);
     return *risk_;
   }
 
@@ -249,8 +250,8 @@ class MongoSource : public records::RecordSource {
     const Json reply = client_.run(
         name.schema, {{"listCollections", 1}, {"nameOnly", true}, {"authorizedCollections", true}});
     for (const Json& entry : reply.at("cursor").at("firstBatch")) known.push_back(entry.at("name"));
-    fail(ErrorKind::kSource, "collection {} does not exist in {}.{}", to_string(name), location(),
-         suggestion(name.name, known));
+    fail(ErrorKind::kSource, "collection {} does not exist in {}.{}", to_string(name),
+         info_.location, suggestion(name.name, known));
   }
 
   Documents run(const Json& stages, const Query& query) const {
@@ -347,7 +348,7 @@ class MongoSource : public records::RecordSource {
   bool is_view_;
   mutable ReadView view_;
   records::InferredFields fields_;
-  Names key_;
+
   mutable Schema columns_;
   std::optional<Value> newest_id_;
   std::optional<std::string> risk_;
@@ -357,9 +358,9 @@ class MongoSource : public records::RecordSource {
 
 std::unique_ptr<Source> open_source(const Address& address, const Context& context,
                                     Relation relation, const std::string& pipeline,
-                                    std::shared_ptr<records::Lessons> lessons) {
+                                    std::shared_ptr<records::InferredSchemas> schemas) {
   relation.table = address.resolve(relation.table);
-  return std::make_unique<MongoSource>(address, context, relation, pipeline, std::move(lessons));
+  return std::make_unique<MongoSource>(address, context, relation, pipeline, std::move(schemas));
 }
 
 }  // namespace floodmark::mongodb

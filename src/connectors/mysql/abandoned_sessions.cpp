@@ -1,6 +1,6 @@
 #include "connectors/mysql/abandoned_sessions.h"
 
-#include "core/lock_wait.h"
+#include "base/lock_wait.h"
 
 namespace floodmark::mysql {
 

@@ -1,25 +1,25 @@
 #include "connectors/mysql/catalog.h"
 
+#include "base/failure.h"
 #include "connectors/mysql/ddl.h"
 #include "connectors/mysql/types.h"
-#include "core/failure.h"
 
 namespace floodmark::mysql {
 namespace {
 
-constexpr std::string_view kStampPrefix = "floodmark:";
-constexpr std::size_t kStampLength = kStampPrefix.size() + 32;
+constexpr std::string_view kIdentityPrefix = "floodmark:";
+constexpr std::size_t kStampLength = kIdentityPrefix.size() + 32;
 
 std::vector<Row> ask(SqlConnection& connection, std::string_view list, std::string_view view,
                      const TableName& table, std::string_view rest = "") {
-  const Dialect& dialect = connection.dialect();
+  const WriteDialect& dialect = connection.dialect();
   return connection.query(fmt::format(
       "SELECT {} FROM information_schema.{} WHERE table_schema = {} AND table_name = {}{}", list,
       view, dialect.text_literal(table.schema), dialect.text_literal(table.name), rest));
 }
 
 std::string identity_in(const std::string& comment) {
-  const auto at = comment.find(kStampPrefix);
+  const auto at = comment.find(kIdentityPrefix);
   return at == std::string::npos ? "" : comment.substr(at, kStampLength);
 }
 
@@ -49,9 +49,9 @@ Names add_columns(SqlConnection& connection, const TableName& name, Purpose purp
          .generated = contains(extra, " generated") || numbers_rows,
          .default_sql = counts ? connection.dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
     StoredColumn& column = table.columns.back();
-    column.is_fixed = column.type.kind == TypeKind::kTimestampTz ||
+    column.is_fixed = column.type.kind == kTimestampTz ||
                       contains(lower(extra + cell(row, 5)), "current_timestamp") ||
-                      (column.type.kind == TypeKind::kText && contains(indexed, column.name));
+                      (column.type.kind == kText && contains(indexed, column.name));
     const std::string collation = cell(row, 2);
     table.has_collations = table.has_collations || (row[2] && !collation.ends_with("_0900_bin") &&
                                                     !collation.ends_with("_nopad_bin"));
@@ -60,7 +60,7 @@ Names add_columns(SqlConnection& connection, const TableName& name, Purpose purp
 }
 
 void add_references(SqlConnection& connection, const TableName& name, TableInfo& table) {
-  const Dialect& dialect = connection.dialect();
+  const WriteDialect& dialect = connection.dialect();
   for (const Row& row : connection.query(
            fmt::format("SELECT constraint_schema, table_name, constraint_name, delete_rule NOT IN "
                        "('RESTRICT', 'NO ACTION'), update_rule NOT IN ('RESTRICT', 'NO ACTION') "
@@ -130,12 +130,12 @@ TableFacts facts(SqlConnection& connection, const TableName& table) {
   return facts_in(ask(connection, "table_rows, data_length", "tables", table).at(0), indexed);
 }
 
-std::string stamp(SqlConnection& connection, const TableName& table) {
+std::string ensure_identity(SqlConnection& connection, const TableName& table) {
   const std::string comment = cell(ask(connection, "table_comment", "tables", table).at(0), 0);
   std::string identity = identity_in(comment);
   if (!identity.empty()) return identity;
-  identity = std::string(kStampPrefix) + random_id();
-  const Dialect& dialect = connection.dialect();
+  identity = std::string(kIdentityPrefix) + random_id();
+  const WriteDialect& dialect = connection.dialect();
   connection.execute(fmt::format("ALTER TABLE {} COMMENT = {}", dialect.table(table),
                                  dialect.text_literal(trim(comment + " " + identity))));
   return identity;
@@ -143,7 +143,7 @@ std::string stamp(SqlConnection& connection, const TableName& table) {
 
 // MODIFY takes a column's whole definition, so all but the type is given back as the server has it.
 void widen(SqlConnection& connection, const TableName& table, const Widening& widening) {
-  const Dialect& dialect = connection.dialect();
+  const WriteDialect& dialect = connection.dialect();
   const std::string name = dialect.quote(widening.column);
   const auto without_collation = [](const std::string& type) {
     return type.substr(0, type.rfind(" COLLATE "));
@@ -161,7 +161,7 @@ void widen(SqlConnection& connection, const TableName& table, const Widening& wi
     const std::string& type = widening.to.native.name;
     std::string rest = line.substr(start.size());
     for (const std::string_view clause : {" CHARACTER SET ", " COLLATE "}) {
-      if (widening.to.kind != TypeKind::kText && rest.starts_with(clause))
+      if (widening.to.kind != kText && rest.starts_with(clause))
         rest.erase(0, rest.find(' ', clause.size()));
     }
     const bool names_collation = contains(rest, " COLLATE ") ||

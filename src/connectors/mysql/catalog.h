@@ -11,7 +11,7 @@ std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& tab
 std::vector<TableName> tables(SqlConnection& connection);
 std::vector<ListedTable> list_tables(SqlConnection& connection);
 TableFacts facts(SqlConnection& connection, const TableName& table);
-std::string stamp(SqlConnection& connection, const TableName& table);
+std::string ensure_identity(SqlConnection& connection, const TableName& table);
 void widen(SqlConnection& connection, const TableName& table, const Widening& widening);
 
 // Its name as stored, or nothing if there is no such table.

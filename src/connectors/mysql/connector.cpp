@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "base/failure.h"
+#include "base/lock_wait.h"
 #include "connectors/mysql/abandoned_sessions.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/ddl.h"
@@ -9,31 +11,12 @@
 #include "connectors/mysql/literals.h"
 #include "connectors/mysql/open_transactions.h"
 #include "connectors/mysql/row_stream.h"
-#include "core/failure.h"
-#include "core/lock_wait.h"
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 namespace {
 
-// The sessions in which one run loads, on the server that it reads from.
-class OwnLoads {
- public:
-  void add(std::int64_t session) {
-    const std::scoped_lock lock(mutex_);
-    sessions_.insert(session);
-  }
-  std::set<std::int64_t> sessions() {
-    const std::scoped_lock lock(mutex_);
-    return sessions_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::set<std::int64_t> sessions_;
-};
-
-class MySqlConnection : public SqlConnection {
+class MySqlConnection : public SqlConnection, ServerActivity {
  public:
   MySqlConnection(Settings settings, const Context& context, Purpose purpose,
                   std::shared_ptr<OwnLoads> loads, std::shared_ptr<AbandonedSessions> abandoned)
@@ -60,7 +43,17 @@ class MySqlConnection : public SqlConnection {
     }
   }
 
-  const Dialect& dialect() const override { return dialect_; }
+  const WriteDialect& dialect() const override { return dialect_; }
+  const LoadTraits& traits() const override {
+    static const LoadTraits traits{.capabilities = capabilities_of(kind().system),
+                                   .ddl_commits = true,
+                                   .adds_key_later = false,
+                                   .has_row_ids = false,
+                                   .nests_subqueries = false,
+                                   .has_on_conflict = false};
+    return traits;
+  }
+  ServerActivity* activity() override { return this; }
   std::string location() const override { return session_.location(); }
 
   std::int64_t execute(const std::string& sql) override {
@@ -108,7 +101,9 @@ class MySqlConnection : public SqlConnection {
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
   }
-  std::string stamp(const TableName& table) override { return mysql::stamp(*this, table); }
+  std::string ensure_identity(const TableName& table) override {
+    return mysql::ensure_identity(*this, table);
+  }
   void widen(const TableName& table, const Widening& widening) override {
     mysql::widen(*this, table, widening);
   }
@@ -119,8 +114,8 @@ class MySqlConnection : public SqlConnection {
     execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
   }
 
-  std::vector<OpenWriter> open_writers() override {
-    return mysql::open_writers(session_, loads_->sessions());
+  std::vector<OpenTransaction> open_transactions() override {
+    return mysql::open_transactions(session_, loads_->sessions(server_name()));
   }
   std::string late_commit_risk(const TableName* table, const std::string& /*select*/,
                                const Cursor& /*cursor*/) override {
@@ -137,11 +132,10 @@ class MySqlConnection : public SqlConnection {
     return ServerClock{parse_integer(cell(row, 0)), try_parse_integer(cell(row, 1)).value_or(0)};
   }
 
-  DestinationCapabilities capabilities() const override { return capabilities_of(system()); }
-
   // The lock is the session's, so it outlasts the commits that DDL makes.
-  void begin_load(const TableName& table) override {
-    loads_->add(session_.id());
+  void begin_load(const std::vector<TableName>& tables) override {
+    const TableName& table = tables.at(0);
+    loads_->add_session(server_name(), session_.id());
     lock_ = dialect_.text_literal("floodmark " + short_name(table));
     for (LockWait wait(session_.context());
          strings(fmt::format("SELECT GET_LOCK({}, 0)", lock_)).at(0) != "1";) {
@@ -184,7 +178,7 @@ class MySqlConnection : public SqlConnection {
   void exchange(const TableName& built, const TableName& table) override {
     const auto references = inspect(table).value().references;
     if (!references.empty())
-      refuse("table {} must be made anew, but {} refers to it. Change it by hand.",
+      refuse("table {} must be recreated, but {} refers to it. Change it by hand.",
              to_string(table), references[0].from_table);
     const std::string old = dialect_.table({table.schema, "_floodmark_old_" + short_name(table)});
     execute("DROP TABLE IF EXISTS " + old);
@@ -206,11 +200,13 @@ class MySqlConnection : public SqlConnection {
   }
 
  private:
+  std::string server_name() const { return settings_.endpoint.text() + " " + settings_.socket; }
+
   Settings settings_;
   Purpose purpose_;
   Session session_;
   Server server_;
-  const Dialect& dialect_;
+  const WriteDialect& dialect_;
   std::shared_ptr<OwnLoads> loads_;
   std::shared_ptr<AbandonedSessions> abandoned_;
   std::string lock_;
@@ -223,36 +219,36 @@ class MySqlConnector : public SqlConnector {
       : SqlConnector(context), settings_(Settings::parse(uri)) {}
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
-    return std::make_unique<MySqlConnection>(settings_, context(), purpose, loads_, abandoned_);
+    return std::make_unique<MySqlConnection>(settings_, context(), purpose, own_loads_, abandoned_);
   }
 
   NameRules name_rules() const override { return {.max_bytes = 64, .ignores_case = true}; }
 
-  void expect_writes(const Connector& writer) override {
-    const auto* other = dynamic_cast<const MySqlConnector*>(&writer);
-    if (other != nullptr && other->settings_.endpoint.text() == settings_.endpoint.text() &&
-        other->settings_.socket == settings_.socket)
-      loads_ = other->loads_;
-  }
-
  private:
   Settings settings_;
-  std::shared_ptr<OwnLoads> loads_ = std::make_shared<OwnLoads>();
+
   std::shared_ptr<AbandonedSessions> abandoned_ = std::make_shared<AbandonedSessions>();
 };
 
-}  // namespace
-
-System system() {
-  return {"MySQL, MariaDB",
-          {"mysql", "mariadb"},
-          Wholeness::kAlways,
-          every_strategy(),
-          Atomicity::kRows};
+// MySQL's names take no character of four bytes, and no space at the end.
+std::string without_forbidden_characters(std::string name, NameOf /*of*/) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (static_cast<unsigned char>(name[at]) >= 0xF0) name.replace(at, 4, "_");
+  }
+  return name.substr(0, name.find_last_not_of(" \t\r\n") + 1);
 }
 
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<MySqlConnector>(uri, context);
+}  // namespace
+
+ConnectorKind kind() {
+  return {{"MySQL, MariaDB",
+           {"mysql", "mariadb"},
+           Wholeness::kAlways,
+           every_strategy(),
+           Atomicity::kRows},
+          connector_of<MySqlConnector>,
+          ConnectorKind::Holds::kDatabases,
+          without_forbidden_characters};
 }
 
 }  // namespace floodmark::mysql

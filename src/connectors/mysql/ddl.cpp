@@ -2,10 +2,10 @@
 
 #include <mysqld_error.h>
 
+#include "base/failure.h"
+#include "base/sql_tokens.h"
 #include "connectors/mysql/types.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/sql_tokens.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 namespace {

@@ -1,15 +1,13 @@
 #include "connectors/mysql/dialect.h"
 
+#include "base/failure.h"
 #include "connectors/mysql/types.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::mysql {
 namespace {
-
-using enum TypeKind;
 
 constexpr int kKeyCharacters = 768;  // InnoDB's 3,072 bytes.
 
@@ -21,7 +19,7 @@ std::string time_literal(const Instant& instant) {
   return fmt::format("TIMESTAMP '{}'", instant.text(false));
 }
 
-class MySqlDialect : public Dialect {
+class MySqlDialect : public WriteDialect {
  public:
   MySqlDialect(std::string exact_collation, bool has_vectors)
       : collation_(std::move(exact_collation)), has_vectors_(has_vectors) {}
@@ -40,13 +38,14 @@ class MySqlDialect : public Dialect {
       return fmt::format("{:.16e}", parse_double(value.text()));
     if (is_temporal(value.kind()) && value.kind() != ValueKind::kDate)
       return time_literal(Instant::parse(value.text()));
-    return Dialect::literal(value);
+    return WriteDialect::literal(value);
   }
 
   std::string interval_parameter(const std::optional<std::string>& flag, End end) const override {
     if (!flag) return end == End::kLow ? "'0000-01-01 00:00:00'" : "'9999-12-31 23:59:59.999999'";
     const auto instant = contains(*flag, ":") ? Instant::try_parse(*flag) : std::nullopt;
-    return instant ? text_literal(instant->text(false)) : Dialect::interval_parameter(flag, end);
+    return instant ? text_literal(instant->text(false))
+                   : WriteDialect::interval_parameter(flag, end);
   }
 
   Type stored_type(const Type& type) const override {
@@ -62,7 +61,7 @@ class MySqlDialect : public Dialect {
   }
 
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
-    if (cursor.kind == ValueKind::kText) return Dialect::comparable(sql, cursor);
+    if (cursor.kind == ValueKind::kText) return WriteDialect::comparable(sql, cursor);
     if (cursor.type.kind != kText) return sql;
     return fmt::format("CAST({} AS {})", sql, is_temporal(cursor.kind) ? "DATETIME(6)" : "DOUBLE");
   }
@@ -110,9 +109,7 @@ class MySqlDialect : public Dialect {
     }
     return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", join(parts));
   }
-  bool has_row_ids() const override { return false; }
 
-  std::string unless_present() const override { return ""; }
   std::string update(const std::string& table, const Assignments& assignments,
                      const std::string& joined, const std::string& condition) const override {
     return fmt::format("UPDATE {} AS t{} SET {}{}", table, joined.empty() ? "" : ", " + joined,
@@ -122,9 +119,6 @@ class MySqlDialect : public Dialect {
     return condition.empty() ? "DELETE FROM " + table
                              : fmt::format("DELETE t FROM {} AS t WHERE {}", table, condition);
   }
-  bool nests_subqueries() const override { return false; }
-  bool ddl_commits() const override { return true; }
-  bool adds_key_later() const override { return false; }
 
   std::string prepare_staging(const TableName& staging, const Schema& key) const override {
     return index(staging, key);
@@ -133,6 +127,8 @@ class MySqlDialect : public Dialect {
                             const std::string& /*valid_to*/) const override {
     return index(target, key);
   }
+
+  Names key_aliases() const override { return {"_rowid"}; }
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override {
@@ -164,7 +160,7 @@ class MySqlDialect : public Dialect {
 
 }  // namespace
 
-const Dialect& dialect(const Server& server) {
+const WriteDialect& dialect(const Server& server) {
   // In plain utf8mb4_bin, 'a' equals 'a '.
   static const MySqlDialect mysql8("utf8mb4_0900_bin", false);
   static const MySqlDialect mysql9("utf8mb4_0900_bin", true);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "connectors/mysql/server.h"
-#include "sql/dialect.h"
+#include "sql/dialect/write_dialect.h"
 
 namespace floodmark::mysql {
 
-const Dialect& dialect(const Server& server);
+const WriteDialect& dialect(const Server& server);
 
 // Adds a string in quotes, for the sql_mode that configure() sets.
 void append_quoted(std::string& sql, std::string_view bytes);

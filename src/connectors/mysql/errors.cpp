@@ -4,7 +4,7 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::mysql {
 namespace {

@@ -2,18 +2,16 @@
 
 #include <cmath>
 
+#include "base/failure.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/types.h"
 #include "connectors/mysql/vectors.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::mysql {
 namespace {
-
-using enum TypeKind;
 
 void append_float(std::string& sql, const ColumnView& cells, std::int64_t row) {
   const double value = cells.floating(row);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/literal_rows.h"
+#include "sql/dialect/literal_rows.h"
 
 namespace floodmark::mysql {
 

@@ -4,18 +4,18 @@
 
 #include <random>
 
+#include "base/failure.h"
+#include "base/lock_wait.h"
 #include "connectors/mysql/dialect.h"
-#include "core/failure.h"
-#include "core/lock_wait.h"
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 namespace {
 
 // InnoDB answers from a copy, which it renews only if no one has asked for 100 ms. The copy is
 // fresh if it shows the very statement that asks. Then the result is set.
-std::optional<std::vector<OpenWriter>> ask_once(Session& session,
-                                                const std::set<std::int64_t>& own) {
+std::optional<std::vector<OpenTransaction>> ask_once(Session& session,
+                                                     const std::set<std::int64_t>& own) {
   session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
   const std::vector<Row> rows = session.query(fmt::format(
       "SELECT trx_query LIKE '%{}%', trx_mysql_thread_id, trx_started, trx_is_read_only OR "
@@ -24,7 +24,7 @@ std::optional<std::vector<OpenWriter>> ask_once(Session& session,
   session.execute("ROLLBACK");
   if (std::ranges::none_of(rows, [](const Row& row) { return cell(row, 0) == "1"; }))
     return std::nullopt;
-  std::vector<OpenWriter> writers;
+  std::vector<OpenTransaction> writers;
   for (const Row& row : rows) {
     const std::int64_t thread = parse_integer(cell(row, 1));
     // A prepared transaction that its session has left has no thread.
@@ -35,8 +35,8 @@ std::optional<std::vector<OpenWriter>> ask_once(Session& session,
 }
 
 // A statement takes its NOW() when it starts, but InnoDB lists it only once it has its table locks.
-std::vector<OpenWriter> waiting_for_tables(Session& session) {
-  std::vector<OpenWriter> writers;
+std::vector<OpenTransaction> waiting_for_tables(Session& session) {
+  std::vector<OpenTransaction> writers;
   for (const Row& row :
        session.query("SELECT id FROM information_schema.processlist WHERE (state LIKE 'Waiting for "
                      "%lock' OR state = 'Waiting for table flush') AND info NOT LIKE 'SELECT%'"))
@@ -90,10 +90,11 @@ std::string late_commit_risk(Session& session, const Server& server, const Table
   return engine.empty() ? "" : fmt::format("{} does not show its open transactions", engine);
 }
 
-std::vector<OpenWriter> open_writers(Session& session, const std::set<std::int64_t>& own) {
+std::vector<OpenTransaction> open_transactions(Session& session,
+                                               const std::set<std::int64_t>& own) {
   try {
     // First, so that a statement that gets its locks in between is in one list or the other.
-    const std::vector<OpenWriter> waiting = waiting_for_tables(session);
+    const std::vector<OpenTransaction> waiting = waiting_for_tables(session);
     for (LockWait wait(session.context());;) {
       if (auto writers = ask_once(session, own)) {
         writers->insert(writers->end(), waiting.begin(), waiting.end());

@@ -9,7 +9,7 @@
 namespace floodmark::mysql {
 
 // As in Source, leaving out the sessions `own`. None if this user may not ask.
-std::vector<OpenWriter> open_writers(Session& session, const std::set<std::int64_t>& own);
+std::vector<OpenTransaction> open_transactions(Session& session, const std::set<std::int64_t>& own);
 
 // As in SqlReader.
 std::string late_commit_risk(Session& session, const Server& server, const TableName* table);

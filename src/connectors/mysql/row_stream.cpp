@@ -1,16 +1,14 @@
 #include "connectors/mysql/row_stream.h"
 
+#include "base/failure.h"
 #include "connectors/mysql/types.h"
 #include "connectors/mysql/vectors.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::mysql {
 namespace {
-
-using enum TypeKind;
 
 // Where the library puts one column of the row that it has fetched.
 struct Slot {

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <mysqld_error.h>
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/unreachable.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 namespace {

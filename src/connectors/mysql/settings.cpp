@@ -1,7 +1,7 @@
 #include "connectors/mysql/settings.h"
 
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 namespace {

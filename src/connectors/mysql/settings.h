@@ -1,7 +1,7 @@
 // What a mysql:// URI says.
 #pragma once
 
-#include "core/server_options.h"
+#include "base/server_options.h"
 
 namespace floodmark::mysql {
 

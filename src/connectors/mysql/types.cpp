@@ -2,12 +2,11 @@
 
 #include <map>
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::mysql {
 namespace {
 
-using enum TypeKind;
 using Reach = NativeType::Reach;
 
 constexpr std::string_view kEngine = "mysql";

@@ -3,7 +3,7 @@
 
 #include <mysql.h>
 
-#include "core/type.h"
+#include "data/type.h"
 
 namespace floodmark::mysql {
 

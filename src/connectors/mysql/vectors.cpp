@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/text.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql {
 

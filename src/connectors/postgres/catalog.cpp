@@ -1,9 +1,9 @@
 #include "connectors/postgres/catalog.h"
 
+#include "base/failure.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/types.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -35,7 +35,7 @@ std::vector<Type> ask_types(Queries& session, const Names& pairs) {
     types.push_back(parse_type(cell(row, 0), cell(row, 2) == "t" ? built_in : Reach::kLocal));
     if (is_money(types.back()))
       types.back() = money_type(static_cast<int>(parse_integer(cell(row, 4))));
-    if (cell(row, 1) == "t") types.back().kind = TypeKind::kEnum;
+    if (cell(row, 1) == "t") types.back().kind = kEnum;
   }
   return types;
 }

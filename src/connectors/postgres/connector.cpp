@@ -1,5 +1,6 @@
 #include "connectors/postgres/connector.h"
 
+#include "base/failure.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/copy_decoder.h"
 #include "connectors/postgres/copy_encoder.h"
@@ -7,8 +8,7 @@
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/held_snapshot.h"
 #include "connectors/postgres/late_commits.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -52,17 +52,24 @@ std::string with_text_columns(const std::string& sql, const WireSchema& columns)
   return reshaped(sql, names, values);
 }
 
-class PostgresConnection : public SnapshotGuest {
+class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity {
  public:
   PostgresConnection(std::shared_ptr<Server> server, const Context& context, Purpose purpose,
-                     Badge badge)
+                     LockId lock_id)
       : server_(std::move(server)),
-        badge_(badge),
+        lock_id_(lock_id),
         purpose_(purpose),
         session_(server_, context, purpose) {}
 
-  const Dialect& dialect() const override { return postgres::dialect(); }
+  const WriteDialect& dialect() const override { return postgres::dialect(); }
   std::string location() const override { return session_.location(); }
+  const LoadTraits& traits() const override {
+    static const LoadTraits traits{
+        .reads_beside = true, .takes_parts = true, .chains_updates = true};
+    return traits;
+  }
+  SnapshotSharing* sharing() override { return this; }
+  ServerActivity* activity() override { return this; }
 
   std::int64_t execute(const std::string& sql) override {
     return try_parse_integer(PQcmdTuples(session_.run(sql).get())).value_or(0);
@@ -106,7 +113,7 @@ class PostgresConnection : public SnapshotGuest {
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
   }
-  std::string stamp(const TableName& table) override {
+  std::string ensure_identity(const TableName& table) override {
     return strings("SELECT " + oid_of(table)).at(0);
   }
 
@@ -128,8 +135,9 @@ class PostgresConnection : public SnapshotGuest {
     }
     if (!stays_in_snapshot_) SqlConnection::end_snapshot();
   }
-  void stay_in_snapshot(const std::string& snapshot, const SnapshotTerms& terms) override {
-    postgres::join_snapshot(session_, snapshot, snapshot_ = terms);
+  void join(const std::string& shared) override {
+    const auto [snapshot, terms] = parse_shared(shared);
+    join_snapshot(session_, snapshot, snapshot_ = terms);
     stays_in_snapshot_ = true;
   }
   bool renew() override {
@@ -141,28 +149,19 @@ class PostgresConnection : public SnapshotGuest {
     auto other = spare_.borrow([this] {
       return std::make_unique<PostgresConnection>(
           server_, session_.context(), purpose_ == Purpose::kSource ? purpose_ : Purpose::kInspect,
-          badge_);
+          lock_id_);
     });
-    postgres::join_snapshot(dynamic_cast<PostgresConnection&>(*other).session_,
-                            export_snapshot(session_), snapshot_);
+    join_snapshot(static_cast<PostgresConnection&>(*other).session_, export_snapshot(session_),
+                  snapshot_);
     return other;
   }
 
-  // After a space, if the table can be locked by its name.
-  std::string share_snapshot() override {
-    return (snapshot_.table ? " " : "") + export_snapshot(session_);
-  }
-  void join_snapshot(const TableName* table, const std::string& shared,
-                     Completeness completeness) override {
-    postgres::join_snapshot(
-        session_, std::string(trim(shared)),
-        {shared.starts_with(' ') ? std::optional(*table) : std::nullopt, completeness});
-  }
+  std::string share() override { return shared_text(export_snapshot(session_), snapshot_.table); }
 
   Names slices(const TableName& table) override { return page_ranges(session_, table); }
 
-  std::vector<OpenWriter> open_writers() override {
-    return postgres::open_writers(session_, badge_);
+  std::vector<OpenTransaction> open_transactions() override {
+    return postgres::open_transactions(session_, lock_id_);
   }
   std::string late_commit_risk(const TableName* /*table*/, const std::string& select,
                                const Cursor& cursor) override {
@@ -170,12 +169,14 @@ class PostgresConnection : public SnapshotGuest {
   }
   std::optional<ServerClock> clock() override { return postgres::clock(session_); }
 
-  void begin_load(const TableName& table) override {
-    postgres::begin_load(session_, table, badge_);
-    snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
+  void begin_load(const std::vector<TableName>& tables) override {
+    postgres::begin_load(session_, tables, lock_id_);
   }
-  bool forks_in_load() const override { return true; }
-  bool takes_parts() const override { return true; }
+
+  std::shared_ptr<SqlReader> read_beside(const TableName& table) override {
+    snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
+    return fork();
+  }
 
   // In a transaction of its own, or loads of the schema's other tables would wait for this one.
   void ensure_schema(const std::string& schema) override {
@@ -194,7 +195,7 @@ class PostgresConnection : public SnapshotGuest {
 
  private:
   std::shared_ptr<Server> server_;
-  Badge badge_;
+  LockId lock_id_;
   Purpose purpose_;
   Session session_;
   SnapshotTerms snapshot_;
@@ -205,35 +206,37 @@ class PostgresConnection : public SnapshotGuest {
 class PostgresConnector : public SqlConnector {
  public:
   PostgresConnector(const Uri& uri, const Context& context)
-      : SqlConnector(context), server_(std::make_shared<Server>(ServerAddress::parse(uri))) {}
+      : SqlConnector(context, {.commits_many_tables = true}),
+        server_(std::make_shared<Server>(ServerAddress::parse(uri))) {}
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
-    return std::make_unique<PostgresConnection>(server_, context(), purpose, badge_);
+    return std::make_unique<PostgresConnection>(server_, context(), purpose,
+                                                lock_id_of(*own_loads_));
   }
 
   NameRules name_rules() const override { return {.max_bytes = 63}; }
 
   std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& relations) override {
-    return postgres::hold_snapshot(server_, context(), badge_, relations);
-  }
-
-  void expect_writes(const Connector& writer) override {
-    if (const auto* other = dynamic_cast<const PostgresConnector*>(&writer)) badge_ = other->badge_;
+    return postgres::hold_snapshot(server_, context(), lock_id_of(*own_loads_), relations);
   }
 
  private:
   std::shared_ptr<Server> server_;
-  Badge badge_ = new_badge();
 };
+
+TableName without_reserved_prefix(TableName name) {
+  if (name.schema.starts_with("pg_")) name.schema.insert(0, "_");
+  return name;
+}
 
 }  // namespace
 
-System system() {
-  return {"PostgreSQL", {"postgresql", "postgres"}, Wholeness::kAlways, every_strategy()};
-}
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<PostgresConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"PostgreSQL", {"postgresql", "postgres"}, Wholeness::kAlways, every_strategy()},
+          connector_of<PostgresConnector>,
+          ConnectorKind::Holds::kTables,
+          nullptr,
+          without_reserved_prefix};
 }
 
 }  // namespace floodmark::postgres

@@ -1,15 +1,13 @@
 #include "connectors/postgres/copy_decoder.h"
 
+#include "base/failure.h"
 #include "connectors/postgres/copy_format.h"
 #include "connectors/postgres/types.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::postgres {
 namespace {
-
-using enum TypeKind;
 
 [[noreturn]] void fail_malformed() {
   fail(ErrorKind::kSource, "PostgreSQL sent malformed COPY data.");

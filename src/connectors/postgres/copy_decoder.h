@@ -1,7 +1,7 @@
 // Binary COPY to Arrow. It needs no server.
 #pragma once
 
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark::postgres {
 

@@ -1,16 +1,14 @@
 #include "connectors/postgres/copy_encoder.h"
 
+#include "base/failure.h"
 #include "connectors/postgres/copy_format.h"
 #include "connectors/postgres/types.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/time_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::postgres {
 namespace {
-
-using enum TypeKind;
 
 template <typename T>
 void put(Bytes& out, T value) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark::postgres {
 

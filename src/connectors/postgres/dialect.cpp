@@ -1,14 +1,12 @@
 #include "connectors/postgres/dialect.h"
 
+#include "base/failure.h"
 #include "connectors/postgres/types.h"
-#include "core/failure.h"
 
 namespace floodmark::postgres {
 namespace {
 
-using enum TypeKind;
-
-class PostgresDialect : public Dialect {
+class PostgresDialect : public WriteDialect {
  public:
   TableName temporary(const std::string& name) const override { return {"pg_temp", name}; }
 
@@ -25,16 +23,17 @@ class PostgresDialect : public Dialect {
   }
 
   std::string convert(const std::string& sql, const Type& from, const Type& to) const override {
-    return Dialect::convert(from.padded || is_money(from) ? as_printed(sql, from) : sql, from, to);
+    return WriteDialect::convert(from.padded || is_money(from) ? as_printed(sql, from) : sql, from,
+                                 to);
   }
 
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
     return is_money(cursor.type) ? fmt::format("CAST({} AS NUMERIC)", sql)
-                                 : Dialect::comparable(sql, cursor);
+                                 : WriteDialect::comparable(sql, cursor);
   }
 
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
-    if (cursor.type.kind != kDecimal) return Dialect::infinity(cursor, end);
+    if (cursor.type.kind != kDecimal) return WriteDialect::infinity(cursor, end);
     return end == End::kLow ? "NUMERIC '-infinity'" : "NUMERIC 'infinity'";
   }
 
@@ -64,15 +63,13 @@ class PostgresDialect : public Dialect {
   }
 
   std::string insert_into(const std::string& table, const std::string& columns) const override {
-    return Dialect::insert_into(table, columns) + " OVERRIDING SYSTEM VALUE";
+    return WriteDialect::insert_into(table, columns) + " OVERRIDING SYSTEM VALUE";
   }
 
   // A crash empties it, which the count in its receipt then shows.
   std::string create_part(const TableName& part) const override {
     return "CREATE UNLOGGED TABLE " + table(part);
   }
-
-  bool chains_updates() const override { return true; }
 
   // Autovacuum never sees a temporary table. One column is enough for the planner to learn its
   // size.
@@ -97,7 +94,7 @@ class PostgresDialect : public Dialect {
 
 }  // namespace
 
-const Dialect& dialect() {
+const WriteDialect& dialect() {
   static const PostgresDialect instance;
   return instance;
 }

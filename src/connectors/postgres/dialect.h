@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sql/dialect.h"
+#include "sql/dialect/write_dialect.h"
 
 namespace floodmark::postgres {
 
-const Dialect& dialect();
+const WriteDialect& dialect();
 
 // The value as PostgreSQL prints it. A cast to text differs for some types, such as inet.
 // Money is printed as a plain number.

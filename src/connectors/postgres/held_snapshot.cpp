@@ -1,8 +1,7 @@
 #include "connectors/postgres/held_snapshot.h"
 
 #include "connectors/postgres/late_commits.h"
-#include "sql/select_builder.h"
-#include "sql/sql_source.h"
+#include "sql/read/select_builder.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -10,16 +9,17 @@ namespace {
 // Its locks keep the tables from being rewritten, after which they would read as empty.
 class PostgresSnapshot : public HeldSnapshot {
  public:
-  PostgresSnapshot(const std::shared_ptr<Server>& server, const Context& context, Badge badge,
+  PostgresSnapshot(const std::shared_ptr<Server>& server, const Context& context, LockId lock_id,
                    const std::vector<Relation>& relations)
-      : session_(server, context, Purpose::kSource), writers_(open_writers(session_, badge)) {
+      : session_(server, context, Purpose::kSource),
+        transactions_(postgres::open_transactions(session_, lock_id)) {
     begin_holding(session_);
     for (const Relation& relation : relations) {
       Held& held = held_[select_of(relation)];
       try {
         if (lock_for_reading(session_, relation.is_query() ? nullptr : &relation.table,
                              select_of(relation)))
-          held.terms.table = relation.table;
+          held.table = relation.table;
       } catch (const Error& error) {
         if (error.kind() == ErrorKind::kCancelled) throw;
         held.failure = error.what();
@@ -28,25 +28,17 @@ class PostgresSnapshot : public HeldSnapshot {
     id_ = export_snapshot(session_);
   }
 
-  const std::vector<OpenWriter>& writers() const override { return writers_; }
+  const std::vector<OpenTransaction>& open_transactions() const override { return transactions_; }
 
-  std::unique_ptr<Source> open_source(Connector& connector,
-                                      const Relation& relation) const override {
-    const auto& [terms, failure] = held_.at(select_of(relation));
+  std::string share(const Relation& relation) const override {
+    const auto& [table, failure] = held_.at(select_of(relation));
     if (!failure.empty()) throw OutsideSnapshot(failure);
-    const auto connection = dynamic_cast<SqlConnector&>(connector).borrow(Purpose::kSource);
-    try {
-      dynamic_cast<SnapshotGuest&>(*connection).stay_in_snapshot(id_, terms);
-    } catch (const Error& error) {
-      if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
-      throw OutsideSnapshot(error.what());
-    }
-    return open_sql_source(connection, relation);
+    return shared_text(id_, table);
   }
 
  private:
   struct Held {
-    SnapshotTerms terms;
+    std::optional<TableName> table;  // Set if it is locked by name.
     std::string failure;
   };
 
@@ -55,7 +47,7 @@ class PostgresSnapshot : public HeldSnapshot {
   }
 
   Session session_;
-  std::vector<OpenWriter> writers_;
+  std::vector<OpenTransaction> transactions_;
   std::map<std::string, Held> held_;
   std::string id_;
 };
@@ -63,9 +55,9 @@ class PostgresSnapshot : public HeldSnapshot {
 }  // namespace
 
 std::unique_ptr<HeldSnapshot> hold_snapshot(const std::shared_ptr<Server>& server,
-                                            const Context& context, Badge badge,
+                                            const Context& context, LockId lock_id,
                                             const std::vector<Relation>& relations) {
-  return std::make_unique<PostgresSnapshot>(server, context, badge, relations);
+  return std::make_unique<PostgresSnapshot>(server, context, lock_id, relations);
 }
 
 }  // namespace floodmark::postgres

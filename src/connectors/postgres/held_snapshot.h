@@ -5,15 +5,8 @@
 
 namespace floodmark::postgres {
 
-class SnapshotGuest : public SqlConnection {
- public:
-  // Until it is renewed.
-  virtual void stay_in_snapshot(const std::string& snapshot, const SnapshotTerms& terms) = 0;
-};
-
-// The connectors that open sources in it must make SnapshotGuests.
 std::unique_ptr<HeldSnapshot> hold_snapshot(const std::shared_ptr<Server>& server,
-                                            const Context& context, Badge badge,
+                                            const Context& context, LockId lock_id,
                                             const std::vector<Relation>& relations);
 
 }  // namespace floodmark::postgres

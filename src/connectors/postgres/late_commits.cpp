@@ -1,7 +1,7 @@
 #include "connectors/postgres/late_commits.h"
 
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/number_text.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -11,7 +11,7 @@ constexpr std::chrono::milliseconds kLookEvery{10};
 
 // A transaction shows in pg_locks from its first moment, to any role, with or without an xid. Left
 // out are floodmark's own reads, and this run's load.
-Names open_transactions(Queries& session, Badge own_load) {
+Names transaction_ids(Queries& session, LockId own_load) {
   Names ids;
   for (const Row& row : session.query(
            fmt::format("WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM "
@@ -69,15 +69,15 @@ std::string risk_in_tables(Queries& session, const std::string& select, const Cu
 
 }  // namespace
 
-std::vector<OpenWriter> open_writers(Queries& session, Badge own_load) {
-  Names open = open_transactions(session, own_load);
+std::vector<OpenTransaction> open_transactions(Queries& session, LockId own_load) {
+  Names open = transaction_ids(session, own_load);
   for (const auto deadline = std::chrono::steady_clock::now() + kPatience;
        !open.empty() && std::chrono::steady_clock::now() < deadline;) {
     session.context().cancel.sleep(kLookEvery);
-    const Names still_open = open_transactions(session, own_load);
+    const Names still_open = transaction_ids(session, own_load);
     std::erase_if(open, [&still_open](const std::string& id) { return !contains(still_open, id); });
   }
-  std::vector<OpenWriter> writers;
+  std::vector<OpenTransaction> writers;
   for (const std::string& id : open) writers.push_back({id});
   // Asked last, since a transaction leaves the list above when it is prepared.
   for (const Row& row : session.query(

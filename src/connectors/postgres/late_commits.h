@@ -6,7 +6,7 @@
 namespace floodmark::postgres {
 
 // These are as in Source.
-std::vector<OpenWriter> open_writers(Queries& session, Badge own_load);
+std::vector<OpenTransaction> open_transactions(Queries& session, LockId own_load);
 ServerClock clock(Queries& session);
 // `select` reads the relation.
 std::string late_commit_risk(Queries& session, const std::string& select, const Cursor& cursor);

@@ -1,6 +1,6 @@
 #include "connectors/postgres/queries.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::postgres {
 

@@ -1,6 +1,6 @@
 #include "connectors/postgres/session.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::postgres {
 namespace {

@@ -1,11 +1,9 @@
 #include "connectors/postgres/transactions.h"
 
-#include <random>
-
+#include "base/failure.h"
+#include "base/lock_wait.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/dialect.h"
-#include "core/failure.h"
-#include "core/lock_wait.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -29,26 +27,37 @@ std::string lock_situation(Queries& session, const TableName& table) {
                      rows.empty() ? "which has just ended" : cell(rows[0], 0));
 }
 
-void wear(Queries& session, Badge badge) {
-  session.perform(fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, badge));
+void take_shared_lock(Queries& session, LockId lock_id) {
+  session.perform(fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, lock_id));
 }
 
 }  // namespace
 
-Badge new_badge() { return static_cast<Badge>(std::random_device()() >> 2 << 1); }
+LockId lock_id_of(const OwnLoads& loads) { return static_cast<LockId>(loads.id() >> 2 << 1); }
 
-void begin_load(Queries& session, const TableName& table, Badge badge) {
+std::string shared_text(const std::string& snapshot, const std::optional<TableName>& table) {
+  return table ? snapshot + " " + to_string(*table) : snapshot;
+}
+
+std::pair<std::string, SnapshotTerms> parse_shared(const std::string& text) {
+  const auto space = text.find(' ');
+  if (space == std::string::npos) return {text, {}};
+  return {text.substr(0, space), {TableName::parse(text.substr(space + 1))}};
+}
+
+void begin_load(Queries& session, const std::vector<TableName>& tables, LockId lock_id) {
   for (LockWait wait(session.context());;) {
     // The default cost of an index makes a merge of 1% scan the whole table, which is slower.
     session.perform(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = "
         "off");
-    if (ask(session,
-            fmt::format("pg_try_advisory_xact_lock({}, {})", kLockClass, lock_number(table)))) {
-      return wear(session, badge);
-    }
+    const auto busy = std::ranges::find_if_not(tables, [&session](const TableName& table) {
+      return ask(session,
+                 fmt::format("pg_try_advisory_xact_lock({}, {})", kLockClass, lock_number(table)));
+    });
+    if (busy == tables.end()) return take_shared_lock(session, lock_id);
     session.perform("ROLLBACK");
-    wait.pause([&] { return lock_situation(session, table); });
+    wait.pause([&] { return lock_situation(session, *busy); });
   }
 }
 
@@ -78,14 +87,14 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
   session.perform(lockable
                       ? fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table))
                       : "EXPLAIN " + select);
-  wear(session, kReader);
+  take_shared_lock(session, kReader);
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
 }
 
 // Under READ COMMITTED the export takes a snapshot of its own, which is after all the locks.
 void begin_holding(Queries& session) {
   session.perform("BEGIN ISOLATION LEVEL READ COMMITTED");
-  wear(session, kReader);
+  take_shared_lock(session, kReader);
 }
 
 bool lock_for_reading(Queries& session, const TableName* table, const std::string& select) {
@@ -140,7 +149,7 @@ void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTe
   if (terms.table)
     other.perform(
         fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE NOWAIT", dialect().table(*terms.table)));
-  wear(other, kReader);
+  take_shared_lock(other, kReader);
 }
 
 }  // namespace floodmark::postgres

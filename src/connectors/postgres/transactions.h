@@ -3,13 +3,15 @@
 
 #include "connectors/postgres/session.h"
 
+#include "contract/own_loads.h"
+
 namespace floodmark::postgres {
 
 // A shared advisory lock that says in pg_locks whose transaction it is. Badges are even numbers,
 // and the locks on names are odd.
-using Badge = std::int32_t;
-Badge new_badge();
-inline constexpr Badge kReader = 0;
+using LockId = std::int32_t;
+LockId lock_id_of(const OwnLoads& loads);
+inline constexpr LockId kReader = 0;
 // The first key of all floodmark's advisory locks: "flod". Runs of every release must agree on it.
 inline constexpr std::int32_t kLockClass = 0x666C6F64;
 
@@ -19,8 +21,12 @@ struct SnapshotTerms {
   Completeness completeness = Completeness::kVisibleRows;
 };
 
+// A snapshot's id and its table, as the text of Relation::snapshot.
+std::string shared_text(const std::string& snapshot, const std::optional<TableName>& table);
+std::pair<std::string, SnapshotTerms> parse_shared(const std::string& text);
+
 // As in SqlConnection.
-void begin_load(Queries& session, const TableName& table, Badge badge);
+void begin_load(Queries& session, const std::vector<TableName>& tables, LockId lock_id);
 SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std::string& select,
                              Completeness completeness);
 

@@ -2,12 +2,11 @@
 
 #include <map>
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 namespace floodmark::postgres {
 namespace {
 
-using enum TypeKind;
 using Reach = NativeType::Reach;
 
 constexpr std::string_view kEngine = "postgresql";
@@ -85,7 +84,7 @@ Type parse_type(const std::string& name, Reach reach) {
 Type money_type(int scale) {
   constexpr int kDigits = 19;
   Type type = Type::decimal(kDigits, scale);
-  type.native = {std::string(kEngine), "money", Reach::kLocal};
+  type.native = {std::string(kEngine), "money", Reach::kLocal, true};
   return type;
 }
 

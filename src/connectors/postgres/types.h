@@ -1,7 +1,7 @@
 // PostgreSQL's types as floodmark's, and back.
 #pragma once
 
-#include "core/type.h"
+#include "data/type.h"
 
 namespace floodmark::postgres {
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "core/failure.h"
-#include "core/server_options.h"
-#include "core/unreachable.h"
+#include "base/failure.h"
+#include "base/server_options.h"
+#include "base/unreachable.h"
 
 namespace floodmark::postgres {
 namespace {

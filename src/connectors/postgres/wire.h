@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/uri.h"
+#include "base/uri.h"
 #include "floodmark/context.h"
 #include "floodmark/error.h"
 

@@ -1,22 +1,22 @@
 #include "connectors/sqlite/catalog.h"
 
+#include "base/failure.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/types.h"
-#include "core/failure.h"
-#include "core/time_text.h"
-#include "core/value_order.h"
+#include "data/time_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::sqlite {
 namespace {
 
-constexpr std::string_view kStampPrefix = "_floodmark_";
+constexpr std::string_view kIdentityPrefix = "_floodmark_";
 
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
 std::string identity_of(SqlReader& session, const TableName& table) {
   const auto rows = session.query(fmt::format(
       "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} AND name GLOB '{}*'",
-      text(table.name), kStampPrefix));
+      text(table.name), kIdentityPrefix));
   return rows.empty() ? "" : cell(rows[0], 0);
 }
 
@@ -53,7 +53,7 @@ void add_references(SqlReader& session, const TableName& name, TableInfo& table)
 [[noreturn]] void fail_unordered(const Cursor& cursor, std::string_view lower_class,
                                  std::string_view upper_class) {
   fail(ErrorKind::kData,
-       "the cursor {} holds both {} and {} values, which have no common order. Mend them, or "
+       "the cursor {} holds both {} and {} values, which have no common order. Fix them, or "
        "CAST it and reload with --full-refresh.",
        cursor.expression, lower_class, upper_class);
 }
@@ -194,21 +194,28 @@ TableDefinition definition(SqlReader& session, const TableName& table) {
   return definition;
 }
 
-std::string new_identity() { return std::string(kStampPrefix) + random_id(); }
+std::string new_identity() { return std::string(kIdentityPrefix) + random_id(); }
 
 // SQLite has no table ids that last. A trigger on a column that does not exist never fires, and is
 // dropped with its table.
-std::string stamp_statement(const TableName& table, const std::string& identity) {
+std::string identity_statement(const TableName& table, const std::string& identity) {
   return fmt::format(
       "CREATE TRIGGER IF NOT EXISTS main.{} AFTER UPDATE OF _floodmark_never ON {} BEGIN SELECT 1; "
       "END",
       dialect().quote(identity), dialect().quote(table.name));
 }
 
-std::string stamp(SqlConnection& session, const TableName& table) {
+std::string ensure_identity(SqlConnection& session, const TableName& table) {
   std::string identity = identity_of(session, table);
-  if (identity.empty()) session.execute(stamp_statement(table, identity = new_identity()));
+  if (identity.empty()) session.execute(identity_statement(table, identity = new_identity()));
   return identity;
+}
+
+TableName without_reserved_prefix(TableName name) {
+  const bool is_main = name.schema.empty() || lower(name.schema) == "main";
+  if (lower(is_main ? name.name : name.schema + "_").starts_with("sqlite_"))
+    (is_main ? name.name : name.schema).insert(0, "_");
+  return name;
 }
 
 }  // namespace floodmark::sqlite

@@ -1,7 +1,7 @@
 // Questions to SQLite's catalog, and to the values where the catalog has no answer.
 #pragma once
 
-#include "sql/connection.h"
+#include "sql/connection/connection.h"
 
 namespace floodmark::sqlite {
 
@@ -18,10 +18,13 @@ std::vector<TableName> tables(SqlReader& session);
 std::vector<ListedTable> list_tables(SqlReader& session);
 TableFacts facts(SqlReader& session, const TableName& table);
 TableDefinition definition(SqlReader& session, const TableName& table);
-std::string stamp(SqlConnection& session, const TableName& table);
+std::string ensure_identity(SqlConnection& session, const TableName& table);
 
-// The parts of stamp(). The statement does nothing if the table has this identity.
+// The parts of ensure_identity(). The statement does nothing if the table has this identity.
 std::string new_identity();
-std::string stamp_statement(const TableName& table, const std::string& identity);
+std::string identity_statement(const TableName& table, const std::string& identity);
+
+// As in ConnectorKind.
+TableName without_reserved_prefix(TableName name);
 
 }  // namespace floodmark::sqlite

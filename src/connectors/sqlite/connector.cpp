@@ -1,13 +1,13 @@
 #include "connectors/sqlite/connector.h"
 
+#include "base/failure.h"
 #include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/session.h"
 #include "connectors/sqlite/source.h"
 #include "connectors/sqlite/vacuum.h"
 #include "connectors/sqlite/values.h"
-#include "core/failure.h"
-#include "sql/erasing_destination.h"
+#include "sql/erasure.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -69,7 +69,11 @@ class SqliteConnection : public ValueConnection {
   SqliteConnection(const std::filesystem::path& path, const Context& context, Purpose purpose)
       : session_(path, context, purpose) {}
 
-  const Dialect& dialect() const override { return sqlite::dialect(); }
+  const WriteDialect& dialect() const override { return sqlite::dialect(); }
+  const LoadTraits& traits() const override {
+    static const LoadTraits traits{.adds_key_later = false, .readers_block_writers = true};
+    return traits;
+  }
   std::string location() const override { return session_.location(); }
 
   std::int64_t execute(const std::string& sql) override { return session_.execute(sql); }
@@ -123,14 +127,16 @@ class SqliteConnection : public ValueConnection {
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return definition(*this, table);
   }
-  std::string stamp(const TableName& table) override { return sqlite::stamp(*this, table); }
+  std::string ensure_identity(const TableName& table) override {
+    return sqlite::ensure_identity(*this, table);
+  }
 
   Cursor classify(Cursor cursor, const std::string& select) override {
     return sqlite::classify(*this, std::move(cursor), select);
   }
 
   // SQLite has one writer at a time, so the lock is the whole file's.
-  void begin_load(const TableName& /*table*/) override {
+  void begin_load(const std::vector<TableName>& /*tables*/) override {
     execute("BEGIN IMMEDIATE");
     execute("PRAGMA defer_foreign_keys = ON");
   }
@@ -144,14 +150,15 @@ class SqliteConnection : public ValueConnection {
 class SqliteConnector : public ValueConnector {
  public:
   SqliteConnector(const Uri& uri, const Context& context)
-      : ValueConnector(context), path_(database_path(uri)) {}
+      : ValueConnector(context, {.loads_one_at_a_time = true, .commits_many_tables = true}),
+        path_(database_path(uri)) {}
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
     return std::make_unique<SqliteConnection>(path_, context(), purpose);
   }
 
-  std::unique_ptr<Destination> open_destination(const TableName& table) override {
-    const auto check = [path = path_, context = context(), table] {
+  std::optional<Erasure> erasure() override {
+    const auto check = [path = path_, context = context()](const TableName& table) {
       Session session(path, context, Purpose::kInspect);
       check_can_vacuum(session, table);
     };
@@ -160,7 +167,7 @@ class SqliteConnector : public ValueConnector {
       vacuum(session);
       std::filesystem::remove(erasure_note_of(path));
     };
-    return with_erasure(SqlConnector::open_destination(table), {path_, check, run});
+    return Erasure{path_, check, run};
   }
 
  private:
@@ -169,10 +176,12 @@ class SqliteConnector : public ValueConnector {
 
 }  // namespace
 
-System system() { return {"SQLite", {"sqlite"}, Wholeness::kAlways, every_strategy()}; }
-
-std::shared_ptr<Connector> make_connector(const Uri& uri, const Context& context) {
-  return std::make_shared<SqliteConnector>(uri, context);
+ConnectorKind kind() {
+  return {{"SQLite", {"sqlite"}, Wholeness::kAlways, every_strategy()},
+          connector_of<SqliteConnector>,
+          ConnectorKind::Holds::kTables,
+          nullptr,
+          without_reserved_prefix};
 }
 
 }  // namespace floodmark::sqlite

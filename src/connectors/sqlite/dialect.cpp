@@ -1,10 +1,10 @@
 #include "connectors/sqlite/dialect.h"
 
+#include "base/failure.h"
 #include "connectors/sqlite/functions.h"
 #include "connectors/sqlite/types.h"
-#include "core/failure.h"
-#include "core/number_text.h"
-#include "core/value_order.h"
+#include "data/number_text.h"
+#include "data/value_order.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -32,7 +32,8 @@ std::string SqliteDialect::literal(const Value& value) const {
 std::string SqliteDialect::interval_parameter(const std::optional<std::string>& flag,
                                               End end) const {
   if (!flag) return end == End::kLow ? "(-9223372036854775807)" : "'9999-12-31 23:59:59.999'";
-  return Decimal::try_parse(*flag) ? Dialect::interval_parameter(flag, end) : text_literal(*flag);
+  return Decimal::try_parse(*flag) ? WriteDialect::interval_parameter(flag, end)
+                                   : text_literal(*flag);
 }
 
 Type SqliteDialect::stored_type(const Type& type) const { return sqlite::stored_type(type); }
@@ -63,7 +64,8 @@ std::optional<std::string> SqliteDialect::infinity(const Cursor& cursor, End end
 // table for the OR that it stands in.
 std::string SqliteDialect::is_unset(const std::string& sql, const Cursor& cursor) const {
   const std::string subject = comparable(sql, cursor);
-  return replace_all(Dialect::is_unset(sql, cursor), subject + " IS NULL", subject + " IS +NULL");
+  return replace_all(WriteDialect::is_unset(sql, cursor), subject + " IS NULL",
+                     subject + " IS +NULL");
 }
 
 std::string SqliteDialect::printed(const std::string& sql, const Cursor& /*cursor*/) const {
@@ -98,7 +100,7 @@ std::string SqliteDialect::insert_into(const std::string& table, const std::stri
 
 std::string SqliteDialect::update(const std::string& table, const Assignments& assignments,
                                   const std::string& joined, const std::string& condition) const {
-  return Dialect::update("OR ABORT " + table, assignments, joined, condition);
+  return WriteDialect::update("OR ABORT " + table, assignments, joined, condition);
 }
 
 std::string SqliteDialect::prepare_staging(const TableName& staging, const Schema& key) const {
@@ -107,16 +109,12 @@ std::string SqliteDialect::prepare_staging(const TableName& staging, const Schem
                      quote(staging.name), quote_all(names_of(key)));
 }
 
-bool SqliteDialect::adds_key_later() const { return false; }
-
-bool SqliteDialect::readers_block_writers() const { return true; }
-
 std::string SqliteDialect::bytewise(const std::string& sql, const Type& type) const {
-  return type.kind == TypeKind::kUuid ? fmt::format("floodmark_convert({}, 'UUID')", sql)
-                                      : sql + " COLLATE BINARY";
+  return type.kind == kUuid ? fmt::format("floodmark_convert({}, 'UUID')", sql)
+                            : sql + " COLLATE BINARY";
 }
 
-const Dialect& dialect() {
+const WriteDialect& dialect() {
   static const SqliteDialect instance;
   return instance;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sql/dialect.h"
+#include "sql/dialect/write_dialect.h"
 
 namespace floodmark::sqlite {
 
-class SqliteDialect : public Dialect {
+class SqliteDialect : public WriteDialect {
  public:
   std::string table(const TableName& name) const override;
   TableName temporary(const std::string& name) const override;
@@ -24,14 +24,13 @@ class SqliteDialect : public Dialect {
   std::string update(const std::string& table, const Assignments& assignments,
                      const std::string& joined, const std::string& condition) const override;
   std::string prepare_staging(const TableName& staging, const Schema& key) const override;
-  bool adds_key_later() const override;
-  bool readers_block_writers() const override;
-  bool types_follow_values() const override { return true; }
+
+  Names key_aliases() const override { return {"rowid", "oid", "_rowid_"}; }
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override;
 };
 
-const Dialect& dialect();
+const WriteDialect& dialect();
 
 }  // namespace floodmark::sqlite

@@ -2,10 +2,10 @@
 
 #include <charconv>
 
+#include "base/failure.h"
 #include "connectors/sqlite/values.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -43,7 +43,7 @@ void hash(sqlite3_context* context, sqlite3_value** arguments) {
 
 void convert(sqlite3_context* context, sqlite3_value** arguments) {
   const Type type = parse_type(value_text(Stored::of(arguments[1])));
-  if (type.kind == TypeKind::kInteger || type.kind == TypeKind::kFloat)
+  if (type.kind == kInteger || type.kind == kFloat)
     return sqlite3_result_value(context, arguments[0]);
   ColumnBuilder column(type);
   append_value(column, Transport::kTyped, Stored::of(arguments[0]));

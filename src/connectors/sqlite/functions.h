@@ -13,7 +13,7 @@
 
 #include <string>
 
-#include "core/time_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::sqlite {
 

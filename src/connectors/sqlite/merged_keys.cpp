@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
+#include "base/failure.h"
 #include "connectors/sqlite/observed_column.h"
-#include "core/cell_text.h"
-#include "core/failure.h"
+#include "data/cell_text.h"
 
 namespace floodmark::sqlite {
 namespace {

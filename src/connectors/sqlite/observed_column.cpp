@@ -1,6 +1,6 @@
 #include "connectors/sqlite/observed_column.h"
 
-#include "core/number_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -76,10 +76,10 @@ bool converts(ColumnBuilder& scratch, const Stored& value) {
 // `found` is the value's class.
 bool is_held(ColumnBuilder& scratch, const Stored& value, unsigned found) {
   switch (scratch.type().kind) {
-    case TypeKind::kInteger: return value.storage == SQLITE_INTEGER;
-    case TypeKind::kFloat: return (found & (kReal | kSmallInteger)) != 0 || non_finite(value.bytes);
-    case TypeKind::kText: return (found & (kNumbers | kNotUtf8)) == 0;
-    case TypeKind::kBinary: return value.storage == SQLITE_BLOB;
+    case kInteger: return value.storage == SQLITE_INTEGER;
+    case kFloat: return (found & (kReal | kSmallInteger)) != 0 || non_finite(value.bytes);
+    case kText: return (found & (kNumbers | kNotUtf8)) == 0;
+    case kBinary: return value.storage == SQLITE_BLOB;
     default: return converts(scratch, value);
   }
 }
@@ -87,8 +87,7 @@ bool is_held(ColumnBuilder& scratch, const Stored& value, unsigned found) {
 }  // namespace
 
 bool has_several_spellings(const Type& type) {
-  return type.is_timestamp() || type.kind == TypeKind::kDate || type.kind == TypeKind::kTime ||
-         type.kind == TypeKind::kUuid;
+  return type.is_timestamp() || type.kind == kDate || type.kind == kTime || type.kind == kUuid;
 }
 
 bool ObservedColumn::add(const Stored& value, bool is_trusted) {
@@ -97,30 +96,28 @@ bool ObservedColumn::add(const Stored& value, bool is_trusted) {
   const unsigned found = class_of(value);
   findings_ |= found;
   if (value.storage == SQLITE_TEXT && has_several_spellings(declared_))
-    findings_ |= layout_of(value.bytes, declared_.kind == TypeKind::kUuid);
-  if (declared_.kind == TypeKind::kUntyped || (is_trusted && findings_ == before))
-    return findings_ != before;
+    findings_ |= layout_of(value.bytes, declared_.kind == kUuid);
+  if (declared_.kind == kUntyped || (is_trusted && findings_ == before)) return findings_ != before;
   if (!has(kStray) && !is_held(scratch_, value, found)) findings_ |= kStray;
-  if (declared_.kind == TypeKind::kDate && has(kStray) && !has(kNotATimestamp)) {
-    ColumnBuilder timestamps(Type::of(TypeKind::kTimestamp));
+  if (declared_.kind == kDate && has(kStray) && !has(kNotATimestamp)) {
+    ColumnBuilder timestamps(Type::of(kTimestamp));
     if (!converts(timestamps, value)) findings_ |= kNotATimestamp;
   }
   return findings_ != before;
 }
 
 Type ObservedColumn::type_by_values() const {
-  if (declared_.kind == TypeKind::kDate && !has(kNotATimestamp))
-    return Type::of(TypeKind::kTimestamp);
-  if (has(kNotUtf8) || (has(kBlob) && (!has(kTexts) || declared_.kind == TypeKind::kBinary)))
-    return Type::of(TypeKind::kBinary);
-  if (has(kTexts)) return Type::of(TypeKind::kText);
-  if (has(kLargeInteger)) return has(kReal) ? Type::of(TypeKind::kDecimal) : Type::integer(64);
+  if (declared_.kind == kDate && !has(kNotATimestamp)) return Type::of(kTimestamp);
+  if (has(kNotUtf8) || (has(kBlob) && (!has(kTexts) || declared_.kind == kBinary)))
+    return Type::of(kBinary);
+  if (has(kTexts)) return Type::of(kText);
+  if (has(kLargeInteger)) return has(kReal) ? Type::of(kDecimal) : Type::integer(64);
   if (has(kReal) || may_hold_fractions(declared_)) return Type::floating(64);
-  return has(kSmallInteger) ? Type::integer(64) : Type::of(TypeKind::kUntyped);
+  return has(kSmallInteger) ? Type::integer(64) : Type::of(kUntyped);
 }
 
 Type ObservedColumn::type() const {
-  if (declared_.kind != TypeKind::kUntyped && !has_strays()) return declared_;
+  if (declared_.kind != kUntyped && !has_strays()) return declared_;
   Type type = type_by_values();
   type.loose = true;
   type.native = declared_.native;
@@ -128,8 +125,8 @@ Type ObservedColumn::type() const {
 }
 
 Type ObservedColumn::compared_type() const {
-  return declared_.kind != TypeKind::kUntyped && cursor_kind(declared_) &&
-                 type().kind != TypeKind::kTimestamp && has(kTexts | kBlob)
+  return declared_.kind != kUntyped && cursor_kind(declared_) && type().kind != kTimestamp &&
+                 has(kTexts | kBlob)
              ? declared_
              : type();
 }
@@ -139,8 +136,7 @@ bool ObservedColumn::has_strays() const { return has(kStray); }
 bool ObservedColumn::contradicts_affinity() const {
   switch (affinity_of(declared_)) {
     case Affinity::kText: return has(kNumbers);
-    case Affinity::kNumeric:
-      return has(kNumeral) || (declared_.kind == TypeKind::kInteger && has(kReal));
+    case Affinity::kNumeric: return has(kNumeral) || (declared_.kind == kInteger && has(kReal));
     default: return false;
   }
 }

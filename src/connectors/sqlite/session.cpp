@@ -6,9 +6,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/failure.h"
 #include "connectors/sqlite/functions.h"
 #include "connectors/sqlite/values.h"
-#include "core/failure.h"
 
 namespace floodmark::sqlite {
 namespace {

@@ -6,7 +6,7 @@
 #include <exception>
 #include <filesystem>
 
-#include "core/lock_wait.h"
+#include "base/lock_wait.h"
 #include "sql/sql_connector.h"
 
 namespace floodmark::sqlite {

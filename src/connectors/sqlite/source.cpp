@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/failure.h"
 #include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/merged_keys.h"
 #include "connectors/sqlite/observed_column.h"
-#include "core/failure.h"
-#include "sql/sql_source.h"
+#include "sql/read/sql_source.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -52,36 +52,38 @@ class WatchedStream : public BatchStream {
   std::unique_ptr<BatchStream> input_;
 };
 
-class ValueSource : public Source {
+class ValueSource : public Source, Resumable {
  public:
-  ValueSource(const std::shared_ptr<ValueConnection>& connection, const Relation& relation,
-              Context context, std::shared_ptr<SharedFindings> learnt)
-      : connection_(*connection),
-        declared_(open_sql_source(connection, relation)),
+  // `declared` is the same relation on this connection, with the types that it declares.
+  ValueSource(ValueConnection& connection, std::unique_ptr<Source> declared, Context context,
+              std::shared_ptr<SharedFindings> learnt)
+      : Source(declared->info()),
+        connection_(connection),
+        declared_(std::move(declared)),
         context_(std::move(context)),
         learnt_(std::move(learnt)),
         columns_(declared_->columns()),
-        given_key_(relation.needed) {}
-
-  SourceCapabilities capabilities() const override {
-    SourceCapabilities capabilities = declared_->capabilities();
-    capabilities.takes_memo = true;
-    return capabilities;
+        given_key_(relation().needed) {
+    info_.types_follow_values = true;
   }
+
+  Resumable* resumable() override { return this; }
+  Statistics* statistics() override { return declared_->statistics(); }
+  OpenTransactions* transactions() override { return declared_->transactions(); }
   // A column has its declared type until schema() has seen its values.
   const Schema& columns() const override { return columns_; }
 
   // A run with no cursor reads every row anyway. It only has to remember a stray value, so that the
   // column's other values keep their spelling once that is gone.
-  std::string memo() const override {
+  std::string state() const override {
     const bool has_strays =
         std::ranges::any_of(observed_, [](const auto& entry) { return entry.second.has_strays(); });
     return has_cursor_ || has_strays ? nlohmann::json(findings()).dump() : "";
   }
 
-  // What cannot be read, such as another kind of source's memo, is found again.
-  void resume(const std::string& memo) override {
-    const auto json = nlohmann::json::parse(memo, nullptr, false);
+  // What cannot be read, such as another kind of source's state, is found again.
+  void resume(const std::string& state) override {
+    const auto json = nlohmann::json::parse(state, nullptr, false);
     for (const auto& [digest, found] : json.items()) {
       if (found.is_number_unsigned()) resumed_[digest] = found;
     }
@@ -99,7 +101,7 @@ class ValueSource : public Source {
     for (std::size_t i = 0; i < items.size(); ++i) {
       ObservedColumn& column = observed_.at(items[i]);
       // Or each window with no value would give the column another type.
-      if (!query.ranges.empty() && !column.has_values() && column.type().kind == TypeKind::kUntyped)
+      if (!query.ranges.empty() && !column.has_values() && column.type().kind == kUntyped)
         survey_one(items[i], 1);
       result[i].type = column.type();
       // A column of a UNION is declared as one arm's, whatever the others hold.
@@ -121,7 +123,7 @@ class ValueSource : public Source {
     const ObservedColumn& column = observe(expression, declared);
     // One value tells whether times are kept as Unix seconds or Julian days.
     if (!column.has_values())
-      survey_one(expression, declared.kind == TypeKind::kUntyped ? std::nullopt : std::optional(1));
+      survey_one(expression, declared.kind == kUntyped ? std::nullopt : std::optional(1));
     const Type type = column.compared_type();
     if (type == declared) return declared_->cursor(expression);
     const auto kind = cursor_kind(type);
@@ -131,7 +133,13 @@ class ValueSource : public Source {
     return connection_.classify({expression, type, *kind}, explain(query));
   }
 
-  std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
+  std::unique_ptr<ReadSnapshot> begin(Completeness completeness) override {
+    const std::shared_ptr<ReadSnapshot> snapshot = declared_->begin(completeness);
+    return std::make_unique<PlainReads>(std::bind_front(&ValueSource::read, this),
+                                        [snapshot] { snapshot->end(); });
+  }
+
+  std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) {
     Names names;
     for (const WireColumn& column : columns) names.push_back(column.name);
     const Names items = items_of(query, names);
@@ -150,13 +158,6 @@ class ValueSource : public Source {
         });
   }
 
-  std::string location() const override { return declared_->location(); }
-  const Relation& relation() const override { return declared_->relation(); }
-  const Names& key() const override { return declared_->key(); }
-  TableFacts facts() override { return declared_->facts(); }
-  std::optional<std::int64_t> estimate_rows(const Query& query) override {
-    return declared_->estimate_rows(query);
-  }
   std::optional<Bounds> bounds(const Query& query, const Cursor& cursor) override {
     check_storage_classes(
         connection_, cursor,
@@ -168,17 +169,11 @@ class ValueSource : public Source {
       throw;
     }
   }
-  std::vector<OpenWriter> open_writers() override { return {}; }
-  std::string late_commit_risk(const Cursor& /*cursor*/) override { return ""; }
-  std::optional<ServerClock> clock() override { return declared_->clock(); }
-  void begin_snapshot(Completeness completeness) override {
-    declared_->begin_snapshot(completeness);
-  }
-  void end_snapshot() override { declared_->end_snapshot(); }
-  std::unique_ptr<Source> fork() override { return nullptr; }
   std::string explain(const Query& query) const override { return declared_->explain(query); }
 
  private:
+  const Relation& relation() const { return info_.relation; }
+
   // The SQL of each column of the result, or its name where an item such as t.* gives several.
   Names items_of(const Query& query, const Names& names) const {
     const Names items = expanded(query.columns, columns_);
@@ -210,7 +205,7 @@ class ValueSource : public Source {
   void survey(const std::string& sql, const Names& names, const Observed& observed) {
     if (std::ranges::count(observed, nullptr) == std::ssize(observed)) return;
     WireSchema unused;
-    for (const std::string& name : names) unused.push_back({name, Type::of(TypeKind::kBoolean)});
+    for (const std::string& name : names) unused.push_back({name, Type::of(kBoolean)});
     const auto rows =
         connection_.read_watched(sql, unused, [&observed](std::size_t i, const Stored& value) {
           if (observed[i] != nullptr) observed[i]->add(value);
@@ -266,7 +261,7 @@ class ValueSource : public Source {
     Query query{.where = where};
     WireSchema parts;
     Names ways_out;
-    for (const std::string& name : given_key_.empty() ? key() : given_key_) {
+    for (const std::string& name : given_key_.empty() ? info_.key : given_key_) {
       const auto part = std::ranges::find_if(columns, [&name](const WireColumn& column) {
         return equal_ignoring_case(column.name, name);
       });
@@ -275,8 +270,8 @@ class ValueSource : public Source {
       const auto found = observed_.find(query.columns.emplace_back(items[part - columns.begin()]));
       if (found == observed_.end() || part->transport == Transport::kVerbatim) continue;
       if (found->second.may_merge_values()) {
-        ways_out.push_back(
-            fmt::format("quote({0}) AS {0} in --select, give --primary-key", quoted(part->name)));
+        ways_out.push_back(fmt::format("quote({0}) AS {0} in --select, give --primary-key",
+                                       info_.quote(part->name)));
       } else if (found->second.mixes_layouts() && part->transport == Transport::kTyped &&
                  has_several_spellings(part->type)) {
         ways_out.push_back(fmt::format("--columns '{}:text'", part->name));
@@ -292,7 +287,7 @@ class ValueSource : public Source {
   }
 
   ValueConnection& connection_;
-  std::unique_ptr<Source> declared_;  // The same relation, with the types that it declares.
+  std::unique_ptr<Source> declared_;
   Context context_;
   std::shared_ptr<SharedFindings> learnt_;
   Schema columns_;
@@ -305,9 +300,9 @@ class ValueSource : public Source {
 }  // namespace
 
 std::unique_ptr<Source> ValueConnector::open_source(const Relation& relation) {
-  return std::make_unique<ValueSource>(
-      std::static_pointer_cast<ValueConnection>(borrow(Purpose::kSource)), relation, context(),
-      learnt_);
+  const auto connection = std::static_pointer_cast<ValueConnection>(borrow(Purpose::kSource));
+  return std::make_unique<ValueSource>(*connection, open_sql_source(connection, relation),
+                                       context(), learnt_);
 }
 
 }  // namespace floodmark::sqlite

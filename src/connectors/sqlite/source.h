@@ -38,7 +38,6 @@ class ValueConnector : public SqlConnector {
 
   std::unique_ptr<Source> open_source(const Relation& relation) final;
   NameRules name_rules() const final { return {.ignores_case = true}; }
-  bool loads_one_at_a_time() const final { return true; }
 
  private:
   std::shared_ptr<SharedFindings> learnt_ = std::make_shared<SharedFindings>();

@@ -2,7 +2,7 @@
 // to hold, so its values have the last word: see observed_column.h.
 #pragma once
 
-#include "core/type.h"
+#include "data/type.h"
 
 namespace floodmark::sqlite {
 

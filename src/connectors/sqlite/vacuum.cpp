@@ -1,7 +1,7 @@
 #include "connectors/sqlite/vacuum.h"
 
-#include "core/failure.h"
-#include "sql/state_table.h"
+#include "base/failure.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark::sqlite {
 namespace {

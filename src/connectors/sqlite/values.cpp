@@ -2,14 +2,12 @@
 
 #include <cmath>
 
-#include "core/cell_text.h"
-#include "core/failure.h"
-#include "core/number_text.h"
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
 
 namespace floodmark::sqlite {
 namespace {
-
-using enum TypeKind;
 
 // A double keeps any number of this many digits.
 constexpr int kDoubleDigits = 15;

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "connectors/sqlite/types.h"
-#include "core/cells.h"
+#include "data/cells.h"
 
 namespace floodmark::sqlite {
 

@@ -1,0 +1,31 @@
+// A run that masks columns shows no value of any column in its errors and warnings, since the code
+// that finds a bad value does not know whether it is secret. So a message of floodmark's own must
+// put every value of a row in single quotes.
+#pragma once
+
+#include "base/failure.h"
+#include "floodmark/context.h"
+
+namespace floodmark {
+
+// The same error, if it can show no value.
+Error without_values(const Error& error);
+std::string without_values(std::string message);
+Context without_values(Context context);
+
+template <typename Call>
+auto with_redacted_errors(bool masks, Call call) {
+  try {
+    return call();
+  } catch (const BadRow& bad) {
+    if (!masks) throw;
+    throw bad.without_value();
+  } catch (const Error& error) {
+    // One of a special type is about the connection, and its catcher goes by that type.
+    const bool is_special = error.transient() && typeid(error) != typeid(Error);
+    if (!masks || is_special || error.kind() == ErrorKind::kCancelled) throw;
+    throw without_values(error);
+  }
+}
+
+}  // namespace floodmark

@@ -1,0 +1,69 @@
+// One database, named by a URI. Making a Connector opens nothing.
+#pragma once
+
+#include "contract/destination.h"
+#include "contract/own_loads.h"
+#include "contract/source.h"
+#include "contract/table_catalog.h"
+
+namespace floodmark {
+
+struct ConnectorTraits {
+  WriteStrategy default_strategy = kReplace;  // For a load from here that names none.
+  // The cursor that a load from here follows unless it replaces. Empty if the user must name one.
+  std::string default_cursor;
+  std::string file;  // Where an embedded database is.
+  bool loads_one_at_a_time = false;
+  bool commits_many_tables = false;  // That needs DDL, on staging tables too, to be transactional.
+};
+
+// It must be owned by a shared_ptr, since what it opens keeps it alive.
+class Connector : public std::enable_shared_from_this<Connector> {
+ public:
+  explicit Connector(Context context, ConnectorTraits traits = {})
+      : context_(std::move(context)), traits_(std::move(traits)) {}
+  virtual ~Connector() = default;
+
+  const Context& context() const { return context_; }
+  const ConnectorTraits& traits() const { return traits_; }
+
+  // The table to open, from what the user typed, which may be nothing, or a path. `otherwise` is
+  // the name that the source has for it. Empty if the user must give one.
+  virtual std::string table_for(const std::string& typed, const std::string& otherwise) const {
+    return typed.empty() ? otherwise : typed;
+  }
+  // What a destination calls that table by default. Empty if nothing suggests a name.
+  virtual std::string default_dest_table(const std::string& typed) const {
+    return typed.starts_with("query:") ? "" : typed;
+  }
+
+  // A missing table or database is an error.
+  virtual std::unique_ptr<Source> open_source(const Relation& relation) = 0;
+  // These two refuse unless the system can be a destination.
+  virtual std::unique_ptr<Destination> open_destination(const TableName& table);
+  virtual std::vector<TableName> loaded_tables();  // Those that have stored state.
+  // Locks the tables. Null unless one commit can span several.
+  virtual std::shared_ptr<Transaction> begin(const std::vector<TableName>& /*tables*/) {
+    return nullptr;
+  }
+  // Null unless it holds named tables.
+  virtual TableCatalog* catalog() { return nullptr; }
+
+  // From now on, a connection that has served one table is kept for the next.
+  virtual void reuse_connections() {}
+  // Says that this process will write through `writer` while it reads through this connector.
+  void expect_writes(const Connector& writer) {
+    own_loads_ = writer.own_loads_;
+    written_file_ = writer.traits_.file;
+  }
+
+ protected:
+  std::shared_ptr<OwnLoads> own_loads_ = std::make_shared<OwnLoads>();
+  std::string written_file_;
+
+ private:
+  Context context_;
+  ConnectorTraits traits_;
+};
+
+}  // namespace floodmark

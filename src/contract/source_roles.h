@@ -1,0 +1,69 @@
+// What only some sources can do. A Source has an accessor for each, which may return null.
+#pragma once
+
+#include "contract/query.h"
+
+namespace floodmark {
+
+// A source with state of its own, such as an inferred schema, which is stored with the rows.
+class Resumable {
+ public:
+  virtual ~Resumable() = default;
+
+  virtual std::string state() const = 0;
+  // Call before any use of the source's columns. A read that finds the state out of date fails as
+  // transient, and the next Source of the same Connector has the new findings.
+  virtual void resume(const std::string& state) = 0;
+};
+
+// A transaction that may yet commit rows below a MAX that was just taken.
+struct OpenTransaction {
+  std::string id;
+  bool renamed = false;  // It may have been listed before under another id.
+};
+
+struct ServerClock {
+  std::int64_t micros = 0;      // Since 1970, in UTC.
+  std::int64_t utc_offset = 0;  // In seconds, of the zone that the server gives its sessions.
+};
+
+// A server that others write to while it is read.
+class OpenTransactions {
+ public:
+  virtual ~OpenTransactions() = default;
+
+  // Call after Source::bounds() and before begin(). Waits a moment for the transactions that are
+  // open now, and returns those that remain.
+  virtual std::vector<OpenTransaction> open_transactions() = 0;
+  // Why rows may commit below the mark although no transaction was listed; or "". A load with such
+  // a risk is refused until it has a lookback.
+  virtual std::string late_commit_risk(const Cursor& cursor) = 0;
+  // Empty if the server does not tell. This machine's clock is then used.
+  virtual std::optional<ServerClock> clock() = 0;
+};
+
+// Each is empty where the engine cannot tell cheaply.
+struct TableFacts {
+  std::optional<std::int64_t> rows;
+  std::optional<std::int64_t> bytes;
+  std::optional<Names> indexed;  // The columns that an index begins with.
+};
+
+class Statistics {
+ public:
+  virtual ~Statistics() = default;
+
+  virtual TableFacts facts() = 0;
+  virtual std::optional<std::int64_t> estimate_rows(const Query& query) = 0;
+};
+
+// A source that can give changes in place of rows. LastColumn::kDeleted describes them.
+class KeyedLog {
+ public:
+  virtual ~KeyedLog() = default;
+
+  // From now on, a query whose last item is kDeletedColumn gives the changes to this key, in order.
+  virtual void read_changes_by(const Names& key) = 0;
+};
+
+}  // namespace floodmark

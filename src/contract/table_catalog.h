@@ -1,0 +1,52 @@
+// The tables of a source, for a run of many.
+#pragma once
+
+#include <memory>
+
+#include "contract/source_roles.h"
+#include "floodmark/error.h"
+
+namespace floodmark {
+
+struct ListedTable {
+  enum class Kind : std::uint8_t {
+    kTable,
+    kView,       // Or anything else whose rows come from other tables.
+    kPartition,  // Its rows are read through its parent.
+  };
+
+  TableName name;
+  Kind kind = Kind::kTable;
+  bool in_default_schema = false;
+  std::vector<TableName> parents;  // The tables whose reads give this one's rows too.
+};
+
+// A table cannot be read in the snapshot that the others share.
+class OutsideSnapshot : public Error {
+ public:
+  explicit OutsideSnapshot(std::string_view cause) : Error(ErrorKind::kBusy, cause) {}
+};
+
+// One state of several relations, which lasts as long as this object does. Thread-safe.
+class HeldSnapshot {
+ public:
+  virtual ~HeldSnapshot() = default;
+
+  // The transactions that were open just before it was taken.
+  virtual const std::vector<OpenTransaction>& open_transactions() const = 0;
+  // The value for this relation's Relation::snapshot. Throws OutsideSnapshot if it has none.
+  virtual std::string share(const Relation& relation) const = 0;
+};
+
+class TableCatalog {
+ public:
+  virtual ~TableCatalog() = default;
+
+  virtual std::vector<ListedTable> list_tables() = 0;
+  // The relations are as their Sources give them. Null if sessions cannot share a snapshot.
+  virtual std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& /*relations*/) {
+    return nullptr;
+  }
+};
+
+}  // namespace floodmark

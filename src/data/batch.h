@@ -1,0 +1,75 @@
+// Rows in motion: Arrow record batches, with one fixed layout for each Type.
+#pragma once
+
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+#include <arrow/type.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "data/type.h"
+
+namespace floodmark {
+
+using Batch = std::shared_ptr<arrow::RecordBatch>;
+
+// A reader closes a batch at the first row that reaches either limit.
+inline constexpr std::int64_t kBatchBytes = std::int64_t{1} << 20;
+inline constexpr std::int64_t kBatchRows = std::int64_t{1} << 16;
+// How far a reader runs ahead of a writer, and of one that pauses to compress what it has gathered.
+inline constexpr std::int64_t kReadAhead = 6 * kBatchBytes;
+inline constexpr std::int64_t kReadFarAhead = 48 * kBatchBytes;
+
+class BatchStream {
+ public:
+  virtual ~BatchStream() = default;
+
+  // Null at the end.
+  virtual Batch next() = 0;
+  // Makes a next() that waits in another thread return or throw soon.
+  virtual void interrupt() {}
+};
+
+// The batches of `input`, each passed through `change`.
+std::unique_ptr<BatchStream> map_batches(std::unique_ptr<BatchStream> input,
+                                         std::function<Batch(const Batch&)> change);
+
+// How a column's values are carried.
+enum class Transport : std::uint8_t {
+  kTyped,     // In the layout of its type.
+  kText,      // As its engine prints them.
+  kVerbatim,  // As bytes that only the same engine reads.
+};
+
+struct WireColumn {
+  std::string name;
+  Type type;
+  Transport transport = Transport::kTyped;
+
+  // The type whose layout the values have.
+  Type carried_type() const;
+};
+
+using WireSchema = std::vector<WireColumn>;
+
+WireSchema typed(const Schema& schema);
+
+// Decimals of up to 38 digits are decimal128, and longer or unlimited ones are text. Timestamps
+// are microseconds, or nanoseconds for a size of 9. JSON, enums and other types are text.
+std::shared_ptr<arrow::DataType> layout_of(const Type& type);
+std::shared_ptr<arrow::Schema> layout_of(const WireSchema& schema);
+bool has_text_layout(const Type& type);
+std::int64_t ticks_per_second(const Type& timestamp);
+
+// Turn Arrow's failures into Errors.
+void check(const arrow::Status& status);
+
+template <typename T>
+T unwrap(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+}  // namespace floodmark

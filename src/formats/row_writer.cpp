@@ -1,0 +1,67 @@
+#include "formats/row_writer.h"
+
+namespace floodmark::files {
+namespace {
+
+// Arrow's writers close their stream when they are destroyed, which in a bucket would publish half
+// a file.
+class Unclosable : public arrow::io::OutputStream {
+ public:
+  explicit Unclosable(std::shared_ptr<arrow::io::OutputStream> stream)
+      : stream_(std::move(stream)) {}
+
+  arrow::Status Write(const void* bytes, std::int64_t size) override {
+    position_ += size;
+    return stream_->Write(bytes, size);
+  }
+  using OutputStream::Write;
+  arrow::Result<std::int64_t> Tell() const override { return position_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  std::shared_ptr<arrow::io::OutputStream> stream_;
+  std::int64_t position_ = 0;
+};
+
+}  // namespace
+
+Type stored_type(Format format, const Type& type) {
+  const bool is_columnar = format == Format::kParquet || format == Format::kArrow;
+  Type stored{.kind = type.kind, .size = type.size, .scale = type.scale};
+  if (type.kind == kTime || type.kind == kTimestampTz || type.kind == kInterval ||
+      (type.kind == kTimestamp && type.size < kMicrosecondDigits))
+    stored = Type::of(type.kind);
+  if (has_text_layout(type) && type.kind != kJson)
+    stored = Type::of(type.kind == kDecimal && !is_columnar ? kDecimal : kText);
+  if (type.kind == kInterval && format == Format::kParquet) stored = Type::of(kText);
+  if (type.kind == kTimestampTz && format == Format::kXlsx) stored = Type::of(kText);
+  stored.native = {"file", to_string(stored), NativeType::Reach::kPortable};
+  return stored;
+}
+
+std::unique_ptr<RowWriter> RowWriter::create(ObjectStore& place, const std::string& path,
+                                             const Schema& columns, const WriteOptions& options) {
+  if (options.format == Format::kXlsx) return create_xlsx_writer(place, path, columns);
+  const bool is_columnar = options.format == Format::kParquet || options.format == Format::kArrow;
+  return (is_columnar ? create_columnar_writer : create_text_writer)(place, path, columns, options);
+}
+
+RowWriter::RowWriter(ObjectStore& place, const std::string& path)
+    : url_(place.url(path)),
+      upload_(place.create(path)),
+      stream_(std::make_shared<Unclosable>(upload_->stream())) {}
+
+std::int64_t RowWriter::finish() {
+  end();
+  upload_->finish();
+  return must(stream_->Tell());
+}
+
+void RowWriter::must(const arrow::Status& status) const {
+  if (!status.ok())
+    fail(ErrorKind::kDestination, "cannot write {}: {}", url_,
+         status.ToStringWithoutContextLines());
+}
+
+}  // namespace floodmark::files

@@ -1,0 +1,152 @@
+#include "formats/statistics.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/failure.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "transform/json_text.h"
+
+namespace floodmark::files {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kLongestBound = 64;
+constexpr std::string_view kLastCharacter = "\U0010FFFF";
+
+std::string json_string(std::string_view text) {
+  std::string json;
+  append_json_string(json, text);
+  return json;
+}
+
+// Readers expect whole milliseconds.
+std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool greatest) {
+  Instant time = type.kind == kDate ? Instant{ticks * kSecondsPerDay}
+                                    : Instant::from_ticks(ticks, ticks_per_second(type));
+  if (!time.has_usual_year()) return std::nullopt;
+  if (greatest && time.nanos % 1'000'000 != 0 && time.plus_micros(1000).has_usual_year())
+    time = time.plus_micros(1000);
+  const std::string text = Instant{time.seconds}.text(false);
+  if (type.kind == kDate) return json_string(text.substr(0, text.find(' ')));
+  return json_string(fmt::format("{}.{:03}{}", replace_all(text, " ", "T"), time.nanos / 1'000'000,
+                                 type.kind == kTimestampTz ? "Z" : ""));
+}
+
+Json member(const Json& statistics, const char* group, const std::string& name) {
+  const auto values = statistics.find(group);
+  return values != statistics.end() && values->contains(name) ? values->at(name) : Json();
+}
+
+}  // namespace
+
+Statistics::Statistics(const Schema& columns) {
+  for (const Column& column : columns) tallies_.push_back({column});
+}
+
+void Statistics::add(Tally& tally, const arrow::ArrayData& values) {
+  const Type& type = tally.column.type;
+  const ColumnView view(values);
+  tally.nulls += values.GetNullCount();
+  const auto each = [&](const auto& take) {
+    for (std::int64_t row = 0; row < values.length; ++row) {
+      if (!view.is_null(row)) take(row);
+    }
+  };
+  if (type.kind == kInteger || type.kind == kDate || type.is_timestamp()) {
+    each([&](std::int64_t row) { tally.numbers.add(view.integer(row)); });
+  } else if (type.kind == kDecimal && !has_text_layout(type)) {
+    each([&](std::int64_t row) { tally.decimals.add(view.fixed<__int128_t>(row)); });
+  } else if (type.kind == kFloat) {
+    each([&](std::int64_t row) {
+      const double value = view.floating(row);
+      tally.floats.add(std::isnan(value) ? HUGE_VAL : value);
+    });
+  } else if (type.kind == kText) {
+    each([&](std::int64_t row) { tally.texts.add(view.bytes(row).substr(0, kLongestBound + 1)); });
+  }
+}
+
+void Statistics::add(const arrow::RecordBatch& batch) {
+  rows_ += batch.num_rows();
+  for (int i = 0; i < batch.num_columns(); ++i) add(tallies_[i], *batch.column_data(i));
+}
+
+std::optional<std::string> Statistics::bound(const Tally& tally, bool greatest) {
+  const Type& type = tally.column.type;
+  const auto end_of = [greatest](const auto& range) {
+    return greatest ? range.greatest : range.least;
+  };
+  if (const auto number = end_of(tally.floats))
+    return std::isfinite(*number) ? float_text(*number) : json_string(float_text(*number));
+  if (const auto digits = end_of(tally.decimals))
+    return Decimal::parse(fmt::format("{}e-{}", *digits, type.scale)).text();
+  if (const auto text = end_of(tally.texts)) {
+    const bool is_cut = greatest && text->size() > kLongestBound;
+    return json_string(
+        std::string(utf8_prefix(*text, kLongestBound)).append(is_cut ? kLastCharacter : ""));
+  }
+  const auto number = end_of(tally.numbers);
+  if (!number) return std::nullopt;
+  return type.kind == kInteger ? std::to_string(*number) : time_bound(type, *number, greatest);
+}
+
+std::string Statistics::json() const {
+  Names least;
+  Names greatest;
+  Names nulls;
+  for (const Tally& tally : tallies_) {
+    const std::string key = json_string(tally.column.name) + ":";
+    nulls.push_back(key + std::to_string(tally.nulls));
+    const auto low = bound(tally, false);
+    const auto high = bound(tally, true);
+    if (!low || !high) continue;
+    least.push_back(key + *low);
+    greatest.push_back(key + *high);
+  }
+  return fmt::format(
+      R"({{"numRecords":{},"minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}}}})", rows_,
+      join(least, ","), join(greatest, ","), join(nulls, ","));
+}
+
+std::optional<std::int64_t> known_rows(const std::string& statistics) {
+  const Json json = Json::parse(statistics, nullptr, false);
+  const auto rows = json.find("numRecords");
+  return rows != json.end() && rows->is_number_integer() ? std::optional(rows->get<std::int64_t>())
+                                                         : std::nullopt;
+}
+
+KnownRange known_range(const std::string& statistics, const Column& column) {
+  const Json json = Json::parse(statistics, nullptr, false);
+  const Json nulls = member(json, "nullCount", column.name);
+  const Json least = member(json, "minValues", column.name);
+  const Json greatest = member(json, "maxValues", column.name);
+  KnownRange range{
+      .may_hold_null = nulls != 0,
+      .is_all_null = nulls.is_number() && nulls == known_rows(statistics).value_or(-1)};
+  const Type& type = column.type;
+  if (type.kind == kInteger && least.is_number_integer() && greatest.is_number_integer()) {
+    range.least = least.get<std::int64_t>();
+    range.greatest = greatest.get<std::int64_t>();
+  }
+  if (!least.is_string() || !greatest.is_string()) return range;
+  std::string low = least;
+  std::string high = greatest;
+  if (type.kind == kText) {
+    // Spark cuts a long text, and puts a character that sorts last on its end.
+    if (high.size() >= 32) high = utf8_prefix(high, high.size() - 1);
+    if (contains(low + high, {"\0", 1})) return range;
+  } else if (const auto last = Instant::try_parse(high);
+             last && Instant::try_parse(low) && (type.kind == kDate || type.is_timestamp())) {
+    if (type.is_timestamp()) high = last->plus_micros(1000).text(true);
+  } else {
+    return range;
+  }
+  range.least = Value::parse(cursor_kind(type).value(), low);
+  range.greatest = Value::parse(cursor_kind(type).value(), high);
+  return range;
+}
+
+}  // namespace floodmark::files

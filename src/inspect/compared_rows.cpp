@@ -1,0 +1,196 @@
+#include "inspect/compared_rows.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/failure.h"
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "scratch/row_diff.h"
+#include "transform/cast.h"
+
+namespace floodmark {
+namespace {
+
+// Without white space, and with each string spelt in one way. Numbers keep every digit.
+std::string compact_json(std::string_view text) {
+  std::string json;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '"') {
+      if (!trim(text.substr(at, 1)).empty()) json += text[at];
+      continue;
+    }
+    const std::size_t start = at;
+    for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+    const std::string_view string = text.substr(start, at + 1 - start);
+    const auto parsed =
+        contains(string, "\\") ? nlohmann::json::parse(string, nullptr, false) : nullptr;
+    json += parsed.is_string() ? parsed.dump() : std::string(string);
+  }
+  return json;
+}
+
+// A text that is no value of the kind stays as it is, and so differs from every value.
+std::string respelt(TypeKind kind, std::string text) {
+  switch (kind) {
+    case kBoolean:
+      if (const auto truth = try_parse_boolean(text)) return *truth ? "true" : "false";
+      return text;
+    case kInteger:
+    case kFloat:
+    case kDecimal:
+      if (const auto number = Decimal::try_parse(text)) return number->text();
+      return std::string(non_finite(text).value_or(text));
+    case kDate:
+    case kTimestamp:
+    case kTimestampTz:
+      if (const auto instant = Instant::try_parse(text)) return instant->text(kind == kTimestampTz);
+      return lower(text);
+    case kTime:
+      if (const auto instant = Instant::try_parse("1970-01-01 " + text))
+        return time_text(instant->seconds * kMicrosPerSecond + instant->nanos / 1000);
+      return text;
+    case kUuid: return lower(text);
+    case kJson: return compact_json(text);
+    default: return text;
+  }
+}
+
+// Columns that may hold what their type's layout cannot are read as text, so that such a value is
+// a difference rather than an error.
+ComparedColumn side(ColumnRoute route, const Type& other, TypeKind spelt_as) {
+  route.is_key = false;
+  const Type type = route.offered_type();
+  if (type.inferred && !route.hint && !route.mask && other.kind == kText)
+    return {route, {route.source.name, Type::of(kText)}, other, spelt_as};
+  const bool as_text = !route.hint && !route.mask &&
+                       ((type.kind == kDecimal && !type.inferred) ||
+                        (type.loose && type.kind != kBinary && type.kind != kUuid));
+  if (as_text) route.hint = Type::of(spelt_as == kBinary && type.loose ? kBinary : kText);
+  return {route, {route.source.name, route.offered_type()}, other, spelt_as};
+}
+
+// Two columns of one engine and type are compared in that engine's own form.
+ComparedColumn native_side(const Column& column) {
+  const Transport transport =
+      column.type.loose ? Transport::kVerbatim
+                        : (column.type.kind == kBinary ? Transport::kTyped : Transport::kText);
+  return {{.source = column}, {column.name, column.type, transport}, column.type, kText};
+}
+
+// A length of four bytes, or -1 for NULL, and then the text.
+void pack(std::string& packed, const std::optional<std::string>& cell) {
+  const std::int32_t length = cell ? static_cast<std::int32_t>(cell->size()) : -1;
+  packed.append(reinterpret_cast<const char*>(&length), sizeof length);
+  if (cell) packed += *cell;
+}
+
+class PackedRows : public BatchStream {
+ public:
+  PackedRows(std::unique_ptr<BatchStream> input, std::vector<ComparedColumn> columns,
+             std::vector<std::size_t> key)
+      : input_(std::move(input)),
+        columns_(std::move(columns)),
+        key_(std::move(key)),
+        output_(RowDiff::columns()) {
+    for (const ComparedColumn& column : columns_) types_.push_back(column.wire.carried_type());
+  }
+
+  Batch next() override {
+    while (const Batch batch = input_->next()) {
+      const std::vector<ColumnView> views = views_of(*batch);
+      for (std::int64_t row = 0; row < batch->num_rows(); ++row) add_row(views, row);
+      if (Batch packed = output_.finish()) return packed;
+    }
+    return nullptr;
+  }
+
+  void interrupt() override { input_->interrupt(); }
+
+ private:
+  void add_row(const std::vector<ColumnView>& views, std::int64_t row) {
+    std::vector<std::optional<std::string>> cells(views.size());
+    std::string content;
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      if (!views[i].is_null(row))
+        cells[i] = respelt(columns_[i].spelt_as,
+                           text_for_cast(views[i], types_[i], columns_[i].other, row));
+      if (std::optional<std::string>& cell = cells[i]; cell && columns_[i].other.padded)
+        cell->erase(cell->find_last_not_of(' ') + 1);
+      pack(content, cells[i]);
+    }
+    std::string key;
+    for (const std::size_t position : key_) pack(key, cells[position]);
+    output_.column(0).append_bytes(key);
+    output_.column(1).append_bytes(content);
+    output_.end_row();
+  }
+
+  std::unique_ptr<BatchStream> input_;
+  std::vector<ComparedColumn> columns_;
+  std::vector<Type> types_;
+  std::vector<std::size_t> key_;
+  BatchBuilder output_;
+};
+
+std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) {
+  std::pair<Routes, WireSchema> parts;
+  for (const ComparedColumn& column : columns) {
+    parts.first.push_back(column.route);
+    parts.second.push_back(column.wire);
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route,
+                                                          const Column& stored,
+                                                          bool types_follow_values) {
+  const Type offered = route.offered_type();
+  if (same_native(offered, stored.type) && !route.strips_nul && !route.mask)
+    return {native_side(route.source), native_side(stored)};
+  // Where values decide the source's types, the load has read them as the table's.
+  const TypeKind kind = stored.type.kind;
+  const bool is_adopted = (offered.inferred || types_follow_values) && !route.hint && !route.mask &&
+                          kind != kText && kind != kUntyped && kind != kEnum && kind != kOther;
+  const bool is_as_written = offered.inferred && kind == kText && offered.kind != kJson;
+  const TypeKind spelt_as = is_adopted || is_as_written ? kind : offered.kind;
+  // The text 0.1 has become the real that prints as 0.1, and not the double that equals it.
+  const Type other =
+      is_adopted && kind == kFloat && offered.inferred ? Type::of(kDecimal) : stored.type;
+  std::pair sides{side(route, other, spelt_as), side({.source = stored}, other, spelt_as)};
+  if ((offered.inferred || types_follow_values) && offered.kind == kJson && kind == kText)
+    sides.first.route.unquotes_json = sides.second.route.unquotes_json = true;
+  if (is_adopted && offered.inferred && (!offered.is_number() || !stored.type.is_number()) &&
+      !(offered.is_timestamp() && (kind == kDate || stored.type.is_timestamp())))
+    sides.first.wire.type = stored.type;
+  return sides;
+}
+
+WireSchema read_columns(const std::vector<ComparedColumn>& columns) {
+  const auto [routes, wire] = unzip(columns);
+  return read_columns(routes, wire);
+}
+
+std::unique_ptr<BatchStream> compared_rows(std::unique_ptr<BatchStream> input,
+                                           std::vector<ComparedColumn> columns,
+                                           std::vector<std::size_t> key) {
+  auto [routes, wire] = unzip(columns);
+  return std::make_unique<PackedRows>(convert(std::move(input), std::move(routes), std::move(wire)),
+                                      std::move(columns), std::move(key));
+}
+
+std::vector<std::optional<std::string_view>> unpack_cells(std::string_view packed) {
+  std::vector<std::optional<std::string_view>> cells;
+  while (!packed.empty()) {
+    std::int32_t length = 0;
+    std::memcpy(&length, packed.data(), sizeof length);
+    const auto size = static_cast<std::size_t>(std::max(length, 0));
+    cells.push_back(length < 0 ? std::nullopt : std::optional(packed.substr(sizeof length, size)));
+    packed.remove_prefix(sizeof length + size);
+  }
+  return cells;
+}
+
+}  // namespace floodmark

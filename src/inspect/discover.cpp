@@ -1,0 +1,107 @@
+#include "floodmark/discover.h"
+
+#include "base/failure.h"
+#include "base/unreachable.h"
+#include "base/uri.h"
+#include "connectors/registry.h"
+#include "inspect/distinct_names.h"
+#include "inspect/likely_cursors.h"
+#include "plan/tables/table_pattern.h"
+#include "read/windows.h"
+
+namespace floodmark {
+namespace {
+
+// SQLite lets a primary key hold NULL, and no strategy can match such a row by it.
+bool key_holds_null(Source& source) {
+  return std::ranges::any_of(source.info().key, [&source](const std::string& name) {
+    return find_column(source.columns(), name)->type.loose && source.info().takes_sql &&
+           has_row(source, {.where = source.info().quote(name) + " IS NULL"});
+  });
+}
+
+// Empty if the columns can be loaded as they are. A load does not take an expression for a key, so
+// the `not_keys` are put in parentheses.
+Names select_list(const Source& source, const Names& not_keys, const ConnectorKind* destination) {
+  DistinctNames distinct(NameOf::kColumn, destination);
+  for (const Column& column : source.columns()) distinct.reserve({"", column.name});
+  Names items;
+  bool is_needed = false;
+  for (const Column& column : source.columns()) {
+    const std::string name = distinct.take({"", column.name}).name;
+    const std::string quoted = source.info().quote(column.name);
+    const std::string value = contains(not_keys, column.name) ? "(" + quoted + ")" : quoted;
+    const bool is_plain = name == column.name && value == quoted;
+    items.push_back(is_plain ? value : value + " AS " + source.info().quote(name));
+    is_needed = is_needed || !is_plain;
+  }
+  return is_needed ? items : Names{};
+}
+
+void examine(Connector& connector, const ConnectorKind* destination, DiscoveredTable& table) {
+  try {
+    const auto source = connector.open_source(Relation::parse(connector.table_for(table.name, "")));
+    source->schema({});
+    if (!is_utf8(table.name + join(names_of(source->columns()))))
+      refuse("its name or a column's is not UTF-8, which a run file cannot hold.");
+    const TableFacts facts =
+        source->statistics() != nullptr ? source->statistics()->facts() : TableFacts{};
+    table.rows = facts.rows;
+    table.bytes = facts.bytes;
+    const bool drops_key = key_holds_null(*source);
+    if (!drops_key) table.key = source->info().key;
+    table.cursors = likely_cursors(*source, facts.indexed);
+    table.select = select_list(*source, drops_key ? source->info().key : Names{}, destination);
+    // A cursor would miss deletes, and updates that leave it alone.
+    if (!table.key.empty() && source->info().full_scan == Wholeness::kAlways) table.strategy = kCdc;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled || error.transient() || is_about_connecting(error))
+      throw;
+    table.problem = error.what();
+  }
+}
+
+bool names_one_of_many_databases(const std::string& uri) {
+  return kind_of(uri).holds == ConnectorKind::Holds::kDatabases &&
+         !ServerAddress::parse(Uri::parse(uri)).database.empty();
+}
+
+std::string pattern_of(const DiscoverRequest& request) {
+  if (!request.source_table.empty()) return request.source_table;
+  return names_one_of_many_databases(request.source_uri) ? "*" : "*.*";
+}
+
+}  // namespace
+
+std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Context& context) {
+  const auto connector = make_connector(request.source_uri, context, "--source-uri");
+  connector->reuse_connections();
+  const TablePattern wanted(pattern_of(request));
+  const TablePattern destination(request.dest_table);
+  if (!TablePattern::is_in(request.dest_table))
+    refuse("--dest-table needs a * for each table's name, as in 'raw.*'.");
+  std::vector<ListedTable> catalog = catalog_of(*connector);
+  std::erase_if(catalog, [&wanted](const ListedTable& table) {
+    return table.kind == ListedTable::Kind::kPartition || !wanted.matches(table);
+  });
+  // A variable in front hides the scheme, and may be set only when the file is run.
+  const bool knows_system = !request.dest_uri.empty() && !request.dest_uri.starts_with("${");
+  const ConnectorKind* system = knows_system ? &kind_of(request.dest_uri) : nullptr;
+  const std::vector<WriteStrategy> possible =
+      knows_system ? system->system.strategies : every_strategy();
+  DistinctNames distinct(NameOf::kTable, system);
+  for (const ListedTable& listed : catalog) distinct.reserve(destination.filled_with(listed.name));
+  std::vector<DiscoveredTable> tables;
+  for (const ListedTable& listed : catalog) {
+    DiscoveredTable& table = tables.emplace_back(DiscoveredTable{
+        TablePattern::literal(listed.name), listed.kind == ListedTable::Kind::kView});
+    examine(*connector, system, table);
+    if (std::ranges::find(possible, table.strategy) == possible.end()) table.strategy = kReplace;
+    const TableName usual = destination.filled_with(listed.name);
+    if (const TableName name = table.is_view ? usual : distinct.take(usual); name != usual)
+      table.dest_table = TablePattern::literal(name);
+  }
+  return tables;
+}
+
+}  // namespace floodmark

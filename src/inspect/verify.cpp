@@ -1,0 +1,237 @@
+#include "floodmark/verify.h"
+
+#include "base/failure.h"
+#include "base/redaction.h"
+#include "connectors/registry.h"
+#include "data/prefetch.h"
+#include "inspect/compared_rows.h"
+#include "plan/checks/mask_checks.h"
+#include "plan/job/request.h"
+#include "plan/job/selection.h"
+#include "run/table_results.h"
+#include "scratch/row_diff.h"
+#include "state/checkpoint.h"
+
+namespace floodmark {
+namespace {
+
+using Kind = RowDifference::Kind;
+
+constexpr std::size_t kSampleBytes = 200;
+
+struct Side {
+  Query query;
+  std::vector<ComparedColumn> columns;
+  Completeness completeness = Completeness::kVisibleRows;
+};
+
+// Turns RowDiff's rows into the report. Within one key, a surplus row of the source and one of the
+// destination make a different row.
+class Tally {
+ public:
+  Tally(VerifyReport& report, Names columns, Names key, std::int64_t samples)
+      : report_(report),
+        columns_(std::move(columns)),
+        key_names_(std::move(key)),
+        samples_(samples) {}
+
+  void add(std::string_view key, std::string_view content, std::int64_t surplus) {
+    if (key != key_ || key_names_.empty()) end_key();
+    key_ = key;
+    Surplus& side = surplus > 0 ? source_ : destination_;
+    if (side.rows == 0) side.example = content;
+    side.rows += std::abs(surplus);
+  }
+
+  void end_key() {
+    const std::int64_t different = std::min(source_.rows, destination_.rows);
+    if (different > 0) add_different(different);
+    if (source_.rows > different) {
+      report_.missing += source_.rows - different;
+      if (auto* sample = new_sample(Kind::kMissing))
+        sample->source = cells(columns_, source_.example);
+    }
+    if (destination_.rows > different) {
+      report_.extra += destination_.rows - different;
+      if (auto* sample = new_sample(Kind::kExtra))
+        sample->destination = cells(columns_, destination_.example);
+    }
+    source_ = destination_ = {};
+  }
+
+ private:
+  struct Surplus {
+    std::int64_t rows = 0;
+    std::string example;
+  };
+
+  static RowDifference::Cells cells(const Names& names, std::string_view packed) {
+    RowDifference::Cells shown;
+    for (const auto& cell : unpack_cells(packed)) {
+      shown.emplace_back(names[shown.size()],
+                         cell ? std::optional(excerpt(*cell, kSampleBytes)) : std::nullopt);
+    }
+    return shown;
+  }
+
+  RowDifference* new_sample(Kind kind) {
+    if (std::ranges::count(report_.samples, kind, &RowDifference::kind) >= samples_) return nullptr;
+    return &report_.samples.emplace_back(
+        RowDifference{.kind = kind, .key = cells(key_names_, key_)});
+  }
+
+  void add_different(std::int64_t rows) {
+    report_.different += rows;
+    const auto ours = unpack_cells(source_.example);
+    const auto theirs = unpack_cells(destination_.example);
+    RowDifference* sample = new_sample(Kind::kDifferent);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (ours[i] == theirs[i]) continue;
+      report_.differing_columns[columns_[i]] += rows;
+      if (sample == nullptr) continue;
+      sample->source.push_back(cells(columns_, source_.example)[i]);
+      sample->destination.push_back(cells(columns_, destination_.example)[i]);
+    }
+  }
+
+  VerifyReport& report_;
+  Names columns_;
+  Names key_names_;
+  std::int64_t samples_;
+  std::string key_;
+  Surplus source_;
+  Surplus destination_;
+};
+
+// The destination's rows that the source should account for: those in scope, and current.
+Scope destination_scope(const Selection& selection, const Names& history, const Schema& stored,
+                        const NameRules& rules) {
+  Scope scope = selection.dest_scope;
+  if (!history.empty()) scope.push_back({{.expression = history[1]}, "IS NULL", {}});
+  for (Comparison& comparison : scope) {
+    const auto found = std::ranges::find_if(stored, [&](const Column& column) {
+      return rules.same(column.name, comparison.column.expression);
+    });
+    if (found == stored.end())
+      refuse("--scope uses column \"{}\", which the destination lacks.",
+             comparison.column.expression);
+    comparison.column.type = found->type;
+  }
+  return scope;
+}
+
+// A text file has no types but the source's.
+Relation as_loaded(const TableName& table, const Selection& selection) {
+  Relation relation{.table = table, .without_children = true, .is_destination = true};
+  for (const auto& [name, type] : selection.offered) {
+    const bool is_text = has_text_layout(type) && type.kind != kJson;
+    relation.types[name] = is_text ? Type::of(kText) : Type{type.kind, type.size, type.scale};
+  }
+  return relation;
+}
+
+// A table that is only added to is a copy of what the role may see. Any other stands for the whole
+// source, and would look equal to it with the same rows missing from both.
+Completeness completeness_for(const VerifyRequest& request, const TableState& target) {
+  const auto latest = latest_log(target);
+  const bool only_adds =
+      latest && rule_of(latest->runs.back().strategy).remove == WriteRule::Remove::kNothing;
+  return request.source_is_complete || only_adds ? Completeness::kVisibleRows
+                                                 : Completeness::kEveryRow;
+}
+
+std::int64_t add_side(RowDiff& diff, RowDiff::Side which, Source& source, const Side& side,
+                      const std::vector<std::size_t>& key) {
+  const auto snapshot = source.begin(side.completeness);
+  const std::int64_t count = diff.add(
+      which, *std::make_unique<Prefetch>(compared_rows(
+                 snapshot->read(side.query, read_columns(side.columns)), side.columns, key)));
+  snapshot->end();
+  return count;
+}
+
+// It fills in the request's table names.
+VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& to) {
+  const Context& context = to.context();
+  name_tables(request, from, to);
+  const auto source = from.open_source(relation_of(request));
+  const auto destination = to.open_destination(TableName::parse(request.dest_table));
+  const NameRules rules = destination->name_rules();
+  const Selection selection = select_columns(request, *source, rules, context);
+  const auto loaded = to.open_source(as_loaded(TableName::parse(request.dest_table), selection));
+  const TableState& target = destination->load_state(Access::kRead);
+  check_masks_are_given(selection, target);
+  const Names history = history_columns(target, request.validity_columns, selection.offered);
+  const Schema& stored = loaded->columns();
+
+  VerifyReport report;
+  Side ours{.query = selection.query, .completeness = completeness_for(request, target)};
+  Side theirs{.query = {.scope = destination_scope(selection, history, stored, rules)}};
+  ours.query.columns.clear();
+  std::vector<std::size_t> key;
+  Names key_names;
+  const Names items = expanded(selection.query.columns, source->columns());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::string& name = selection.offered[i].name;
+    const auto found = std::ranges::find_if(
+        stored, [&](const Column& column) { return rules.same(column.name, name); });
+    if (found == stored.end()) {
+      report.missing_columns.push_back(name);
+      continue;
+    }
+    if (const auto& mask = selection.routes[i].mask; mask && !mask->is_stable()) {
+      context.warn(fmt::format(
+          "column \"{}\" is not compared, since its mask differs from run to run.", name));
+      continue;
+    }
+    if (selection.routes[i].is_key) {
+      key.push_back(ours.columns.size());
+      key_names.push_back(name);
+    }
+    std::tie(ours.columns.emplace_back(), theirs.columns.emplace_back()) =
+        compare_columns(selection.routes[i], *found, source->info().types_follow_values);
+    ours.query.columns.push_back(items[i]);
+    theirs.query.columns.push_back(found->name);
+  }
+  if (ours.columns.empty())
+    refuse("table {} has none of the source's columns. Check --dest-table and --schema-naming.",
+           to_string(loaded->info().relation.table));
+
+  RowDiff diff(context);
+  report.source_rows = add_side(diff, RowDiff::Side::kLeft, *source, ours, key);
+  report.destination_rows = add_side(diff, RowDiff::Side::kRight, *loaded, theirs, key);
+  Tally tally(report, theirs.query.columns, key_names, request.samples);
+  diff.visit([&tally](auto... row) { tally.add(row...); });
+  tally.end_key();
+  return report;
+}
+
+}  // namespace
+
+VerifyReport verify(const VerifyRequest& given, const Context& context) {
+  VerifyRequest request = given;
+  const bool masks = !request.mask.empty();
+  const Context quiet = masks ? without_values(context) : context;
+  const auto from = make_connector(request.source_uri, quiet, "--source-uri");
+  const auto to = make_connector(request.dest_uri, quiet, "--dest-uri");
+  check_is_one_table(request, *from);
+  return with_redacted_errors(masks, [&] { return verify_between(request, *from, *to); });
+}
+
+TablesReport<VerifyReport> verify_tables(const TablesRequest& request, std::int64_t samples,
+                                         const Context& context) {
+  return timed([&] {
+    const TableEvents none;
+    WorkerPool pool(request, Access::kRead, context, none);
+    TablesReport<VerifyReport> report = blank_report<VerifyReport>(pool);
+    check_each(pool, report, [&](std::size_t i, Connector& source, Connector& destination) {
+      if (const auto& refusal = pool.tables()[i].refusal) throw Error(*refusal);
+      VerifyRequest table{pool.tables()[i].request, samples};
+      report.tables[i].report = verify_between(table, source, destination);
+      report.tables[i].dest_table = table.dest_table;
+    });
+    return report;
+  });
+}
+
+}  // namespace floodmark

@@ -1,0 +1,207 @@
+#include "lake/data_files_source.h"
+
+#include <set>
+
+#include "base/sql_tokens.h"
+#include "data/prefetch.h"
+#include "read/inferred_uses.h"
+#include "transform/cast.h"
+
+namespace floodmark::lake {
+namespace {
+
+class FirstRows : public BatchStream {
+ public:
+  FirstRows(std::unique_ptr<BatchStream> input, std::int64_t limit)
+      : input_(std::move(input)), left_(limit) {}
+
+  Batch next() override {
+    Batch batch = left_ > 0 ? input_->next() : nullptr;
+    if (batch && batch->num_rows() > left_) batch = batch->Slice(0, left_);
+    if (batch) left_ -= batch->num_rows();
+    return batch;
+  }
+
+  void interrupt() override { input_->interrupt(); }
+
+ private:
+  std::unique_ptr<BatchStream> input_;
+  std::int64_t left_;
+};
+
+class LakeSource : public DataFilesSource {
+ public:
+  explicit LakeSource(std::shared_ptr<TableFormat> lake)
+      : DataFilesSource(lake->store()->context(), lake->location(), files::stem_of(lake->path())),
+        lake_(std::move(lake)),
+        table_(lake_->load(Access::kRead)) {
+    if (table_.version < 0) fail(ErrorKind::kSource, "there is no table at {}.", lake_->location());
+  }
+
+  const Schema& columns() const override { return table_.columns; }
+
+ private:
+  std::size_t file_count() const override { return table_.parts.size(); }
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
+    return files::read_data_files(
+        table_.parts, [lake = lake_](const DataFile& part) { return lake->open(part); }, wanted);
+  }
+
+  std::shared_ptr<TableFormat> lake_;
+  Snapshot table_;
+};
+
+}  // namespace
+
+DataFilesSource::DataFilesSource(Context context, std::string location, const std::string& name)
+    : Source({.location = std::move(location), .relation = {.table = {"", name}}}),
+      context_(std::move(context)) {}
+
+// For each item, the column that it is, perhaps under another name; else null.
+std::vector<const Column*> DataFilesSource::origins(const Query& query) const {
+  std::vector<const Column*> found;
+  if (query.columns.empty()) {
+    for (const Column& column : columns()) found.push_back(&column);
+    return found;
+  }
+  for (const std::string& item : expanded(query.columns, columns()))
+    found.push_back(find_column(columns(), origin_of(item, columns())));
+  return found;
+}
+
+bool DataFilesSource::is_plain(const Query& query) const {
+  if (!query.where.empty() || !query.scope.empty() || !query.ranges.empty() || query.bucket)
+    return false;
+  const std::vector<const Column*> read = origins(query);
+  const std::set<const Column*> distinct(read.begin(), read.end());
+  return distinct.size() == read.size() && !distinct.contains(nullptr);
+}
+
+void DataFilesSource::forget_rows() {
+  scratch_.reset();
+  engine_.reset();
+  is_filled_ = false;
+}
+
+Source& DataFilesSource::engine(bool filled) {
+  if (!engine_)
+    engine_ = scratch_.emplace(context_, ErrorKind::kSource, info_.relation.table.name, columns())
+                  .to_source();
+  if (filled && !is_filled_) {
+    Prefetch rows(cast_rows(nanoseconds_.cut(read_files(columns()), columns()), columns(),
+                            typed(scratch_.value().columns())));
+    scratch_.value().add(rows);
+    is_filled_ = true;
+  }
+  return *engine_;
+}
+
+Cursor DataFilesSource::cursor(const std::string& expression) {
+  Cursor cursor = engine(false).cursor(expression);
+  const Column* column = find_column(columns(), expression);
+  cursor.guessed = column != nullptr && column->type.kind == kUntyped;
+  cursor.type.inferred = column != nullptr && column->type.inferred;
+  return cursor;
+}
+
+std::optional<Bounds> DataFilesSource::bounds(const Query& query, const Cursor& cursor) {
+  Source& filled = engine(true);
+  return filled.bounds(respecting_uses(query, true), cursor);
+}
+
+// A column's values as another type than the scratch table has, as an expression.
+std::string DataFilesSource::second_reading(const Column& reading) {
+  ScratchTable& scratch = scratch_.value();
+  if (!scratch.has_reading(reading)) {
+    Prefetch rows(read_files({reading}));
+    scratch.add_reading(reading, rows);
+  }
+  return scratch.select_reading(reading);
+}
+
+// Unless it is to be run, only the names and types of its result matter.
+Query DataFilesSource::respecting_uses(Query query, bool is_run) {
+  const auto as_written = [&](const Column& column) {
+    return is_run ? second_reading({column.name, Type::of(kText)})
+                  : fmt::format("CAST({} AS VARCHAR)", info_.quote(column.name));
+  };
+  query.where = with_uses_respected(query.where, columns(), as_written);
+  for (std::string& item : query.columns) {
+    if (item == "*" || !origin_of(item, columns()).empty()) continue;
+    // An item with no name of its own is named by its text, which must then stay.
+    if (is_run || contains(lower(item), " as "))
+      item = with_uses_respected(item, columns(), as_written);
+  }
+  return query;
+}
+
+// A column keeps its own type, whichever way it is read.
+Schema DataFilesSource::schema(const Query& query) {
+  const std::vector<const Column*> read = origins(query);
+  if (!is_plain(query)) {
+    Source& empty = engine(false);
+    Schema result = empty.schema(respecting_uses(query, false));
+    for (std::size_t i = 0; i < result.size() && result.size() == read.size(); ++i) {
+      if (read[i] != nullptr) result[i].type = read[i]->type;
+    }
+    return result;
+  }
+  const Names items = expanded(query.columns, columns());
+  Schema result;
+  for (std::size_t i = 0; i < read.size(); ++i) {
+    const std::vector<Token> tokens =
+        items[i] == read[i]->name ? std::vector<Token>{} : tokenize(items[i]);
+    result.push_back({tokens.size() > 1 ? tokens.back().unquoted() : read[i]->name, read[i]->type});
+  }
+  return result;
+}
+
+// The query compares a column as its inferred type, which does not keep the spelling. So one that
+// is wanted as another kind is read again into a second table, and found by the row's position.
+Query DataFilesSource::with_second_readings(Query query, const WireSchema& wanted) {
+  engine(true);
+  const std::vector<const Column*> read = origins(query);
+  query = respecting_uses(std::move(query), true);
+  query.columns = expanded(query.columns, columns());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const Column* column = read.at(i);
+    if (column == nullptr || !column->type.inferred) continue;
+    const Column reading{column->name, wanted[i].carried_type()};
+    const bool is_as_written =
+        reading.type.kind == kText && has_text_layout(column->type) && !column->type.is_number();
+    if (reading.type.kind == column->type.kind || is_as_written) continue;
+    query.columns[i] = second_reading(reading) + " AS " + info_.quote(wanted[i].name);
+  }
+  return query;
+}
+
+std::unique_ptr<BatchStream> DataFilesSource::read(const Query& query, const WireSchema& columns) {
+  if (!is_plain(query)) {
+    const Query exact = with_second_readings(query, columns);
+    const Schema result = engine(true).schema(exact);
+    nanoseconds_.check(expanded(query.columns, this->columns()), this->columns(), result);
+    return cast_rows(scratch_.value().connection().read(engine(true).explain(exact), typed(result)),
+                     result, columns);
+  }
+  const std::vector<const Column*> read = origins(query);
+  Schema wanted;
+  for (const WireColumn& column : columns) {
+    wanted.push_back(
+        {read.at(wanted.size())->name, column.type.inferred ? column.carried_type() : column.type});
+  }
+  return cast_rows(std::make_unique<FirstRows>(read_files(wanted), query.limit.value_or(INT64_MAX)),
+                   wanted, columns);
+}
+
+std::string DataFilesSource::explain(const Query& query) const {
+  const std::string files =
+      fmt::format("{} file{} of {}", file_count(), file_count() == 1 ? "" : "s", info_.location);
+  return is_plain(query) || !engine_ ? files
+                                     : fmt::format("{}, then {}", files, engine_->explain(query));
+}
+
+std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> lake) {
+  return std::make_unique<LakeSource>(std::move(lake));
+}
+
+}  // namespace floodmark::lake

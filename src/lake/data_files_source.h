@@ -1,0 +1,50 @@
+#pragma once
+
+#include "lake/table_format.h"
+#include "lake/zoned_nanoseconds.h"
+#include "scratch/scratch_table.h"
+
+namespace floodmark::lake {
+
+// Files as a Source. Plain columns stream straight from them. For a filter, a window or an
+// expression, the rows first go into a temporary DuckDB, whose SQL it then is.
+class DataFilesSource : public Source {
+ public:
+  DataFilesSource(Context context, std::string location, const std::string& name);
+
+  Schema schema(const Query& query) override;
+  Cursor cursor(const std::string& expression) override;
+  std::optional<Bounds> bounds(const Query& query, const Cursor& cursor) override;
+  std::unique_ptr<ReadSnapshot> begin(Completeness /*completeness*/) override {
+    return std::make_unique<PlainReads>(std::bind_front(&DataFilesSource::read, this));
+  }
+  std::string explain(const Query& query) const override;
+
+ protected:
+  virtual std::size_t file_count() const = 0;
+  // Some of columns(), each once, as the types given.
+  virtual std::unique_ptr<BatchStream> read_files(const Schema& wanted) = 0;
+  // After the files to read have changed.
+  void forget_rows();
+
+ private:
+  std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns);
+  std::vector<const Column*> origins(const Query& query) const;
+  bool is_plain(const Query& query) const;
+  Source& engine(bool filled);
+  std::string second_reading(const Column& reading);
+  Query respecting_uses(Query query, bool is_run);
+  Query with_second_readings(Query query, const WireSchema& wanted);
+
+  Context context_;
+
+  std::unique_ptr<Source> engine_;
+  std::optional<ScratchTable> scratch_;
+  ZonedNanoseconds nanoseconds_;
+  bool is_filled_ = false;
+};
+
+// The latest version of a table that has a log. Fails if there is none.
+std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> lake);
+
+}  // namespace floodmark::lake

@@ -1,0 +1,119 @@
+#include "lake/file_merge.h"
+
+#include "data/cell_text.h"
+#include "data/number_text.h"
+#include "data/prefetch.h"
+#include "sql/write/sql_load.h"
+
+namespace floodmark::lake {
+namespace {
+
+constexpr std::string_view kPartColumn = "_floodmark_part";
+
+Schema with_part_column(Schema columns) {
+  columns.push_back({std::string(kPartColumn), Type::integer(64)});
+  return columns;
+}
+
+}  // namespace
+
+FileMerge::FileMerge(const TableFormat& lake, const std::string& name, const Schema& columns,
+                     LoadSpec spec)
+    : lake_(lake),
+      columns_(with_part_column(columns)),
+      spec_(std::move(spec)),
+      table_(lake.store()->context(), ErrorKind::kDestination, name, columns_) {
+  spec_.start_over = spec_.refuse_drift = spec_.can_sort = false;
+  TableInfo info = table_.connection().inspect(table_.name()).value();
+  info.columns.back().generated = info.columns.back().is_cleared_by_update = true;
+  load_ = prepare_sql_load(table_.connection(), lake.store()->context(),
+                           {table_.name(), info, {.ignores_case = true}}, spec_);
+}
+
+// By its statistics. Rows are found by their key, by their cursor, or by both.
+bool FileMerge::can_be_touched(const DataFile& part) {
+  if (spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
+      spec_.interval || spec_.max_deletes || (!spec_.cursor && !spec_.identity.empty()))
+    return true;
+  Names probes;
+  if (spec_.rule.one_row_per_key() && !spec_.key.empty()) probes.push_back(spec_.key[0]);
+  if (!spec_.rule.updates() && spec_.cursor) probes.push_back(spec_.cursor->expression);
+  const WriteDialect& dialect = table_.connection().dialect();
+  Names cases;
+  for (const std::string& name : probes) {
+    const Column& column = *std::ranges::find_if(
+        columns_, [&](const Column& each) { return lake_.traits().names.same(each.name, name); });
+    const files::KnownRange range = files::known_range(part.statistics, column);
+    const std::string sql = dialect.quote(name);
+    cases.push_back(range.may_hold_null ? sql + " IS NULL" : "false");
+    if (range.is_all_null) continue;
+    if (!range.least || !range.greatest) return true;
+    const Cursor cursor{.type = column.type};
+    const std::string greatest = dialect.bound(*range.greatest, cursor);
+    cases.push_back(fmt::format(
+        "{0} >= {1} AND ({0} <= {2}{3})", sql, dialect.bound(*range.least, cursor), greatest,
+        column.type.kind == kText ? fmt::format(" OR starts_with({}, {})", sql, greatest) : ""));
+  }
+  return !cases.empty() &&
+         !table_.connection()
+              .query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1",
+                                 dialect.table(dialect.temporary(std::string(kStagingTable))),
+                                 any_of(cases)))
+              .empty();
+}
+
+std::int64_t FileMerge::add_part(const DataFile& part, std::size_t number) {
+  DataFile numbered = part;
+  numbered.partition[std::string(kPartColumn)] = std::to_string(number);
+  Prefetch rows(files::read_data_files(
+      {numbered}, [this](const DataFile& each) { return lake_.open(each); }, columns_));
+  table_.add(rows);
+  return table_.connection().count(fmt::format("SELECT COUNT(*) FROM {} WHERE {} = {}",
+                                               table_.connection().dialect().table(table_.name()),
+                                               kPartColumn, number));
+}
+
+RowCounts FileMerge::apply(std::vector<DataFile>& kept, std::vector<DataFile>& removed,
+                           bool rewrites_all) {
+  CurrentStream no_rows;
+  load_->write(no_rows, ReadKind::kNew);        // So that there is a staging table to ask.
+  std::map<std::size_t, std::int64_t> changed;  // By number, with the rows that each had.
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (rewrites_all || can_be_touched(kept[i])) changed[i] = add_part(kept[i], i);
+  }
+  const RowCounts counts = load_->apply();
+
+  SqlConnection& connection = table_.connection();
+  const std::string table = connection.dialect().table(table_.name());
+  Names whole;
+  for (const Row& row : connection.query(
+           fmt::format("SELECT {0}, COUNT(*) FROM {1} WHERE {0} IS NOT NULL GROUP BY {0}",
+                       kPartColumn, table))) {
+    const auto number = static_cast<std::size_t>(parse_integer(cell(row, 0)));
+    if (rewrites_all || changed.at(number) != parse_integer(cell(row, 1))) continue;
+    changed.erase(number);
+    whole.push_back(cell(row, 0));
+  }
+  if (!whole.empty())
+    connection.execute(
+        fmt::format("DELETE FROM {} WHERE {} IN ({})", table, kPartColumn, join(whole)));
+  std::vector<DataFile> parts = std::exchange(kept, {});
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const auto found = changed.find(i);
+    (found != changed.end() && (found->second > 0 || rewrites_all) ? removed : kept)
+        .push_back(std::move(parts[i]));
+  }
+  return counts;
+}
+
+std::unique_ptr<BatchStream> FileMerge::rows_to_write(const Names& order) {
+  const WriteDialect& dialect = table_.connection().dialect();
+  const Schema columns(table_.columns().begin(), table_.columns().end() - 1);
+  return table_.connection().read(
+      fmt::format("SELECT {} FROM {}{}", dialect.quote_all(names_of(columns)),
+                  dialect.table(table_.name()),
+                  order.empty() ? "" : " ORDER BY " + dialect.quote_all(order)),
+      typed(columns));
+}
+
+}  // namespace floodmark::lake

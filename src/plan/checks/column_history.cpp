@@ -1,0 +1,219 @@
+#include "plan/checks/column_history.h"
+
+#include "base/failure.h"
+#include "transform/naming.h"
+
+namespace floodmark {
+namespace {
+
+std::string id_in(const ColumnIds& ids, const std::string& column) {
+  const auto found = ids.find(column);
+  return found != ids.end() ? found->second : "";
+}
+
+void rename_key(std::map<std::string, std::string>& map, const std::string& from,
+                const std::string& to) {
+  if (auto entry = map.extract(from)) map[to] = entry.mapped();
+}
+
+// A source that has moved goes by what was last done to the table.
+RunLog last_log(const TableState& target, const std::string& source_id) {
+  RunLog log = log_of(target, source_id);
+  return log.runs.empty() ? latest_log(target).value_or(RunLog{}) : log;
+}
+
+// A log of format 1 has no origins, but its checkpoint may name the columns that were loaded.
+RunLog::Origins held_origins(const TableState& target, const std::string& source_id) {
+  if (!target.columns) return {};
+  RunLog::Origins origins = last_log(target, source_id).origins;
+  const auto state = std::ranges::find(target.states, source_id, &StoredState::source);
+  if (origins.empty() && state != target.states.end()) {
+    for (const std::string& name : readable_part(*state, target).identity) origins[name] = name;
+  }
+  std::erase_if(origins, [&](const auto& entry) { return !has_column(target, entry.first); });
+  return origins;
+}
+
+// The table's columns that hold values of a source column which the selection leaves out, or masks
+// under another name.
+Names withheld_columns(const Selection& selection, const Source& source, const TableState& target,
+                       const std::string& source_id) {
+  const Names shown = selection.shown();
+  Names withheld;
+  for (const auto& [held, origin] : held_origins(target, source_id)) {
+    const bool is_in_source =
+        find_column(source.columns(), origin) != nullptr || contains(selection.excluded, origin);
+    if (is_in_source && find_column(selection.offered, held) == nullptr && !contains(shown, origin))
+      withheld.push_back(held);
+  }
+  return withheld;
+}
+
+// Returns the exclusions that go on being guarded, under the names that their columns now have.
+Names check_exclusions_hold(const Selection& selection, const Source& source, const RunLog& last,
+                            const std::string& table) {
+  const ColumnIds ids = source.info().column_ids;
+  Names guarded = last.excluded;
+  for (const auto& [name, id] : ids) {
+    if (!contains(guarded, name) && std::ranges::any_of(last.excluded, [&](const std::string& was) {
+          return id_in(last.column_ids, was) == id;
+        }))
+      guarded.push_back(name);
+  }
+  const Names before = guarded;
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    const std::string& read = selection.routes[i].source.name;
+    const auto is_this = [&](const std::string& name) {
+      const bool is_respelt =
+          equal_ignoring_case(name, read) && find_column(source.columns(), name) == nullptr;
+      return name == read || name == selection.origins[i] || is_respelt;
+    };
+    if (std::ranges::none_of(before, is_this)) continue;
+    if (!selection.routes[i].mask && !contains(selection.unmasked, selection.offered[i].name)) {
+      refuse(
+          "column \"{0}\" was excluded from {1}, and this run would load it. Give "
+          "--sql-exclude-columns again, or --mask {0}:none to load it on purpose.",
+          read, table);
+    }
+    std::erase_if(guarded, is_this);
+  }
+  return guarded;
+}
+
+// A log of format 1 does not say whether an excluded column that the table has was ever loaded.
+void check_excluded_were_never_loaded(const Job& job, const TableState& target) {
+  const ResolvedRequest& request = job.request;
+  if (request.dest_is_masked || request.strategy == kUpsert) return;
+  for (const std::string& name : job.selection.excluded) {
+    if (!has_column(target,
+                    request.schema_naming == SchemaNaming::kSnakeCase ? snake_case(name) : name))
+      continue;
+    refuse(
+        "column \"{}\" is left out, but {} may hold its values from earlier runs. Reload with "
+        "--full-refresh, or drop the column there. If it is the table's own, pass --dest-is-masked "
+        "once.",
+        name, to_string(target.name));
+  }
+}
+
+// Rows with no origins on record may hold an amount as its server printed it, such as $15.00.
+void check_were_not_text(const Job& job, const TableState& target) {
+  for (const auto& [name, type] : job.selection.offered) {
+    const Column* held = find_column(target.columns.value(), name);
+    if (type.native.was_text && held != nullptr && held->type.kind == kText) {
+      refuse(
+          "column \"{}\" is {}, which is loaded as a number, and the rows of {} hold it as "
+          "text. Reload the table with --full-refresh.",
+          name, type.native.name, to_string(target.name));
+    }
+  }
+}
+
+}  // namespace
+
+Renames renamed_columns(const Job& job, const Source& source, const TableState& target) {
+  const ColumnIds ids = source.info().column_ids;
+  if (ids.empty() || !target.columns || job.request.full_refresh) return {};
+  const bool may_rename = target.capabilities.renames_columns && target.states.size() == 1;
+  const RunLog log = log_of(target, job.source_id);
+  const Names loaded = names_of(job.selection.offered);
+  Renames renames;
+  for (const auto& [held, origin] : log.origins) {
+    const std::string id = id_in(log.column_ids, origin);
+    if (id.empty() || id == id_in(ids, origin)) continue;
+    for (std::size_t i = 0; i < loaded.size(); ++i) {
+      const std::string& now = job.selection.origins[i];
+      const bool has_new_name = has_column(target, loaded[i]);
+      const bool can_follow = has_column(target, held) ? may_rename && !has_new_name : has_new_name;
+      if (id_in(ids, now) == id && can_follow) renames.emplace(held, loaded[i]);
+    }
+  }
+  return renames;
+}
+
+TableState after_renames(const Job& job, TableState target, const Renames& renames) {
+  StoredState& state = state_for(target.states, job.source_id);
+  Checkpoint checkpoint = Checkpoint::parse(state.checkpoint);
+  RunLog log = RunLog::parse(state.runs);
+  for (const auto& [from, to] : renames) {
+    for (Column& column : target.columns.value()) {
+      if (column.name == from) column.name = to;
+    }
+    std::ranges::replace(target.key, from, to);
+    std::ranges::replace(checkpoint.identity, from, to);
+    const std::string was = log.origins.at(from);
+    const std::string& is =
+        job.selection.origins[column_position(names_of(job.selection.offered), to, "a rename")];
+    if (checkpoint.fingerprint.cursor == was) checkpoint.fingerprint.cursor = is;
+    rename_key(log.masks, from, to);
+    rename_key(log.column_ids, was, is);
+    log.origins.erase(from);
+    log.origins[to] = is;
+  }
+  state.checkpoint = checkpoint.json();
+  state.runs = log.json();
+  return target;
+}
+
+void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoint& checkpoint) {
+  const ColumnIds ids = source.info().column_ids;
+  const auto differs = [&](const std::string& column) {
+    const std::string was = id_in(log.column_ids, column);
+    const std::string is = id_in(ids, column);
+    return !was.empty() && !is.empty() && was != is;
+  };
+  const std::string& cursor = checkpoint.fingerprint.cursor;
+  if (differs(cursor) && checkpoint.mark && checkpoint.mark->kind() == ValueKind::kInteger &&
+      !checkpoint.unreached)
+    checkpoint.doubted = true;
+  // Where every id differs, the table was restored or rebuilt, which says nothing of one column.
+  if (std::ranges::none_of(ids, [&](const auto& entry) {
+        return id_in(log.column_ids, entry.first) == entry.second;
+      }))
+    return;
+  for (const auto& [held, origin] : log.origins) {
+    if (origin != cursor && differs(origin)) std::erase(checkpoint.identity, held);
+  }
+}
+
+bool record_columns(const Job& job, const Source& source, const TableState& target, RunLog& log) {
+  const Selection& selection = job.selection;
+  const RunLog last = last_log(target, job.source_id);
+  log.excluded = check_exclusions_hold(selection, source, last, to_string(target.name));
+  if (last.origins.empty() && target.has_rows && !job.rewrites_every_row())
+    check_were_not_text(job, target);
+  const bool starts_over = job.request.full_refresh || job.request.strategy == kReplace;
+  if (last.origins.empty() && !last.runs.empty() && target.has_rows && !starts_over)
+    check_excluded_were_never_loaded(job, target);
+  const Names withheld = withheld_columns(selection, source, target, job.source_id);
+  // To update some columns and keep the others is what upsert is for.
+  const bool keeps_on_purpose =
+      job.request.strategy == kUpsert && selection.excluded.empty() && !has_mask(selection.routes);
+  if (!withheld.empty() && target.has_rows && !starts_over && !keeps_on_purpose) {
+    refuse(
+        "column \"{}\" is left out, but {} holds its values from earlier runs. Reload with "
+        "--full-refresh, or drop the column there; to keep the values, rename it there.",
+        withheld[0], to_string(target.name));
+  }
+
+  log.origins =
+      starts_over || !target.has_rows ? RunLog::Origins{} : held_origins(target, job.source_id);
+  const Names hidden = source.info().hidden_columns;
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    const std::string& read = selection.routes[i].source.name;
+    log.origins[selection.offered[i].name] = contains(hidden, read) ? read : selection.origins[i];
+  }
+  log.column_ids = source.info().column_ids;
+  for (const std::string& name : selection.excluded) {
+    if (!contains(log.excluded, name)) log.excluded.push_back(name);
+  }
+  // What a query leaves out cannot be seen in its columns.
+  const bool query_drops_some =
+      source.info().relation.is_query() && job.request.full_refresh &&
+      std::ranges::any_of(held_origins(target, job.source_id), [&](const auto& held) {
+        return find_column(selection.offered, held.first) == nullptr;
+      });
+  return query_drops_some || (!withheld.empty() && (starts_over || !target.has_rows));
+}
+
+}  // namespace floodmark

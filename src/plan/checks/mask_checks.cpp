@@ -1,0 +1,169 @@
+#include "plan/checks/mask_checks.h"
+
+#include "base/failure.h"
+#include "base/sql_tokens.h"
+
+namespace floodmark {
+namespace {
+
+// The names in a column's name, or in SQL.
+Names names_in(const std::string& item, const Source& source) {
+  if (find_column(source.columns(), item) != nullptr) return {lower(item)};
+  Names names;
+  for (const Token& token : tokenize(item)) {
+    if (token.kind != Token::Kind::kWord && token.kind != Token::Kind::kQuotedName) continue;
+    const auto is_meant = [&token](const Column& column) {
+      return equal_ignoring_case(column.name, token.unquoted());
+    };
+    if (std::ranges::any_of(source.columns(), is_meant)) {
+      names.push_back(lower(token.unquoted()));
+    } else if (contains(source.info().key_aliases, lower(token.unquoted()))) {
+      for (const std::string& name : source.info().key) names.push_back(lower(name));
+    }
+  }
+  return names;
+}
+
+void check_unstable(const Job& job, const std::string& column, const Mask& mask) {
+  const ResolvedRequest& request = job.request;
+  const bool subtracts_whole_rows =
+      request.strategy == kAppend && !request.incremental_key.empty() &&
+      request.cursor_boundary == CursorBoundary::kClosed && job.selection.key.empty();
+  if (request.strategy == kScd2 || subtracts_whole_rows) {
+    refuse(
+        "the mask {} on column \"{}\" differs from run to run, so to {} every row would look {}. "
+        "Use a "
+        "mask that does not, such as hash or hmac.",
+        mask.name(), column, subtracts_whole_rows ? "append with no key" : "scd2",
+        subtracts_whole_rows ? "new" : "changed");
+  }
+}
+
+// The name under which the log has a mask for this column's values, or nothing. The column may
+// since have been renamed in the source, or been given another name by the run.
+std::string masked_as(const Selection& selection, std::size_t column, const RunLog& log,
+                      const ColumnIds& ids) {
+  const std::string& name = selection.offered[column].name;
+  const std::string& origin = selection.origins[column];
+  if (log.masks.contains(name)) return name;
+  for (const auto& [held, signature] : log.masks) {
+    const std::string was = log.origins.contains(held) ? log.origins.at(held) : held;
+    const bool is_renamed = was != origin && ids.contains(origin) && log.column_ids.contains(was) &&
+                            log.column_ids.at(was) == ids.at(origin);
+    const bool stands_in = find_column(selection.offered, held) == nullptr &&
+                           (equal_ignoring_case(held, name) || (!origin.empty() && was == origin));
+    if (is_renamed || stands_in) return held;
+  }
+  return "";
+}
+
+void check_key_copies(const Selection& selection, const Names& copies) {
+  const auto masked_key = std::ranges::find_if(
+      selection.routes, [](const ColumnRoute& route) { return route.is_key && route.mask; });
+  if (masked_key == selection.routes.end()) return;
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    if (!contains(copies, selection.origins[i]) || selection.routes[i].mask ||
+        contains(selection.unmasked, selection.offered[i].name))
+      continue;
+    refuse(
+        "column \"{0}\" is masked, and {1} may hold the same value. Mask or exclude that too, or "
+        "give --mask {1}:none.",
+        masked_key->source.name, selection.origins[i]);
+  }
+}
+
+// For a column whose older rows stay in the table.
+void check_is_masked_alike(const Job& job, std::size_t column,
+                           const std::optional<std::string>& before, const std::string& table) {
+  const std::string& name = job.selection.offered[column].name;
+  const auto& mask = job.selection.routes[column].mask;
+  const std::string now = mask ? mask->signature() : "";
+  if (mask && mask->algorithm == Mask::Algorithm::kSequential) {
+    refuse(
+        "the mask sequential counts from 1 in each run, so in column \"{}\" of {} one number would "
+        "stand for different values. Reload it with --full-refresh, and use hmac from then on.",
+        name, table);
+  }
+  if (before && *before != now) {
+    refuse(
+        "the rows of {} hold column \"{}\" {}, and this run would add it {}. Mask it as before, "
+        "or reload with --full-refresh.",
+        table, name, before->empty() ? "unmasked" : "masked by " + *before,
+        now.empty() ? "unmasked" : "masked by " + now);
+  }
+  if (!before && mask && !job.request.dest_is_masked) {
+    refuse(
+        "{} has rows from another program, in which column \"{}\" may be unmasked. Reload it with "
+        "--full-refresh, or pass --dest-is-masked if they were masked in the same way.",
+        table, name);
+  }
+}
+
+}  // namespace
+
+void check_masks(const Job& job, const Source& source) {
+  const Selection& selection = job.selection;
+  if (!has_mask(selection.routes)) return;
+  check_key_copies(selection, source.info().key_copies);
+  const Names in_cursor = names_in(job.request.incremental_key, source);
+  const Names items = expanded(selection.query.columns, source.columns());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const auto& mask = selection.routes[i].mask;
+    if (!mask) continue;
+    const std::string& column = selection.routes[i].source.name;
+    if (std::ranges::any_of(names_in(items[i], source),
+                            [&](const std::string& name) { return contains(in_cursor, name); })) {
+      refuse(
+          "column \"{}\" is masked, and the cursor uses it, so the mark would show its value. "
+          "Choose another "
+          "--incremental-key, or drop the mask.",
+          column);
+    }
+    if (!mask->is_stable()) check_unstable(job, column, *mask);
+  }
+}
+
+void check_masks_are_given(const Selection& selection, const TableState& target) {
+  const RunLog::Masks stored = latest_log(target).value_or(RunLog{}).masks;
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    const auto mask = stored.find(selection.offered[i].name);
+    if (mask != stored.end() && !selection.routes[i].mask)
+      refuse(
+          "column \"{}\" was loaded masked by {}, so its values would be shown as differences. "
+          "Give the same --mask, or leave the column out.",
+          mask->first, mask->second);
+  }
+}
+
+MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target) {
+  const bool rows_stay = target.has_rows && !job.rewrites_every_row();
+  const std::optional<RunLog> latest = latest_log(target);
+  const RunLog log = latest.value_or(RunLog{});
+  const ColumnIds ids = source.info().column_ids;
+  MaskChanges changes{log.masks};
+  for (std::size_t i = 0; i < job.selection.offered.size(); ++i) {
+    const std::string& name = job.selection.offered[i].name;
+    const auto& mask = job.selection.routes[i].mask;
+    const std::string former = masked_as(job.selection, i, log, ids);
+    if (!mask && !former.empty() && !contains(job.selection.unmasked, name)) {
+      refuse(
+          "column \"{0}\" of {1} is masked by {2}, and this run would load it unmasked. Give the "
+          "mask again, or --mask {0}:none to unmask it on purpose.",
+          name, to_string(target.name), log.masks.at(former));
+    }
+    if (find_column(job.selection.offered, former) == nullptr) changes.masks.erase(former);
+    mask ? void(changes.masks[name] = mask->signature()) : void(changes.masks.erase(name));
+    const std::string before =
+        equal_ignoring_case(former, name) && !former.empty() ? log.masks.at(former) : "";
+    const bool is_held = target.columns && has_column(target, name);
+    if (is_held && rows_stay)
+      check_is_masked_alike(job, i, latest ? std::optional(before) : std::nullopt,
+                            to_string(target.name));
+    // A column that an earlier reload dropped may still be in the table's older versions.
+    const bool may_be_kept = is_held ? !rows_stay : target.columns && job.request.full_refresh;
+    if (may_be_kept && mask && before != mask->signature()) changes.hides_old_values = true;
+  }
+  return changes;
+}
+
+}  // namespace floodmark

@@ -1,0 +1,115 @@
+#include "plan/job/flag_conflicts.h"
+
+#include "base/failure.h"
+
+namespace floodmark {
+namespace {
+
+// A flag, and whether it was given.
+using GivenFlags = std::initializer_list<std::pair<std::string_view, bool>>;
+
+void refuse_any(std::string_view subject, GivenFlags flags, std::string_view reason) {
+  for (const auto& [flag, given] : flags) {
+    if (given) refuse("{} cannot be combined with {}: {}", subject, flag, reason);
+  }
+}
+
+void check_strategy(const ResolvedRequest& request) {
+  const std::string_view name = to_string(request.strategy.value());
+  const bool sql_limit = request.sql_limit.has_value();
+  const bool yield_limit = request.yield_limit.has_value();
+  if (request.filesystem_incremental) {
+    refuse_any("--filesystem-incremental", {{name, request.strategy != kAppend}},
+               "it reads only the new files. Use append, or drop it.");
+    refuse_any("--filesystem-incremental",
+               {{"--incremental-key", !request.incremental_key.empty()},
+                {"--sql-limit", sql_limit},
+                {"--yield-limit", yield_limit},
+                {"--where", !request.where.empty()}},
+               "a file that is read in part would count as loaded. Drop one of them.");
+  }
+  if (rule_of(request.strategy.value()).needs_whole_read()) {
+    refuse_any(name,
+               {{"--incremental-key", !request.incremental_key.empty()},
+                {"--sql-limit", sql_limit},
+                {"--yield-limit", yield_limit},
+                {"--where", !request.where.empty()},
+                {"--step", request.step.has_value()},
+                {"--interval-start on a query that binds it",
+                 request.interval_start && request.relation.binds(":interval_start")},
+                {"--interval-end on a query that binds it",
+                 request.interval_end && request.relation.binds(":interval_end")}},
+               "rows that are not read would look deleted. Drop it, narrow the load with --scope, "
+               "or use upsert.");
+  } else if (request.strategy == kDeleteInsert) {
+    if (request.incremental_key.empty())
+      refuse("delete+insert needs a cursor to delete by. Give --incremental-key, or use merge.");
+    refuse_any(name,
+               {{"--where", !request.where.empty()},
+                {"--yield-limit", yield_limit},
+                {"--sql-limit on a backfill", sql_limit && request.interval_end}},
+               "it would delete rows that it does not read. Drop it, narrow the load with --scope, "
+               "or use merge.");
+  } else {
+    refuse_any(name, {{"--scope", !request.scope.empty()}},
+               "a scope narrows the deletes of cdc, scd2 and delete+insert. Use --where.");
+  }
+  refuse_any("--step",
+             {{"replace", request.step && request.strategy == kReplace},
+              {"--full-refresh", request.step && request.full_refresh}},
+             "a table is replaced in one commit. Drop --step, or load with append or merge.");
+  refuse_any("--full-refresh", {{"--scope", request.full_refresh && !request.scope.empty()}},
+             "the rows outside the scope would be lost. Drop one of them.");
+}
+
+void check_cursor_options(const ResolvedRequest& request, const Context& context) {
+  const bool open = request.cursor_boundary == CursorBoundary::kOpen;
+  refuse_any("--cursor-boundary open",
+             {{"--lookback", open && request.lookback},
+              {"--null-cursor include", open && request.null_cursor == NullCursor::kInclude}},
+             "it turns off the overlap, which is what reads those rows. Drop one of them.");
+  if (!request.incremental_key.empty()) {
+    if (request.strategy == kDeleteInsert && request.interval_start && request.interval_end &&
+        (request.relation.binds(":interval_start") || request.relation.binds(":interval_end"))) {
+      context.warn(
+          "delete+insert deletes the whole interval, both ends included, so the query must return "
+          "all of it.");
+    }
+    if (request.strategy == kReplace && !request.interval_start && !request.interval_end &&
+        !request.row_limit) {
+      context.warn(
+          "replace reads every row and stores no mark. To read only what is new, give "
+          "--incremental-strategy merge or append.");
+    }
+    return;
+  }
+  for (const auto& [flag, given] :
+       GivenFlags{{"--step", request.step.has_value()},
+                  {"--lookback", request.lookback.has_value()},
+                  {"--null-cursor",
+                   request.null_cursor.value_or(NullCursor::kInclude) != NullCursor::kInclude}}) {
+    if (given) refuse("{} needs a cursor. Give --incremental-key, or drop it.", flag);
+  }
+  for (const auto& [flag, unused] : GivenFlags{
+           {"--interval-start",
+            request.interval_start && !request.relation.binds(":interval_start")},
+           {"--interval-end", request.interval_end && !request.relation.binds(":interval_end")}}) {
+    if (!unused) continue;
+    if (request.strategy == kAppend && !request.filesystem_incremental)
+      refuse(
+          "{} needs a cursor, or append would add every row again. Give --incremental-key, or drop "
+          "it.",
+          flag);
+    context.warn(
+        fmt::format("{} does nothing without --incremental-key or a query that binds it.", flag));
+  }
+}
+
+}  // namespace
+
+void check_flag_conflicts(const ResolvedRequest& request, const Context& context) {
+  check_strategy(request);
+  check_cursor_options(request, context);
+}
+
+}  // namespace floodmark

@@ -1,0 +1,117 @@
+#include "plan/planner.h"
+
+#include "base/failure.h"
+#include "ledger/file_set.h"
+#include "plan/checks/column_history.h"
+#include "plan/checks/mask_checks.h"
+#include "plan/checks/state_checks.h"
+#include "plan/types/table_types.h"
+
+namespace floodmark {
+namespace {
+
+// Otherwise the snapshot's older rows would be written over newer ones.
+void check_no_later_commit(const Preflight& preflight, const TableState& target) {
+  for (const StoredState& state : target.states) {
+    if (!state.load_ids.empty() && !contains(preflight.load_ids, state.load_ids.back()))
+      throw OutsideSnapshot("another run has loaded it since.");
+  }
+}
+
+// Another source that has a checkpoint with the table, or "".
+std::string other_source_in(const std::vector<StoredState>& others) {
+  const auto found = std::ranges::find_if(
+      others, [](const StoredState& state) { return !state.checkpoint.empty(); });
+  return found != others.end() ? found->source : "";
+}
+
+}  // namespace
+
+Planner::Planner(const ResolvedRequest& request, Source& source, Connector& destination,
+                 NameRules rules, const SharedSnapshot* snapshot)
+    : request_(request),
+      source_(source),
+      destination_(destination),
+      rules_(rules),
+      snapshot_(snapshot),
+      source_state_(SourceState::of(request, source)) {
+  if (source_state_->decides_columns()) {
+    const auto unlocked = destination.open_destination(request.table);
+    source_state_->restore(*unlocked, unlocked->load_state(Access::kRead));
+  }
+  make_job();
+}
+
+void Planner::make_job() {
+  windows_.reset();
+  job_.reset();
+  if (source_state_->has_nothing_new()) return;
+  check_masks(job_.emplace(request_, source_, rules_, destination_.context()), source_);
+  windows_.emplace(job(), source_, destination_.context(), snapshot_);
+}
+
+std::optional<Plan> Planner::plan(Destination& destination, const TableState& target) {
+  if (snapshot_ != nullptr) check_no_later_commit(snapshot_->preflight, target);
+  if (source_state_->refresh(destination, target)) make_job();
+  if (!job_) return std::nullopt;
+  Renames renames = renamed_columns(job(), source_, target);
+  if (renames.empty()) return plan_load(target);
+  Plan plan = plan_load(after_renames(job(), target, renames));
+  std::erase_if(renames, [&](const auto& rename) { return has_column(target, rename.second); });
+  plan.spec.renames = renames;
+  return plan;
+}
+
+void Planner::check_ends(const TableState& target) const {
+  const SourceInfo& source = source_.info();
+  if (source.location == target.location && source.relation.table == target.name) {
+    refuse("the source and the destination are both table {}. Choose another --dest-table.",
+           to_string(target.name));
+  }
+  if (const auto* files = source_.listed_files();
+      files != nullptr && files->includes(target.location))
+    refuse("{} is among the files that are read. Write it elsewhere.", target.location);
+  check_table(job(), target);
+  if (request_.strategy_is_default && request_.strategy == kReplace && !request_.full_refresh)
+    check_is_replaceable(target);
+  if (!request_.partition_by.empty() && !target.capabilities.partitions)
+    destination_.context().warn("--partition-by does nothing in a database.");
+}
+
+Plan Planner::plan_load(const TableState& target) {
+  check_ends(target);
+  std::vector<StoredState> others = target.states;
+  Checkpoint stored = claim_checkpoint(job(), target, others);
+  const std::string other_source = other_source_in(others);
+
+  RunLog log = log_of(target, job().source_id);
+  forget_recreated_columns(source_, log, stored);
+  const MaskChanges masks = mask_changes(job(), source_, target);
+  const bool erases = record_columns(job(), source_, target, log) || masks.hides_old_values;
+  log.masks = masks.masks;
+  // An earlier run's cursor may be the column that is now hidden.
+  if (erases) log.forget_windows(job().selection.shown());
+
+  Plan plan = windows_.value().plan(stored, target, !other_source.empty());
+  if (request_.strategy == kAppend && log.runs.empty() && !stored.tracks())
+    plan.earlier_source = other_source;
+  plan.log = std::move(log);
+  plan.others = {std::move(others)};
+  plan.spec.read_from_same_database = source_.info().location == target.location;
+  plan.spec.erase_old_values = erases;
+  plan.checkpoint.source_state.clear();
+  source_state_->add_to(plan, job(), target);
+  plan.spec.has_checkpoint = plan.spec.has_checkpoint || !plan.checkpoint.json().empty();
+  fit_to_table(job(), source_, {target, rules_, destination_}, plan);
+  return plan;
+}
+
+void Planner::settle(Plan& plan, const RowCounts& counts, const TableState& target) {
+  if (plan.probes) windows_.value().settle_probe(plan, counts);
+  plan.checkpoint.had_rows = counts.inserted > 0 || (target.has_rows && !request_.full_refresh);
+  source_state_->record(plan, counts, target);
+  if (!plan.earlier_source.empty())
+    check_all_were_new(counts, plan.earlier_source, to_string(target.name));
+}
+
+}  // namespace floodmark

@@ -1,0 +1,47 @@
+// Decides what each commit of one table's run reads and stores. It asks both ends questions, and
+// writes to neither.
+//
+//   Planner planner(request, source, destination, rules, nullptr);
+//   if (std::optional<Plan> plan = planner.plan(table, table.load_state(Access::kWrite))) ...
+#pragma once
+
+#include "plan/source_state.h"
+#include "plan/window/window_planner.h"
+
+namespace floodmark {
+
+class Planner {
+ public:
+  // Makes the checks that need the source alone. All the arguments must outlive it.
+  Planner(const ResolvedRequest& request, Source& source, Connector& destination, NameRules rules,
+          const SharedSnapshot* snapshot);
+
+  // Refuses a load that could lose, double or leak rows. Empty if the source has nothing new.
+  std::optional<Plan> plan(Destination& destination, const TableState& target);
+  // What to commit if there is no plan.
+  std::optional<StateUpdate> idle_update(const TableState& target) {
+    return source_state_->idle_update(target);
+  }
+  // Completes the plan's checkpoint by what its load has done. Fails if that must not be committed.
+  void settle(Plan& plan, const RowCounts& counts, const TableState& target);
+
+  // These two need a plan.
+  const Job& job() const { return job_.value(); }
+  const std::optional<Value>& upper_bound() const { return windows_.value().upper_bound(); }
+
+ private:
+  void make_job();
+  void check_ends(const TableState& target) const;
+  Plan plan_load(const TableState& target);
+
+  const ResolvedRequest& request_;
+  Source& source_;
+  Connector& destination_;
+  NameRules rules_;
+  const SharedSnapshot* snapshot_;
+  std::unique_ptr<SourceState> source_state_;
+  std::optional<Job> job_;  // Empty if the source has nothing new.
+  std::optional<WindowPlanner> windows_;
+};
+
+}  // namespace floodmark

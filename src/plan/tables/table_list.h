@@ -1,0 +1,22 @@
+// From the entries of a TablesRequest to one request for each table.
+#pragma once
+
+#include "contract/connector.h"
+#include "floodmark/tables.h"
+
+namespace floodmark {
+
+struct NamedRequest {
+  std::string name;  // As in TableResult.
+  IngestRequest request;
+  std::optional<Error> refusal;  // Of this table alone.
+};
+
+// Refuses a pattern or an --only that matches nothing.
+std::vector<NamedRequest> list_requests(const TablesRequest& request, Connector& source,
+                                        Connector& destination);
+
+bool has_pattern(const Transfer& transfer, Connector& source);
+void check_is_one_table(const Transfer& transfer, Connector& source);
+
+}  // namespace floodmark

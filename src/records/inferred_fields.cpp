@@ -1,0 +1,71 @@
+#include "records/inferred_fields.h"
+
+namespace floodmark::records {
+
+void InferredSchemas::add(const Relation& relation, const FieldTypes& types) {
+  const std::scoped_lock lock(mutex_);
+  types_[to_string(relation.table) + relation.sql].merge(types);
+}
+
+FieldTypes InferredSchemas::about(const Relation& relation) {
+  const std::scoped_lock lock(mutex_);
+  return types_[to_string(relation.table) + relation.sql];
+}
+
+bool InferredFields::is_given() const {
+  return is_closed() && std::ranges::all_of(relation_.listed, [this](const std::string& name) {
+           return is_typed(name) || is_fixed(name);
+         });
+}
+
+const FieldTypes& InferredFields::types() const {
+  if (types_) return *types_;
+  FieldTypes found;
+  if (!is_given()) {
+    stored_.empty() ? scan_(found) : void(found = FieldTypes::parse(stored_));
+    const Schema before = stored_.empty() ? Schema{} : found.columns();
+    found.merge(schemas_->about(relation_));
+    if (found.size() > kMostRecordColumns && !is_closed())
+      refuse("{} has more than {} different fields, too many for columns. List some in --select.",
+             describe(relation_), kMostRecordColumns);
+    const Schema after = found.columns();
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const auto& [name, type] = before[i];
+      // As JSON, a string gets quotes, and would no longer equal itself as it was loaded.
+      if (after[i].type.kind == kJson && type.kind != kJson && type.kind != kUntyped &&
+          !is_typed(name))
+        refuse(
+            "field \"{}\" was loaded as {}, and now has values of several kinds. Reload it as JSON "
+            "with --full-refresh{}.",
+            name, to_string(type),
+            type.kind == kText ? fmt::format(", or keep it as text with --columns '{}:text'", name)
+                               : "");
+    }
+  }
+  return types_.emplace(std::move(found));
+}
+
+Schema InferredFields::columns() const {
+  Schema columns = types().columns();
+  Names unseen = is_given() || columns.empty() ? relation_.listed : Names{};
+  if (columns.empty())
+    unseen.insert(unseen.end(), relation_.needed.begin(), relation_.needed.end());
+  for (const auto& given : relation_.types) unseen.push_back(given.first);
+  for (const std::string& name : unseen) {
+    if (name != "*" && !is_fixed(name) && find_column(columns, name) == nullptr)
+      columns.push_back({name, Type::of(kUntyped)});
+  }
+  for (auto& [name, type] : columns) {
+    if (is_typed(name)) type = relation_.types.at(name);
+  }
+  return columns;
+}
+
+void InferredFields::fail_outdated(const FieldTypes& found) const {
+  schemas_->add(relation_, found);
+  throw Error(ErrorKind::kSource,
+              fmt::format("{} has new fields, or values of new types.", describe(relation_)),
+              Persistence::kTransient);
+}
+
+}  // namespace floodmark::records

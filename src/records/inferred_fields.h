@@ -1,0 +1,122 @@
+// How a source of records comes by its columns, and holds its reads to them.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "base/failure.h"
+#include "contract/query.h"
+#include "data/sparse_batch.h"
+#include "records/field_types.h"
+
+namespace floodmark::records {
+
+// What failed reads have found, for the next attempts. A Connector owns it. Thread-safe.
+class InferredSchemas {
+ public:
+  void add(const Relation& relation, const FieldTypes& types);
+  FieldTypes about(const Relation& relation);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, FieldTypes> types_;
+};
+
+class InferredFields {
+ public:
+  using Scan = std::function<void(FieldTypes&)>;
+
+  // `scan` reads every record. It runs at the first use, unless a schema was stored, or the
+  // relation gives a type for each column that it lists. `fixed` are columns that are no fields.
+  InferredFields(Relation relation, std::shared_ptr<InferredSchemas> schemas, Scan scan,
+                 Names fixed = {})
+      : relation_(std::move(relation)),
+        schemas_(std::move(schemas)),
+        scan_(std::move(scan)),
+        fixed_(std::move(fixed)) {}
+
+  void resume(const std::string& stored) { stored_ = stored; }
+  // Empty if it would not stand for every field.
+  std::string text() const { return is_given() ? "" : types().text(); }
+  const FieldTypes& types() const;
+  // With the types that were given. If there is no record, those that the run needs.
+  Schema columns() const;
+
+  // Whether fields that were not asked for by name are of no interest.
+  bool is_closed() const { return !relation_.listed.empty() && !contains(relation_.listed, "*"); }
+  bool is_typed(const std::string& name) const { return relation_.types.contains(name); }
+  bool is_fixed(const std::string& name) const { return contains(fixed_, name); }
+  [[noreturn]] void fail_outdated(const FieldTypes& found) const;
+
+ private:
+  bool is_given() const;
+
+  Relation relation_;
+  std::shared_ptr<InferredSchemas> schemas_;
+  Scan scan_;
+  Names fixed_;
+  std::string stored_;
+  mutable std::optional<FieldTypes> types_;
+};
+
+// Sorts each record's values into the columns of a read. Once one does not fit them, the read
+// should only go on to learn the rest, and finish() fails.
+template <typename Value>
+class RecordSlots {
+ public:
+  // `read` names the field of each column, or a fixed column.
+  RecordSlots(const InferredFields& fields, const Names& read)
+      : fields_(fields), types_(fields.types()) {
+    for (std::size_t column = 0; column < read.size(); ++column) {
+      if (!fields.is_fixed(read[column]))
+        slot(types_.position(read[column], 0)).columns.push_back(column);
+    }
+  }
+
+  void begin_record() {
+    ++record_;
+    next_ = 0;
+    values_.clear();
+  }
+
+  void set(std::string_view name, Shape shape, const Value& value) {
+    const std::size_t field = types_.position(name, next_);
+    next_ = field + 1;
+    Slot& own = slot(field);
+    if (types_.add(field, shape) &&
+        (own.columns.empty() ? !fields_.is_closed() : !fields_.is_typed(types_.name(field))))
+      fits_ = false;
+    if (std::exchange(own.record, record_) == record_)
+      throw BadValue(fmt::format("it has the field \"{}\" twice", excerpt(name, 60)));
+    for (const std::size_t column : own.columns) values_.emplace_back(column, value);
+  }
+
+  // The record's values, each with its column's position.
+  const std::vector<std::pair<std::size_t, Value>>& values() const { return values_; }
+
+  bool fits() const { return fits_; }
+  void finish() const {
+    if (!fits_) fields_.fail_outdated(types_);
+  }
+
+ private:
+  struct Slot {
+    std::vector<std::size_t> columns;  // Those that read the field.
+    std::int64_t record = -1;          // The latest that had it.
+  };
+
+  Slot& slot(std::size_t field) {
+    if (field >= slots_.size()) slots_.resize(types_.size());
+    return slots_[field];
+  }
+
+  const InferredFields& fields_;
+  FieldTypes types_;
+  std::vector<Slot> slots_;
+  std::vector<std::pair<std::size_t, Value>> values_;
+  std::int64_t record_ = 0;
+  std::size_t next_ = 0;
+  bool fits_ = true;
+};
+
+}  // namespace floodmark::records

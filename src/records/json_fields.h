@@ -1,0 +1,37 @@
+// The top-level fields of a JSON object, with every digit of its numbers.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "data/cells.h"
+#include "records/field_types.h"
+
+namespace floodmark::records {
+
+struct JsonField {
+  Shape shape = Shape::kNull;
+  std::string_view json;  // As it was written.
+  std::string_view text;  // A string's content; else the same.
+};
+
+// Throws BadValue.
+void append_field(ColumnBuilder& builder, const WireColumn& column, const JsonField& field);
+
+class JsonFields {
+ public:
+  JsonFields();
+  JsonFields(const JsonFields&) = delete;
+  JsonFields& operator=(const JsonFields&) = delete;
+  ~JsonFields();
+
+  // The fields stay valid until the next call. Throws BadValue unless the text is one object.
+  void parse(std::string_view json,
+             const std::function<void(std::string_view, const JsonField&)>& visit);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace floodmark::records

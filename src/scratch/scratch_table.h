@@ -1,0 +1,41 @@
+#pragma once
+
+#include "floodmark/context.h"
+#include "floodmark/error.h"
+#include "sql/connection/connection.h"
+
+namespace floodmark::lake {
+
+// A table in a temporary DuckDB, for the SQL that files cannot run. It spills past the memory
+// limit.
+class ScratchTable {
+ public:
+  ScratchTable(const Context& context, ErrorKind kind, const std::string& name,
+               const Schema& columns);
+
+  SqlConnection& connection() const { return *connection_; }
+  const TableName& name() const { return name_; }
+  // With DuckDB's types, whose layouts are those of the types given.
+  const Schema& columns() const { return columns_; }
+  void add(BatchStream& rows) const { connection_->write(name_, typed(columns_), rows); }
+  // A column's values once more, as another type, in the order in which the rows were added.
+  void add_reading(const Column& column, BatchStream& rows);
+  bool has_reading(const Column& column) const { return readings_.contains(key_of(column)); }
+  // An expression for a SELECT from the table.
+  std::string select_reading(const Column& column) const;
+  // The table as a Source, which from then on keeps it alive.
+  std::unique_ptr<Source> to_source();
+
+ private:
+  static std::string key_of(const Column& column) {
+    return to_string(column.type) + " " + column.name;
+  }
+
+  std::unique_ptr<SqlConnection> owned_;
+  SqlConnection* connection_;
+  TableName name_;
+  Schema columns_;
+  std::map<std::string, TableName> readings_;
+};
+
+}  // namespace floodmark::lake

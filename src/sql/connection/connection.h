@@ -1,0 +1,104 @@
+// One session with a SQL engine: statements, a bulk reader and writer, its catalog, and its locks.
+// With a Dialect, this is all that a new engine supplies. It serves one thread at a time, and
+// destroying it rolls back what was not committed.
+#pragma once
+
+#include "contract/destination.h"
+#include "sql/connection/reader.h"
+#include "sql/dialect/write_dialect.h"
+
+namespace floodmark {
+
+inline constexpr std::string_view kStagingTable = "_floodmark_staging";
+
+struct Widening {
+  std::string column;
+  Type from;
+  Type to;
+};
+
+// What it takes to make a table again.
+struct TableDefinition {
+  std::string create;
+  Names dependents;  // Indexes, triggers and comments.
+};
+
+// How loads differ between engines.
+struct LoadTraits {
+  DestinationCapabilities capabilities = capabilities_of({.strategies = every_strategy()});
+  bool ddl_commits = false;  // CREATE, ALTER and DROP commit the open transaction.
+  // write() is a part of the load's transaction, so it may fill a new table directly.
+  bool writes_in_transaction = true;
+  bool takes_verbatim = true;  // write() takes values in the engine's own encoding.
+  std::int64_t read_ahead = kReadAhead;
+  bool adds_key_later = true;  // A filled table can get a key, which is faster than a keyed fill.
+  bool readers_block_writers = false;
+  bool reads_beside = false;  // SqlConnection::read_beside() works.
+  bool takes_parts = false;   // Other processes can stage rows, as in shared_parts.h.
+  bool has_row_ids = true;    // If not, identical rows share a row_id(), and UPDATE takes a LIMIT.
+  bool nests_subqueries = true;  // One statement can use the staging table twice.
+  // An UPDATE can be in a WITH clause, and return a column of the table that it joins.
+  bool chains_updates = false;
+  bool has_on_conflict = true;  // INSERT takes ON CONFLICT DO NOTHING.
+};
+
+class SqlConnection : public SqlReader {
+ public:
+  const WriteDialect& dialect() const override = 0;
+  virtual const LoadTraits& traits() const = 0;
+
+  // Returns the number of rows changed.
+  virtual std::int64_t execute(const std::string& sql) = 0;
+  // The table was created by this load, with exactly these columns, in this order.
+  virtual void write(const TableName& table, const WireSchema& columns, BatchStream& rows) = 0;
+
+  // Empty if ALTER COLUMN can change this table's types, so that it need not be made again.
+  virtual std::optional<TableDefinition> definition_to_rebuild(const TableName& table) = 0;
+  // The table's identity: a text that stays with it until it is dropped.
+  virtual std::string ensure_identity(const TableName& table) = 0;
+
+  virtual void rename_column(const TableName& table, const std::string& from,
+                             const std::string& to);
+  virtual void widen(const TableName& table, const Widening& widening);
+
+  void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
+                      Completeness /*completeness*/) override {
+    execute("BEGIN");
+  }
+  void end_snapshot() override { execute("ROLLBACK"); }
+
+  // Begins a transaction that holds the tables' locks, whether or not they exist. There are several
+  // only if the connector commits many tables.
+  virtual void begin_load(const std::vector<TableName>& tables) = 0;
+  // A second session, which sees the table as the load found it.
+  virtual std::shared_ptr<SqlReader> read_beside(const TableName& /*table*/) { return nullptr; }
+  virtual void ensure_schema(const std::string& schema) = 0;
+  // Creates a table that loads of other tables may be creating at the same moment.
+  virtual void ensure_shared_table(const TableName& table, const std::string& columns) {
+    execute("CREATE TABLE IF NOT EXISTS " + dialect().table(table) + " (" + columns + ")");
+  }
+
+  // For a statement that creates or indexes a staging table.
+  virtual void stage(const std::string& sql) { execute(sql); }
+  virtual void drop_staging(const TableName& staging) {
+    execute("DROP TABLE " + dialect().table(staging));
+  }
+  // The next two are for an engine whose DDL commits. A table that the load has created is to go
+  // again if the load fails, as far as that can be done.
+  virtual void drop_unless_committed(const TableName& /*table*/) {}
+  // Puts `built` in the place of `table`.
+  virtual void exchange(const TableName& built, const TableName& table);
+  // Runs a statement of the load. False, here or as a transient failure of commit(), unless it
+  // changes exactly one row.
+  virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
+  virtual void commit() { execute("COMMIT"); }
+
+  // Makes it as a new one would be, so that it can serve another table. False, or an Error, if it
+  // cannot.
+  virtual bool renew() { return false; }
+};
+
+// Sixteen characters that stand for a table in the names of its lock and of its staging tables.
+std::string short_name(const TableName& table);
+
+}  // namespace floodmark

@@ -1,0 +1,144 @@
+// The reading half of a session with a SQL engine, which is all that a source needs. It serves one
+// thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/source.h"
+#include "contract/table_catalog.h"
+#include "sql/dialect/dialect.h"
+
+namespace floodmark {
+
+using Row = std::vector<std::optional<std::string>>;
+
+struct StoredColumn {
+  std::string name;
+  Type type;
+  bool required = false;   // NOT NULL, with no default.
+  bool generated = false;  // Computed by the engine, so it cannot be written.
+  std::string
+      pinned_by;  // A view that keeps its type from changing, and its table from being dropped.
+  std::string default_sql;  // What to assign so that it takes its default, else NULL.
+  // Widening would change its meaning or break its index, so text and times go into it as it is,
+  // and each is checked.
+  bool is_fixed = false;
+  bool is_cleared_by_update = false;  // A load sets it to NULL in each row that it changes.
+  std::string id;                     // As in ColumnIds. Empty if the engine has none.
+};
+
+// A foreign key that points at the table.
+struct Reference {
+  std::string from_table;
+  Names columns;                 // Of the table pointed at.
+  bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
+  bool follows_updates = false;
+};
+
+struct TableInfo {
+  bool is_view = false;
+  std::string unfit;  // Any other reason why no load could keep the guarantee in it.
+  std::vector<StoredColumn> columns;
+  Names key;
+  bool has_children = false;  // Tables that inherit from it, whose rows its key does not cover.
+  std::vector<Reference> references;
+  bool has_collations = false;  // Some text column may call different values equal.
+  bool has_rules = false;       // Which rewrite statements, in PostgreSQL.
+  std::string identity;         // As ensure_identity() gave it; empty if it never has.
+};
+
+// A SELECT, and the same with a condition that no row meets.
+struct Probe {
+  std::string select;
+  std::string without_rows;
+};
+
+// A session whose snapshot other sessions can read in.
+class SnapshotSharing {
+ public:
+  virtual ~SnapshotSharing() = default;
+
+  // These three are as in ParallelReads. The slices are conditions.
+  virtual Names slices(const TableName& table) = 0;
+  virtual std::shared_ptr<class SqlReader> fork() = 0;
+  virtual std::string share() = 0;
+  // Makes this session stay in a shared snapshot until it is renewed.
+  virtual void join(const std::string& shared) = 0;
+};
+
+// As OpenTransactions. `table` is null for a query, and `select` reads the cursor.
+class ServerActivity {
+ public:
+  virtual ~ServerActivity() = default;
+
+  virtual std::vector<OpenTransaction> open_transactions() { return {}; }
+  virtual std::string late_commit_risk(const TableName* /*table*/, const std::string& /*select*/,
+                                       const Cursor& /*cursor*/) {
+    return "";
+  }
+  virtual std::optional<ServerClock> clock() = 0;
+};
+
+class SqlReader {
+ public:
+  virtual ~SqlReader() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  virtual std::string location() const = 0;
+
+  // For small results of text and integers.
+  virtual std::vector<Row> query(const std::string& sql) = 0;
+  virtual Schema describe(const Probe& probe) = 0;
+  // Fails, as transient, if the result's columns are no longer those given.
+  virtual std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) = 0;
+  // The first column of the first row, as an integer.
+  std::int64_t count(const std::string& sql);
+  // The first column of every row; NULL as "".
+  Names strings(const std::string& sql);
+
+  // The catalog. All but resolve() take resolved names.
+
+  // With its schema, and spelt as stored if it exists.
+  virtual TableName resolve(const TableName& name) = 0;
+  virtual std::optional<TableInfo> inspect(const TableName& table) = 0;
+  virtual std::vector<TableName> tables() = 0;
+  // The same, with their kinds. Unless overridden, it inspects each.
+  virtual std::vector<ListedTable> list_tables();
+  virtual TableFacts facts(const TableName& /*table*/) { return {}; }
+  // By the planner.
+  virtual std::optional<std::int64_t> estimate_rows(const std::string& /*select*/) {
+    return std::nullopt;
+  }
+
+  // Lets an engine with loose types judge a cursor by its values.
+  virtual Cursor classify(Cursor cursor, const std::string& /*select*/) { return cursor; }
+  // `table` is null for a query.
+  virtual void begin_snapshot(const TableName* table, const std::string& select,
+                              Completeness completeness) = 0;
+  virtual void end_snapshot() = 0;
+  virtual SnapshotSharing* sharing() { return nullptr; }
+  // Null for an embedded database.
+  virtual ServerActivity* activity() { return nullptr; }
+};
+
+// A row's cell, with NULL as "".
+inline std::string cell(const Row& row, std::size_t index) { return row.at(index).value_or(""); }
+
+// From rows of a schema, a name, the number of a ListedTable::Kind, and 1 for the default schema.
+std::vector<ListedTable> listed_tables(const std::vector<Row>& rows);
+std::vector<TableName> names_of(const std::vector<ListedTable>& tables);
+// From a row of the numbers of rows and of bytes, either of them NULL.
+TableFacts facts_in(const Row& row, std::optional<Names> indexed);
+
+// The SELECT as it is if `values` are just `names`. Otherwise those expressions over its result,
+// with its columns renamed to `names`.
+std::string reshaped(const std::string& select, const Names& names, const Names& values);
+
+bool same_columns(const Schema& found, const WireSchema& expected);
+// For a read whose columns changed after they were described.
+[[noreturn]] void fail_changed_columns();
+
+}  // namespace floodmark

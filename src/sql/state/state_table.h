@@ -1,0 +1,50 @@
+// The table _floodmark_state, beside the data: one row for each destination table and source.
+// docs/incremental.md describes the format.
+#pragma once
+
+#include "contract/destination.h"
+#include "sql/connection/connection.h"
+
+namespace floodmark {
+
+inline constexpr std::string_view kStateTable = "_floodmark_state";
+
+void check_state_format(const TableName& table, const std::string& found, int known);
+
+// The rows of one destination table, as read at construction.
+class StateTable {
+ public:
+  StateTable(SqlConnection& connection, TableName table);
+
+  // Unless the schema has one. To one without the column of runs, it adds that.
+  static void create(SqlConnection& connection, const std::string& schema);
+  static std::vector<TableName> loaded_tables(SqlReader& connection);
+
+  // Checkpoints that were stored with a table of another identity come back empty.
+  std::vector<StoredState> states(const std::string& identity) const;
+  // Writes those that differ from what was read, each by compare-and-swap on its version.
+  void store(const std::vector<StoredState>& states, const std::string& identity);
+
+  // As in Destination.
+  std::optional<std::string> read_page(const std::string& name) const;
+  void write_pages(const PageUpdate& pages);
+
+ private:
+  struct StoredRow {
+    StoredState state;
+    std::string identity;
+    std::int64_t version;
+  };
+
+  std::string page_rows() const;
+  void write(const StoredState& state, const std::string& identity, std::int64_t version);
+
+  SqlConnection* connection_;
+  TableName table_;
+  TableName state_table_;
+
+  bool keeps_runs_ = false;
+  std::vector<StoredRow> rows_;
+};
+
+}  // namespace floodmark

@@ -1,0 +1,434 @@
+#include "sql/write/sql_load.h"
+
+#include "base/failure.h"
+#include "data/prefetch.h"
+#include "data/time_text.h"
+#include "sql/state/state_table.h"
+#include "sql/write/changed_rows.h"
+#include "sql/write/shared_parts.h"
+#include "sql/write/staged_rows.h"
+#include "sql/write/table_changes.h"
+#include "sql/write/written_rows.h"
+
+namespace floodmark {
+namespace {
+
+using Action = TablePlan::Action;
+using OnMatch = WriteRule::OnMatch;
+using Remove = WriteRule::Remove;
+
+WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbatim) {
+  if (takes_verbatim && same_native(read.type, stored) &&
+      read.type.native.reach == NativeType::Reach::kVerbatim) {
+    return {read.name, stored, Transport::kVerbatim};
+  }
+  Type type = stored.kind == kUntyped ? read.type : stored;
+  type.native = stored.native;
+  return {read.name, type};
+}
+
+StoredType stored_types(const WriteDialect& dialect, const LoadTarget& target,
+                        const LoadSpec& spec) {
+  Names key = spec.rule.one_row_per_key() ? spec.key : Names{};
+  if (target.table && !target.table->key.empty() && !spec.start_over) key = target.table->key;
+  return [&dialect, key, rules = target.rules](const Column& column) {
+    return names_within({column.name}, key, rules) ? dialect.key_type(column.type, key.size())
+                                                   : dialect.stored_type(column.type);
+  };
+}
+
+// What a comparison found in the table.
+struct Compared {
+  std::int64_t rows;
+  bool has_null_keys;
+};
+
+class SqlLoad : public Load, DistributedLoad {
+ public:
+  SqlLoad(SqlConnection& connection, Context context, LoadTarget target, const LoadSpec& spec)
+      : connection_(connection),
+        dialect_(connection.dialect()),
+        traits_(connection.traits()),
+        context_(std::move(context)),
+        name_(std::move(target.name)),
+        rules_(target.rules),
+        plan_(plan_table(stored_types(dialect_, target, spec), rules_, name_, target.table, spec)),
+        table_(target.table.value_or(TableInfo{})),
+        spec_(spec),
+        staging_(dialect_.temporary(std::string(kStagingTable))) {
+    for (std::size_t i = 0; i < spec.columns.size(); ++i) {
+      layout_.columns.push_back(
+          wire_column(spec.columns[i], plan_.loaded[i].type, traits_.takes_verbatim));
+    }
+    layout_.changes = plan_.changes;
+    if (plan_.action != Action::kKeep) layout_.creates = create_statement(plan_.primary_key);
+    // A table that cannot be dropped and filled in one transaction is built beside the old one.
+    if (plan_.action == Action::kRecreate && traits_.ddl_commits)
+      replaced_ = std::exchange(name_, {name_.schema, "_floodmark_new_" + short_name(name_)});
+    adopt_stored_types(dialect_, name_, plan_.loaded, spec_);
+    rule_ = effective_rule();
+    check_references();
+    direct_ = can_write_directly();
+    layout_.wants_sorted = can_compare_streams();
+
+    layout_.read_ahead = traits_.read_ahead;
+  }
+
+  const LoadLayout& layout() const override { return layout_; }
+  DistributedLoad* distributed() override { return traits_.takes_parts ? this : nullptr; }
+
+  void write(BatchStream& rows, ReadKind read_kind) override {
+    if (layout_.wants_sorted && write_differences(rows)) return;
+    start();
+    const WireSchema columns = written_columns();
+    WrittenRows written(rows, columns, rows_);
+    if (!direct_) written.add_numbers();
+    if (direct_ && !spec_.validity.empty()) written.add_validity(Instant::now().text(true));
+    connection_.write(direct_ ? name_ : staging_, columns, written);
+    if (read_kind == ReadKind::kOverlap) overlap_rows_ = rows_;
+  }
+
+  std::string stage(BatchStream& rows) override {
+    WireSchema columns = written_columns();
+    if (!direct_) columns.erase(columns.begin());
+    return stage_part(connection_, name_, columns, rows);
+  }
+
+  void adopt(const std::string& receipt, ReadKind read_kind) override {
+    start();
+    rows_ += adopt_part(connection_, name_, receipt, direct_ ? name_ : staging_,
+                        direct_ ? std::nullopt : std::optional(rows_));
+    if (read_kind == ReadKind::kOverlap) overlap_rows_ = rows_;
+  }
+
+  RowCounts apply() override {
+    if (compared_ && !started_) {
+      const std::int64_t replaced = rule_.remove == Remove::kEverything ? rows_ : 0;
+      return {.read = rows_, .inserted = replaced, .deleted = replaced};
+    }
+    start();
+    if (spec_.is_distributed) drop_parts(connection_, name_);
+    if (direct_) return finish_direct();
+    StagedRows staged(connection_, spec_, table_, name_, staging_);
+    finish_staging(staged);
+    const std::int64_t dropped = change_table();
+    const std::int64_t held = spec_.max_deletes ? dropped + staged.count_rows() : 0;
+    RowCounts counts{.read = rows_, .deleted = dropped};
+    const std::int64_t gone =
+        rule_.keeps_history() ? apply_history(staged, counts) : apply_current(staged, counts);
+    check_delete_limit(spec_.max_deletes, gone, held, to_string(replaced_.value_or(name_)));
+    if (!traits_.ddl_commits) index_new_history();
+    staged.finish();
+    connection_.drop_staging(staging_);
+    if (replaced_) connection_.exchange(name_, *replaced_);
+    return counts;
+  }
+
+ private:
+  WriteRule effective_rule() const {
+    if (plan_.action != Action::kKeep) return {};
+    const WriteRule rule = spec_.start_over ? rule_of(kReplace) : spec_.rule;
+    // Rows that others point at cannot be deleted even for a moment, so they are rewritten.
+    const bool in_place = rule.remove == Remove::kEverything && !table_.references.empty() &&
+                          !spec_.key.empty() && target_key_is_unique() && spec_.validity.empty();
+    return in_place ? WriteRule{OnMatch::kRewrite, Remove::kUnmatched} : rule;
+  }
+
+  bool target_key_is_unique() const {
+    return !table_.key.empty() && names_within(table_.key, spec_.key, rules_);
+  }
+
+  void check_references() {
+    for (const Reference& reference : table_.references) {
+      if (rule_.updates() && reference.follows_updates &&
+          !names_within(reference.columns, spec_.key, rules_)) {
+        refuse(
+            "updating {} could change {}, through a foreign key on {}. Make that the "
+            "--primary-key, or drop the foreign key's ON UPDATE action.",
+            to_string(name_), reference.from_table, join(reference.columns));
+      }
+      if (!plan_.widened.empty() && connection_.definition_to_rebuild(name_)) {
+        refuse(
+            "column \"{}\" must widen to {}, which here means making {} again, but {} refers to "
+            "it. Widen it by hand.",
+            plan_.widened[0].column, plan_.widened[0].to.native.name, to_string(name_),
+            reference.from_table);
+      }
+    }
+  }
+
+  bool may_repeat_keys() const { return !spec_.key.empty() && spec_.rule.one_row_per_key(); }
+  bool has_keyed_history() const { return !spec_.key.empty() && !spec_.validity.empty(); }
+
+  bool can_write_directly() const {
+    return plan_.action == Action::kCreate && spec_.stores_every_column() &&
+           traits_.writes_in_transaction && (!spec_.is_distributed || spec_.validity.empty()) &&
+           (!may_repeat_keys() || spec_.key_is_declared) &&
+           !(spec_.read_from_same_database && traits_.readers_block_writers) &&
+           std::ranges::all_of(layout_.columns, [this](const WireColumn& column) {
+             return dialect_.writes_directly(column);
+           });
+  }
+
+  bool can_compare_streams() const {
+    const bool replaces = rule_.remove == Remove::kEverything;
+    const auto suits = [&](const WireColumn& column) {
+      // replace does without the comparison where the source would have to sort for it.
+      return !contains(spec_.key, column.name) ||
+             (is_plain_key(column) && (!replaces || column.type.kind == kInteger));
+    };
+    return spec_.can_sort && !spec_.is_distributed && !spec_.start_over && traits_.reads_beside &&
+           (rule_.needs_whole_read() ||
+            (replaces && plan_.unread.empty() && target_key_is_unique())) &&
+           plan_.added.empty() && plan_.widened.empty() && spec_.renames.empty() &&
+           !table_.has_collations && std::ranges::all_of(layout_.columns, suits);
+  }
+
+  // Stages only the rows that differ from the table's, and if none does, starts nothing. False if
+  // it cannot read the table beside.
+  bool write_differences(BatchStream& rows) {
+    std::shared_ptr<SqlReader> reader;
+    try {
+      reader = connection_.read_beside(name_);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      context_.warn(fmt::format("could not open a second connection, so every row is staged: {}",
+                                error.what()));
+      return false;
+    }
+    const StagedRows staged(connection_, spec_, table_, name_, staging_);
+    Prefetch held(reader->read(staged.select_held() + dialect_.order_by(key_columns(), "t"),
+                               layout_.columns));
+    ChangedRows changes(rows, held, layout_.columns, spec_.key, to_string(name_));
+    if (!changes.is_empty()) {
+      const Column deleted{std::string(kDeletedColumn), dialect_.stored_type(Type::of(kBoolean))};
+      spec_.columns.push_back(deleted);
+      spec_.last_column = LastColumn::kDeleted;
+      start();
+      const WireSchema columns = written_columns();
+      WrittenRows written(changes, columns, rows_);
+      written.add_numbers();
+      connection_.write(staging_, columns, written);
+    }
+    rows_ = changes.rows_read();
+    compared_ = {changes.rows_held(), changes.deletes_null_keys()};
+    return true;
+  }
+
+  WireSchema written_columns() const {
+    WireSchema columns = layout_.columns;
+    if (spec_.columns.size() > columns.size())
+      columns.push_back({spec_.columns.back().name, spec_.columns.back().type});
+    for (WireColumn& column : columns) {
+      if (!dialect_.writes_directly(column)) column.type = dialect_.stored_type(Type::of(kText));
+    }
+    for (const std::string& name : direct_ ? spec_.validity : Names{})
+      columns.push_back({name, find_column(plan_.added, name)->type});
+    if (!direct_)
+      columns.insert(columns.begin(),
+                     {std::string(kRowNumber), dialect_.stored_type(Type::integer(64))});
+    return columns;
+  }
+
+  std::string create_statement(const Names& key) const {
+    return fmt::format("CREATE TABLE {} ({})", dialect_.table(name_),
+                       column_definitions(dialect_, plan_.added, key));
+  }
+
+  void create_table(const Names& key) {
+    connection_.ensure_schema(name_.schema);
+    if (replaced_) connection_.execute("DROP TABLE IF EXISTS " + dialect_.table(name_));
+    connection_.execute(create_statement(key));
+    if (!traits_.ddl_commits) return;
+    connection_.drop_unless_committed(name_);
+    index_new_history();
+    finish_ddl();
+  }
+
+  // Where DDL commits, even that of commit() must come before the first row changes.
+  void finish_ddl() {
+    if (spec_.has_checkpoint) connection_.ensure_identity(name_);
+    StateTable::create(connection_, name_.schema);
+  }
+
+  void start() {
+    if (std::exchange(started_, true)) return;
+    if (direct_) return create_table(traits_.adds_key_later ? Names{} : plan_.primary_key);
+    Schema columns;
+    for (const WireColumn& column : written_columns())
+      columns.push_back({column.name, column.type});
+    if (traits_.ddl_commits) connection_.ensure_schema(name_.schema);
+    connection_.stage(fmt::format("{} ({})", dialect_.create_staging(staging_),
+                                  column_definitions(dialect_, columns, {})));
+  }
+
+  RowCounts finish_direct() {
+    if (!plan_.primary_key.empty() && traits_.adds_key_later) {
+      connection_.execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", dialect_.table(name_),
+                                      dialect_.quote_all(plan_.primary_key)));
+    }
+    if (!traits_.ddl_commits) index_new_history();
+    // No primary key checks that the source's is unique.
+    if (has_keyed_history())
+      StagedRows(connection_, spec_, table_, name_, name_).check_staged_keys();
+    return {.read = rows_, .inserted = rows_};
+  }
+
+  void index_new_history() {
+    if (plan_.action != Action::kKeep && has_keyed_history())
+      execute_if_any(dialect_.index_current(name_, key_columns(), spec_.validity[1]));
+  }
+
+  void finish_staging(StagedRows& staged) {
+    Names casts;
+    for (const WireColumn& column : layout_.columns) {
+      if (dialect_.writes_directly(column)) continue;
+      casts.push_back(fmt::format("ALTER COLUMN {0} TYPE {1} USING CAST({0} AS {1})",
+                                  dialect_.quote(column.name), column.type.native.name));
+    }
+    if (!casts.empty())
+      connection_.execute(fmt::format("ALTER TABLE {} {}", dialect_.table(staging_), join(casts)));
+
+    const std::string sql =
+        dialect_.prepare_staging(staging_, may_repeat_keys() ? key_columns() : Schema{});
+    if (!sql.empty()) connection_.stage(sql);
+    if (compared_) staged.settle_deletes(compared_->has_null_keys);
+  }
+
+  Schema key_columns() const {
+    Schema key;
+    for (const std::string& name : spec_.key) key.push_back(*find_column(spec_.columns, name));
+    return key;
+  }
+
+  void execute_if_any(const std::string& sql) {
+    if (!sql.empty()) connection_.execute(sql);
+  }
+
+  // Returns the number of rows that went with a dropped table.
+  std::int64_t change_table() {
+    if (plan_.action == Action::kKeep) {
+      alter_table(connection_, name_, plan_);
+      if (traits_.ddl_commits) finish_ddl();
+      execute_if_any(dialect_.prepare_target(name_, spec_.columns[0].name));
+      return 0;
+    }
+    std::int64_t dropped = 0;
+    if (plan_.action == Action::kRecreate) {
+      const TableName old = replaced_.value_or(name_);
+      context_.warn(
+          fmt::format("table {} is recreated, since its columns or key differ. Its indexes, "
+                      "triggers and grants are not kept.",
+                      to_string(old)));
+      dropped = connection_.count("SELECT COUNT(*) FROM " + dialect_.table(old));
+      if (!replaced_) connection_.execute("DROP TABLE " + dialect_.table(old));
+    }
+    create_table(plan_.primary_key);
+    return dropped;
+  }
+
+  void drop_repeated_keys(StagedRows& staged) {
+    const std::int64_t dropped = may_repeat_keys() ? staged.drop_repeated_keys() : 0;
+    // Where rows are matched by key, one row a key is what the user asked for.
+    if (dropped > 0 && !spec_.has_changes() && !spec_.rule.updates() && !spec_.rule.keeps_history())
+      warn_of_repeated_keys(context_, dropped, spec_.key);
+  }
+
+  // These three return the number of rows that are gone for good, rather than written again.
+
+  std::int64_t apply_current(StagedRows& staged, RowCounts& counts) {
+    if (compared_ && rule_.remove == Remove::kEverything)
+      return apply_replacement(staged, counts, compared_->rows);
+    const bool keyed = may_repeat_keys() && plan_.action == Action::kKeep;
+    if (keyed && rule_.on_match != OnMatch::kNothing && !target_key_is_unique())
+      staged.check_target_keys();
+    std::int64_t gone = 0;
+    if (keyed && rule_.on_match == OnMatch::kDelete) counts.deleted += staged.delete_matched();
+    switch (rule_.remove) {
+      case Remove::kNothing: break;
+      case Remove::kUnmatched: counts.deleted += gone = staged.delete_unmatched(); break;
+      case Remove::kCursorValues: counts.deleted += gone = staged.delete_cursor_values(); break;
+      case Remove::kEverything:
+        if (keyed && spec_.max_deletes) gone = staged.count_unstaged();
+        counts.deleted += staged.delete_all();
+    }
+    drop_repeated_keys(staged);
+    if (spec_.has_changes() && !compared_) {
+      const std::int64_t deleted = staged.delete_unmatched();
+      counts.deleted += deleted;
+      gone += deleted;
+    }
+    if (rule_.updates()) {
+      counts.updated = staged.update_changed(
+          rule_.on_match == OnMatch::kRewrite ? resettable_columns() : std::vector<StoredColumn>{});
+      counts.inserted = staged.insert_unmatched();
+    } else {
+      if (!rule_.one_row_per_key() && plan_.action == Action::kKeep && overlap_rows_ > 0)
+        staged.drop_held(overlap_rows_);
+      counts.inserted = staged.insert_all();
+    }
+    return keyed ? gone : std::max<std::int64_t>(0, counts.deleted - counts.inserted);
+  }
+
+  // A row that stays as it is counts as replaced, like the rest.
+  std::int64_t apply_replacement(StagedRows& staged, RowCounts& counts, std::int64_t held) {
+    const std::int64_t gone = staged.delete_unmatched();
+    const std::int64_t kept = held - gone - staged.delete_matched();
+    counts.deleted = held;
+    counts.inserted = kept + staged.insert_all();
+    return gone;
+  }
+
+  std::int64_t apply_history(StagedRows& staged, RowCounts& counts) {
+    drop_repeated_keys(staged);
+    if (spec_.key.empty()) {
+      counts.deleted = staged.retire_unmatched();
+      staged.drop_held(rows_);
+      counts.inserted = staged.insert_all();
+    } else {
+      staged.check_target_keys();
+      counts.deleted = staged.retire_unmatched();
+      counts.updated = staged.retire_changed();
+      counts.inserted = staged.insert_unmatched() - counts.updated;
+    }
+    return counts.deleted;
+  }
+
+  // A key of the target's own, such as a serial id, is the row's identity and stays.
+  std::vector<StoredColumn> resettable_columns() const {
+    std::vector<StoredColumn> columns = plan_.unread;
+    std::erase_if(columns,
+                  [this](const StoredColumn& column) { return contains(table_.key, column.name); });
+    return columns;
+  }
+
+  SqlConnection& connection_;
+  const WriteDialect& dialect_;
+  const LoadTraits& traits_;
+  Context context_;
+  TableName name_;
+  std::optional<TableName> replaced_;  // Set if name_ is built to take its place.
+  NameRules rules_;
+  TablePlan plan_;
+  TableInfo table_;
+  LoadSpec spec_;
+  TableName staging_;
+
+  LoadLayout layout_;
+  WriteRule rule_;                    // What is left to do of the spec's rule, given the table.
+  std::optional<Compared> compared_;  // If only changes were staged.
+  bool direct_ = false;
+  bool started_ = false;
+  std::int64_t rows_ = 0;
+  std::int64_t overlap_rows_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Load> prepare_sql_load(SqlConnection& connection, Context context,
+                                       LoadTarget target, const LoadSpec& spec) {
+  if (target.table) rename_columns(*target.table, spec);
+  return std::make_unique<SqlLoad>(connection, std::move(context), std::move(target), spec);
+}
+
+}  // namespace floodmark

@@ -1,0 +1,415 @@
+#include "sql/write/staged_rows.h"
+
+#include "base/failure.h"
+#include "data/time_text.h"
+
+// In all statements here, t is the target and s is the staging table.
+
+namespace floodmark {
+namespace {
+
+// Whether two values can be equal to SQL and yet be stored differently, as 1.0 and 1.00 are.
+bool has_variants(const Type& type) {
+  return type.kind == kFloat || type.kind == kInterval || type.kind == kOther ||
+         type.kind == kUntyped || (type.kind == kDecimal && type.size == 0);
+}
+
+std::string key_text(const Names& key, Names values) {
+  for (std::string& value : values) value = excerpt(value, 40);
+  return fmt::format("({}) = ({})", join(key), join(values));
+}
+
+}  // namespace
+
+void fail_read_twice(const Names& key, const Names& values) {
+  fail(ErrorKind::kData,
+       "the key {} was read twice, although the source declares it unique. Check any --columns "
+       "conversion of it, or name a fuller key with --primary-key.",
+       key_text(key, values));
+}
+
+void fail_held_twice(const std::string& table, const Names& key, const Names& values) {
+  fail(ErrorKind::kData,
+       "table {} holds the key {} more than once. Delete the extra rows, or reload it with "
+       "--full-refresh.",
+       table, key_text(key, values));
+}
+
+std::string own_rows(const Dialect& dialect, const TableName& name, const TableInfo& table) {
+  return (table.has_children && !passes_rows_on(table) ? "ONLY " : "") + dialect.table(name);
+}
+
+StagedRows::StagedRows(SqlConnection& connection, const LoadSpec& spec, const TableInfo& table,
+                       const TableName& target, const TableName& staging)
+    : connection_(connection),
+      dialect_(connection.dialect()),
+      spec_(spec),
+      table_(table),
+      name_(to_string(target)),
+      target_(own_rows(dialect_, target, table)),
+      inserted_(dialect_.table(target)),
+      staging_(dialect_.table(staging)),
+      stored_(names_of(spec.stored_columns())) {}
+
+std::string StagedRows::column(std::string_view alias, const std::string& name) const {
+  return dialect_.quote_all({name}, alias);
+}
+
+const Type& StagedRows::type(const std::string& name) const {
+  return find_column(spec_.columns, name)->type;
+}
+
+std::string StagedRows::key_terms(std::string_view alias) const {
+  Names terms;
+  for (const std::string& name : spec_.key) {
+    const bool exactly =
+        type(name).kind == kJson || (type(name).kind == kText && table_.has_collations);
+    terms.push_back(exactly ? dialect_.exact(column(alias, name), type(name))
+                            : column(alias, name));
+  }
+  return join(terms);
+}
+
+// Plain equality lets the engine use the target's index; the exact one overrules a collation.
+std::string StagedRows::same_key() const {
+  Names terms;
+  for (const std::string& name : spec_.key) {
+    const TypeKind kind = type(name).kind;
+    if (kind != kJson) terms.push_back(column("t", name) + " = " + column("s", name));
+    if (kind == kJson || (kind == kText && table_.has_collations)) {
+      terms.push_back(dialect_.exact(column("t", name), type(name)) + " = " +
+                      dialect_.exact(column("s", name), type(name)));
+    }
+  }
+  return all_of(terms);
+}
+
+std::string StagedRows::differs(const Names& names) const {
+  Names terms;
+  for (const std::string& name : names) {
+    terms.push_back(dialect_.differs(column("t", name), column("s", name), type(name)));
+  }
+  return any_of(terms);
+}
+
+std::string StagedRows::is_staged() const {
+  return fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", staging_, same_key());
+}
+
+std::string StagedRows::is_unmatched() const {
+  if (!spec_.has_changes()) return all_of({in_scope("t"), "NOT " + is_staged()});
+  const std::string is_deleted =
+      fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", staging_,
+                  all_of({same_key(), column("s", std::string(kDeletedColumn))}));
+  return all_of(
+      {in_scope("t"), deletes_null_keys_ ? any_of({is_deleted, has_null_key()}) : is_deleted});
+}
+
+std::string StagedRows::has_null_key() const {
+  Names cases;
+  for (const std::string& name : spec_.key) cases.push_back(column("t", name) + " IS NULL");
+  return any_of(cases);
+}
+
+std::string StagedRows::is_current(std::string_view alias) const {
+  return spec_.validity.empty() ? "" : column(alias, spec_.validity[1]) + " IS NULL";
+}
+
+std::string StagedRows::in_scope(std::string_view alias) const {
+  return all_of({is_current(alias), dialect_.condition(spec_.scope, alias)});
+}
+
+// A SELECT with the same rows, which a statement may use beside the staging table.
+std::string StagedRows::detached(const std::string& select) {
+  if (connection_.traits().nests_subqueries) return select;
+  const TableName& table =
+      aside_.emplace_back(dialect_.temporary(fmt::format("_floodmark_aside_{}", aside_.size())));
+  connection_.execute(fmt::format("{} AS {}", dialect_.create_staging(table), select));
+  return "SELECT * FROM " + dialect_.table(table);
+}
+
+void StagedRows::finish() {
+  for (const TableName& table : std::exchange(aside_, {})) connection_.drop_staging(table);
+}
+
+std::int64_t StagedRows::delete_staged(const std::string& numbers) {
+  return connection_.execute(dialect_.delete_from(
+      staging_, fmt::format("{} IN ({})", dialect_.quote(kRowNumber), detached(numbers))));
+}
+
+// Two conditions that no row meets both of; an OR would keep the engine from using a join.
+Names StagedRows::staged_cursor_conditions(std::string_view alias, const std::string& staged) {
+  const std::string& name = spec_.cursor.value().expression;
+  const auto value = [&](std::string_view of) {
+    const bool exactly = table_.has_collations && type(name).kind == kText;
+    return exactly ? dialect_.exact(column(of, name), type(name)) : column(of, name);
+  };
+  const auto values = [&](const std::string& condition) {
+    return detached(
+        fmt::format("SELECT {} AS c FROM {} s{}", value("s"), staging_, where(condition)));
+  };
+  return {fmt::format("{} IN ({})", value(alias), values(staged)),
+          fmt::format("{} IS NULL AND EXISTS ({})", column(alias, name),
+                      values(all_of({staged, column("s", name) + " IS NULL"})))};
+}
+
+// Pairs each row of `left` with a row on the right that is identical in `identity`, one to one,
+// and selects the ids of those that found a partner, or of those that did not. Where there is a
+// choice, a row that is identical in every column is paired first.
+std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
+                                   const Names& identity, bool paired) const {
+  Names values;
+  Names all;
+  Names identifying;
+  for (const std::string& name : stored_) {
+    all.push_back(fmt::format("c{}", all.size()));
+    values.push_back(dialect_.exact(column("r", name), type(name)) + " AS " + all.back());
+    if (contains(identity, name)) identifying.push_back(all.back());
+  }
+  std::string rows =
+      fmt::format("SELECT {} AS id, 1 AS side, {} FROM {}", left.id, join(values), left.from);
+  for (const std::string& from : right_froms)
+    rows += fmt::format(" UNION ALL SELECT NULL, 0, {} FROM {}", join(values), from);
+  // The rows on the right come first. One window, since Turso confuses two.
+  const auto has_partner = [](const Names& columns, std::string_view order) {
+    return fmt::format(
+        "CASE WHEN ROW_NUMBER() OVER {0} <= 2 * SUM(1 - side) OVER {0} THEN 1 ELSE 0 END",
+        fmt::format("(PARTITION BY {} ORDER BY side, {})", join(columns), order));
+  };
+  std::string order = "id";
+  if (identifying != all) {
+    rows = fmt::format("SELECT sides.*, {} AS twin FROM ({}) sides", has_partner(all, order), rows);
+    order = "twin DESC, id";
+  }
+  return fmt::format(
+      "SELECT id FROM (SELECT id, side, {} AS paired FROM ({}) sides) pairs WHERE side = 1 AND "
+      "paired = {}",
+      has_partner(identifying, order), rows, paired ? 1 : 0);
+}
+
+std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
+                                                    std::string_view alias) {
+  const auto repeated = [&](const std::string& list) {
+    return connection_.query(
+        dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1", list,
+                                     from, key_terms(alias)),
+                         1));
+  };
+  // Printing every key costs more than grouping them.
+  if (repeated("1").empty()) return std::nullopt;
+  Names shown;
+  for (const std::string& name : spec_.key)
+    shown.push_back(fmt::format("MIN({})", dialect_.as_text(column(alias, name))));
+  const Row row = repeated(join(shown)).at(0);
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = cell(row, i);
+  return shown;
+}
+
+void StagedRows::settle_deletes(bool has_null_keys) {
+  deletes_null_keys_ = has_null_keys;
+  const std::string deletes = column("t", std::string(kDeletedColumn));
+  connection_.execute(dialect_.delete_from(
+      staging_, fmt::format("{} AND EXISTS (SELECT 1 FROM {} AS s WHERE {} AND NOT s.{})", deletes,
+                            staging_, same_key(), kDeletedColumn)));
+  if (has_null_keys)
+    connection_.execute(dialect_.delete_from(staging_, all_of({deletes, has_null_key()})));
+}
+
+std::int64_t StagedRows::dropping_deletes(std::int64_t result) {
+  if (spec_.has_changes())
+    connection_.execute(dialect_.delete_from(staging_, column("t", std::string(kDeletedColumn))));
+  return result;
+}
+
+std::int64_t StagedRows::drop_repeated_keys() {
+  const auto repeated = first_repeated_key(staging_ + " s", "s");
+  if (!repeated) return 0;
+  if (spec_.key_is_declared) fail_read_twice(spec_.key, *repeated);
+  std::string order;
+  if (spec_.cursor) {
+    const std::string cursor = column("s", spec_.cursor->expression);
+    order = dialect_.descending(fmt::format("CASE WHEN NOT {} THEN {} END",
+                                            dialect_.is_unset(cursor, *spec_.cursor),
+                                            dialect_.comparable(cursor, *spec_.cursor))) +
+            ", ";
+  }
+  return delete_staged(
+      fmt::format("SELECT {1} FROM (SELECT {1}, ROW_NUMBER() OVER (PARTITION BY {2} ORDER BY "
+                  "{3}{1} DESC) AS place FROM {0} s) ranked WHERE place > 1",
+                  staging_, dialect_.quote(kRowNumber), key_terms("s"), order));
+}
+
+std::int64_t StagedRows::drop_held(std::int64_t rows) {
+  const std::string candidate = fmt::format("{} <= {}", dialect_.quote(kRowNumber), rows);
+  Names held;
+  for (const std::string& condition :
+       spec_.cursor ? staged_cursor_conditions("r", candidate) : Names{in_scope("r")}) {
+    held.push_back(target_ + " r" + where(condition));
+  }
+  const Side staged{dialect_.quote(kRowNumber), staging_ + " r" + where(candidate)};
+  return delete_staged(
+      paired_ids(staged, held, spec_.identity.empty() ? stored_ : spec_.identity, true));
+}
+
+void StagedRows::check_staged_keys() {
+  if (const auto repeated = first_repeated_key(staging_ + " s", "s"))
+    fail_read_twice(spec_.key, *repeated);
+}
+
+std::string StagedRows::select_held() const {
+  return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_,
+                     where(in_scope("t")));
+}
+
+void StagedRows::check_target_keys() {
+  if (const auto repeated = first_repeated_key(
+          target_ + " AS t" + where(all_of({is_current("t"), is_staged()})), "t")) {
+    fail_held_twice(name_, spec_.key, *repeated);
+  }
+}
+
+std::int64_t StagedRows::count_rows() {
+  return connection_.count(
+      fmt::format("SELECT COUNT(*) FROM {} t{}", target_, where(in_scope("t"))));
+}
+
+std::int64_t StagedRows::count_unstaged() {
+  return connection_.count(
+      fmt::format("SELECT COUNT(*) FROM {} AS t WHERE NOT {}", target_, is_staged()));
+}
+
+std::int64_t StagedRows::delete_where(const std::string& condition) {
+  return connection_.execute(dialect_.delete_from(target_, condition));
+}
+
+// Not TRUNCATE: older snapshots would see an empty table, and a foreign key forbids it.
+std::int64_t StagedRows::delete_all() { return delete_where(""); }
+
+std::int64_t StagedRows::delete_matched() { return delete_where(is_staged()); }
+
+std::int64_t StagedRows::delete_unmatched() {
+  return dropping_deletes(delete_where(is_unmatched()));
+}
+
+std::int64_t StagedRows::delete_cursor_values() {
+  const Cursor& cursor = spec_.cursor.value();
+  const Names conditions =
+      spec_.interval
+          ? Names{dialect_.condition(column("t", cursor.expression), {cursor, spec_.interval})}
+          : staged_cursor_conditions("t", "");
+  std::int64_t deleted = 0;
+  for (const std::string& condition : conditions)
+    deleted += delete_where(all_of({in_scope("t"), condition}));
+  return deleted;
+}
+
+Names StagedRows::changeable_columns() const {
+  Names names = stored_;
+  std::erase_if(names, [this](const std::string& name) {
+    return contains(spec_.key, name) && !has_variants(type(name));
+  });
+  return names;
+}
+
+std::string StagedRows::update(Assignments assignments, bool joins_staging,
+                               const std::string& condition) const {
+  for (const StoredColumn& stored : table_.columns) {
+    if (stored.is_cleared_by_update) assignments.emplace_back(stored.name, "NULL");
+  }
+  return dialect_.update(target_, assignments, joins_staging ? staging_ + " AS s" : "", condition);
+}
+
+std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) {
+  const Names names = changeable_columns();
+  if (names.empty() && (reset.empty() || !spec_.erase_old_values)) return 0;
+  Assignments assignments;
+  for (const std::string& name : names) assignments.emplace_back(name, column("s", name));
+  for (const StoredColumn& other : reset) assignments.emplace_back(other.name, other.default_sql);
+  const bool resets_all = spec_.erase_old_values && !reset.empty();
+  const std::string sql =
+      update(assignments, true, all_of({same_key(), resets_all ? "" : differs(names)}));
+  if (!connection_.traits().chains_updates || table_.has_rules) return connection_.execute(sql);
+  // A row that is done leaves the staging table, so that its key is not looked up a second time.
+  return connection_.execute(fmt::format(
+      "WITH done AS ({0} RETURNING s.{2}) DELETE FROM {1} WHERE {2} IN (SELECT {2} FROM done)", sql,
+      staging_, kRowNumber));
+}
+
+// Later than every time in the table, so that versions keep their order when a clock steps back.
+const std::string& StagedRows::version_time() {
+  if (!version_time_.empty()) return version_time_;
+  const Cursor time{.type = dialect_.stored_type(Type::of(kTimestampTz)),
+                    .kind = ValueKind::kTimestampTz};
+  Names latest;
+  for (const std::string& name : spec_.validity) {
+    latest.push_back(
+        dialect_.printed("MAX(" + dialect_.comparable(dialect_.quote(name), time) + ")", time));
+  }
+  Instant now = Instant::now();
+  const auto rows = connection_.query(fmt::format("SELECT {} FROM {}", join(latest), target_));
+  for (const auto& text : rows.at(0)) {
+    if (text) now = std::max(now, Instant::parse(*text).plus_micros(1));
+  }
+  return version_time_ = dialect_.literal(Value::parse(time.kind, now.text(true)));
+}
+
+std::int64_t StagedRows::retire_where(const std::string& condition, bool joins_staging) {
+  return connection_.execute(
+      update({{spec_.validity[1], version_time()}}, joins_staging, condition));
+}
+
+std::int64_t StagedRows::retire_changed() {
+  const Names names = changeable_columns();
+  if (names.empty()) return 0;
+  return retire_where(all_of({is_current("t"), same_key(), differs(names)}), true);
+}
+
+std::int64_t StagedRows::retire_unmatched() {
+  if (!spec_.key.empty()) return dropping_deletes(retire_where(is_unmatched()));
+  Schema columns = spec_.columns;
+  for (const StoredColumn& other : table_.columns) columns.push_back({other.name, other.type});
+  const Side current{dialect_.row_id("r", columns), target_ + " r" + where(in_scope("r"))};
+  const std::string ids = paired_ids(current, {staging_ + " r"}, stored_, false);
+  const std::string id = dialect_.row_id("t", columns);
+  return connection_.traits().has_row_ids
+             ? retire_where(fmt::format("{} IN ({})", id, detached(ids)))
+             : retire_by_content(id, ids);
+}
+
+// Identical rows share their id. Where only some of them go, each such group takes a statement.
+std::int64_t StagedRows::retire_by_content(const std::string& id, const std::string& ids) {
+  const std::string going =
+      detached(fmt::format("SELECT id, COUNT(*) AS going FROM ({}) ids GROUP BY id", ids));
+  const std::string groups = detached(fmt::format(
+      "SELECT g.id, MIN(going) AS going, COUNT(*) AS held FROM ({}) g, {} t WHERE {} GROUP BY g.id",
+      going, target_, all_of({"g.id = " + id, in_scope("t")})));
+  std::int64_t retired =
+      retire_where(fmt::format("{} IN (SELECT id FROM ({}) g WHERE going = held)", id, groups));
+  for (const Row& row :
+       connection_.query(fmt::format("SELECT id, going FROM ({}) g WHERE going < held", groups)))
+    retired += retire_where(
+        fmt::format("{} = {} LIMIT {}", id, dialect_.text_literal(cell(row, 0)), cell(row, 1)));
+  return retired;
+}
+
+std::int64_t StagedRows::insert(const std::string& rest) {
+  std::string columns = dialect_.quote_all(stored_);
+  std::string values = dialect_.quote_all(stored_, "s");
+  if (!spec_.validity.empty()) {
+    columns += ", " + dialect_.quote_all(spec_.validity);
+    values += ", " + version_time() + ", NULL";
+  }
+  return connection_.execute(fmt::format("{} SELECT {} FROM {} s{}",
+                                         dialect_.insert_into(inserted_, columns), values, staging_,
+                                         rest));
+}
+
+std::int64_t StagedRows::insert_all() { return insert(""); }
+
+// A join, because SQLite builds itself an index for one, but not for NOT EXISTS.
+std::int64_t StagedRows::insert_unmatched() {
+  return insert(fmt::format(" LEFT JOIN {} AS t ON {} WHERE {} IS NULL", target_,
+                            all_of({same_key(), is_current("t")}), column("t", spec_.key[0])));
+}
+
+}  // namespace floodmark

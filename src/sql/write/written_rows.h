@@ -1,0 +1,29 @@
+// The columns that a load adds to the rows that it was given.
+#pragma once
+
+#include "data/cells.h"
+
+namespace floodmark {
+
+class WrittenRows : public BatchStream {
+ public:
+  // Counts on from `rows`. `columns` are those of the result.
+  WrittenRows(BatchStream& input, const WireSchema& columns, std::int64_t& rows)
+      : input_(input), columns_(columns), rows_(rows) {}
+
+  // Puts each row's number in front of it.
+  void add_numbers() { numbered_ = true; }
+  // Ends each row with the two validity columns of a version that begins at this time.
+  void add_validity(std::string start) { valid_from_ = std::move(start); }
+
+  Batch next() override;
+
+ private:
+  BatchStream& input_;
+  const WireSchema& columns_;
+  std::int64_t& rows_;
+  bool numbered_ = false;
+  std::string valid_from_;
+};
+
+}  // namespace floodmark

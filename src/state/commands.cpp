@@ -1,0 +1,162 @@
+#include "floodmark/state.h"
+
+#include "base/failure.h"
+#include "connectors/registry.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
+#include "state/checkpoint.h"
+#include "state/run_log.h"
+
+namespace floodmark {
+namespace {
+
+// The name of a mark that was set before any source was known.
+constexpr std::string_view kAnySource = "*";
+
+// A destination that exists, with the state of the table that the request names.
+struct OpenState {
+  OpenState(const StateRequest& request, const TableName& table, Access access,
+            Connector& connector)
+      : destination(connector.open_destination(table)),
+        target(destination->load_state(access)),
+        states(target.states) {
+    for (StoredState& state : states) {
+      if (request.state_name.empty() || state.source == request.state_name)
+        chosen.push_back(&state);
+    }
+  }
+
+  std::unique_ptr<Destination> destination;
+  const TableState& target;
+  std::vector<StoredState> states;
+  std::vector<StoredState*> chosen;
+};
+
+// Listing the tables first also keeps a mistyped path from becoming a new database.
+TableName existing_table(const StateRequest& request, Connector& connector) {
+  const std::string named = connector.table_for(request.dest_table, "");
+  if (named.empty()) refuse("say which table's mark is meant, with --dest-table.");
+  Names known;
+  for (const TableName& table : connector.loaded_tables())
+    known.insert(known.end(), {table.name, to_string(table)});
+  TableName table = TableName::parse(named);
+  if (!connector.open_destination(table)->load_state(Access::kRead).columns) {
+    fail(ErrorKind::kDestination,
+         "table {} does not exist, so it has no mark. For a first load, use --interval-start.{}",
+         request.dest_table, suggestion(request.dest_table, known));
+  }
+  return table;
+}
+
+std::vector<TableName> tables_to_show(const StateRequest& request, Connector& connector) {
+  connector.reuse_connections();
+  return request.dest_table.empty() ? connector.loaded_tables()
+                                    : std::vector{existing_table(request, connector)};
+}
+
+void check_value(const std::string& value, const Checkpoint& old) {
+  if (!old.mark || old.mark->kind() >= ValueKind::kText || Decimal::try_parse(value) ||
+      Instant::try_parse(value))
+    return;
+  refuse(
+      "'{}' is no number, date or time, and the mark is of type {}. If the cursor is now text, "
+      "reset the mark first.",
+      value, to_string(old.mark->kind()));
+}
+
+}  // namespace
+
+std::vector<StateEntry> show_state(const StateRequest& request, const Context& context) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  std::vector<StateEntry> entries;
+  for (const TableName& table : tables_to_show(request, *connector)) {
+    const OpenState open(request, table, Access::kRead, *connector);
+    for (const StoredState* state : open.chosen) {
+      const Checkpoint checkpoint = checkpoint_of(*state, open.target);
+      if (!checkpoint.tracks() && !checkpoint.backfill && checkpoint.files.empty()) continue;
+      entries.push_back(
+          {.table = to_string(open.target.name),
+           .source = state->source,
+           .cursor = checkpoint.fingerprint.cursor,
+           .mark = checkpoint.mark,
+           .set_by_hand = checkpoint.origin != MarkOrigin::kRun,
+           .backfilled_to =
+               checkpoint.backfill ? std::optional(checkpoint.backfill->reached) : std::nullopt,
+           .open_transactions = std::ranges::count_if(checkpoint.floors,
+                                                      [](const TransactionFloor& each) {
+                                                        return each.transaction !=
+                                                               kUnlistedTransactions;
+                                                      }),
+           .updated_at = state->updated_at,
+           .loaded_files = checkpoint.files.files});
+    }
+  }
+  return entries;
+}
+
+std::vector<PastRun> show_history(const StateRequest& request, const Context& context) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  std::vector<PastRun> runs;
+  for (const TableName& table : tables_to_show(request, *connector)) {
+    const OpenState open(request, table, Access::kRead, *connector);
+    for (const StoredState* state : open.chosen) {
+      for (PastRun& run : RunLog::parse(state->runs).runs) {
+        run.table = to_string(open.target.name);
+        run.source = state->source;
+        runs.push_back(std::move(run));
+      }
+    }
+  }
+  std::ranges::stable_sort(runs, std::greater(),
+                           [](const PastRun& run) { return Instant::parse(run.started_at); });
+  return runs;
+}
+
+void set_state(const StateRequest& request, const std::string& value, const Context& context) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  OpenState open(request, existing_table(request, *connector), Access::kWrite, *connector);
+  Names sources;
+  for (const StoredState* state : open.chosen) {
+    if (readable_part(*state, open.target).tracks()) sources.push_back(state->source);
+  }
+  if (sources.size() > 1)
+    refuse("table {} has marks from several sources. Choose one with --state-name: {}.",
+           request.dest_table, join(sources));
+  const std::string fallback =
+      request.state_name.empty() ? std::string(kAnySource) : request.state_name;
+  StoredState& state = state_for(open.states, sources.empty() ? fallback : sources[0]);
+  const Checkpoint old = readable_part(state, open.target);
+  check_value(value, old);
+  state.checkpoint = Checkpoint{.fingerprint = old.fingerprint,
+                                .mark = Value::parse(ValueKind::kText, value),
+                                .origin = request.state_name.empty() ? MarkOrigin::kHandUnclaimed
+                                                                     : MarkOrigin::kHand,
+                                .lowest = old.lowest,
+                                .start = old.start,
+                                .ahead = true,
+                                .had_rows = open.target.has_rows,
+                                .identity = old.identity,
+                                .validity = old.validity}
+                         .json();
+  open.destination->commit({open.states});
+}
+
+std::int64_t reset_state(const StateRequest& request, const Context& context) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  OpenState open(request, existing_table(request, *connector), Access::kWrite, *connector);
+  std::int64_t marks = 0;
+  for (StoredState* state : open.chosen) {
+    const Checkpoint old = readable_part(*state, open.target);
+    if (old.mark || !old.files.empty()) ++marks;
+    state->checkpoint = old.without_mark().json();
+    try {
+      RunLog::parse(state->runs);
+    } catch (const Error&) {
+      state->runs.clear();
+    }
+  }
+  open.destination->commit({open.states});
+  return marks;
+}
+
+}  // namespace floodmark

@@ -1,0 +1,106 @@
+#include "storage/object_store.h"
+
+#include <arrow/buffer.h>
+#include <openssl/evp.h>
+
+#include "base/text.h"
+
+namespace floodmark::files {
+namespace {
+
+class Sha256 {
+ public:
+  Sha256() { EVP_DigestInit(state_.get(), EVP_sha256()); }
+
+  void add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
+  std::string hex() {
+    std::string digest(32, '\0');
+    EVP_DigestFinal(state_.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+    return to_hex(digest);
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
+
+constexpr std::string_view kOnlySource = "it can only be a source";
+
+}  // namespace
+
+std::string ObjectStore::content_id(const FileEntry& file) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  const auto input = open(file);
+  std::int64_t at = 0;
+  return sha256([&] {
+    context_.cancel.throw_if_cancelled();
+    if (at % kPiece != 0) return std::make_shared<arrow::Buffer>("");
+    auto bytes = must(input->ReadAt(at, kPiece), "read", file.path);
+    at += bytes->size();
+    return bytes;
+  });
+}
+
+std::string ObjectStore::read(const FileEntry& file) {
+  return must(open(file)->ReadAt(0, file.size), "read", file.path)->ToString();
+}
+
+std::unique_ptr<Upload> ObjectStore::create(const std::string& path) {
+  fail_to("write", path, kOnlySource);
+}
+
+bool ObjectStore::put_if_absent(const std::string& path, std::string_view /*bytes*/) {
+  fail_to("write", path, kOnlySource);
+}
+
+void ObjectStore::remove(const std::string& path) { fail_to("remove", path, kOnlySource); }
+
+void ObjectStore::put(const std::string& path, std::string_view bytes) {
+  const auto upload = create(path);
+  must(upload->stream()->Write(bytes), "write", path);
+  upload->finish();
+}
+
+void ObjectStore::fail_to(std::string_view action, const std::string& path, std::string_view cause,
+                          Persistence persistence) const {
+  context_.cancel.throw_if_cancelled();
+  throw Error(kind_, fmt::format("cannot {} {}: {}.", action, url(path), cause), persistence);
+}
+
+void ObjectStore::must(const arrow::Status& status, std::string_view action,
+                       const std::string& path) const {
+  if (!status.ok()) fail_to(action, path, status.ToStringWithoutContextLines());
+}
+
+std::string join_path(const std::string& folder, std::string_view name) {
+  if (name.empty()) return folder;
+  return fmt::format("{}{}{}", folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
+}
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (const char c : text) {
+    if ((is_ascii(c) && is_word_char(c)) || c == '-' || c == '.' || c == '~' ||
+        kept.find(c) != std::string_view::npos) {
+      result += c;
+    } else {
+      result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return result;
+}
+
+std::string sha256(std::string_view bytes) {
+  Sha256 hash;
+  hash.add(bytes);
+  return hash.hex();
+}
+
+std::string sha256(const std::function<std::shared_ptr<arrow::Buffer>()>& read) {
+  Sha256 hash;
+  for (auto bytes = read(); bytes->size() > 0; bytes = read()) hash.add(std::string_view(*bytes));
+  return hash.hex();
+}
+
+}  // namespace floodmark::files

@@ -8,14 +8,18 @@ FUZZ_SECONDS ?= 60
 build:
 	@scripts/build build floodmark_cli
 
-demo: build
+demo:
+	@scripts/while-fetching 'scripts/environment test' scripts/build build floodmark_cli
 	@examples/demo
 
-test: example
-	@scripts/servers >/dev/null & servers=$$!; scripts/build build all; built=$$?; \
-	  wait $$servers && exit $$built
+test: export TEST_SKIPS = $(CURDIR)/build/skipped.txt
+test:
+	@scripts/while-fetching 'scripts/servers; scripts/environment test' scripts/build build all
+	@: >"$$TEST_SKIPS"
+	scripts/check-example
 	scripts/with-postgres scripts/run-tests build
 	scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
+	@scripts/report-skips "$$TEST_SKIPS"
 
 lint:
 	scripts/lint

@@ -104,7 +104,6 @@ target_link_options(floodmark_library INTERFACE "LINKER:-rpath-link,${mariadb_fo
 floodmark_layer(cli COLD USES base contract options LINKS floodmark_all CLI11::CLI11)
 target_compile_definitions(layer_cli PRIVATE FLOODMARK_VERSION="${PROJECT_VERSION}")
 
-include(${PROJECT_SOURCE_DIR}/cmake/QuickStart.cmake)
 add_executable(floodmark_cli cli/main.cpp)
 set_target_properties(floodmark_cli PROPERTIES OUTPUT_NAME floodmark)
-target_link_libraries(floodmark_cli PRIVATE quick_start layer_cli)
+target_link_libraries(floodmark_cli PRIVATE layer_cli)

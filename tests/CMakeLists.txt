@@ -5,13 +5,16 @@ function(floodmark_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_compile_options(${name}_tests PRIVATE -O0)
-  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${FLOODMARK_UNITY})
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${FLOODMARK_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name}_tests PRIVATE GTest::gmock_main ${ARGN})
-  target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <arrow/api.h> <fmt/format.h> <filesystem>)
 endfunction()
 
-# No server: bytes and values in, bytes and values out.
+# The layers from inside: codecs on bytes, and the planner and the run on tables in memory.
 floodmark_tests(unit floodmark_all ${RAPIDCHECK})
+target_sources(unit_tests PRIVATE library/database.cpp)
+
+add_executable(floodmark_forking forking/main.cpp)
+target_link_libraries(floodmark_forking PRIVATE layer_cli)
 
 # The public API alone, through the shared library, against the three engines.
 floodmark_tests(library floodmark_library fmt::fmt PostgreSQL::PostgreSQL SQLite3::SQLite3)
@@ -28,4 +31,6 @@ else()
   # Only compiled, so that they keep up with the code.
   add_library(fuzz_targets OBJECT ${fuzz_sources})
   target_link_libraries(fuzz_targets PRIVATE floodmark_all)
+  target_compile_options(fuzz_targets PRIVATE -O1)
+  target_precompile_headers(fuzz_targets REUSE_FROM layer_contract)
 endif()

@@ -5,9 +5,13 @@ import os
 import subprocess
 from pathlib import Path
 
+import forking
+
 BINARY = Path(
     os.environ.get("TEST_BINARY", Path(__file__).parents[2] / "build/floodmark")
 ).resolve()
+FORKING = BINARY.with_name("floodmark_forking")
+TIMEOUT = 120
 SHORT = {"strategy": "incremental-strategy", "cursor": "incremental-key", "key": "primary-key"}
 
 
@@ -24,16 +28,20 @@ def flags(**options):
     return arguments
 
 
-def start(*arguments, env=None, **popen):
-    """In an odd time zone, and with none of the caller's floodmark settings."""
+def environment(env):
+    """An odd time zone, and none of the caller's floodmark settings."""
     inherited = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith("FLOODMARK_") and name not in ("SOURCE_URI", "DESTINATION_URI")
     }
+    return inherited | {"TZ": "America/St_Johns"} | (env or {})
+
+
+def start(*arguments, env=None, **popen):
     return subprocess.Popen(
         [BINARY, *arguments],
-        env=inherited | {"TZ": "America/St_Johns"} | (env or {}),
+        env=environment(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -43,14 +51,17 @@ def start(*arguments, env=None, **popen):
 
 def finish(process):
     try:
-        out, err = process.communicate(timeout=120)
+        out, err = process.communicate(timeout=TIMEOUT)
     finally:
         process.kill()
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
-def floodmark(*arguments, **popen):
-    return finish(start(*arguments, **popen))
+def floodmark(*arguments, env=None, cwd=None, **popen):
+    """A run that needs nothing special of its process is forked, which is quicker."""
+    if popen or not FORKING.exists():
+        return finish(start(*arguments, env=env, cwd=cwd, **popen))
+    return forking.run(FORKING, arguments, environment(env), cwd, TIMEOUT)
 
 
 def report_of(result, status=0):
@@ -89,11 +100,14 @@ class Pipe:
     def start(self, **options):
         return start(*self.arguments(json=True, **options))
 
+    def run(self, **options):
+        return floodmark(*self.arguments(json=True, **options))
+
     def load(self, **options):
-        return report_of(finish(self.start(**options)))
+        return report_of(self.run(**options))
 
     def fails(self, status=1, **options):
-        return error_of(finish(self.start(**options)), status)
+        return error_of(self.run(**options), status)
 
     def refuses(self, **options):
         """Both for real and on --dry-run, in the same words, and with no table created."""

@@ -14,9 +14,23 @@ import stores  # noqa: E402
 from command import Drop, Pipe  # noqa: E402
 from engines import ENGINES  # noqa: E402
 
+# A word in the name of a test or of its fixtures, and its group.
+SERVERS = {"kafka": "kafka", "topic": "kafka", "mariadb": "mysql", "mysql": "mysql"}
+SERVERS |= {"mongo": "mongodb", "clickhouse": "clickhouse", "influx": "influxdb", "s3": "s3"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--emulators", action="store_true", help="test gs:// and az:// too")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each worker starts the servers that it needs, so a server's tests all go to one worker."""
+    for item in items:
+        needs = f"{item.nodeid} {' '.join(item.fixturenames)}"
+        server = next((name for name in SERVERS if name in needs), None)
+        if server and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(SERVERS[server]))
 
 
 def pytest_generate_tests(metafunc):

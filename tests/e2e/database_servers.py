@@ -218,7 +218,7 @@ def kafka():
         }
         file = Path(folder, "server.properties")
         file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        java = [installed("bin/java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
         java += ["-cp", installed("more/kafka") + "/*"]
         quietly(*java, "kafka.tools.StorageTool", "format", "-t", "A" * 21 + "Q", "-c", file)
         with serving([*java, "kafka.Kafka", file], port):

@@ -1,5 +1,6 @@
 """The three engines, each through its own client. Nothing here uses floodmark."""
 
+import collections
 import contextlib
 import os
 import sqlite3
@@ -9,6 +10,28 @@ import duckdb
 import psycopg
 
 ENGINES = ["postgres", "sqlite", "duckdb"]
+EMPTIED = collections.defaultdict(list)  # The names of spare PostgreSQL databases, by server.
+# Whether no one else is in this database, and all that a test has made in it is in a schema.
+IS_REUSABLE = """
+    SELECT datacl IS NULL AND datconnlimit = -1 AND datdba = current_user::regrole AND NOT EXISTS (
+      SELECT FROM pg_stat_activity WHERE datid = d.oid AND pid <> pg_backend_pid()
+      UNION ALL SELECT FROM pg_prepared_xacts WHERE database = datname
+      UNION ALL SELECT FROM pg_db_role_setting WHERE setdatabase = d.oid
+      UNION ALL SELECT FROM pg_replication_slots WHERE datoid = d.oid
+      UNION ALL SELECT FROM pg_extension WHERE extname <> 'plpgsql'
+      UNION ALL SELECT FROM pg_init_privs JOIN pg_class c ON c.oid = objoid
+        WHERE classoid = 'pg_class'::regclass AND objsubid = 0 AND relacl <> initprivs
+      UNION ALL SELECT FROM pg_shdepend WHERE dbid = d.oid AND deptype = 'a' AND objid < 16384
+      UNION ALL SELECT FROM pg_event_trigger UNION ALL SELECT FROM pg_default_acl
+      UNION ALL SELECT FROM pg_publication UNION ALL SELECT FROM pg_foreign_data_wrapper
+    ) FROM pg_database d WHERE datname = current_database()"""
+EMPTY = """
+    DO $$ DECLARE name text; BEGIN
+      FOR name IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)'
+      LOOP EXECUTE format('DROP SCHEMA %I CASCADE', name); END LOOP;
+      CREATE SCHEMA public AUTHORIZATION pg_database_owner;
+      GRANT USAGE ON SCHEMA public TO PUBLIC;
+    END $$"""
 
 
 class Database:
@@ -56,7 +79,12 @@ class Postgres(Database):
         self.server = server or os.environ["TEST_POSTGRES_URI"]
         self.name = "test_" + uuid.uuid4().hex
         self.uri = f"{self.server}/{self.name}"
-        self.administer(f"CREATE DATABASE {self.name}")
+        emptied = EMPTIED[self.server]
+        self.administer(
+            f"ALTER DATABASE {emptied.pop()} RENAME TO {self.name}"
+            if emptied
+            else f"CREATE DATABASE {self.name}"
+        )
 
     def administer(self, sql):
         with psycopg.connect(self.server + "/postgres", autocommit=True) as session:
@@ -89,7 +117,14 @@ class Postgres(Database):
         return f"postgresql://{role}:reader@{self.uri.split('@')[1]}"
 
     def close(self):
-        self.administer(f"DROP DATABASE {self.name} WITH (FORCE)")
+        """Emptying a database for the next test is much quicker than making another."""
+        with self.session() as session:
+            if is_reusable := session.execute(IS_REUSABLE).fetchone()[0]:
+                session.execute(EMPTY)
+        if is_reusable:
+            EMPTIED[self.server].append(self.name)
+        else:
+            self.administer(f"DROP DATABASE {self.name} WITH (FORCE)")
 
 
 class Sqlite(Database):

@@ -11,7 +11,7 @@ COMPARING = [("postgres", "postgres"), ("postgres", "duckdb"), ("duckdb", "postg
 
 
 def compared(report):
-    return "_floodmark_passed" in report["stderr"]
+    return "_floodmark_deleted" in report["stderr"]
 
 
 @pytest.mark.parametrize(

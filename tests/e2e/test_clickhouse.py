@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from command import Pipe, counts, finish
-from proxy import Proxy
+from relays import Proxy
 from test_conformance import TABLE
 
 

@@ -10,7 +10,7 @@ import pyarrow
 import pytest
 
 from command import Pipe, counts
-from proxy import Proxy
+from relays import Proxy
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text, ts int)"
 MERGE = {"strategy": "merge", "cursor": "ts"}

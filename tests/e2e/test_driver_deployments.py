@@ -6,7 +6,7 @@ import pytest
 
 import database_servers
 from command import counts, floodmark
-from stalling_relay import StallingRelay
+from relays import StallingRelay
 
 
 @pytest.fixture(params=["standard_adbc", "standard_odbc"])

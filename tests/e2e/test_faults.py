@@ -12,7 +12,7 @@ import pytest
 import torture
 from command import counts, error_of, finish, floodmark, report_of, start
 from model import STRATEGIES
-from proxy import Proxy
+from relays import Proxy
 
 APPEND = {"strategy": "append", "cursor": "id"}
 ENDLESS = {

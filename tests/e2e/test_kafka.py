@@ -10,7 +10,7 @@ import pytest
 
 import torture
 from command import Pipe, counts
-from half_open_relay import HalfOpenRelay
+from relays import HalfOpenRelay
 from servers import SECRET
 from topics import Topic
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from command import BINARY, finish
-from proxy import Proxy
+from relays import Proxy
 
 ROWS = 12_000
 SANITIZED = "sanitize" in (BINARY.parent / ".configuration").read_text().lower()

@@ -3,7 +3,7 @@
 import pytest
 
 from command import counts
-from proxy import Proxy
+from relays import Proxy
 
 TABLE = "CREATE TABLE t (id serial PRIMARY KEY, at timestamptz DEFAULT now(), v text)"
 STRATEGIES = ["append", "merge", "upsert", "delete+insert"]

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from command import counts, finish, floodmark, report_of
-from proxy import Proxy
+from relays import Proxy
 
 ALL = {"source_table": "*", "dest_table": "*"}
 BY_ID = ALL | {"strategy": "append", "cursor": "id", "jobs": 1}

@@ -12,8 +12,7 @@ import pytest
 from bson import Decimal128, Int64, ObjectId, Regex
 
 from command import Pipe, counts, finish
-from half_open_relay import HalfOpenRelay
-from proxy import Proxy
+from relays import HalfOpenRelay, Proxy
 from test_conformance import TABLE
 
 

@@ -5,7 +5,7 @@ import pytest
 import mongodb_clusters
 from command import Pipe, counts, finish
 from database_servers import certificate
-from proxy import Proxy
+from relays import Proxy
 from servers import SECRET
 from stores import Mongodb, new_name
 from test_conformance import TABLE

@@ -13,7 +13,7 @@ import pytest
 import database_servers
 from command import Pipe, counts, finish
 from mysql_servers import owner_uri
-from proxy import Proxy
+from relays import Proxy
 from test_conformance import TABLE
 
 

@@ -10,8 +10,8 @@ import pytest
 from command import Pipe, counts, floodmark, report_of
 from database_servers import mariadb
 from mysql_servers import global_settings, owner_uri
+from relays import StallingRelay
 from servers import SECRET
-from stalling_relay import StallingRelay
 from stores import Mysql
 
 KEYED = "CREATE TABLE t (id int PRIMARY KEY, v text)"

@@ -8,7 +8,7 @@ import pytest
 import postgres_servers
 from command import Pipe, counts
 from engines import Postgres
-from proxy import Proxy
+from relays import Proxy
 
 TABLE = "CREATE TABLE t (id serial PRIMARY KEY, v text)"
 BY_ID = {"strategy": "append", "cursor": "id"}

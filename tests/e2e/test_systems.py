@@ -9,7 +9,7 @@ import pytest
 import torture
 from command import Pipe, counts, finish, floodmark, report_of
 from model import STRATEGIES, TAKE_A_CURSOR, Model
-from proxy import Proxy
+from relays import Proxy
 from stores import STORES, declared
 from test_conformance import ROUNDS, TABLE, change_at_random, load_and_check
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/filters.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"

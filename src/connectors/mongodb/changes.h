@@ -2,7 +2,7 @@
 // can touch, meet in a temporary DuckDB, as bytes.
 #pragma once
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 #include "data/cells.h"
 #include "scratch/scratch_table.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/failure.h"
 #include "base/failure_point.h"
-#include "connectors/mongodb/bson_reading.h"
 #include "connectors/mongodb/catalog.h"
+#include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/connector.h"
 #include "connectors/mongodb/journal.h"
 #include "connectors/mongodb/lease.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 #include "contract/destination.h"
 
 namespace floodmark::mongodb {

@@ -1,7 +1,7 @@
 // Windows and scopes as conditions of a $match.
 #pragma once
 
-#include "connectors/mongodb/document.h"
+#include "connectors/mongodb/client/document.h"
 #include "contract/query.h"
 
 namespace floodmark::mongodb {

@@ -1,9 +1,9 @@
 #include "connectors/mongodb/journal.h"
 
 #include "base/failure.h"
-#include "connectors/mongodb/bson_reading.h"
 #include "connectors/mongodb/bulk_writer.h"
 #include "connectors/mongodb/changes.h"
+#include "connectors/mongodb/client/bson_reading.h"
 
 namespace floodmark::mongodb {
 namespace {

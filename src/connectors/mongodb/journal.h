@@ -2,7 +2,7 @@
 // stopped at any point.
 #pragma once
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 
 namespace floodmark::mongodb {
 

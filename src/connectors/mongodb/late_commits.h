@@ -1,7 +1,7 @@
 // Finds the writes that may yet commit documents below a cursor value that was just read.
 #pragma once
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 #include "contract/source.h"
 
 namespace floodmark::mongodb {

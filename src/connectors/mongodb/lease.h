@@ -6,7 +6,7 @@
 #include <atomic>
 #include <thread>
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 
 namespace floodmark::mongodb {
 

@@ -1,10 +1,10 @@
 #include "connectors/mongodb/load.h"
 
 #include "base/failure.h"
-#include "connectors/mongodb/bson_reading.h"
-#include "connectors/mongodb/bson_writing.h"
 #include "connectors/mongodb/bulk_writer.h"
 #include "connectors/mongodb/changes.h"
+#include "connectors/mongodb/client/bson_reading.h"
+#include "connectors/mongodb/client/bson_writing.h"
 #include "sql/write/table_plan.h"
 
 namespace floodmark::mongodb {

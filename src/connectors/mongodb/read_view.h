@@ -4,7 +4,7 @@
 // readConcernLevel=local.
 #pragma once
 
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 
 namespace floodmark::mongodb {
 

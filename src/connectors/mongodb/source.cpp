@@ -1,6 +1,6 @@
 #include "connectors/mongodb/source.h"
 
-#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/filters.h"
 #include "connectors/mongodb/late_commits.h"
 #include "connectors/mongodb/read_view.h"

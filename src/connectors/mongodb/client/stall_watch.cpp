@@ -1,4 +1,4 @@
-#include "connectors/mongodb/stall_watch.h"
+#include "connectors/mongodb/client/stall_watch.h"
 
 #include <netdb.h>
 #include <poll.h>

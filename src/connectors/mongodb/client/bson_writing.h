@@ -1,7 +1,7 @@
 // A batch's cells into BSON documents. What does not fit exactly throws BadValue.
 #pragma once
 
-#include "connectors/mongodb/document.h"
+#include "connectors/mongodb/client/document.h"
 #include "data/cells.h"
 
 namespace floodmark::mongodb {

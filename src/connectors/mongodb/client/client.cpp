@@ -1,4 +1,4 @@
-#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/client/client.h"
 
 #include <span>
 

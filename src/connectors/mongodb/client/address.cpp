@@ -1,4 +1,4 @@
-#include "connectors/mongodb/address.h"
+#include "connectors/mongodb/client/address.h"
 
 #include <mutex>
 

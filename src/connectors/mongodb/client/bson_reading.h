@@ -1,7 +1,7 @@
 // BSON values into a batch's columns. What does not fit exactly throws BadValue.
 #pragma once
 
-#include "connectors/mongodb/document.h"
+#include "connectors/mongodb/client/document.h"
 #include "data/cells.h"
 #include "records/field_types.h"
 

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/bson_writing.h"
+#include "connectors/mongodb/client/bson_writing.h"
 
 #include <simdjson.h>
 

@@ -2,9 +2,9 @@
 // makes.
 #pragma once
 
-#include "connectors/mongodb/address.h"
-#include "connectors/mongodb/document.h"
-#include "connectors/mongodb/stall_watch.h"
+#include "connectors/mongodb/client/address.h"
+#include "connectors/mongodb/client/document.h"
+#include "connectors/mongodb/client/stall_watch.h"
 #include "floodmark/error.h"
 
 namespace floodmark::mongodb {

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/bson_reading.h"
+#include "connectors/mongodb/client/bson_reading.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/document.h"
+#include "connectors/mongodb/client/document.h"
 
 #include "base/failure.h"
 

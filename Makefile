@@ -31,7 +31,7 @@ format:
 example:
 	scripts/check-example
 
-# The bucket tests again, against emulators of Google's and Microsoft's stores. It needs npm.
+# The bucket tests again, against emulators of Google's and Microsoft's stores.
 emulators: build
 	scripts/with-postgres scripts/test-emulators
 

@@ -20,7 +20,7 @@
 namespace floodmark {
 namespace {
 
-// The first of the kinds that pass the filter and have this scheme.
+// Returns the first kind that passes the filter and has this scheme.
 template <typename Filter>
 const ConnectorKind& with_scheme(std::string_view what, const std::string& scheme, Filter filter) {
   std::vector<std::string_view> schemes;

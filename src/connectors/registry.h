@@ -4,7 +4,7 @@
 
 namespace floodmark {
 
-// The connector for a URI. Refuses a malformed one, naming it as `what` and never by its text.
+// Creates a URI's connector. An error names the URI as `what`, and never repeats its text.
 std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& context,
                                           std::string_view what);
 

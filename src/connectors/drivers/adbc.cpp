@@ -18,7 +18,7 @@ namespace {
 using Json = nlohmann::json;
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
 
-// Bytes that only the database understands.
+// Whether the field holds bytes that only the database understands.
 bool is_opaque(const arrow::Field& field) {
   const auto* extension = dynamic_cast<const arrow::ExtensionType*>(field.type().get());
   if (extension != nullptr)
@@ -44,25 +44,20 @@ class AdbcDriver : public Driver {
  public:
   AdbcDriver(const Settings& settings, const Context& context, Purpose purpose)
       : Driver(settings, context, purpose) {
-    call([&](AdbcError* error) { return AdbcDatabaseNew(database_.get(), error); });
-    for (const auto& option : settings.options)
-      call([&](AdbcError* error) {
-        return AdbcDatabaseSetOption(database_.get(), option.first.c_str(), option.second.c_str(),
-                                     error);
-      });
-    call([&](AdbcError* error) { return AdbcDatabaseInit(database_.get(), error); });
-    call([&](AdbcError* error) { return AdbcConnectionNew(connection_.get(), error); });
-    call([&](AdbcError* error) {
-      return AdbcConnectionInit(connection_.get(), database_.get(), error);
-    });
+    call(AdbcDatabaseNew, database_.get());
+    for (const auto& [name, value] : settings.options)
+      call(AdbcDatabaseSetOption, database_.get(), name.c_str(), value.c_str());
+    call(AdbcDatabaseInit, database_.get());
+    call(AdbcConnectionNew, connection_.get());
+    call(AdbcConnectionInit, connection_.get(), database_.get());
     on_cancel_ = context.cancel.on_cancel([this] { interrupt(); });
   }
 
   std::string vendor() override {
     const std::uint32_t code = ADBC_INFO_VENDOR_NAME;
-    const Reader info = stream_of([&](ArrowArrayStream* out, AdbcError* error) {
-      return AdbcConnectionGetInfo(connection_.get(), &code, 1, out, error);
-    });
+    ArrowArrayStream stream{};
+    call(AdbcConnectionGetInfo, connection_.get(), &code, 1, &stream);
+    const Reader info = reader_of(stream);
     const Batch batch = next_of(*info);
     if (!batch || batch->num_rows() == 0) return "";
     const auto value =
@@ -73,17 +68,15 @@ class AdbcDriver : public Driver {
   std::int64_t execute(const std::string& sql) override {
     const auto statement = prepare(sql);
     std::int64_t changed = -1;
-    call([&](AdbcError* error) {
-      return AdbcStatementExecuteQuery(statement.get(), nullptr, &changed, error);
-    });
+    call(AdbcStatementExecuteQuery, statement.get(), nullptr, &changed);
     return changed;
   }
 
   Result read(const std::string& sql) override {
     auto statement = prepare(sql);
-    Reader reader = stream_of([&](ArrowArrayStream* out, AdbcError* error) {
-      return AdbcStatementExecuteQuery(statement.get(), out, nullptr, error);
-    });
+    ArrowArrayStream stream{};
+    call(AdbcStatementExecuteQuery, statement.get(), &stream, nullptr);
+    const Reader reader = reader_of(stream);
     Schema columns;
     for (const auto& field : reader->schema()->fields()) columns.push_back(column_of(field));
     auto rows = std::make_unique<Rows>(*this, std::move(statement), reader, columns);
@@ -97,9 +90,7 @@ class AdbcDriver : public Driver {
   void begin() override { set_autocommit(ADBC_OPTION_VALUE_DISABLED); }
 
   void end(bool commits) override {
-    call([&](AdbcError* error) {
-      return (commits ? AdbcConnectionCommit : AdbcConnectionRollback)(connection_.get(), error);
-    });
+    call(commits ? AdbcConnectionCommit : AdbcConnectionRollback, connection_.get());
     set_autocommit(ADBC_OPTION_VALUE_ENABLED);
   }
 
@@ -149,15 +140,14 @@ class AdbcDriver : public Driver {
     Schema columns_;
   };
 
-  template <typename Call>
-  void call(Call adbc_call) const {
-    if (const auto failure = failure_of(adbc_call)) fail_with(failure->state, failure->message);
+  // Calls an ADBC function, adding its last argument, the AdbcError. Throws if it fails.
+  template <typename Function, typename... Args>
+  void call(Function function, Args... args) const {
+    if (const auto failure = failure_of(std::bind_front(function, args...)))
+      fail_with(failure->state, failure->message);
   }
 
-  template <typename Call>
-  Reader stream_of(Call adbc_call) const {
-    ArrowArrayStream stream{};
-    call([&](AdbcError* error) { return adbc_call(&stream, error); });
+  Reader reader_of(ArrowArrayStream& stream) const {
     auto reader = arrow::ImportRecordBatchReader(&stream);
     if (!reader.ok()) fail_with("", reader.status().message());
     return *std::move(reader);
@@ -174,33 +164,23 @@ class AdbcDriver : public Driver {
   std::shared_ptr<AdbcStatement> prepare(const std::string& sql) const {
     context().cancel.throw_if_cancelled();
     auto statement = new_handle(AdbcStatementRelease);
-    call([&](AdbcError* error) {
-      return AdbcStatementNew(connection_.get(), statement.get(), error);
-    });
-    call([&](AdbcError* error) {
-      return AdbcStatementSetSqlQuery(statement.get(), sql.c_str(), error);
-    });
+    call(AdbcStatementNew, connection_.get(), statement.get());
+    call(AdbcStatementSetSqlQuery, statement.get(), sql.c_str());
     return statement;
   }
 
   void set_autocommit(const char* value) const {
-    call([&](AdbcError* error) {
-      return AdbcConnectionSetOption(connection_.get(), ADBC_CONNECTION_OPTION_AUTOCOMMIT, value,
-                                     error);
-    });
+    call(AdbcConnectionSetOption, connection_.get(), ADBC_CONNECTION_OPTION_AUTOCOMMIT, value);
   }
 
-  void interrupt() const {
-    failure_of([this](AdbcError* error) { return AdbcConnectionCancel(connection_.get(), error); });
-  }
+  void interrupt() const { failure_of(std::bind_front(AdbcConnectionCancel, connection_.get())); }
 
-  // The driver takes the name as a pattern, so it may give more.
+  // The driver takes the name as a pattern, so its results are filtered.
   std::vector<std::pair<TableName, Json>> objects(int depth, const std::string& name) const {
-    const Reader reader = stream_of([&](ArrowArrayStream* out, AdbcError* error) {
-      return AdbcConnectionGetObjects(connection_.get(), depth, nullptr, nullptr,
-                                      name.empty() ? nullptr : name.c_str(), nullptr, nullptr, out,
-                                      error);
-    });
+    ArrowArrayStream stream{};
+    call(AdbcConnectionGetObjects, connection_.get(), depth, nullptr, nullptr,
+         name.empty() ? nullptr : name.c_str(), nullptr, nullptr, &stream);
+    const Reader reader = reader_of(stream);
     std::vector<std::pair<TableName, Json>> found;
     while (const Batch catalogs = next_of(*reader)) {
       const auto schemas = nested_as_json(*catalogs->column(1), "schemas");
@@ -208,12 +188,10 @@ class AdbcDriver : public Driver {
       for (std::int64_t row = 0; row < schemas->length; ++row) {
         for (Json& schema : view.is_null(row) ? Json() : Json::parse(view.bytes(row))) {
           for (Json& table : schema["db_schema_tables"]) {
-            if (name.empty() || table["table_name"] == name)
-              found.emplace_back(TableName{schema["db_schema_name"].is_string()
-                                               ? schema["db_schema_name"].get<std::string>()
-                                               : "",
-                                           table["table_name"]},
-                                 table);
+            if (!name.empty() && table["table_name"] != name) continue;
+            const Json& in = schema["db_schema_name"];
+            found.emplace_back(
+                TableName{in.is_string() ? in.get<std::string>() : "", table["table_name"]}, table);
           }
         }
       }
@@ -223,7 +201,7 @@ class AdbcDriver : public Driver {
 
   std::shared_ptr<AdbcDatabase> database_ = new_handle(AdbcDatabaseRelease);
   std::shared_ptr<AdbcConnection> connection_ = new_handle(AdbcConnectionRelease);
-  std::shared_ptr<void> on_cancel_;  // Last, so that it is the first to go.
+  std::shared_ptr<void> on_cancel_;  // It is last, so that it is destroyed first.
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "connectors/drivers/connection.h"
 
-#include "base/failure.h"
-#include "data/cell_text.h"
 #include "transform/cast.h"
 
 namespace floodmark::drivers {

@@ -1,4 +1,4 @@
-// A SqlConnection over a Driver. Rows are written as literals, which every driver takes.
+// Runs a SqlConnection over a Driver. Rows are written as literals, which every driver takes.
 #pragma once
 
 #include "connectors/drivers/driver.h"
@@ -21,19 +21,19 @@ class DriverConnection : public SqlConnection {
  protected:
   Driver& driver() const { return *driver_; }
   virtual LiteralWriter writer_for(const WireColumn& column) const = 0;
-  // The rows of `sql`, cast exactly to `columns`.
+  // Returns the rows of `sql`, cast exactly to `columns`.
   std::unique_ptr<BatchStream> read_as(const std::string& sql, const WireSchema& columns);
 
  private:
   std::unique_ptr<Driver> driver_;
 };
 
-// With PostgreSQL's own catalog, locks and dialect, and so every strategy.
+// This uses PostgreSQL's own catalog, locks and dialect, so it supports every strategy.
 std::unique_ptr<SqlConnection> postgres_connection(std::unique_ptr<Driver> driver, Purpose purpose);
-// With what the driver can tell. `vendor` is in lower case.
+// This uses only what the driver can tell. `vendor` is in lower case.
 std::unique_ptr<SqlConnection> standard_connection(std::unique_ptr<Driver> driver,
                                                    const std::string& vendor);
-// Refuses a name that is no dialect's.
+// Refuses an unknown dialect.
 void check_dialect(const std::string& name);
 
 }  // namespace floodmark::drivers

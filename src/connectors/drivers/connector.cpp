@@ -14,8 +14,8 @@ bool is_secret(const std::string& name) {
                              [&](const std::string& part) { return contains(lower(name), part); });
 }
 
-// Only what is known to name the database, since any other option may be a secret.
-std::string place_of(const std::string& name, const std::string& value) {
+// Returns the value only if the option is known to name the database. Any other may be a secret.
+std::string location_part(const std::string& name, const std::string& value) {
   const std::string last = lower(name.substr(name.rfind('.') + 1));
   if (last != "uri")
     return contains(Names{"dsn", "server", "servername", "host", "port", "database", "db", "dbq",
@@ -42,13 +42,13 @@ Settings settings_of(const Uri& uri) {
   if (address.user) settings.options.emplace_back(is_odbc ? "UID" : "username", *address.user);
   if (address.password)
     settings.options.emplace_back(is_odbc ? "PWD" : "password", *address.password);
-  Names places;
+  Names parts;
   for (const auto& [name, value] : settings.options) {
     if (is_secret(name) && !value.empty()) settings.secrets.push_back(value);
-    if (const std::string place = is_secret(name) ? "" : place_of(name, value); !place.empty())
-      places.push_back(place);
+    if (const std::string part = is_secret(name) ? "" : location_part(name, value); !part.empty())
+      parts.push_back(part);
   }
-  settings.location = redact(uri.scheme + "://" + join(places, "/"));
+  settings.location = redact(uri.scheme + "://" + join(parts, "/"));
   return settings;
 }
 
@@ -67,7 +67,7 @@ class DriverConnector : public SqlConnector {
     return standard_connection(std::move(driver), dialect);
   }
 
-  // The strictest that is usual.
+  // This is the strictest common limit.
   NameRules name_rules() const override { return {.max_bytes = 63}; }
 
  private:

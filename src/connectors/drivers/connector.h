@@ -1,4 +1,4 @@
-// Any database that has an ADBC or ODBC driver.
+// Connects to any database that has an ADBC or ODBC driver.
 #pragma once
 
 #include "contract/connector_kind.h"

@@ -31,10 +31,10 @@ void Driver::fail_with(std::string_view state, std::string message) const {
   if (state == "08001") throw Unreachable(kind, message);
   const bool bad_data =
       kind == ErrorKind::kDestination && (state.starts_with("22") || state.starts_with("23"));
-  const bool passing = (state.starts_with("08") && state != "08004") || state.starts_with("40") ||
-                       state.starts_with("57P");
+  const bool transient = (state.starts_with("08") && state != "08004") || state.starts_with("40") ||
+                         state.starts_with("57P");
   throw Error(bad_data ? ErrorKind::kData : kind, message,
-              passing ? Persistence::kTransient : Persistence::kPermanent);
+              transient ? Persistence::kTransient : Persistence::kPermanent);
 }
 
 bool is_embedded(std::string_view vendor) {

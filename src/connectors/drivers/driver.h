@@ -1,4 +1,4 @@
-// What ADBC and ODBC have in common. A Driver is one connection, and serves one thread at a time.
+// A Driver is one ADBC or ODBC connection. It serves one thread at a time.
 #pragma once
 
 #include <atomic>
@@ -7,16 +7,16 @@
 
 namespace floodmark::drivers {
 
-// What an adbc:// or odbc:// URI says.
+// These come from an adbc:// or odbc:// URI.
 struct Settings {
-  std::string dialect;  // Empty: by the vendor's name.
+  std::string dialect;  // If empty, the vendor's name decides.
   std::vector<std::pair<std::string, std::string>> options;
   Names secrets;  // Values that no message may repeat.
   std::string location;
 };
 
 struct Result {
-  // In the layouts of their types. One that has no exact form is kOther, and is binary.
+  // A column with no exact type is kOther, and its values are binary.
   Schema columns;
   std::unique_ptr<BatchStream> rows;
 };
@@ -36,20 +36,19 @@ class Driver {
   // Neither traces the statement. The rows must not outlive the Driver.
   virtual std::int64_t execute(const std::string& sql) = 0;
   virtual Result read(const std::string& sql) = 0;
-  // A small result, as text.
+  // Returns a small result as text.
   std::vector<Row> query(const std::string& sql);
-  // The rows that have arrived so far, if the driver gives them one by one. Safe from any thread.
+  // Counts the rows so far, if the driver fetches them one by one. Safe from any thread.
   std::int64_t fetched() const { return fetched_; }
 
   // Until begin(), each statement commits.
   virtual void begin() = 0;
   virtual void end(bool commits) = 0;
 
-  // Those of this name, or all. Views count.
+  // Lists the tables and views with this name, or all if it is empty.
   virtual std::vector<TableName> tables(const std::string& name) = 0;
   virtual Names primary_key(const TableName& table) = 0;
-  // The tables that a delete from this one changes, through a foreign key. Nothing if the driver
-  // cannot tell.
+  // Lists the tables that a delete from this one cascades to, or nothing if the driver cannot tell.
   virtual std::optional<Names> cascades_from(const TableName& /*table*/) { return std::nullopt; }
 
   // `state` is a SQLSTATE, or empty.

@@ -67,7 +67,7 @@ std::string connection_string(const Settings& settings, Purpose purpose) {
     text +=
         fmt::format("{}={};", name, is_plain ? value : "{" + replace_all(value, "}", "}}") + "}");
   }
-  // Or PostgreSQL's driver would fetch the whole result before its first row.
+  // Without UseDeclareFetch, PostgreSQL's driver fetches the whole result before its first row.
   const bool can_stream = purpose == Purpose::kSource &&
                           (contains(lower(text), "psqlodbc") || contains(lower(text), "postgres"));
   return can_stream && !contains(lower(text), "usedeclarefetch")
@@ -79,17 +79,15 @@ class OdbcDriver : public Driver {
  public:
   OdbcDriver(const Settings& settings, const Context& context, Purpose purpose)
       : Driver(settings, context, purpose), environment_(allocate(SQL_HANDLE_ENV, nullptr)) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers as pointers.
     SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION,
                   reinterpret_cast<SQLPOINTER>(SQL_OV_ODBC3), 0);
     connection_ = allocate(SQL_HANDLE_DBC, environment_.get());
     std::u16string text = wide(connection_string(settings, purpose));
     check(SQLDriverConnectW(connection_.get(), nullptr, characters(text), SQL_NTS, nullptr, 0,
                             nullptr, SQL_DRIVER_NOPROMPT),
-          SQL_HANDLE_DBC, connection_);
+          connection_);
   }
-  OdbcDriver(const OdbcDriver&) = delete;
-  OdbcDriver& operator=(const OdbcDriver&) = delete;
 
   // Some drivers commit when they disconnect.
   ~OdbcDriver() override {
@@ -100,7 +98,7 @@ class OdbcDriver : public Driver {
   std::string vendor() override {
     std::u16string name(kNameRoom, 0);
     check(SQLGetInfoW(connection_.get(), SQL_DBMS_NAME, name.data(), kNameRoom, nullptr),
-          SQL_HANDLE_DBC, connection_);
+          connection_);
     return up_to_nul(name);
   }
 
@@ -132,12 +130,12 @@ class OdbcDriver : public Driver {
 
   void end(bool commits) override {
     check(SQLEndTran(SQL_HANDLE_DBC, connection_.get(), commits ? SQL_COMMIT : SQL_ROLLBACK),
-          SQL_HANDLE_DBC, connection_);
+          connection_);
     set_autocommit(SQL_AUTOCOMMIT_ON);
   }
 
   std::vector<TableName> tables(const std::string& name) override {
-    const Handle statement = allocate(SQL_HANDLE_STMT, connection_.get());
+    const Handle statement = new_statement();
     std::u16string all = u"%";
     std::u16string pattern = name.empty() ? all : wide(name);
     check(SQLTablesW(statement.get(), nullptr, 0, characters(all), SQL_NTS, characters(pattern),
@@ -152,7 +150,7 @@ class OdbcDriver : public Driver {
   }
 
   Names primary_key(const TableName& table) override {
-    const Handle statement = allocate(SQL_HANDLE_STMT, connection_.get());
+    const Handle statement = new_statement();
     std::u16string schema = wide(table.schema);
     std::u16string name = wide(table.name);
     check(SQLPrimaryKeysW(statement.get(), nullptr, 0, characters(schema), SQL_NTS,
@@ -167,7 +165,7 @@ class OdbcDriver : public Driver {
     SQLUSMALLINT is_supported = SQL_FALSE;
     SQLGetFunctions(connection_.get(), SQL_API_SQLFOREIGNKEYS, &is_supported);
     if (is_supported == SQL_FALSE) return std::nullopt;
-    const Handle statement = allocate(SQL_HANDLE_STMT, connection_.get());
+    const Handle statement = new_statement();
     std::u16string schema = wide(table.schema);
     std::u16string name = wide(table.name);
     const SQLRETURN status =
@@ -191,14 +189,14 @@ class OdbcDriver : public Driver {
     Rows(OdbcDriver& driver, Handle statement, const Schema& columns)
         : driver_(driver),
           statement_(std::move(statement)),
-          names_(names_of(columns)),
+          width_(columns.size()),
           batch_(typed(columns)) {}
 
     Batch next() override {
       driver_.context().cancel.throw_if_cancelled();
       while (!ended_ && !batch_.full()) {
         ended_ = !driver_.fetch(statement_);
-        for (std::size_t i = 0; !ended_ && i < names_.size(); ++i) {
+        for (std::size_t i = 0; !ended_ && i < width_; ++i) {
           try {
             driver_.append(batch_.column(i), statement_, static_cast<SQLUSMALLINT>(i + 1));
           } catch (const BadValue& cause) {
@@ -213,7 +211,7 @@ class OdbcDriver : public Driver {
    private:
     OdbcDriver& driver_;
     Handle statement_;
-    Names names_;
+    std::size_t width_;
     BatchBuilder batch_;
     bool ended_ = false;
   };
@@ -221,33 +219,31 @@ class OdbcDriver : public Driver {
   Handle allocate(SQLSMALLINT kind, SQLHANDLE parent) const {
     SQLHANDLE handle = nullptr;
     if (!SQL_SUCCEEDED(SQLAllocHandle(kind, parent, &handle)))
-      fail_with("", "ODBC has no handle to give.");
+      fail_with("", "cannot allocate an ODBC handle.");
     return {handle, [kind](void* own) { SQLFreeHandle(kind, own); }};
   }
 
-  void check(SQLRETURN status, const Handle& statement) const {
-    check(status, SQL_HANDLE_STMT, statement);
-  }
+  Handle new_statement() const { return allocate(SQL_HANDLE_STMT, connection_.get()); }
 
-  void check(SQLRETURN status, SQLSMALLINT kind, const Handle& handle) const {
+  // `handle` is the connection or a statement.
+  void check(SQLRETURN status, const Handle& handle) const {
     if (SQL_SUCCEEDED(status) || status == SQL_NO_DATA) return;
     std::u16string state(SQL_SQLSTATE_SIZE + 1, 0);
     std::u16string message(kNameRoom, 0);
-    SQLGetDiagRecW(kind, handle.get(), 1, characters(state), nullptr, characters(message),
-                   kNameRoom, nullptr);
+    SQLGetDiagRecW(handle == connection_ ? SQL_HANDLE_DBC : SQL_HANDLE_STMT, handle.get(), 1,
+                   characters(state), nullptr, characters(message), kNameRoom, nullptr);
     fail_with(up_to_nul(state), up_to_nul(message));
   }
 
   void set_autocommit(SQLULEN value) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers as pointers.
     auto* const number = reinterpret_cast<SQLPOINTER>(value);
-    check(SQLSetConnectAttrW(connection_.get(), SQL_ATTR_AUTOCOMMIT, number, 0), SQL_HANDLE_DBC,
-          connection_);
+    check(SQLSetConnectAttrW(connection_.get(), SQL_ATTR_AUTOCOMMIT, number, 0), connection_);
   }
 
   Handle run(const std::string& sql) const {
     context().cancel.throw_if_cancelled();
-    Handle statement = allocate(SQL_HANDLE_STMT, connection_.get());
+    Handle statement = new_statement();
     const auto on_cancel = context().cancel.on_cancel([&statement] { SQLCancel(statement.get()); });
     std::u16string text = wide(sql);
     check(SQLExecDirectW(statement.get(), characters(text), static_cast<SQLINTEGER>(text.size())),
@@ -277,7 +273,8 @@ class OdbcDriver : public Driver {
                      static_cast<SQLLEN>((room + terminator) * sizeof(Unit)), &length);
       check(status, statement);
       if (length == SQL_NULL_DATA) return std::nullopt;
-      if (length < 0 && length != SQL_NO_TOTAL) throw BadValue("the driver gave it no length");
+      if (length < 0 && length != SQL_NO_TOTAL)
+        throw BadValue("the driver reported no length for it");
       const bool has_more = length == SQL_NO_TOTAL || std::cmp_greater(length, room * sizeof(Unit));
       value.resize(start + (has_more ? room : static_cast<std::size_t>(length) / sizeof(Unit)));
       if (!has_more) return value;
@@ -296,7 +293,7 @@ class OdbcDriver : public Driver {
                                               : text_at(statement, number);
       return value ? append_text(column, *value) : column.append_null();
     }
-    // As text, it might have too few digits.
+    // Read as text, a float might have too few digits.
     double value = 0;
     SQLLEN length = 0;
     check(SQLGetData(statement.get(), number, SQL_C_DOUBLE, &value, sizeof value, &length),

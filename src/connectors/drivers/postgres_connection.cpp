@@ -1,9 +1,7 @@
 #include "base/failure.h"
 #include "base/sql_tokens.h"
 #include "connectors/drivers/connection.h"
-#include "connectors/postgres/catalog.h"
-#include "connectors/postgres/dialect.h"
-#include "connectors/postgres/late_commits.h"
+#include "connectors/postgres/catalog_connection.h"
 #include "connectors/postgres/types.h"
 #include "data/cell_text.h"
 #include "data/prefetch.h"
@@ -33,13 +31,11 @@ Row parse_record(std::string_view text) {
   return row;
 }
 
-Names numbered(std::size_t count) {
-  Names names;
-  while (names.size() < count) names.push_back(fmt::format("c{}", names.size()));
-  return names;
+bool travels_as_text(const WireColumn& column) {
+  return column.type.kind != kBinary && column.type.kind != kInteger;
 }
 
-// Rows that were read in a transaction of their own.
+// Commits a read's own transaction after its last row.
 class CommittedAtEnd : public BatchStream {
  public:
   CommittedAtEnd(std::unique_ptr<BatchStream> rows, SqlConnection& connection)
@@ -59,18 +55,19 @@ class CommittedAtEnd : public BatchStream {
   SqlConnection* connection_;
 };
 
-class PostgresByDriver : public DriverConnection, public postgres::Queries, ServerActivity {
+class PostgresByDriver : public postgres::CatalogConnection<DriverConnection>,
+                         public postgres::Queries {
  public:
   PostgresByDriver(std::unique_ptr<Driver> driver, Purpose purpose)
-      : DriverConnection(std::move(driver)),
-        settings_(postgres::transaction_settings(PostgresByDriver::context(), purpose)) {}
+      : CatalogConnection(std::move(driver)),
+        settings_(postgres::transaction_settings(PostgresByDriver::context(), purpose)) {
+    lock_id_ = postgres::lock_id_of({});
+  }
 
-  const WriteDialect& dialect() const override { return postgres::dialect(); }
   const LoadTraits& traits() const override {
     static const LoadTraits traits{.takes_verbatim = false, .chains_updates = true};
     return traits;
   }
-  ServerActivity* activity() override { return this; }
   const Context& context() const override { return driver().context(); }
 
   void perform(const std::string& sql) override {
@@ -84,9 +81,9 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
   }
 
   // Settings last for one transaction, which is all that a pooler lets a client have to itself.
-  void together(const std::function<void()>& work) override {
+  void transact(const std::function<void()>& work) override {
     if (in_transaction_) return work();
-    begin_alone();
+    begin_implicit();
     try {
       work();
     } catch (const Error& error) {
@@ -106,14 +103,14 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
       in_transaction_ = true;
       perform(postgres::set_locally(settings_));
     } else {
-      together([&] { rows = DriverConnection::execute(sql); });
+      transact([&] { rows = DriverConnection::execute(sql); });
     }
     return rows;
   }
 
   std::vector<Row> query(const std::string& sql) override {
     std::vector<Row> rows;
-    together([&] {
+    transact([&] {
       rows = DriverConnection::query(
           fmt::format("SELECT CAST(floodmark_row AS text) FROM ({}) AS floodmark_row", sql));
     });
@@ -123,79 +120,51 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
 
   Schema describe(const Probe& probe) override {
     Schema columns;
-    together([&] { columns = driver().read(probe.without_rows).columns; });
-    const Names names = numbered(columns.size());
+    transact([&] { columns = driver().read(probe.without_rows).columns; });
+    Names names;
     Names items;
-    for (const std::string& name : names) items.push_back(fmt::format("pg_typeof({})", name));
-    const Row types =
-        query(fmt::format(
-                  "SELECT {} FROM (SELECT) AS one LEFT JOIN ({}) AS floodmark_rows({}) ON true",
-                  join(items), probe.without_rows, join(names)))
-            .at(0);
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      items.push_back(fmt::format("pg_typeof({})", names.emplace_back(fmt::format("c{}", i))));
+    const std::string select =
+        fmt::format("SELECT {} FROM (SELECT) AS one LEFT JOIN ({}) AS floodmark_rows({}) ON true",
+                    join(items), probe.without_rows, join(names));
+    const Row types = query(select).at(0);
     for (std::size_t i = 0; i < columns.size(); ++i)
       columns[i].type = type_named(cell(types, i), columns[i].name);
     return columns;
   }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
-    const Names names = numbered(columns.size());
-    Names values;
-    for (const WireColumn& column : columns) {
-      const std::string& name = names[values.size()];
-      values.push_back(column.type.kind == kBinary || column.type.kind == kInteger
-                           ? name
-                           : postgres::as_printed(name, column.type));
-    }
-    const bool is_alone = !in_transaction_;
-    if (is_alone) begin_alone();
+    const bool commits = !in_transaction_;
+    if (commits) begin_implicit();
     const Schema found =
         driver().read(fmt::format("SELECT * FROM ({}) AS floodmark_rows WHERE false", sql)).columns;
     if (!std::ranges::equal(found, columns, {}, &Column::name, &WireColumn::name))
       fail_changed_columns();
-    auto rows = read_as(reshaped(sql, names, values), columns);
-    return is_alone ? std::make_unique<CommittedAtEnd>(std::move(rows), *this) : std::move(rows);
+    auto rows = read_as(postgres::with_printed_columns(sql, columns, travels_as_text), columns);
+    return commits ? std::make_unique<CommittedAtEnd>(std::move(rows), *this) : std::move(rows);
   }
 
-  TableName resolve(const TableName& name) override { return postgres::resolve(*this, name); }
   std::optional<TableInfo> inspect(const TableName& table) override {
     auto info = postgres::inspect(*this, table);
     if (info) inspected_ = info->columns;
     return info;
-  }
-  std::vector<TableName> tables() override { return postgres::tables(*this); }
-  std::vector<ListedTable> list_tables() override { return postgres::list_tables(*this); }
-  TableFacts facts(const TableName& table) override { return postgres::facts(*this, table); }
-  std::string ensure_identity(const TableName& table) override {
-    return strings("SELECT " + postgres::oid_of(table)).at(0);
   }
 
   void begin_snapshot(const TableName* table, const std::string& select,
                       Completeness completeness) override {
     postgres::begin_snapshot(*this, table, select, completeness);
   }
-  std::vector<OpenTransaction> open_transactions() override {
-    return postgres::open_transactions(*this, lock_id_);
-  }
-  std::string late_commit_risk(const TableName* /*table*/, const std::string& select,
-                               const Cursor& cursor) override {
-    return postgres::late_commit_risk(*this, select, cursor);
-  }
-  std::optional<ServerClock> clock() override { return postgres::clock(*this); }
 
-  void begin_load(const std::vector<TableName>& tables) override {
-    postgres::begin_load(*this, tables, lock_id_);
-  }
   void ensure_schema(const std::string& schema) override {
     if (!postgres::has_schema(*this, schema)) postgres::create_schema(*this, schema);
   }
-  void ensure_shared_table(const TableName& table, const std::string& columns) override {
-    postgres::lock_name(*this, table);
-    if (ensure_identity(table).empty()) SqlConnection::ensure_shared_table(table, columns);
-  }
 
  private:
-  // With the settings in one statement, where no snapshot has to wait for a lock.
-  void begin_alone() {
+  Queries& queries() override { return *this; }
+
+  // Applies the settings in one SELECT. That takes a snapshot, so use it only if no lock is due.
+  void begin_implicit() {
     Names calls;
     for (const auto& [name, value] : settings_)
       calls.push_back(fmt::format("set_config('{}', '{}', true)", name, value));
@@ -204,8 +173,8 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
     DriverConnection::query("SELECT " + join(calls, " || "));
   }
 
-  // Only the catalog has a numeric's precision. Should an expression of the same name not fit it,
-  // the read fails.
+  // Only the catalog has a numeric's precision. If an expression with a column's name does not fit
+  // that, the read fails.
   Type type_named(const std::string& name, const std::string& column) const {
     const auto stored = std::ranges::find(inspected_, column, &StoredColumn::name);
     Type type = postgres::parse_type(name, NativeType::Reach::kPortable);
@@ -226,8 +195,8 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
     return [type = column.type](std::string& sql, const ColumnView& cells, std::int64_t row) {
       const std::string text = printable_text(cells, type, row);
       if (text.find('\0') != std::string::npos)
-        throw BadValue(text,
-                       "holds a NUL character, which PostgreSQL cannot (--strip-nul removes it)");
+        throw BadValue(
+            text, "holds a NUL character, which PostgreSQL cannot store (--strip-nul removes it)");
       // Text would be read as money by the server's locale.
       sql += (postgres::is_money(type) ? "NUMERIC " : "") + enclose(text, '\'');
     };
@@ -235,7 +204,6 @@ class PostgresByDriver : public DriverConnection, public postgres::Queries, Serv
 
   postgres::Settings settings_;
   bool in_transaction_ = false;
-  postgres::LockId lock_id_ = postgres::lock_id_of({});
   std::vector<StoredColumn> inspected_;
 };
 

@@ -17,10 +17,8 @@ class StandardConnection : public DriverConnection, ServerActivity {
  public:
   StandardConnection(std::unique_ptr<Driver> driver, const std::string& vendor)
       : DriverConnection(std::move(driver)), dialect_(vendor) {}
-  StandardConnection(const StandardConnection&) = delete;
-  StandardConnection& operator=(const StandardConnection&) = delete;
 
-  // Where DDL does not commit, the rollback has taken the tables already.
+  // Where DDL is transactional, the rollback has already dropped the leftover tables.
   ~StandardConnection() override {
     try {
       if (is_loading_) driver().end(false);
@@ -35,11 +33,11 @@ class StandardConnection : public DriverConnection, ServerActivity {
     driver().context().trace(probe.without_rows);
     Schema columns = driver().read(probe.without_rows).columns;
     for (auto& [name, type] : columns) {
-      // Under the name that a new column would have, if that is the same type.
-      const Type usual = dialect_.stored_type(type);
-      const bool is_usual = usual.kind == type.kind && usual.size == type.size;
+      // Use the type name that a new column would get, if that is the same type.
+      const Type stored = dialect_.stored_type(type);
+      const bool is_same = stored.kind == type.kind && stored.size == type.size;
       type.native = {"driver", type.kind == kOther ? "type of the database's own"
-                               : is_usual          ? usual.native.name
+                               : is_same           ? stored.native.name
                                                    : to_string(type)};
     }
     return columns;
@@ -51,7 +49,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
 
   TableName resolve(const TableName& name) override {
     if (!name.schema.empty()) return name;
-    return {strings(dialect_.current_schema()).at(0), name.name};
+    return {strings(dialect_.vendor().current_schema).at(0), name.name};
   }
 
   std::optional<TableInfo> inspect(const TableName& table) override {
@@ -68,7 +66,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
   }
 
   std::vector<TableName> tables() override { return driver().tables(""); }
-  // Nothing tells a table from another of its name.
+  // A driver cannot tell a recreated table from the old one.
   std::string ensure_identity(const TableName& /*table*/) override { return "present"; }
 
   void widen(const TableName& table, const Widening& widening) override {
@@ -78,7 +76,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
         widening.column, to_string(table), widening.to.native.name);
   }
 
-  // Each statement has its own.
+  // Each statement has its own snapshot.
   void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
                       Completeness /*completeness*/) override {}
   void end_snapshot() override {}
@@ -90,8 +88,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
   // Zones differ from UTC by quarters of an hour, and clocks from each other by far less.
   std::optional<ServerClock> clock() override {
     constexpr std::int64_t kQuarter = 900;
-
-    const std::vector<Row> rows = query_if_understood(dialect_.local_time());
+    const std::vector<Row> rows = query_if_understood(dialect_.vendor().local_time);
     const auto local = rows.empty() ? std::nullopt : Instant::try_parse(cell(rows[0], 0));
     if (!local) return std::nullopt;
     const auto ahead = static_cast<double>(local->seconds - Instant::now().seconds);
@@ -122,13 +119,13 @@ class StandardConnection : public DriverConnection, ServerActivity {
   void begin_load(const std::vector<TableName>& tables) override {
     const TableName& table = target_ = tables.at(0);
     dialect_.stage_in(table.schema);
-    // Before the transaction, which a question that the server does not understand may abort.
+    // Ask before the transaction, which a query that the server does not understand may abort.
     cascades_ = cascades_from(table);
     driver().begin();
     is_loading_ = true;
   }
 
-  // A schema that is missing is the server's to report.
+  // The server reports a missing schema.
   void ensure_schema(const std::string& /*schema*/) override {}
   void ensure_shared_table(const TableName& table, const std::string& columns) override {
     if (!exists(table))
@@ -140,25 +137,25 @@ class StandardConnection : public DriverConnection, ServerActivity {
     execute(sql);
   }
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
-    doubtful_.clear();
+    unverified_.clear();
     for (const WireColumn& column : columns) {
       const TypeKind kind = column.type.kind;
       if (kind == kText || kind == kDecimal || column.type.is_timestamp())
-        doubtful_.push_back(column.name);
+        unverified_.push_back(column.name);
     }
     DriverConnection::write(table, columns, rows);
   }
 
-  // A driver may not tell a column's length or precision, so the rows are looked for as they went
-  // in.
+  // A driver may not report a column's length or precision, so this checks that the staged values
+  // arrived unchanged.
   void drop_staging(const TableName& staging) override {
-    if (created_ || doubtful_.empty()) return;
-    const std::string columns = dialect_.quote_all(doubtful_);
+    if (created_ || unverified_.empty()) return;
+    const std::string columns = dialect_.quote_all(unverified_);
     if (count(fmt::format(
             "SELECT COUNT(*) FROM (SELECT {0} FROM {1} {2} SELECT {0} FROM {3}) changed", columns,
-            dialect_.table(staging), dialect_.except(), dialect_.table(target_))) > 0)
+            dialect_.table(staging), dialect_.vendor().except, dialect_.table(target_))) > 0)
       fail(ErrorKind::kData, "table {} would round or cut a value of {}. Widen the column.",
-           to_string(target_), join(doubtful_));
+           to_string(target_), join(unverified_));
   }
   void drop_unless_committed(const TableName& table) override {
     leftovers_.push_back(created_.emplace(table));
@@ -178,7 +175,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
     return std::ranges::find(found, table) != found.end();
   }
 
-  // No rows if this database has no such function or view.
+  // Returns no rows if the database has no such function or view.
   std::vector<Row> query_if_understood(const std::string& sql) {
     try {
       return query(sql);
@@ -193,8 +190,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
     Names children;
     for (const Row& row : query_if_understood(fmt::format(
              "SELECT c.TABLE_SCHEMA, c.TABLE_NAME FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS "
-             "r "
-             "JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS p ON p.CONSTRAINT_SCHEMA = "
+             "r JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS p ON p.CONSTRAINT_SCHEMA = "
              "r.UNIQUE_CONSTRAINT_SCHEMA AND p.CONSTRAINT_NAME = r.UNIQUE_CONSTRAINT_NAME JOIN "
              "INFORMATION_SCHEMA.TABLE_CONSTRAINTS c ON c.CONSTRAINT_SCHEMA = r.CONSTRAINT_SCHEMA "
              "AND c.CONSTRAINT_NAME = r.CONSTRAINT_NAME WHERE r.DELETE_RULE NOT IN ('NO ACTION', "
@@ -220,8 +216,8 @@ class StandardConnection : public DriverConnection, ServerActivity {
 
   StandardDialect dialect_;
   TableName target_;
-  Names cascades_;  // The tables that a delete from the target would change.
-  Names doubtful_;
+  Names cascades_;  // A delete from the target would change these tables.
+  Names unverified_;
   std::vector<TableName> leftovers_;
   std::optional<TableName> created_;
   bool is_loading_ = false;

@@ -6,30 +6,6 @@
 #include "data/value_order.h"
 
 namespace floodmark::drivers {
-
-// In the patterns, {} is the value.
-struct Vendor {
-  std::string_view name;  // Found in the name that a driver gives, without its spaces.
-  char quote = '"';
-  bool has_escapes = false;                              // A backslash in a string begins one.
-  std::string_view limit = " FETCH FIRST {} ROWS ONLY";  // Empty for TOP.
-  std::string_view current_schema = "SELECT CURRENT_SCHEMA";
-  std::string_view local_time = "SELECT LOCALTIMESTAMP";
-  std::string_view string = "{}";
-  std::string_view binary_value = "X'{}'";
-  std::string_view boolean = "BOOLEAN";
-  std::string_view integer = "BIGINT";
-  std::string_view floating = "DOUBLE PRECISION";
-  std::string_view decimal = "DECIMAL";
-  std::string_view text = "VARCHAR";
-  std::string_view short_text = "VARCHAR({})";
-  std::string_view binary = "BLOB";
-  std::string_view timestamp = "TIMESTAMP";
-  std::string_view instant = "TIMESTAMP WITH TIME ZONE";
-  bool casts_times = false;  // It has no literals for them.
-  std::string_view except = "EXCEPT";
-};
-
 namespace {
 
 constexpr std::array kVendors = {
@@ -117,9 +93,6 @@ Names StandardDialect::vendors() {
   return names;
 }
 
-std::string StandardDialect::current_schema() const { return std::string(vendor_->current_schema); }
-std::string StandardDialect::local_time() const { return std::string(vendor_->local_time); }
-
 std::string StandardDialect::type_name_of(const std::string& select) const {
   if (vendor_->name != "sqlserver") return "";
   return fmt::format(
@@ -127,17 +100,13 @@ std::string StandardDialect::type_name_of(const std::string& select) const {
       text_literal(select));
 }
 
-std::string_view StandardDialect::except() const { return vendor_->except; }
 std::string StandardDialect::binary_literal(std::string_view bytes) const {
   return filled(vendor_->binary_value, to_hex(bytes));
-}
-std::string StandardDialect::quote(std::string_view name) const {
-  return enclose(name, vendor_->quote);
 }
 
 std::string StandardDialect::text_literal(std::string_view text) const {
   if (text.find('\0') != std::string_view::npos)
-    throw BadValue(text, "holds a NUL character, which a driver may take for its end");
+    throw BadValue(text, "holds a NUL character, at which a driver may cut the text");
   if (!vendor_->has_escapes) return filled(vendor_->string, enclose(text, '\''));
   std::string escaped = replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'");
   return "'" + replace_all(replace_all(escaped, "\n", "\\n"), "\r", "\\r") + "'";
@@ -146,7 +115,7 @@ std::string StandardDialect::text_literal(std::string_view text) const {
 std::string StandardDialect::typed_literal(const Type& type, const std::string& text) const {
   const bool is_text = has_text_layout(type) && type.kind != kDecimal;
   if (!is_text && non_finite(text))
-    throw BadValue(text, "is not finite, which standard SQL cannot say");
+    throw BadValue(text, "is not finite, which standard SQL cannot express");
   switch (type.kind) {
     case kBoolean: return vendor_->boolean == "BIT" ? (text == "true" ? "1" : "0") : text;
     case kInteger:
@@ -157,13 +126,9 @@ std::string StandardDialect::typed_literal(const Type& type, const std::string& 
     case kTimestampTz:
       if (vendor_->casts_times)
         return fmt::format("CAST('{}' AS {})", text, stored_type(type).native.name);
-      return fmt::format(
-          "{} '{}'",
-          type.kind == kDate
-              ? "DATE"
-              : (type.kind == kTimestampTz && vendor_->name == "standard" ? vendor_->instant
-                                                                          : "TIMESTAMP"),
-          text);
+      if (type.kind == kTimestampTz && vendor_->name == "standard")
+        return fmt::format("{} '{}'", vendor_->instant, text);
+      return fmt::format("{} '{}'", type.kind == kDate ? "DATE" : "TIMESTAMP", text);
     default: return text_literal(text);
   }
 }
@@ -172,7 +137,7 @@ std::string StandardDialect::literal(const Value& value) const {
   return typed_literal(type_of(value.kind()), value.text());
 }
 
-// Beside a DATETIME2, the datetime that prints as .003 counts as .0033333, and so is above itself.
+// Compared with a DATETIME2, the datetime that prints as .003 is .0033333, and exceeds itself.
 std::string StandardDialect::bound(const Value& value, const Cursor& cursor) const {
   const auto tick = vendor_->name == "sqlserver" && cursor.type.native.name == "datetime"
                         ? datetime_tick(Instant::parse(value.text()))

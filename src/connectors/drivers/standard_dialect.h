@@ -1,32 +1,49 @@
-// Standard SQL, with the few spellings in which well-known databases depart from it. It has what
-// reads, replace and append need.
+// Writes standard SQL, with the few departures of well-known databases. It supports only reads,
+// replace and append.
 #pragma once
 
 #include "sql/dialect/write_dialect.h"
 
 namespace floodmark::drivers {
 
-struct Vendor;
+// In the patterns, {} is the value.
+struct Vendor {
+  std::string_view name;  // It is sought in the driver's vendor name, without spaces.
+  char quote = '"';
+  bool has_escapes = false;                              // A backslash in a string is an escape.
+  std::string_view limit = " FETCH FIRST {} ROWS ONLY";  // If empty, TOP is used.
+  const char* current_schema = "SELECT CURRENT_SCHEMA";
+  const char* local_time = "SELECT LOCALTIMESTAMP";
+  std::string_view string = "{}";
+  std::string_view binary_value = "X'{}'";
+  std::string_view boolean = "BOOLEAN";
+  std::string_view integer = "BIGINT";
+  std::string_view floating = "DOUBLE PRECISION";
+  std::string_view decimal = "DECIMAL";
+  std::string_view text = "VARCHAR";
+  std::string_view short_text = "VARCHAR({})";
+  std::string_view binary = "BLOB";
+  std::string_view timestamp = "TIMESTAMP";
+  std::string_view instant = "TIMESTAMP WITH TIME ZONE";
+  bool casts_times = false;  // The vendor has no date or time literals.
+  std::string_view except = "EXCEPT";
+};
 
 class StandardDialect : public WriteDialect {
  public:
-  // One that it does not know gets the standard's spellings.
+  // An unknown vendor gets standard SQL.
   explicit StandardDialect(const std::string& vendor);
   static Names vendors();
 
-  // A SELECT of the session's schema.
-  std::string current_schema() const;
-  // A SELECT of the time on the server's wall clock.
-  std::string local_time() const;
-  // A SELECT of the server's name for the type of the one column of `select`. Empty where no bound
-  // depends on that.
+  const Vendor& vendor() const { return *vendor_; }
+  // Returns a SELECT of the server's type name for the one column of `select`, or "" if no bound
+  // depends on that name.
   std::string type_name_of(const std::string& select) const;
-  std::string_view except() const;
   std::string binary_literal(std::string_view bytes) const;
-  // From a value's exact text.
+  // `text` is the value's exact text.
   std::string typed_literal(const Type& type, const std::string& text) const;
 
-  std::string quote(std::string_view name) const override;
+  std::string quote(std::string_view name) const override { return enclose(name, vendor_->quote); }
   std::string text_literal(std::string_view text) const override;
   std::string literal(const Value& value) const override;
   std::string bound(const Value& value, const Cursor& cursor) const override;
@@ -58,7 +75,7 @@ class StandardDialect : public WriteDialect {
   }
   std::string limited(const std::string& select, std::int64_t rows) const override;
 
-  // Those of SQLite and MySQL, either of which may be behind the driver.
+  // These are SQLite's and MySQL's, since either may be behind the driver.
   Names key_aliases() const override { return {"rowid", "oid", "_rowid_", "_rowid"}; }
 
  protected:

@@ -10,19 +10,19 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// What a second connection shows of the server.
+// A second connection shows one of these states of the server.
 enum class Activity : std::uint8_t {
-  kNone,    // It does not answer, or is not running our statement.
-  kAlive,   // It answers, but cannot tell what our session does.
-  kAtWork,  // On our statement.
+  kNone,     // It does not answer, or is not running our statement.
+  kAlive,    // It answers, but cannot tell what our session does.
+  kWorking,  // It is running our statement.
 };
 
 // A server that is only known to be alive gets this many stall timeouts.
-constexpr int kPatience = 60;
+constexpr int kMaxTimeouts = 60;
 
 class WatchedDriver : public Driver {
  public:
-  // One that does not ask is itself a second connection.
+  // `asks` is false for the second connection, which never opens a third.
   WatchedDriver(OpenDriver open, const Settings& settings, const Context& context, Purpose purpose,
                 bool asks)
       : Driver(settings, context, purpose), open_(open) {
@@ -41,8 +41,6 @@ class WatchedDriver : public Driver {
       throw;
     }
   }
-  WatchedDriver(const WatchedDriver&) = delete;
-  WatchedDriver& operator=(const WatchedDriver&) = delete;
   ~WatchedDriver() override { close(); }
 
   std::string vendor() override { return vendor_; }
@@ -85,8 +83,6 @@ class WatchedDriver : public Driver {
    public:
     Rows(WatchedDriver& driver, std::shared_ptr<std::unique_ptr<BatchStream>> stream)
         : driver_(driver), stream_(std::move(stream)) {}
-    Rows(const Rows&) = delete;
-    Rows& operator=(const Rows&) = delete;
     ~Rows() override {
       driver_.clean_up([stream = stream_] { stream->reset(); });
     }
@@ -134,8 +130,8 @@ class WatchedDriver : public Driver {
   void clean_up(std::function<void()> work) noexcept {
     const std::future<void> done = thread_.post(std::move(work));
     if (thread_.is_abandoned()) return;
-    const bool is_hurried = context().cancel.cancelled();
-    const auto limit = is_hurried ? kGrace : context().stall_timeout;
+    const bool is_cancelled = context().cancel.cancelled();
+    const auto limit = is_cancelled ? kGrace : context().stall_timeout;
     if (done.wait_for(limit) == std::future_status::ready) return;
     // A database file must be closed before the process ends.
     is_embedded(vendor_) ? done.wait() : thread_.abandon();
@@ -149,7 +145,7 @@ class WatchedDriver : public Driver {
     const auto timeout = context().stall_timeout;
     auto heard = Clock::now();
     std::int64_t fetched = rows_fetched();
-    for (int doubts = 0; done.wait_for(20ms) != std::future_status::ready;) {
+    for (int timeouts = 0; done.wait_for(20ms) != std::future_status::ready;) {
       if (context().cancel.cancelled() || (is_interrupted != nullptr && *is_interrupted))
         return interrupt(done);
       if (const std::int64_t now = rows_fetched(); now != std::exchange(fetched, now))
@@ -157,13 +153,13 @@ class WatchedDriver : public Driver {
       if (Clock::now() - heard < timeout) continue;
       const Activity activity = ask_server();
       heard = Clock::now();
-      doubts = activity == Activity::kAtWork ? 0 : doubts + 1;
-      const bool is_over = activity == Activity::kNone || doubts == kPatience;
+      timeouts = activity == Activity::kWorking ? 0 : timeouts + 1;
+      const bool is_over = activity == Activity::kNone || timeouts == kMaxTimeouts;
       if (is_over && done.wait_for(20ms) != std::future_status::ready) {
         // The server is told to stop, in case it does hear.
         cancel_call();
         thread_.abandon();
-        fail_stalled(doubts * timeout);
+        fail_stalled(timeouts * timeout);
       }
     }
     done.get();
@@ -186,14 +182,14 @@ class WatchedDriver : public Driver {
   [[noreturn]] void fail_stalled(std::chrono::milliseconds silence) const {
     context().cancel.throw_if_cancelled();
     throw Stalled(error_kind(purpose()),
-                  fmt::format("{} was silent for {} s, and did not show that it was at work. If it "
-                              "is only slow, raise --stall-timeout.",
+                  fmt::format("{} was silent for {} s, and showed no sign of working. If it is "
+                              "only slow, raise --stall-timeout.",
                               location(), std::chrono::duration<double>(silence).count()));
   }
 
   Activity ask_server() {
     if (!asks_) return Activity::kNone;
-    if (is_embedded(vendor_)) return Activity::kAtWork;
+    if (is_embedded(vendor_)) return Activity::kWorking;
     try {
       WatchedDriver other(open_, settings(), context(), purpose(), false);
       return backend_.empty() ? Activity::kAlive : ask_postgres(other);
@@ -211,18 +207,19 @@ class WatchedDriver : public Driver {
     const bool is_ours = std::ranges::any_of(busy, [this](const Row& row) {
       return cell(row, 0) == backend_ && cell(row, 1) != "Lock";
     });
-    if (is_ours) return Activity::kAtWork;
+    if (is_ours) return Activity::kWorking;
     return busy.empty() ? Activity::kNone : Activity::kAlive;
   }
 
-  static constexpr std::chrono::milliseconds kGrace = 2s;  // For a cancelled call to return.
+  // A cancelled call has this long to return.
+  static constexpr std::chrono::milliseconds kGrace = 2s;
 
   OpenDriver open_;
   CancelToken inner_cancel_;
   std::shared_ptr<Held> held_ = std::make_shared<Held>();
   CallThread thread_;
   std::string vendor_;
-  std::string backend_;  // Its process id, if the server is PostgreSQL.
+  std::string backend_;  // This is the backend's pid, on PostgreSQL.
   bool is_open_ = false;
   bool asks_ = false;
 };

@@ -1,5 +1,5 @@
-// A Driver none of whose calls waits for ever. When one has been silent for the stall timeout, the
-// server is asked on a second connection whether it is at work.
+// Wraps a Driver so that no call waits for ever. After a stall timeout of silence, a second
+// connection asks the server whether it is still working.
 #pragma once
 
 #include "connectors/drivers/driver.h"

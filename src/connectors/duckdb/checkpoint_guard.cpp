@@ -46,7 +46,7 @@ bool is_intact(std::string_view block) {
 void CheckpointGuard::restore_torn_blocks(const fs::path& path) {
   if (access(undo_path_of(path).c_str(), F_OK) != 0 || access(path.c_str(), W_OK) != 0) return;
   const File file(path, O_RDWR);
-  if (!file.try_record_lock()) return;  // Its writer is alive.
+  if (!file.try_record_lock()) return;  // The file's writer is still running.
   const std::string undo = read_file(undo_path_of(path)).value_or("");
   const std::string expected = std::string(kMagic) + file.read(0, kHeaderBytes);
   if (!undo.starts_with(expected)) return;

@@ -1,7 +1,7 @@
-// A checkpoint of DuckDB rewrites in place each metadata block that has room, live parts and all.
-// A kill in the middle of that write leaves a block that fails its checksum, and a database that
-// never opens again. So while floodmark has a file open for writing, copies of those blocks wait
-// beside it in FILE.floodmark-undo, and the next run puts back one that was torn.
+// A DuckDB checkpoint rewrites in place each metadata block that has room, including its live data.
+// A kill during that write leaves a bad checksum, and a database that never opens again. So while a
+// file is open for writing, copies of those blocks are kept in FILE.floodmark-undo, from which the
+// next run restores a torn block.
 #pragma once
 
 #include "base/file.h"
@@ -9,7 +9,7 @@
 
 namespace floodmark::duckdb {
 
-// Must outlive the database: closing its descriptor of the file would drop DuckDB's lock.
+// It must outlive the database, since closing its file descriptor would drop DuckDB's lock.
 class CheckpointGuard {
  public:
   // Call before DuckDB opens the file. It changes a block only if the file's headers are those that

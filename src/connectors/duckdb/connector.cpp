@@ -9,8 +9,7 @@
 namespace floodmark::duckdb {
 namespace {
 
-// The connection's share of the file. As a base class, it is given up after the session has rolled
-// back.
+// This is a base class so that the file is released only after the session has rolled back.
 struct FileShare {
   std::shared_ptr<DatabaseFile> file;
   std::shared_ptr<void> turn;
@@ -44,7 +43,7 @@ class FileConnection : FileShare, public DuckConnection {
     turn.reset();
   }
 
-  // Memory stands in for a file only while that is missing.
+  // An in-memory database stands in for a file only while the file is missing.
   bool renew() override {
     return !turn && DuckConnection::renew() &&
            !(file->in_memory() && std::filesystem::exists(path_));
@@ -76,21 +75,17 @@ class DuckConnector : public SqlConnector {
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
     const ErrorKind kind = error_kind(purpose);
-    std::shared_ptr<DatabaseFile> file;
-    if (check_database_file(path_, purpose) || purpose == Purpose::kWrite) {
-      file = open_database_file(
-          path_,
-          purpose == Purpose::kWrite || written_file_ == path_ ? Access::kWrite : Access::kRead,
-          context(), kind);
-    } else {
-      file = std::make_shared<DatabaseFile>("", Access::kRead, context(), kind);
-    }
+    const bool writes = purpose == Purpose::kWrite;
+    const Access access = writes || written_file_ == path_ ? Access::kWrite : Access::kRead;
+    const auto file = check_database_file(path_, purpose) || writes
+                          ? open_database_file(path_, access, context(), kind)
+                          : std::make_shared<DatabaseFile>("", Access::kRead, context(), kind);
     auto connection = std::make_unique<FileConnection>(file, path_, context(), kind);
     connection->check_is_database(kind);
     return connection;
   }
 
-  // Whoever has the result keeps this connector alive.
+  // The caller must keep this connector alive while it has the result.
   std::optional<Erasure> erasure() override {
     const auto check = [this](const TableName& /*table*/) {
       static_cast<FileConnection&>(*connect(Purpose::kInspect)).check_can_be_copied();

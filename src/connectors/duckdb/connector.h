@@ -1,7 +1,6 @@
 #pragma once
 
 #include "contract/connector_kind.h"
-#include "floodmark/error.h"
 
 namespace floodmark::duckdb {
 

@@ -18,16 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The one piece of process-wide state in floodmark, since the lock that it stands in for is the
-// process's. An entry stays until its file is closed.
+// This is floodmark's only process-wide state, because the lock that it stands in for belongs to
+// the process. An entry stays until its file is closed.
 struct OpenFiles {
   std::mutex mutex;
   std::map<fs::path, std::weak_ptr<DatabaseFile>> files;
 };
 
 OpenFiles& open_files() {
-  static auto* const instance =
-      new OpenFiles;  // Never destroyed: a static Connection may outlive it.
+  // It is never destroyed, because a static Connection may outlive it.
+  static auto* const instance = new OpenFiles;
   return *instance;
 }
 
@@ -57,12 +57,12 @@ void remove_by_prefix(const fs::path& folder, const std::string& prefix) {
   }
 }
 
-// The drafts and spill files of killed runs. The caller has the database to itself.
+// Removes the drafts and spill files of killed runs. The caller has the database to itself.
 void remove_leftovers(const fs::path& path) {
   remove_by_prefix(path.parent_path(), draft_prefix(path));
   const fs::path spill = path.string() + ".tmp";
   remove_by_prefix(spill, "duckdb_temp_");
-  rmdir(spill.c_str());  // Only if it is an empty folder.
+  rmdir(spill.c_str());  // This removes only an empty folder.
 }
 
 // A writer spills beside its file, and anything else in TMPDIR. A reader can do without.
@@ -82,11 +82,10 @@ std::map<std::string, std::string> options_for(const fs::path& path, Access acce
       {"memory_limit", memory_setting(context)},
       {"temp_directory", folder != nullptr ? *folder / "spill" : ""}};
   if (path.empty()) return options;
-  options.insert(
-      {{"path", path},
-       // Compressing five row groups at a time, as is usual, would leave the source idle.
-       {"write_buffer_row_group_count", "1"},
-       {"access_mode", access == Access::kWrite ? "READ_WRITE" : "READ_ONLY"}});
+  options.insert({{"path", path},
+                  // The default of five row groups at a time would leave the source idle.
+                  {"write_buffer_row_group_count", "1"},
+                  {"access_mode", access == Access::kWrite ? "READ_WRITE" : "READ_ONLY"}});
   return options;
 }
 
@@ -99,7 +98,7 @@ ino_t inode_of(const fs::path& path) {
 
 std::shared_ptr<DatabaseFile> try_open(const fs::path& path, Access access, const Context& context,
                                        ErrorKind kind) {
-  std::shared_ptr<DatabaseFile> shared;  // Declared first: dropping the last one takes the mutex.
+  std::shared_ptr<DatabaseFile> shared;  // Dropping it may take the mutex, so it is first.
   const std::scoped_lock lock(open_files().mutex);
   if (const auto found = open_files().files.find(path); found != open_files().files.end()) {
     shared = found->second.lock();
@@ -110,7 +109,7 @@ std::shared_ptr<DatabaseFile> try_open(const fs::path& path, Access access, cons
   CheckpointGuard::restore_torn_blocks(path);
   const ino_t inode = inode_of(path);
   auto opened = std::make_unique<DatabaseFile>(path, access, context, kind);
-  // It may have opened the old file before an erasure, and got its lock after.
+  // DuckDB may have opened the old file before an erasure, and got its lock after.
   if (inode_of(path) != inode) fail(ErrorKind::kBusy, "replaced by another process");
   shared = {opened.release(), [path](const DatabaseFile* file) {
               delete file;
@@ -121,7 +120,7 @@ std::shared_ptr<DatabaseFile> try_open(const fs::path& path, Access access, cons
   return shared;
 }
 
-// From DuckDB's "Conflicting lock is held in /usr/bin/duckdb (PID 7). See also ...".
+// Parses DuckDB's "Conflicting lock is held in /usr/bin/duckdb (PID 7). See also ...".
 std::string holder_in(std::string_view message) {
   const auto start = message.find("held in ");
   if (start == std::string_view::npos) return "held by another process";

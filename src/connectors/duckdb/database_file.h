@@ -22,13 +22,13 @@ class DatabaseFile {
   bool in_memory() const { return path_.empty(); }
   bool writable() const { return guard_.has_value(); }
 
-  // One load at a time, as between processes. The turn lasts as long as the result.
+  // Waits until no other thread is loading. The turn lasts as long as the result.
   std::shared_ptr<void> take_turn(const Context& context);
   // Runs a bulk write of the load that has the turn.
   void in_bulk(const std::function<void()>& write);
 
-  // While the file has an erasure note, a fresh copy takes its place when it is closed. That is too
-  // late to fail a run, so this makes the copy now. It serves unless another load follows.
+  // A file with an erasure note is replaced by a fresh copy when it is closed. That is too late to
+  // fail a run, so this makes the copy now. It is made again if another load follows.
   void prepare_erasure(DuckSession& session, const Context& context);
 
  private:

@@ -60,10 +60,8 @@ void check_can_be_copied(DuckSession& session, const std::filesystem::path& data
   if (std::filesystem::hard_link_count(database, error) > 1 && !error)
     refuse(
         "{0} holds values that are now masked or left out, and a fresh copy in its place would "
-        "leave "
-        "them under the file's other hard links. Remove those, or make them symbolic links. To "
-        "list "
-        "them: find / -samefile {0}",
+        "leave them under the file's other hard links. Remove those, or make them symbolic links. "
+        "To list them: find / -samefile {0}",
         database.string());
   for (const Row& row :
        session.query("SELECT table_name FROM duckdb_constraints() WHERE database_name = "
@@ -76,13 +74,11 @@ void check_can_be_copied(DuckSession& session, const std::filesystem::path& data
 }
 
 void write_fresh_copy(DuckSession& session, const std::filesystem::path& copy) {
-  const Row source =
-      session
-          .query(
-              "SELECT database_name, rtrim(tags['storage_version'], '+'), block_size, path FROM "
-              "duckdb_databases() JOIN pragma_database_size() USING (database_name) WHERE "
-              "database_name = current_database()")
-          .at(0);
+  const auto databases = session.query(
+      "SELECT database_name, rtrim(tags['storage_version'], '+'), block_size, path FROM "
+      "duckdb_databases() JOIN pragma_database_size() USING (database_name) WHERE database_name = "
+      "current_database()");
+  const Row& source = databases.at(0);
   check_can_be_copied(session, cell(source, 3));
   session.execute(fmt::format("DETACH DATABASE IF EXISTS {}", kCopy));
   std::filesystem::remove(copy);

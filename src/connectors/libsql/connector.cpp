@@ -3,7 +3,6 @@
 #include "base/failure.h"
 #include "connectors/libsql/dialect.h"
 #include "connectors/libsql/pipeline.h"
-#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/source.h"
 #include "data/time_text.h"
 #include "sql/state/state_table.h"
@@ -13,20 +12,18 @@ namespace {
 
 using Ending = Pipeline::Ending;
 
-// A statement that fails if the condition holds.
+// Returns a statement that fails, by integer overflow, if the condition holds.
 std::string fails_if(const std::string& condition) {
   return fmt::format("SELECT abs(-9223372036854775807 - ({}))", condition);
 }
 
-// A load's rows are staged at once, but its statements are kept, and run in one request at the
-// commit. Where an answer is needed before, they are tried and rolled back. There is no lock: the
-// commit fails if another run's came first.
+// A load's rows are staged at once, but its statements are deferred, and run in one request at the
+// commit. A query before that runs them too, and rolls back. There is no lock: the commit fails if
+// another run committed first.
 class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
  public:
   RemoteConnection(const http::Server& server, const Context& context, Purpose purpose)
       : pipeline_(server, context, error_kind(purpose)) {}
-  RemoteConnection(const RemoteConnection&) = delete;
-  RemoteConnection& operator=(const RemoteConnection&) = delete;
 
   ~RemoteConnection() override {
     try {
@@ -37,8 +34,8 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
 
   const WriteDialect& dialect() const override { return dialect_; }
   const LoadTraits& traits() const override {
-    // In a subquery, Turso takes a table named like an outer alias for that one, and counts the
-    // rows of a window function as changed. So such results are set aside first.
+    // In a subquery, Turso confuses a table with an outer alias of the same name, and counts a
+    // window function's rows as changed. So such results are stored first.
     static const LoadTraits traits{.writes_in_transaction = false,
                                    .adds_key_later = false,
                                    .readers_block_writers = true,
@@ -50,22 +47,22 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
 
   std::int64_t execute(const std::string& sql) override {
     pipeline_.context().trace(sql);
-    kept_.push_back(sql);
+    deferred_.push_back(sql);
     const bool changes_rows =
         sql.starts_with("INSERT") || sql.starts_with("UPDATE") || sql.starts_with("DELETE");
-    // Not every server counts them in its reply.
+    // Not every server reports the changed rows in its reply.
     return changes_rows ? count("SELECT changes()") : 0;
   }
 
   std::vector<Row> query(const std::string& sql) override {
     pipeline_.context().trace(sql);
-    Names statements = kept_;
+    Names statements = deferred_;
     statements.push_back(sql);
-    return racing([&] {
-             return kept_.empty() ? pipeline_.run(sql)
-                                  : pipeline_.run_together(statements, Ending::kRollBack);
-           })
-        .rows;
+    const auto run = [&] {
+      return deferred_.empty() ? pipeline_.run(sql)
+                               : pipeline_.run_together(statements, Ending::kRollBack);
+    };
+    return detect_race(run).rows;
   }
 
   Schema describe(const Probe& probe) override {
@@ -83,24 +80,17 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
     constexpr std::int64_t kRowsPerRequest = 5000;
     insert_literals(
         dialect_.table(table), columns, rows, literal_writer,
-        [this](const std::string& sql) { racing([&] { return pipeline_.run(sql); }); },
+        [this](const std::string& sql) { detect_race([&] { return pipeline_.run(sql); }); },
         kRowsPerRequest);
   }
 
-  TableName resolve(const TableName& name) override { return sqlite::resolve(*this, name); }
   std::optional<TableInfo> inspect(const TableName& table) override {
-    auto info = sqlite::inspect(*this, table);
+    auto info = ValueConnection::inspect(table);
     if (info) identities_[table.name] = info->identity;
     return info;
   }
-  std::vector<TableName> tables() override { return sqlite::tables(*this); }
-  std::vector<ListedTable> list_tables() override { return sqlite::list_tables(*this); }
-  TableFacts facts(const TableName& table) override { return sqlite::facts(*this, table); }
-  std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
-    return sqlite::definition(*this, table);
-  }
 
-  // Turso cannot rename a column under the stamp's trigger, which the commit creates again.
+  // Turso cannot rename a column while the identity trigger exists. The commit recreates it.
   void rename_column(const TableName& table, const std::string& from,
                      const std::string& to) override {
     if (const std::string& identity = identities_[table.name]; !identity.empty())
@@ -121,7 +111,7 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
           "{} cannot be a cursor: it holds numbers as text, which libSQL cannot compare exactly. "
           "CAST it.",
           cursor.expression);
-    return sqlite::classify(*this, std::move(cursor), select);
+    return ValueConnection::classify(std::move(cursor), select);
   }
 
   std::optional<ServerClock> clock() override {
@@ -130,7 +120,7 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
     return ServerClock{now.seconds * kMicrosPerSecond + now.nanos / 1000};
   }
 
-  // Each read has its own.
+  // Each read has its own snapshot.
   void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
                       Completeness /*completeness*/) override {}
   void end_snapshot() override {}
@@ -142,28 +132,26 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
     dialect_.set_staging_suffix(suffix_);
   }
 
-  void ensure_schema(const std::string& /*schema*/) override {}
-
   void stage(const std::string& sql) override {
     pipeline_.context().trace(sql);
     has_staging_ = true;
-    racing([&] { return pipeline_.run(sql); });
+    detect_race([&] { return pipeline_.run(sql); });
   }
 
   bool changes_one_row(const std::string& sql) override {
     pipeline_.context().trace(sql);
     if (contains(sql, kStateTable) && !std::exchange(is_guarded_, true))
-      kept_.push_back(fails_if(fmt::format("({}) <> {}", version_query(), version_)));
-    kept_.insert(kept_.end(), {sql, fails_if("changes() <> 1")});
+      deferred_.push_back(fails_if(fmt::format("({}) <> {}", version_query(), version_)));
+    deferred_.insert(deferred_.end(), {sql, fails_if("changes() <> 1")});
     return true;
   }
 
   void commit() override {
     pipeline_.context().trace("COMMIT");
-    racing([this] { return pipeline_.run_together(kept_, Ending::kCommit); });
-    kept_.clear();
+    detect_race([this] { return pipeline_.run_together(deferred_, Ending::kCommit); });
+    deferred_.clear();
     has_staging_ = false;
-    // A run that began before this commit cannot make its own.
+    // Runs that began before this commit can no longer commit, so drop their staging tables.
     if (std::exchange(is_guarded_, false))
       drop_tables_like(fmt::format("_floodmark_*_{}_*", short_name(table_)),
                        fmt::format("*_{}_{}_*", short_name(table_), version()));
@@ -176,7 +164,7 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
         kStateTable, dialect_.text_literal(table_.name));
   }
 
-  // It grows with each commit to the table.
+  // The version grows with each commit to the table.
   std::int64_t version() {
     if (pipeline_.run(fmt::format("SELECT 1 FROM sqlite_schema WHERE name = '{}'", kStateTable))
             .rows.empty())
@@ -185,17 +173,17 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
   }
 
   void drop_tables_like(const std::string& pattern, const std::string& spared = "") {
-    for (const Row& row : pipeline_
-                              .run(fmt::format("SELECT name FROM sqlite_schema WHERE type = "
-                                               "'table' AND name GLOB '{}' AND name NOT GLOB '{}'",
-                                               pattern, spared))
-                              .rows)
+    const std::string sql = fmt::format(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB '{}' AND name NOT GLOB "
+        "'{}'",
+        pattern, spared);
+    for (const Row& row : pipeline_.run(sql).rows)
       pipeline_.run("DROP TABLE IF EXISTS " + dialect_.quote(cell(row, 0)));
   }
 
   // Another run's commit may have made the statement fail in any way.
   template <typename Call>
-  Outcome racing(Call call) {
+  Outcome detect_race(Call call) {
     try {
       return call();
     } catch (const Error& error) {
@@ -209,10 +197,10 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
 
   Pipeline pipeline_;
   RemoteDialect dialect_;
-  TableName table_;  // That is being loaded.
+  TableName table_;  // This is the table being loaded.
   std::int64_t version_ = 0;
   std::string suffix_;
-  Names kept_;
+  Names deferred_;
   std::map<std::string, std::string> identities_;
   bool has_staging_ = false;
   bool is_guarded_ = false;

@@ -11,10 +11,10 @@
 namespace floodmark::libsql {
 namespace {
 
-// As an integer times powers of two, since a server's parser may miss the nearest double.
+// Writes an integer times powers of two, since a server's parser may miss the nearest double.
 std::string real_literal(double value) {
   if (!std::isfinite(value))
-    throw BadValue(float_text(value), "is no number that libSQL's protocol can carry");
+    throw BadValue(float_text(value), "is not finite, so libSQL's protocol cannot carry it");
   constexpr int kMantissaBits = 53;
   constexpr int kMostShift = 62;
   int exponent = 0;
@@ -41,15 +41,14 @@ std::string RemoteDialect::convert(const std::string& sql, const Type& from, con
   if (to.kind == kDecimal && from.kind == kDecimal &&
       sqlite::affinity_of(from) != sqlite::Affinity::kText)
     refuse(
-        "column {} must widen to {}, and libSQL cannot respell its floats exactly. Reload with "
+        "column {} must widen to {}, and libSQL cannot convert its floats exactly. Reload with "
         "--full-refresh.",
         sql, to.native.name);
   if (to.kind != kDecimal || to.scale == 0) return sql;
-  // It gets as many places as a value that is written from now on.
+  // Pad the value to as many decimal places as new values will have.
   return fmt::format(
-      "CASE WHEN {0} GLOB '*[^0-9.-]*' OR typeof({0}) = 'real' THEN {0} "
-      "WHEN instr({0}, '.') = 0 THEN {0} || '.{1}' "
-      "ELSE {0} || substr('{1}', length({0}) - instr({0}, '.') + 1) END",
+      "CASE WHEN {0} GLOB '*[^0-9.-]*' OR typeof({0}) = 'real' THEN {0} WHEN instr({0}, '.') = 0 "
+      "THEN {0} || '.{1}' ELSE {0} || substr('{1}', length({0}) - instr({0}, '.') + 1) END",
       sql, std::string(to.scale, '0'));
 }
 
@@ -84,8 +83,7 @@ std::optional<std::string> RemoteDialect::infinity(const Cursor& cursor, End end
 std::string RemoteDialect::exact(const std::string& sql, const Type& /*type*/) const {
   return fmt::format(
       "(CASE typeof({0}) WHEN 'null' THEN NULL WHEN 'text' THEN 't' || hex({0}) WHEN 'real' THEN "
-      "printf('%!.20e', {0}) ELSE typeof({0}) "
-      "|| quote({0}) END)",
+      "printf('%!.20e', {0}) ELSE typeof({0}) || quote({0}) END)",
       sql);
 }
 

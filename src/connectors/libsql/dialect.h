@@ -1,5 +1,4 @@
-// SQLite's dialect, without the functions that floodmark can only add to a database of its own
-// process.
+// This is SQLite's dialect without floodmark's SQL functions, which a remote server lacks.
 #pragma once
 
 #include "connectors/sqlite/dialect.h"

@@ -54,52 +54,67 @@ Outcome outcome_of(const Json& result) {
   return outcome;
 }
 
-void append_row(BatchBuilder& batch, const WireSchema& columns, const sqlite::ValueWatcher& watcher,
-                const Json& cells) {
-  if (cells.size() != columns.size()) fail_changed_columns();
-  std::string bytes;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    try {
-      sqlite::append_value(batch.column(i), columns[i].transport,
-                           sqlite::watched(watcher, i, stored_of(cells[i], bytes)));
-    } catch (const BadValue& cause) {
-      batch.reject(i, cause);
-    }
-  }
-  batch.end_row();
-}
-
 void post(http::Client& client, const std::string& path, const Json& body,
           http::Client::Repeat repeat = http::Client::Repeat::kSafe) {
   client.start(path, {}, body.dump(), "application/json", repeat);
 }
 
+void post_close(http::Client& client, const Json& baton) {
+  post(client, "/v2/pipeline",
+       {{"baton", baton}, {"requests", Json::array({{{"type", "close"}}})}});
+}
+
 // The protocol has no way to ask about a statement, so this only learns that the server answers.
 http::Activity activity(http::Client& second) {
-  post(second, "/v2/pipeline",
-       {{"baton", nullptr}, {"requests", Json::array({{{"type", "close"}}})}});
+  post_close(second, nullptr);
   const bool is_from_gateway = second.await_status() >= 502;
   return is_from_gateway ? http::Activity::kNone : http::Activity::kPossible;
 }
 
 }  // namespace
 
-// The reply of /v3/cursor: a line that names the session, and then a line for each entry.
-class Pipeline::CursorStream : public BatchStream {
+// Holds what the readers of the two kinds of reply share.
+class Pipeline::Stream : public BatchStream {
  public:
-  CursorStream(Pipeline& pipeline, WireSchema columns, sqlite::ValueWatcher watcher)
+  Stream(Pipeline& pipeline, WireSchema columns, sqlite::ValueWatcher watcher)
       : pipeline_(pipeline),
         columns_(std::move(columns)),
         watcher_(std::move(watcher)),
-        batch_(columns_),
-        head_(next_entry()) {}
+        batch_(columns_) {}
+
+  void interrupt() override { pipeline_.client_.interrupt(); }
+
+ protected:
+  void append_row(const Json& cells) {
+    if (cells.size() != columns_.size()) fail_changed_columns();
+    std::string bytes;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      try {
+        sqlite::append_value(batch_.column(i), columns_[i].transport,
+                             sqlite::watched(watcher_, i, stored_of(cells[i], bytes)));
+      } catch (const BadValue& cause) {
+        batch_.reject(i, cause);
+      }
+    }
+    batch_.end_row();
+  }
+
+  Pipeline& pipeline_;
+  WireSchema columns_;
+  sqlite::ValueWatcher watcher_;
+  BatchBuilder batch_;
+  bool ended_ = false;
+};
+
+// Reads a /v3/cursor reply, which is a line that names the session, then a line for each entry.
+class Pipeline::CursorStream : public Stream {
+ public:
+  using Stream::Stream;
 
   Batch next() override {
     while (!ended_ && !batch_.full()) take(next_entry());
     return batch_.finish();
   }
-
-  void interrupt() override { pipeline_.client_.interrupt(); }
 
  private:
   Json next_entry() {
@@ -111,7 +126,7 @@ class Pipeline::CursorStream : public BatchStream {
 
   void take(const Json& entry) {
     const std::string type = entry.value("type", "");
-    if (type == "row") return append_row(batch_, columns_, watcher_, entry.at("row"));
+    if (type == "row") return append_row(entry.at("row"));
     if (type == "error" || type == "step_error") pipeline_.fail_with(entry.at("error"));
     if (type == "step_begin" && entry.at("cols").size() != columns_.size()) fail_changed_columns();
     if (type != "step_end") return;
@@ -120,36 +135,24 @@ class Pipeline::CursorStream : public BatchStream {
     pipeline_.close(head_);
   }
 
-  Pipeline& pipeline_;
-  WireSchema columns_;
-  sqlite::ValueWatcher watcher_;
-  BatchBuilder batch_;
-  Json head_;
-  bool ended_ = false;
+  Json head_ = next_entry();
 };
 
 // Cuts the rows out of the reply of /v2/pipeline as it arrives, and checks what is left at its end.
-class Pipeline::RowStream : public BatchStream {
+class Pipeline::RowStream : public Stream {
  public:
-  RowStream(Pipeline& pipeline, WireSchema columns, sqlite::ValueWatcher watcher)
-      : pipeline_(pipeline),
-        columns_(std::move(columns)),
-        watcher_(std::move(watcher)),
-        batch_(columns_) {}
+  using Stream::Stream;
 
   Batch next() override {
     while (!ended_ && !batch_.full()) {
       const std::string piece = pipeline_.client_.next();
       ended_ = piece.empty();
       for (const char c : piece) take(c);
-      if (ended_ &&
-          names_of(outcome_of(pipeline_.result_in(envelope_)).columns).size() != columns_.size())
+      if (ended_ && outcome_of(pipeline_.result_in(envelope_)).columns.size() != columns_.size())
         fail_changed_columns();
     }
     return batch_.finish();
   }
-
-  void interrupt() override { pipeline_.client_.interrupt(); }
 
  private:
   // In {"results":[{"response":{"result":{"rows":[[...]]}}}]}, only rows are arrays this deep.
@@ -169,21 +172,16 @@ class Pipeline::RowStream : public BatchStream {
     }
     row_ += c;
     if (depth_ > kRowDepth) return;
-    append_row(batch_, columns_, watcher_, Json::parse(std::exchange(row_, {})));
+    append_row(Json::parse(std::exchange(row_, {})));
     in_row_ = false;
   }
 
-  Pipeline& pipeline_;
-  WireSchema columns_;
-  sqlite::ValueWatcher watcher_;
-  BatchBuilder batch_;
   std::string envelope_;
   std::string row_;
   int depth_ = 0;
   bool in_string_ = false;
   bool escaped_ = false;
   bool in_row_ = false;
-  bool ended_ = false;
 };
 
 Pipeline::Pipeline(const http::Server& server, const Context& context, ErrorKind kind)
@@ -199,11 +197,10 @@ void Pipeline::send(const Json& request) {
   post(client_, "/v2/pipeline", {{"baton", nullptr}, {"requests", Json::array({request})}}, repeat);
 }
 
-// In a request of its own, since a server with no sessions does not know it.
+// This is a separate request, since a server with no sessions does not know "close".
 void Pipeline::close(const Json& reply) {
   if (!reply.contains("baton") || !reply.at("baton").is_string()) return;
-  post(client_, "/v2/pipeline",
-       {{"baton", reply.at("baton")}, {"requests", Json::array({{{"type", "close"}}})}});
+  post_close(client_, reply.at("baton"));
   client_.rest();
 }
 

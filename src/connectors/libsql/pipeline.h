@@ -1,4 +1,4 @@
-// libSQL's protocol over HTTP, Hrana. Each request stands alone: servers end a session
+// Speaks Hrana, libSQL's protocol over HTTP. Each request stands alone, since servers end a session
 // after a few seconds, and some have none.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace floodmark::libsql {
 
 struct Outcome {
-  Schema columns;  // By their declarations.
+  Schema columns;  // They have their declared types.
   std::vector<Row> rows;
 };
 
@@ -26,19 +26,19 @@ class Pipeline {
   // Runs the statements in one transaction, and gives the last one's outcome.
   enum class Ending : std::uint8_t { kCommit, kRollBack };
   Outcome run_together(const Names& statements, Ending ending);
-  // In one request, and so from one snapshot. A cursor's reply has no limit of size, so that is
-  // used where the server has it.
+  // Reads in one request, and so from one snapshot. It uses /v3/cursor where the server has it,
+  // since that reply has no size limit.
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns,
                                     sqlite::ValueWatcher watcher);
 
  private:
+  class Stream;
   class CursorStream;
   class RowStream;
 
   void send(const nlohmann::json& request);
   // Ends the session that a reply names, if it does.
   void close(const nlohmann::json& reply);
-  // The result in a reply to one request.
   nlohmann::json result_in(const std::string& reply);
   [[noreturn]] void fail_with(const nlohmann::json& error) const;
 

@@ -1,5 +1,5 @@
-// The sessions that a connector lost or left in mid-load. If the server never heard them hang up,
-// they keep their locks and snapshots, and a retry would wait for itself.
+// Tracks the sessions that a connector lost or left in mid-load. If the server never saw them
+// disconnect, they keep their locks and snapshots, and a retry would wait for them.
 #pragma once
 
 #include <mutex>
@@ -8,11 +8,11 @@
 
 namespace floodmark::mysql {
 
-// Safe from any thread.
+// It is thread-safe.
 class AbandonedSessions {
  public:
   void add(const Session& session);
-  // Ends them through a new session, and waits until they have rolled back.
+  // Kills the sessions through a new one, and waits until they have rolled back.
   void end_all(Session& through);
 
  private:

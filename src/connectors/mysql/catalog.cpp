@@ -8,46 +8,43 @@ namespace floodmark::mysql {
 namespace {
 
 constexpr std::string_view kIdentityPrefix = "floodmark:";
-constexpr std::size_t kStampLength = kIdentityPrefix.size() + 32;
-
-std::vector<Row> ask(SqlConnection& connection, std::string_view list, std::string_view view,
-                     const TableName& table, std::string_view rest = "") {
-  const WriteDialect& dialect = connection.dialect();
-  return connection.query(fmt::format(
-      "SELECT {} FROM information_schema.{} WHERE table_schema = {} AND table_name = {}{}", list,
-      view, dialect.text_literal(table.schema), dialect.text_literal(table.name), rest));
-}
+constexpr std::size_t kIdentityLength = kIdentityPrefix.size() + 32;
 
 std::string identity_in(const std::string& comment) {
   const auto at = comment.find(kIdentityPrefix);
-  return at == std::string::npos ? "" : comment.substr(at, kStampLength);
+  return at == std::string::npos ? "" : comment.substr(at, kIdentityLength);
 }
 
-// Returns the names of the invisible ones.
-Names add_columns(SqlConnection& connection, const TableName& name, Purpose purpose,
-                  TableInfo& table) {
-  Names invisible = {std::string(kOwnKeyColumn)};
+}  // namespace
+
+std::vector<Row> CatalogConnection::ask(std::string_view list, std::string_view view,
+                                        const TableName& table, std::string_view rest) {
+  return query(fmt::format(
+      "SELECT {} FROM information_schema.{} WHERE table_schema = {} AND table_name = {}{}", list,
+      view, dialect().text_literal(table.schema), dialect().text_literal(table.name), rest));
+}
+
+Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
+  Names invisible = {std::string(kSurrogateKey)};
   Names indexed;
-  for (const Row& row : ask(connection, "column_name", "statistics", name))
-    indexed.push_back(cell(row, 0));
-  for (const Row& row : ask(connection,
-                            "column_name, column_type, collation_name, is_nullable = 'NO' AND "
+  for (const Row& row : ask("column_name", "statistics", name)) indexed.push_back(cell(row, 0));
+  for (const Row& row : ask("column_name, column_type, collation_name, is_nullable = 'NO' AND "
                             "column_default IS NULL, extra, column_default",
                             "columns", name, " ORDER BY ordinal_position")) {
-    if (cell(row, 0) == kOwnKeyColumn) continue;
+    if (cell(row, 0) == kSurrogateKey) continue;
     const std::string extra = lower(cell(row, 4));
     const bool counts = contains(extra, "auto_increment");
     const bool is_invisible = contains(extra, "invisible");
     if (is_invisible) invisible.push_back(cell(row, 0));
     // In a source, only the numbers that sql_generate_invisible_primary_key adds are not data.
     const bool numbers_rows =
-        counts && is_invisible && (purpose != Purpose::kSource || cell(row, 0) == "my_row_id");
+        counts && is_invisible && (purpose_ != Purpose::kSource || cell(row, 0) == "my_row_id");
     table.columns.push_back(
         {.name = cell(row, 0),
          .type = column_type(cell(row, 1), cell(row, 2)),
          .required = cell(row, 3) == "1" && !counts,
          .generated = contains(extra, " generated") || numbers_rows,
-         .default_sql = counts ? connection.dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
+         .default_sql = counts ? dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
     StoredColumn& column = table.columns.back();
     column.is_fixed = column.type.kind == kTimestampTz ||
                       contains(lower(extra + cell(row, 5)), "current_timestamp") ||
@@ -59,36 +56,32 @@ Names add_columns(SqlConnection& connection, const TableName& name, Purpose purp
   return invisible;
 }
 
-void add_references(SqlConnection& connection, const TableName& name, TableInfo& table) {
-  const WriteDialect& dialect = connection.dialect();
-  for (const Row& row : connection.query(
-           fmt::format("SELECT constraint_schema, table_name, constraint_name, delete_rule NOT IN "
-                       "('RESTRICT', 'NO ACTION'), update_rule NOT IN ('RESTRICT', 'NO ACTION') "
-                       "FROM information_schema.referential_constraints WHERE "
-                       "unique_constraint_schema = {} AND referenced_table_name = {}",
-                       dialect.text_literal(name.schema), dialect.text_literal(name.name)))) {
+void CatalogConnection::add_references(const TableName& name, TableInfo& table) {
+  for (const Row& row :
+       query(fmt::format("SELECT constraint_schema, table_name, constraint_name, delete_rule NOT "
+                         "IN ('RESTRICT', 'NO ACTION'), update_rule NOT IN ('RESTRICT', 'NO "
+                         "ACTION') FROM information_schema.referential_constraints WHERE "
+                         "unique_constraint_schema = {} AND referenced_table_name = {}",
+                         dialect().text_literal(name.schema), dialect().text_literal(name.name)))) {
     const TableName from{cell(row, 0), cell(row, 1)};
     Reference& reference = table.references.emplace_back(
         Reference{to_string(from), {}, cell(row, 3) == "1", cell(row, 4) == "1"});
-    for (const Row& column : ask(connection, "referenced_column_name", "key_column_usage", from,
-                                 " AND constraint_name = " + dialect.text_literal(cell(row, 2))))
+    for (const Row& column : ask("referenced_column_name", "key_column_usage", from,
+                                 " AND constraint_name = " + dialect().text_literal(cell(row, 2))))
       if (column[0]) reference.columns.push_back(cell(column, 0));
   }
 }
 
-}  // namespace
-
-std::optional<TableName> find_table(SqlConnection& connection, const TableName& table) {
-  const auto rows = ask(connection, "table_schema, table_name", "tables", table);
+std::optional<TableName> CatalogConnection::find_table(const TableName& table) {
+  const auto rows = ask("table_schema, table_name", "tables", table);
   return rows.empty() ? std::nullopt : std::optional(TableName{cell(rows[0], 0), cell(rows[0], 1)});
 }
 
-std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& table,
-                                 Purpose purpose) {
-  const auto rows = ask(connection,
-                        "table_type, engine, table_comment, (SELECT transactions FROM "
-                        "information_schema.engines e WHERE e.engine = tables.engine)",
-                        "tables", table);
+std::optional<TableInfo> CatalogConnection::inspect(const TableName& table) {
+  const auto rows =
+      ask("table_type, engine, table_comment, (SELECT transactions FROM information_schema.engines "
+          "e WHERE e.engine = tables.engine)",
+          "tables", table);
   if (rows.empty()) return std::nullopt;
   const Row& row = rows[0];
   TableInfo info{.is_view = contains(cell(row, 0), "VIEW"),
@@ -96,66 +89,56 @@ std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& tab
                               ? ""
                               : fmt::format("its engine, {}, has no transactions", cell(row, 1)),
                  .identity = identity_in(cell(row, 2))};
-  const Names invisible = add_columns(connection, table, purpose, info);
-  for (const Row& column : ask(connection, "column_name", "key_column_usage", table,
+  const Names invisible = add_columns(table, info);
+  for (const Row& column : ask("column_name", "key_column_usage", table,
                                " AND constraint_name = 'PRIMARY' ORDER BY ordinal_position"))
     info.key.push_back(cell(column, 0));
   // A source's key must be among the columns of *, and a destination's must be written.
   const auto is_unusable = [&](const std::string& name) {
     const auto column = std::ranges::find(info.columns, name, &StoredColumn::name);
     return contains(invisible, name) &&
-           (purpose == Purpose::kSource || column == info.columns.end() || column->generated);
+           (purpose_ == Purpose::kSource || column == info.columns.end() || column->generated);
   };
   if (std::ranges::any_of(info.key, is_unusable)) info.key.clear();
-  if (!table.name.starts_with("_floodmark_")) add_references(connection, table, info);
+  if (!table.name.starts_with("_floodmark_")) add_references(table, info);
   return info;
 }
 
-std::vector<ListedTable> list_tables(SqlConnection& connection) {
-  return listed_tables(connection.query(
-      "SELECT table_schema, table_name, table_type IN ('VIEW', 'SEQUENCE'), table_schema = "
-      "DATABASE() FROM information_schema.tables WHERE table_schema NOT "
-      "IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2"));
+std::vector<ListedTable> CatalogConnection::list_tables() {
+  return listed_tables(
+      query("SELECT table_schema, table_name, table_type IN ('VIEW', 'SEQUENCE'), table_schema = "
+            "DATABASE() FROM information_schema.tables WHERE table_schema NOT IN ('mysql', 'sys', "
+            "'information_schema', 'performance_schema') ORDER BY 1, 2"));
 }
 
-std::vector<TableName> tables(SqlConnection& connection) {
-  return names_of(list_tables(connection));
-}
-
-TableFacts facts(SqlConnection& connection, const TableName& table) {
+TableFacts CatalogConnection::facts(const TableName& table) {
   Names indexed;
-  for (const Row& row :
-       ask(connection, "column_name", "statistics", table, " AND seq_in_index = 1"))
+  for (const Row& row : ask("column_name", "statistics", table, " AND seq_in_index = 1"))
     indexed.push_back(cell(row, 0));
-  return facts_in(ask(connection, "table_rows, data_length", "tables", table).at(0), indexed);
+  return facts_in(ask("table_rows, data_length", "tables", table).at(0), indexed);
 }
 
-std::string ensure_identity(SqlConnection& connection, const TableName& table) {
-  const std::string comment = cell(ask(connection, "table_comment", "tables", table).at(0), 0);
+std::string CatalogConnection::ensure_identity(const TableName& table) {
+  const std::string comment = cell(ask("table_comment", "tables", table).at(0), 0);
   std::string identity = identity_in(comment);
   if (!identity.empty()) return identity;
   identity = std::string(kIdentityPrefix) + random_id();
-  const WriteDialect& dialect = connection.dialect();
-  connection.execute(fmt::format("ALTER TABLE {} COMMENT = {}", dialect.table(table),
-                                 dialect.text_literal(trim(comment + " " + identity))));
+  execute(fmt::format("ALTER TABLE {} COMMENT = {}", dialect().table(table),
+                      dialect().text_literal(trim(comment + " " + identity))));
   return identity;
 }
 
 // MODIFY takes a column's whole definition, so all but the type is given back as the server has it.
-void widen(SqlConnection& connection, const TableName& table, const Widening& widening) {
-  const WriteDialect& dialect = connection.dialect();
-  const std::string name = dialect.quote(widening.column);
+void CatalogConnection::widen(const TableName& table, const Widening& widening) {
+  const std::string name = dialect().quote(widening.column);
   const auto without_collation = [](const std::string& type) {
     return type.substr(0, type.rfind(" COLLATE "));
   };
-  const std::string old_type =
-      cell(ask(connection, "column_type", "columns", table,
-               " AND column_name = " + dialect.text_literal(widening.column))
-               .at(0),
-           0);
-  const std::string start = fmt::format("  {} {}", name, old_type);
+  const auto old_type = ask("column_type", "columns", table,
+                            " AND column_name = " + dialect().text_literal(widening.column));
+  const std::string start = fmt::format("  {} {}", name, cell(old_type.at(0), 0));
   for (std::string line :
-       split(cell(connection.query("SHOW CREATE TABLE " + dialect.table(table)).at(0), 1), '\n')) {
+       split(cell(query("SHOW CREATE TABLE " + dialect().table(table)).at(0), 1), '\n')) {
     if (!line.starts_with(start)) continue;
     if (line.ends_with(',')) line.pop_back();
     const std::string& type = widening.to.native.name;
@@ -167,8 +150,8 @@ void widen(SqlConnection& connection, const TableName& table, const Widening& wi
     const bool names_collation = contains(rest, " COLLATE ") ||
                                  rest.starts_with(" CHARACTER SET ") ||
                                  contains(widening.from.native.name, " COLLATE ");
-    connection.execute(fmt::format(
-        "ALTER TABLE {} MODIFY {} {}{}", dialect.table(table), name,
+    execute(fmt::format(
+        "ALTER TABLE {} MODIFY {} {}{}", dialect().table(table), name,
         names_collation && widening.to.kind == widening.from.kind ? without_collation(type) : type,
         rest));
     return;

@@ -1,20 +1,34 @@
-// Questions to information_schema, and the DDL that depends on their answers.
+// Queries information_schema, and runs the DDL that depends on its answers.
 #pragma once
 
 #include "sql/sql_connector.h"
 
 namespace floodmark::mysql {
 
-// All as in SqlConnection.
-std::optional<TableInfo> inspect(SqlConnection& connection, const TableName& table,
-                                 Purpose purpose);
-std::vector<TableName> tables(SqlConnection& connection);
-std::vector<ListedTable> list_tables(SqlConnection& connection);
-TableFacts facts(SqlConnection& connection, const TableName& table);
-std::string ensure_identity(SqlConnection& connection, const TableName& table);
-void widen(SqlConnection& connection, const TableName& table, const Widening& widening);
+class CatalogConnection : public SqlConnection {
+ public:
+  explicit CatalogConnection(Purpose purpose) : purpose_(purpose) {}
 
-// Its name as stored, or nothing if there is no such table.
-std::optional<TableName> find_table(SqlConnection& connection, const TableName& table);
+  std::optional<TableInfo> inspect(const TableName& table) override;
+  std::vector<TableName> tables() override { return names_of(list_tables()); }
+  std::vector<ListedTable> list_tables() override;
+  TableFacts facts(const TableName& table) override;
+  std::string ensure_identity(const TableName& table) override;
+  void widen(const TableName& table, const Widening& widening) override;
+
+ protected:
+  // Returns the table's name as the server stores it, or nothing if there is no such table.
+  std::optional<TableName> find_table(const TableName& table);
+
+ private:
+  // Selects `list` from the rows about `table` in a view of information_schema.
+  std::vector<Row> ask(std::string_view list, std::string_view view, const TableName& table,
+                       std::string_view rest = "");
+  // Returns the names of the invisible columns.
+  Names add_columns(const TableName& name, TableInfo& table);
+  void add_references(const TableName& name, TableInfo& table);
+
+  Purpose purpose_;
+};
 
 }  // namespace floodmark::mysql

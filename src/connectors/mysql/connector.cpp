@@ -1,7 +1,5 @@
 #include "connectors/mysql/connector.h"
 
-#include <mutex>
-
 #include "base/failure.h"
 #include "base/lock_wait.h"
 #include "connectors/mysql/abandoned_sessions.h"
@@ -16,12 +14,12 @@
 namespace floodmark::mysql {
 namespace {
 
-class MySqlConnection : public SqlConnection, ServerActivity {
+class MySqlConnection : public CatalogConnection, ServerActivity {
  public:
   MySqlConnection(Settings settings, const Context& context, Purpose purpose,
                   std::shared_ptr<OwnLoads> loads, std::shared_ptr<AbandonedSessions> abandoned)
-      : settings_(std::move(settings)),
-        purpose_(purpose),
+      : CatalogConnection(purpose),
+        settings_(std::move(settings)),
         session_(settings_, context, purpose),
         server_(configure(session_, purpose)),
         dialect_(mysql::dialect(server_)),
@@ -29,12 +27,10 @@ class MySqlConnection : public SqlConnection, ServerActivity {
         abandoned_(std::move(abandoned)) {
     abandoned_->end_all(session_);
   }
-  MySqlConnection(const MySqlConnection&) = delete;
-  MySqlConnection& operator=(const MySqlConnection&) = delete;
 
   ~MySqlConnection() override {
     try {
-      // A load that ends early cannot know whether the server hears it hang up.
+      // A load that ends early cannot know whether the server sees it disconnect.
       if (session_.is_broken() || !lock_.empty()) abandoned_->add(session_);
       if (!created_) return;
       session_.execute("ROLLBACK");
@@ -69,7 +65,7 @@ class MySqlConnection : public SqlConnection, ServerActivity {
     return read_rows(session_, sql, columns, settings_.read);
   }
 
-  // Not LOAD DATA LOCAL, which turns errors into warnings, and lets the server ask for files.
+  // LOAD DATA LOCAL would turn errors into warnings, and let the server ask for files.
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
     insert_literals(
         dialect_.table(table), columns, rows, literal_writer,
@@ -83,29 +79,17 @@ class MySqlConnection : public SqlConnection, ServerActivity {
     TableName full{name.schema.empty() ? settings_.database : name.schema, name.name};
     if (full.schema.empty())
       refuse("table {0} is in no database. Name one in the URI, or write database.{0}.", name.name);
-    if (const auto found = find_table(*this, full)) return *found;
+    if (const auto found = find_table(full)) return *found;
     if (!server_.lowers_table_names) return full;
-    // The lock and the state go by the name that the table will have.
+    // The lock and the state must use the name that the table will have.
     const Row lowered =
         query(fmt::format("SELECT LOWER({}), LOWER({})", dialect_.text_literal(full.schema),
                           dialect_.text_literal(full.name)))
             .at(0);
     return {cell(lowered, 0), cell(lowered, 1)};
   }
-  std::optional<TableInfo> inspect(const TableName& table) override {
-    return mysql::inspect(*this, table, purpose_);
-  }
-  std::vector<TableName> tables() override { return mysql::tables(*this); }
-  std::vector<ListedTable> list_tables() override { return mysql::list_tables(*this); }
-  TableFacts facts(const TableName& table) override { return mysql::facts(*this, table); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
-  }
-  std::string ensure_identity(const TableName& table) override {
-    return mysql::ensure_identity(*this, table);
-  }
-  void widen(const TableName& table, const Widening& widening) override {
-    mysql::widen(*this, table, widening);
   }
 
   // A table that is truncated or rebuilt after this makes the read fail, as transient.
@@ -122,12 +106,12 @@ class MySqlConnection : public SqlConnection, ServerActivity {
     return mysql::late_commit_risk(session_, server_, table);
   }
 
-  // Session has kept the zone that the server gave it.
+  // Session saved the server's default zone in @floodmark_zone.
   std::optional<ServerClock> clock() override {
     const Row row =
         query(
-            "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
-            "TIMESTAMPDIFF(SECOND, NOW(), CONVERT_TZ(NOW(), '+00:00', @floodmark_zone))")
+            "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), TIMESTAMPDIFF(SECOND, NOW(), "
+            "CONVERT_TZ(NOW(), '+00:00', @floodmark_zone))")
             .at(0);
     return ServerClock{parse_integer(cell(row, 0)), try_parse_integer(cell(row, 1)).value_or(0)};
   }
@@ -158,7 +142,7 @@ class MySqlConnection : public SqlConnection, ServerActivity {
 
   // Even a CREATE that does nothing would commit.
   void ensure_shared_table(const TableName& table, const std::string& columns) override {
-    if (!find_table(*this, table))
+    if (!find_table(table))
       execute(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = InnoDB",
                           dialect_.table(table), columns));
   }
@@ -203,7 +187,6 @@ class MySqlConnection : public SqlConnection, ServerActivity {
   std::string server_name() const { return settings_.endpoint.text() + " " + settings_.socket; }
 
   Settings settings_;
-  Purpose purpose_;
   Session session_;
   Server server_;
   const WriteDialect& dialect_;
@@ -226,7 +209,6 @@ class MySqlConnector : public SqlConnector {
 
  private:
   Settings settings_;
-
   std::shared_ptr<AbandonedSessions> abandoned_ = std::make_shared<AbandonedSessions>();
 };
 

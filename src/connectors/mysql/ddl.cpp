@@ -30,7 +30,7 @@ std::string without_escapes(std::string sql) {
   return sql;
 }
 
-// The most bytes of the varchar or varbinary that begins at this token. Nothing for any other.
+// Returns the byte limit of the varchar or varbinary at this token, or nothing for other types.
 std::optional<std::int64_t> declared_bytes(const std::vector<Token>& tokens, std::size_t type) {
   const bool is_text = tokens[type].is("varchar");
   if (!is_text && !tokens[type].is("varbinary")) return std::nullopt;
@@ -51,12 +51,12 @@ std::string with_additions(std::string create, const std::string& column,
   return create.replace(at, 1, (column.empty() ? "" : ", " + column) + ")" + options);
 }
 
-// MySQL lets such a table be created, and fails only on a full row. A column of up to 255 bytes is
-// never moved out of the page.
+// MySQL creates a table whose rows may overflow a page, and fails only on a full row. A column of
+// up to 255 bytes is never moved out of the page.
 bool may_overflow_page(const std::string& create) {
   constexpr std::int64_t kRoom = 8000;
   constexpr std::int64_t kLongestInline = 255;
-  constexpr std::int64_t kOtherBytes = 16;  // More than a time or a usual number takes.
+  constexpr std::int64_t kOtherBytes = 16;  // A time or a typical number takes less.
   const std::string plain = without_escapes(create);
   const std::vector<Token> tokens = tokenize(plain);
   std::int64_t total = 0;
@@ -115,17 +115,16 @@ class Definition {
  private:
   bool creates() const { return sql_.starts_with("CREATE "); }
 
-  // False if nothing is left to try.
+  // Returns false if nothing is left to try.
   bool adapt_to(const ServerError& error) {
     switch (error.code()) {
-      // Strict mode turns down a table whose worst row would not fit. Without it, only such a row
-      // is an error.
+      // Strict mode rejects a table whose largest row would not fit. Otherwise only that row fails.
       case ER_TOO_BIG_ROWSIZE:
         return change_to(with_long_types(sql_)) || switch_off("innodb_strict_mode", error);
       case kTableWithoutPrimaryKey:
       case kGeneratedKeyNameIsTaken:
       case ER_REQUIRES_PRIMARY_KEY:
-        // A table that exists with no key is its owner's, and gets none from us.
+        // floodmark never adds a key to an existing table.
         if (!creates()) return !server_.is_mariadb && switch_off("sql_require_primary_key", error);
         return add_own_key();
       default: return false;
@@ -140,7 +139,7 @@ class Definition {
     return change_to(with_additions(
         sql_,
         fmt::format("{} bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY",
-                    kOwnKeyColumn),
+                    kSurrogateKey),
         ""));
   }
 

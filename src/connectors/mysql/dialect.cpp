@@ -9,13 +9,13 @@
 namespace floodmark::mysql {
 namespace {
 
-constexpr int kKeyCharacters = 768;  // InnoDB's 3,072 bytes.
+constexpr int kKeyCharacters = 768;  // An InnoDB key holds 3,072 bytes.
 
 bool is_string(const Type& type) { return has_text_layout(type) && type.kind != kDecimal; }
 
 std::string time_literal(const Instant& instant) {
   if (!instant.has_usual_year() || instant.nanos % 1000 != 0)
-    throw BadValue(instant.text(false), "is no time that MySQL can compare with");
+    throw BadValue(instant.text(false), "is not a time that MySQL can compare with");
   return fmt::format("TIMESTAMP '{}'", instant.text(false));
 }
 
@@ -69,7 +69,7 @@ class MySqlDialect : public WriteDialect {
     return cursor.kind == ValueKind::kText || cursor.type.kind != kText;
   }
 
-  // A zero date is no cursor value.
+  // A zero date does not count as a cursor value.
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
     if (!is_temporal(cursor.kind) || end == End::kHigh) return std::nullopt;
     return "TIMESTAMP '0000-01-01 00:00:00'";
@@ -81,7 +81,7 @@ class MySqlDialect : public WriteDialect {
     return cursor.kind == ValueKind::kFloat ? sql + " + 0e0" : sql;
   }
 
-  // A hash, because sorts and window functions look at the start of a long value only.
+  // Values are hashed, since sorts and window functions see only the start of a long one.
   std::string exact(const std::string& sql, const Type& type) const override {
     if (!is_string(type) && type.kind != kBinary) return sql;
     return fmt::format("UNHEX(SHA2({}, 256))", sortable(sql, type));

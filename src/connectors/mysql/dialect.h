@@ -7,7 +7,7 @@ namespace floodmark::mysql {
 
 const WriteDialect& dialect(const Server& server);
 
-// Adds a string in quotes, for the sql_mode that configure() sets.
+// Appends a string literal, escaped for the sql_mode that configure() sets.
 void append_quoted(std::string& sql, std::string_view bytes);
 
 }  // namespace floodmark::mysql

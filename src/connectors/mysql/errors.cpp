@@ -9,7 +9,7 @@
 namespace floodmark::mysql {
 namespace {
 
-// More of MySQL's own codes.
+// MariaDB's headers lack these too.
 constexpr unsigned kIdleTimeout = 4031;
 constexpr unsigned kTemporaryTableUnderGtids = 3748;
 constexpr unsigned kRangeOptimizerMemory = 3170;
@@ -20,7 +20,7 @@ bool is_any(unsigned code, std::initializer_list<unsigned> codes) {
   return std::ranges::find(codes, code) != codes.end();
 }
 
-std::string_view way_out(unsigned code) {
+std::string_view advice_for(unsigned code) {
   switch (code) {
     case ER_TOO_BIG_ROWSIZE:
       return "InnoDB keeps about 8,000 bytes of a row in its page, and each text column takes up "
@@ -32,7 +32,7 @@ std::string_view way_out(unsigned code) {
     case ER_TOO_LONG_KEY:
     case ER_INDEX_COLUMN_TOO_LONG: return "Name a shorter key with --primary-key.";
     case ER_NET_PACKET_TOO_LARGE: return "Raise max_allowed_packet on the server.";
-    case ER_OUT_OF_SORTMEMORY: return "The setting is sort_buffer_size.";
+    case ER_OUT_OF_SORTMEMORY: return "Raise sort_buffer_size on the server.";
     case ER_LOCK_TABLE_FULL: return "Raise innodb_buffer_pool_size, or load less with --step.";
     case ER_RECORD_FILE_FULL:
       return "Free disk space on the server, raise its limit on temporary tables, or load less "
@@ -58,7 +58,7 @@ ErrorKind kind_of(ErrorKind side, const Diagnostic& diagnostic) {
 
 std::string message_of(std::string_view location, const Diagnostic& diagnostic) {
   std::string message = fmt::format("{}: {}", location, diagnostic.message);
-  const std::string_view advice = way_out(diagnostic.code);
+  const std::string_view advice = advice_for(diagnostic.code);
   if (advice.empty()) return message;
   return fmt::format("{}{} {}", message, message.ends_with('.') ? "" : ".", advice);
 }

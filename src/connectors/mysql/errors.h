@@ -1,4 +1,4 @@
-// What the server's error codes mean for a run.
+// Turns the server's error codes into floodmark's errors.
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@
 
 namespace floodmark::mysql {
 
-// MySQL's own codes, which MariaDB's headers lack.
+// MariaDB's headers lack these codes of MySQL.
 inline constexpr unsigned kTableWithoutPrimaryKey = 3750;
 inline constexpr unsigned kGeneratedKeyNameIsTaken = 4108;
 
@@ -19,8 +19,7 @@ struct Diagnostic {
 
 class ServerError : public Error {
  public:
-  // `side` is kSource or kDestination. If the error is one of the server's limits, the message
-  // ends with the way out.
+  // `side` is kSource or kDestination. The message about a server limit ends with advice.
   ServerError(ErrorKind side, std::string_view location, const Diagnostic& diagnostic);
 
   unsigned code() const { return code_; }
@@ -31,9 +30,9 @@ class ServerError : public Error {
 
 // Whether the connection is gone, though its session may live on in the server.
 bool is_connection_lost(unsigned code);
-// Whether a failure to connect may pass, as when the server restarts.
+// Whether a failure to connect may be temporary, as when the server restarts.
 bool is_unreachable(unsigned code);
-// Whether a warning says only how a query was run or spelt, and nothing of its values or rows.
+// Whether a warning is only about a query's plan or syntax, and not about its values or rows.
 bool is_harmless_warning(unsigned code);
 
 }  // namespace floodmark::mysql

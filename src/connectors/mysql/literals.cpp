@@ -15,7 +15,7 @@ namespace {
 
 void append_float(std::string& sql, const ColumnView& cells, std::int64_t row) {
   const double value = cells.floating(row);
-  if (!std::isfinite(value)) throw BadValue(float_text(value), "is no number that MySQL can hold");
+  if (!std::isfinite(value)) throw BadValue(float_text(value), "is not a number MySQL can hold");
   const std::size_t start = sql.size();
   fmt::format_to(std::back_inserter(sql), "{}", value);
   // Without an exponent it would be read as a decimal.
@@ -58,7 +58,7 @@ void check_label(const Type& type, std::string_view text) {
   append_quoted(label, text);
   const std::string labels =
       "," + type.native.name.substr(5, type.native.name.rfind(')') - 5) + ",";
-  if (!contains(labels, "," + label + ",")) throw BadValue(text, "is none of the enum's labels");
+  if (!contains(labels, "," + label + ",")) throw BadValue(text, "is not a label of the enum");
 }
 
 LiteralWriter string_writer(const Type& type) {
@@ -96,7 +96,7 @@ LiteralWriter literal_writer(const WireColumn& column) {
     const std::string text = cell_text(cells, type, row);
     if (is_year && text.size() < 4 && text != "0")
       throw BadValue(text, "would get a century in a YEAR column");
-    if (non_finite(text)) throw BadValue(text, "is no number that MySQL can hold");
+    if (non_finite(text)) throw BadValue(text, "is not a number MySQL can hold");
     type.kind == kInteger || type.kind == kDecimal ? void(sql += text) : append_quoted(sql, text);
   };
 }

@@ -4,7 +4,7 @@
 
 namespace floodmark::mysql {
 
-// It throws BadValue for what the column would change without a warning.
+// The writer throws BadValue for a value that the column would silently change.
 LiteralWriter literal_writer(const WireColumn& column);
 
 }  // namespace floodmark::mysql

@@ -12,8 +12,8 @@
 namespace floodmark::mysql {
 namespace {
 
-// InnoDB answers from a copy, which it renews only if no one has asked for 100 ms. The copy is
-// fresh if it shows the very statement that asks. Then the result is set.
+// InnoDB answers from a cache, which it refreshes only if no one has asked for 100 ms. A fresh
+// cache shows the very statement that asks. Returns nothing if the cache was stale.
 std::optional<std::vector<OpenTransaction>> ask_once(Session& session,
                                                      const std::set<std::int64_t>& own) {
   session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
@@ -24,27 +24,27 @@ std::optional<std::vector<OpenTransaction>> ask_once(Session& session,
   session.execute("ROLLBACK");
   if (std::ranges::none_of(rows, [](const Row& row) { return cell(row, 0) == "1"; }))
     return std::nullopt;
-  std::vector<OpenTransaction> writers;
+  std::vector<OpenTransaction> open;
   for (const Row& row : rows) {
     const std::int64_t thread = parse_integer(cell(row, 1));
     // A prepared transaction that its session has left has no thread.
     if (cell(row, 3) != "1" && !own.contains(thread))
-      writers.push_back({fmt::format("{} since {}", thread, cell(row, 2)), thread == 0});
+      open.push_back({fmt::format("{} since {}", thread, cell(row, 2)), thread == 0});
   }
-  return writers;
+  return open;
 }
 
 // A statement takes its NOW() when it starts, but InnoDB lists it only once it has its table locks.
 std::vector<OpenTransaction> waiting_for_tables(Session& session) {
-  std::vector<OpenTransaction> writers;
+  std::vector<OpenTransaction> open;
   for (const Row& row :
        session.query("SELECT id FROM information_schema.processlist WHERE (state LIKE 'Waiting for "
                      "%lock' OR state = 'Waiting for table flush') AND info NOT LIKE 'SELECT%'"))
-    writers.push_back({cell(row, 0) + " waiting for a table"});
-  return writers;
+    open.push_back({cell(row, 0) + " waiting for a table"});
+  return open;
 }
 
-// Empty if this user may not run it.
+// Returns nothing if this user may not run the query.
 std::optional<std::vector<Row>> query_if_allowed(Session& session, const std::string& sql) {
   try {
     return session.query(sql);
@@ -67,7 +67,7 @@ bool is_replica(Session& session, const Server& server) {
   return !query_if_allowed(session, status).value_or(std::vector<Row>{}).empty();
 }
 
-// The table's engine, if that has transactions and is not InnoDB.
+// Returns the table's engine if it has transactions and is not InnoDB, or else "".
 std::string other_engine(Session& session, const Server& server, const TableName& table) {
   const std::vector<Row> rows = session.query(fmt::format(
       "SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine) "
@@ -81,7 +81,7 @@ std::string other_engine(Session& session, const Server& server, const TableName
 std::string late_commit_risk(Session& session, const Server& server, const TableName* table) {
   if (server.is_read_only)
     return "the source is read-only, as a replica is, and cannot see a primary's open transactions";
-  // It takes the same privilege as innodb_trx, whose every use delays the next fresh list.
+  // innodb_cmp needs the same privilege as innodb_trx, each use of which delays its refresh.
   if (!query_if_allowed(session, "SELECT COUNT(*) FROM information_schema.innodb_cmp"))
     return "this user cannot see open transactions (GRANT PROCESS ON *.* shows them)";
   if (is_replica(session, server))
@@ -93,14 +93,15 @@ std::string late_commit_risk(Session& session, const Server& server, const Table
 std::vector<OpenTransaction> open_transactions(Session& session,
                                                const std::set<std::int64_t>& own) {
   try {
-    // First, so that a statement that gets its locks in between is in one list or the other.
+    // Ask this first, so that a statement that gets its locks meanwhile is in one of the lists.
     const std::vector<OpenTransaction> waiting = waiting_for_tables(session);
     for (LockWait wait(session.context());;) {
-      if (auto writers = ask_once(session, own)) {
-        writers->insert(writers->end(), waiting.begin(), waiting.end());
-        return *writers;
+      if (auto open = ask_once(session, own)) {
+        open->insert(open->end(), waiting.begin(), waiting.end());
+        return *open;
       }
-      wait.pause([] { return "other sessions keep MySQL from renewing its list of transactions"; });
+      wait.pause(
+          [] { return "other sessions keep MySQL from refreshing its list of transactions"; });
       session.context().cancel.sleep(std::chrono::milliseconds(100 + std::random_device()() % 200));
     }
   } catch (const ServerError& error) {

@@ -10,7 +10,7 @@
 namespace floodmark::mysql {
 namespace {
 
-// Where the library puts one column of the row that it has fetched.
+// The client library puts one column of each fetched row here.
 struct Slot {
   enum class Form : std::uint8_t {
     kSigned,
@@ -18,8 +18,8 @@ struct Slot {
     kBits,
     kSingle,
     kDouble,
-    kMoment,
-    kClock,
+    kDateTime,
+    kTimeOfDay,
     kVector,
     kBytes
   };
@@ -45,8 +45,8 @@ std::pair<Form, enum_field_types> form_of(const MYSQL_FIELD& field, const Type& 
   if (type.kind == kInteger) return {Form::kSigned, MYSQL_TYPE_LONGLONG};
   if (field.type == MYSQL_TYPE_LONGLONG) return {Form::kUnsigned, MYSQL_TYPE_LONGLONG};
   if (type.kind == kFloat) return {type.size == 32 ? Form::kSingle : Form::kDouble, field.type};
-  if (type.kind == kTime) return {Form::kClock, MYSQL_TYPE_TIME};
-  if (type.kind == kDate || type.is_timestamp()) return {Form::kMoment, field.type};
+  if (type.kind == kTime) return {Form::kTimeOfDay, MYSQL_TYPE_TIME};
+  if (type.kind == kDate || type.is_timestamp()) return {Form::kDateTime, field.type};
   return {Form::kBytes, MYSQL_TYPE_STRING};
 }
 
@@ -58,17 +58,17 @@ void make_decodable(MYSQL_FIELD& field, Form form) {
   if (has_any_length(form) && field.type != MYSQL_TYPE_NULL) field.type = MYSQL_TYPE_BLOB;
 }
 
-std::string clock_text(const MYSQL_TIME& time) {
+std::string time_text(const MYSQL_TIME& time) {
   return fmt::format("{}{:02}:{:02}:{:02}{}", time.neg != 0 ? "-" : "", time.hour, time.minute,
                      time.second,
                      time.second_part == 0 ? "" : fmt::format(".{:06}", time.second_part));
 }
 
-std::string moment_text(const MYSQL_TIME& time, TypeKind kind) {
+std::string datetime_text(const MYSQL_TIME& time, TypeKind kind) {
   const std::string date = fmt::format("{:04}-{:02}-{:02}", time.year, time.month, time.day);
   return kind == kDate
              ? date
-             : fmt::format("{} {}{}", date, clock_text(time), kind == kTimestampTz ? "+00:00" : "");
+             : fmt::format("{} {}{}", date, time_text(time), kind == kTimestampTz ? "+00:00" : "");
 }
 
 std::int64_t micros_of_day(const MYSQL_TIME& time) {
@@ -88,9 +88,7 @@ class RowStream : public BatchStream {
         options_(options) {
     session_.start(statement_);
   }
-  RowStream(const RowStream&) = delete;
-  RowStream& operator=(const RowStream&) = delete;
-  // Or closing the statement would first fetch the rest of its rows.
+  // Without the interrupt, closing the statement would fetch the rest of its rows.
   ~RowStream() override {
     if (!ended_) session_.interrupt();
   }
@@ -113,10 +111,10 @@ class RowStream : public BatchStream {
  private:
   void bind() {
     const Schema found = columns_of(statement_);
-    if (names_of(found).size() != columns_.size()) fail_changed_columns();
+    if (found.size() != columns_.size()) fail_changed_columns();
     MYSQL_FIELD* fields = mariadb_stmt_fetch_fields(statement_.get());
     for (std::size_t i = 0; i < found.size(); ++i) {
-      // A sort may change the type that the server reports, so only the values are held to it.
+      // A sort may change the reported type, so names are checked here and values as they come.
       if (found[i].name != columns_[i].name) fail_changed_columns();
       types_.push_back(found[i].type);
       Slot& slot = slots_[i];
@@ -166,14 +164,14 @@ class RowStream : public BatchStream {
 
   void append(ColumnBuilder& column, Slot& slot, const Type& found) const {
     const Type& wanted = column.type();
-    const bool as_it_is =
+    const bool same_type =
         wanted.kind == found.kind && (wanted.kind != kFloat || wanted.size == found.size);
     const std::string_view bytes(slot.bytes.data(),
                                  std::min<std::size_t>(slot.length, slot.bytes.size()));
     switch (slot.form) {
       case Form::kSigned:
-        return as_it_is ? column.append_integer(slot.value.integer)
-                        : append_text(column, std::to_string(slot.value.integer));
+        return same_type ? column.append_integer(slot.value.integer)
+                         : append_text(column, std::to_string(slot.value.integer));
       case Form::kUnsigned:
         return append_text(column, std::to_string(static_cast<std::uint64_t>(slot.value.integer)));
       case Form::kBits: {
@@ -182,30 +180,30 @@ class RowStream : public BatchStream {
         return append_text(column, std::to_string(number));
       }
       case Form::kSingle:
-        return as_it_is ? column.append_fixed(slot.value.single)
-                        : append_text(column, float_text(slot.value.single));
+        return same_type ? column.append_fixed(slot.value.single)
+                         : append_text(column, float_text(slot.value.single));
       case Form::kDouble:
-        return as_it_is ? column.append_fixed(slot.value.floating)
-                        : append_text(column, float_text(slot.value.floating));
-      case Form::kClock: return append_text(column, clock_text(slot.value.time));
+        return same_type ? column.append_fixed(slot.value.floating)
+                         : append_text(column, float_text(slot.value.floating));
+      case Form::kTimeOfDay: return append_text(column, time_text(slot.value.time));
       case Form::kVector: return append_text(column, vector_text(bytes));
-      case Form::kMoment:
-        return as_it_is ? append_moment(column, slot)
-                        : append_text(column, moment_text(slot.value.time, found.kind));
+      case Form::kDateTime:
+        return same_type ? append_datetime(column, slot)
+                         : append_text(column, datetime_text(slot.value.time, found.kind));
       case Form::kBytes:
-        return as_it_is && wanted.kind == kJson ? column.append_bytes(bytes)
-                                                : append_text(column, bytes);
+        return same_type && wanted.kind == kJson ? column.append_bytes(bytes)
+                                                 : append_text(column, bytes);
     }
   }
 
-  void append_moment(ColumnBuilder& column, Slot& slot) const {
+  void append_datetime(ColumnBuilder& column, Slot& slot) const {
     namespace chrono = std::chrono;
     const MYSQL_TIME& time = slot.value.time;
     const chrono::year_month_day date{chrono::year(static_cast<int>(time.year)),
                                       chrono::month(time.month), chrono::day(time.day)};
     if (!date.ok() || time.year == 0) {
       if (!options_.zero_dates_are_null)
-        throw BadValue(moment_text(time, column.type().kind),
+        throw BadValue(datetime_text(time, column.type().kind),
                        "is no date (with zero_dates=null in the URI, it is read as NULL)");
       ++slot.zero_dates;
       return column.append_null();
@@ -224,7 +222,7 @@ class RowStream : public BatchStream {
              "the server may have changed a value or left out rows. Fix the query or view, or "
              "accept that with read_warnings=allow in the URI. {} warns: {}",
              session_.location(), warning);
-      context.warn(fmt::format("{} says of the read: {}", session_.location(), warning));
+      context.warn(fmt::format("{} warned during the read: {}", session_.location(), warning));
     }
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       if (slots_[i].zero_dates > 0)

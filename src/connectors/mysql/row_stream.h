@@ -6,8 +6,8 @@ namespace floodmark::mysql {
 
 Schema columns_of(const Statement& statement);
 
-// The rows of a SELECT, one by one in the binary protocol, whose floats are exact. Destroying it
-// before its end closes the session.
+// Streams a SELECT in the binary protocol, whose floats are exact. Destroying the stream before its
+// end closes the session.
 std::unique_ptr<BatchStream> read_rows(Session& session, const std::string& sql,
                                        const WireSchema& columns, ReadOptions options);
 

@@ -8,22 +8,21 @@
 namespace floodmark::mysql {
 namespace {
 
-// By their names. Each is missing from some server.
+// Maps names to values. A server may lack any of them.
 using Variables = std::map<std::string, std::string>;
 
-// The first with binary collations that do not pad, window functions and invisible columns.
+// These are the first with non-padding binary collations, window functions and invisible columns.
 constexpr Version kLeastMysql{8, 0, 17};
 constexpr Version kLeastMariadb{10, 3, 3};
 
-// Every server has these. A read may wait long for the destination, and a load for the source.
-// Notes count only in a load, where they report a value that was cut.
+// Every server has these variables. Timeouts are long, since a read and its load wait for each
+// other. Notes are on only in a load, where they report a truncated value.
 void set_basics(Session& session, bool writes) {
   session.execute(fmt::format(
       "SET time_zone = '+00:00', sql_mode = '{0}', autocommit = 1, sql_safe_updates = 0, "
       "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
-      "sql_auto_is_null = 0, sql_notes = {1}, group_concat_max_len = 4294967295, "
-      "net_write_timeout = 86400, wait_timeout = 604800, lock_wait_timeout = {2}, "
-      "innodb_lock_wait_timeout = {2}",
+      "sql_auto_is_null = 0, sql_notes = {1}, group_concat_max_len = 4294967295, net_write_timeout "
+      "= 86400, wait_timeout = 604800, lock_wait_timeout = {2}, innodb_lock_wait_timeout = {2}",
       writes ? "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION" : "",
       writes ? 1 : 0,
       std::clamp<std::int64_t>(session.context().lock_timeout.count() / 1000, 1, 31'536'000)));
@@ -76,7 +75,7 @@ Variables read_variables(Session& session, const Variables& fixed) {
   return found;
 }
 
-// The version in the greeting would be a proxy's own.
+// The version comes from a variable, since the one in the handshake may be a proxy's.
 Server server_of(Variables& found) {
   const std::string& version = found["version"];
   Server server{.is_mariadb = contains(version, "MariaDB"),
@@ -102,15 +101,11 @@ void check_version(const Session& session, const Server& server) {
            fmt::join(server.version, "."), fmt::join(least, "."));
 }
 
-// A default such as MyRocks is its owner's choice, but MyISAM cannot roll a load back.
+// A default engine such as MyRocks is respected, but MyISAM cannot roll a load back.
 bool has_transactions(Session& session, const std::string& engine) {
-  return engine == "InnoDB" ||
-         !session
-              .query(
-                  "SELECT 1 FROM information_schema.engines WHERE transactions = 'YES' AND "
-                  "engine = " +
-                  enclose(engine, '\''))
-              .empty();
+  const std::string sql =
+      "SELECT 1 FROM information_schema.engines WHERE transactions = 'YES' AND engine = ";
+  return engine == "InnoDB" || !session.query(sql + enclose(engine, '\'')).empty();
 }
 
 void override_variables(Session& session, const Variables& found, const Variables& fixed) {

@@ -1,5 +1,5 @@
-// Keeps a server's settings from changing values: overrides those that a session can, and reports
-// those that it must work around.
+// Keeps a server's settings from changing values. It overrides those that a session can, and
+// reports the others.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ struct Server {
   bool lowers_table_names = false;
   bool has_short_indexes = false;  // Its default row format indexes only 767 bytes of a column.
   bool is_read_only = false;
-  bool is_single_primary_group = false;  // Group Replication, with one member that takes writes.
+  bool is_single_primary_group = false;  // Only one Group Replication member takes writes.
 };
 
 // Puts a new session in UTC, with a fixed sql_mode. Refuses a destination that is too old.

@@ -20,14 +20,14 @@ std::string plugin_folder() {
 }
 
 unsigned connect_seconds(const Settings& settings, const Context& context) {
-  constexpr std::int64_t kUsual = 10;
+  constexpr std::int64_t kDefault = 10;
   if (settings.connect_seconds > 0) return settings.connect_seconds;
   return static_cast<unsigned>(std::clamp<std::int64_t>(
-      std::chrono::ceil<std::chrono::seconds>(context.stall_timeout).count(), 1, kUsual));
+      std::chrono::ceil<std::chrono::seconds>(context.stall_timeout).count(), 1, kDefault));
 }
 
-// From a row of the process list. A session that waits for the network is not at work.
-bool is_at_work(const Row& process) {
+// Takes a row of the process list. A session that waits for the network is not working.
+bool is_working(const Row& process) {
   const std::string state = lower(cell(process, 1));
   return cell(process, 0) != "Sleep" && !state.ends_with(" client") && !state.ends_with(" net");
 }
@@ -49,8 +49,8 @@ Session::Session(Settings settings, Context context, Purpose purpose, Bare /*bar
   on_cancel_ = context_.cancel.on_cancel([this] { interrupt(); });
 }
 
-// A pooler such as ProxySQL gives a client a server connection of its own once that sets a user
-// variable, and resets it afterwards. So that comes before anything that must not reach others.
+// A pooler such as ProxySQL pins a server connection to a client that sets a user variable, and
+// resets it afterwards. So one is set before anything that must not reach other clients.
 Session::Session(const Settings& settings, Context context, Purpose purpose)
     : Session(settings, std::move(context), purpose, Bare{}) {
   execute("SET @floodmark_zone = @@time_zone");
@@ -77,7 +77,7 @@ void Session::kill(const std::string& handle) {
   }
 }
 
-// Asks the server, on a second connection, whether it is at work on this session's statement.
+// Asks the server, on a second connection, whether it is running this session's statement.
 void Session::on_silence(const std::function<bool()>& is_still_silent) {
   const auto give_up = [&] {
     if (!is_still_silent()) return false;
@@ -94,10 +94,10 @@ void Session::on_silence(const std::function<bool()>& is_still_silent) {
           "SELECT command, state FROM information_schema.processlist WHERE id = {} LIMIT 1",
           holds_lock_ ? handle() : std::to_string(id_)));
       if (found.empty()) continue;
-      if (!is_at_work(found[0]) && give_up()) other.kill(handle());
+      if (!is_working(found[0]) && give_up()) other.kill(handle());
       return;
     }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it has not shown any work.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no work was seen.
   }
   give_up();
 }
@@ -112,7 +112,7 @@ void Session::connect() {
     mysql_options(mysql, option, &value);
   };
   const unsigned seconds = connect_seconds(settings_, context_);
-  set(MYSQL_OPT_LOCAL_INFILE, 0U);  // Or the server could ask for any file of this machine.
+  set(MYSQL_OPT_LOCAL_INFILE, 0U);  // Otherwise the server could ask for any local file.
   set(MYSQL_OPT_CONNECT_TIMEOUT, seconds);
   set(MYSQL_OPT_PROTOCOL, settings_.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET);
   set(MYSQL_OPT_MAX_ALLOWED_PACKET, std::size_t{1} << 30);
@@ -133,11 +133,10 @@ void Session::connect() {
           static_cast<unsigned>(parse_integer(settings_.endpoint.port)),
           settings_.socket.empty() ? nullptr : settings_.socket.c_str(), 0) == nullptr) {
     if (std::chrono::steady_clock::now() - started >= std::chrono::seconds(seconds))
-      throw Unreachable(
-          error_kind(purpose_),
-          fmt::format("{}{} did not answer in {} s. If it is only slow, raise --stall-timeout, or "
-                      "give connect_timeout in the URI.",
-                      failure, location_, seconds));
+      throw Unreachable(error_kind(purpose_),
+                        fmt::format("{}{} did not answer in {} s. If it is only slow, raise "
+                                    "--stall-timeout, or give connect_timeout in the URI.",
+                                    failure, location_, seconds));
     if (is_unreachable(mysql_errno(mysql)))
       throw Unreachable(error_kind(purpose_), failure + mysql_error(mysql));
     throw Error(error_kind(purpose_), failure + mysql_error(mysql));
@@ -243,8 +242,8 @@ void Session::fail_with(const Diagnostic& diagnostic) {
   if (has_stalled_)
     throw Stalled(
         error_kind(purpose_),
-        fmt::format("{} was silent for {} s, and did not show that it was at work. If it "
-                    "is only slow, raise --stall-timeout.",
+        fmt::format("{} was silent for {} s, and showed no sign of working. If it is only slow, "
+                    "raise --stall-timeout.",
                     location_, std::chrono::duration<double>(context_.stall_timeout).count()));
   throw ServerError(error_kind(purpose_), location_, diagnostic);
 }

@@ -1,4 +1,4 @@
-// MariaDB Connector/C behind exceptions. No call waits for ever on a server that has fallen silent.
+// Wraps MariaDB Connector/C, and throws its errors. No call waits for ever on a silent server.
 #pragma once
 
 #include <mysql.h>
@@ -19,17 +19,17 @@ class Session {
 
   const Context& context() const { return context_; }
   const std::string& location() const { return location_; }
-  // The server's number for it. A proxy gives its clients other numbers.
+  // Returns the server's connection id. A proxy gives its clients other ids.
   std::int64_t id() const { return id_; }
-  // SQL that gives that number in another session for as long as this one lives, and then NULL.
-  // Unlike the number, it cannot mean someone else after a restart or on another server.
+  // Returns SQL that gives id() in another session while this one lives, and then NULL. Unlike the
+  // id, it cannot mean another session after a restart or on another server.
   std::string handle() const;
   // Whether the connection has failed, so that the session may live on in the server.
   bool is_broken() const { return is_broken_; }
 
   std::int64_t execute(const std::string& sql);
   std::vector<Row> query(const std::string& sql);
-  // For a statement that holds rows. It is not traced, and a warning fails it.
+  // Runs a statement that holds row values. It is not traced, and a warning fails it.
   void insert(const std::string& sql);
   // Ends the session with this handle, if it still lives.
   void kill(const std::string& handle);
@@ -38,11 +38,10 @@ class Session {
   void start(const Statement& statement);
   // Returns 0, MYSQL_DATA_TRUNCATED or MYSQL_NO_DATA.
   int fetch(const Statement& statement);
-  // The first warning of the last statement that may mean a changed value or a missing row. Empty
-  // if there is none.
+  // Returns the last statement's first warning that may mean a changed value or a lost row, or "".
   std::string serious_warning();
 
-  // The server's max_allowed_packet. It would hang up on a longer statement.
+  // Takes the server's max_allowed_packet. The server hangs up on a longer statement.
   void limit_statements(std::size_t packet_bytes) { packet_bytes_ = packet_bytes; }
 
   [[noreturn]] void fail_with(MYSQL_STMT* statement);
@@ -52,7 +51,7 @@ class Session {
  private:
   struct Bare {};
 
-  // Only connects. Such a session asks about another one, and no one asks about it.
+  // Only connects. Such a session checks on a silent one, and is not checked on itself.
   Session(Settings settings, Context context, Purpose purpose, Bare bare);
 
   void connect();
@@ -73,7 +72,7 @@ class Session {
   std::size_t packet_bytes_ = std::string::npos;
   std::unique_ptr<MYSQL, decltype(&mysql_close)> connection_{nullptr, mysql_close};
   std::unique_ptr<Watchdog> watchdog_;
-  std::shared_ptr<void> on_cancel_;  // Last, so that it is the first to go.
+  std::shared_ptr<void> on_cancel_;  // It is last, so that it is destroyed first.
 };
 
 }  // namespace floodmark::mysql

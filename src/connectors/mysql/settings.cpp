@@ -12,9 +12,9 @@ void take_tls(Settings& settings, UriOptions& options) {
   settings.authority = options.take("ssl_ca").value_or("");
   settings.certificate = options.take("ssl_cert").value_or("");
   settings.key = options.take("ssl_key").value_or("");
-  const std::string usual = settings.authority.empty() ? "preferred" : "verify_identity";
+  const std::string fallback = settings.authority.empty() ? "preferred" : "verify_identity";
   const std::size_t mode =
-      choose("ssl_mode", lower(options.take("ssl_mode").value_or(usual)), kModes);
+      choose("ssl_mode", lower(options.take("ssl_mode").value_or(fallback)), kModes);
   settings.tls = static_cast<TlsMode>(std::min(mode, static_cast<std::size_t>(TlsMode::kVerified)));
   if (settings.tls != TlsMode::kVerified) {
     if (!settings.authority.empty())
@@ -49,7 +49,7 @@ Settings Settings::parse(const Uri& uri) {
   if (!seconds || !std::in_range<std::uint16_t>(*seconds))
     refuse("connect_timeout takes whole seconds.");
   settings.connect_seconds = static_cast<unsigned>(*seconds);
-  options.take("charset");  // SQLAlchemy's. The connection is always in utf8mb4, which holds all.
+  options.take("charset");  // SQLAlchemy URIs have it. The connection always uses utf8mb4.
   options.finish("MySQL");
   return settings;
 }

@@ -1,4 +1,4 @@
-// What a mysql:// URI says.
+// Parses a mysql:// URI.
 #pragma once
 
 #include "base/server_options.h"
@@ -7,7 +7,7 @@ namespace floodmark::mysql {
 
 enum class TlsMode : std::uint8_t { kDisabled, kPreferred, kRequired, kVerified };
 
-// What the user allows a read to change.
+// These say which changes the user accepts in a read.
 struct ReadOptions {
   bool zero_dates_are_null = false;
   bool allows_warnings = false;
@@ -20,7 +20,7 @@ struct Settings {
   std::string password;
   std::string database;
   TlsMode tls = TlsMode::kPreferred;
-  std::string authority;  // Files.
+  std::string authority;  // This and the next two are paths.
   std::string certificate;
   std::string key;
   unsigned connect_seconds = 0;  // 0 if none was given.

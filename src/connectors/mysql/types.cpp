@@ -11,7 +11,7 @@ using Reach = NativeType::Reach;
 
 constexpr std::string_view kEngine = "mysql";
 constexpr unsigned kBinaryCharset = 63;
-constexpr unsigned kVectorField = 242;  // MySQL 9's, which the client library does not know.
+constexpr unsigned kVectorField = 242;  // The client library lacks MySQL 9's code.
 // A row's varchars must fit in 64 kB together.
 constexpr int kLongestVarchar = 255;
 constexpr int kLongestOwnVarchar = 4096;
@@ -35,7 +35,7 @@ Type logical_type(const std::string& name) {
   const std::vector<int> numbers = type_arguments(name);
   const int size = numbers.empty() ? 0 : numbers[0];
   if (integers.contains(base)) return integer(integers.at(base), contains(name, "unsigned"));
-  // Loose, since they may hold zero dates, and times of hundreds of hours.
+  // These are loose, since they may hold zero dates, and times of hundreds of hours.
   if (times.contains(base)) return {.kind = times.at(base), .size = size, .loose = true};
   if (base == "year") return Type::integer(16);
   if (base == "bit") return size == 1 ? Type::integer(8) : integer(64, size == 64);
@@ -115,8 +115,8 @@ std::string text_name(const Type& type, std::optional<int> characters) {
   return characters ? fmt::format("varchar({})", *characters) : "longtext";
 }
 
-// Empty for a type that is stored as text. A TIMESTAMP ends in 2038, so instants are DATETIMEs in
-// UTC. JSON would round numbers.
+// Returns "" for a type that is stored as text, as JSON is because MySQL would round its numbers. A
+// TIMESTAMP ends in 2038, so instants are DATETIMEs in UTC.
 std::string type_name(const Type& type, std::optional<int> characters) {
   const bool is_own = type.native.engine == kEngine;
   if (type.kind == kBinary && (!is_own || base_name(type) != "varbinary"))

@@ -9,7 +9,7 @@
 namespace floodmark::mysql {
 
 std::string vector_text(std::string_view bytes) {
-  if (bytes.size() % sizeof(float) != 0) throw BadValue(bytes, "is no vector of 32-bit floats");
+  if (bytes.size() % sizeof(float) != 0) throw BadValue(bytes, "is not a vector of 32-bit floats");
   std::string text = "[";
   for (std::size_t at = 0; at < bytes.size(); at += sizeof(float)) {
     float number = 0;
@@ -23,7 +23,7 @@ std::string vector_text(std::string_view bytes) {
 std::string vector_bytes(std::string_view text) {
   const std::string_view list = trim(text);
   if (!list.starts_with('[') || !list.ends_with(']'))
-    throw BadValue(text, "is no list of numbers, which a VECTOR column needs");
+    throw BadValue(text, "is not a list of numbers, which a VECTOR column needs");
   std::string bytes;
   for (const std::string& item : split(list.substr(1, list.size() - 2), ',')) {
     const float number = parse_float(trim(item));

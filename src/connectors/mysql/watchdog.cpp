@@ -38,17 +38,17 @@ Watchdog::Progress Watchdog::progress() const {
 }
 
 void Watchdog::watch(std::chrono::milliseconds timeout, const OnSilence& on_silence) {
-  constexpr int kLooks = 8;  // In each timeout.
-  const auto interval = std::max(timeout / kLooks, std::chrono::milliseconds(1));
+  constexpr int kPollsPerTimeout = 8;
+  const auto interval = std::max(timeout / kPollsPerTimeout, std::chrono::milliseconds(1));
   Progress last;
-  int silent_looks = 0;
+  int silent_polls = 0;
   std::unique_lock lock(mutex_);
   while (!woken_.wait_for(lock, interval, [this] { return is_stopping_; })) {
     const Progress now = progress();
-    silent_looks = now == last && now.edges % 2 == 1 ? silent_looks + 1 : 0;
+    silent_polls = now == last && now.edges % 2 == 1 ? silent_polls + 1 : 0;
     last = now;
-    if (silent_looks < kLooks) continue;
-    silent_looks = 0;
+    if (silent_polls < kPollsPerTimeout) continue;
+    silent_polls = 0;
     on_silence([&] { return progress() == now; });
   }
 }

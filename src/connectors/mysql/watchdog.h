@@ -1,5 +1,5 @@
 // Notices when a blocking call on a socket has gone on for too long without any traffic. The client
-// library has only a fixed timeout, which would cut off a server that is at work.
+// library has only a fixed timeout, which would cut off a busy server.
 //
 //   const auto waiting = watchdog.waiting();
 //   mysql_real_query(...);
@@ -42,7 +42,7 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  // For one thread at a time, and never nested.
+  // Call it from one thread at a time, and never nest it.
   [[nodiscard]] Waiting waiting() { return Waiting(edges_); }
   // Shuts the socket down, which ends any call on it. Safe from any thread.
   void disconnect() const;
@@ -58,8 +58,8 @@ class Watchdog {
   Progress progress() const;
   void watch(std::chrono::milliseconds timeout, const OnSilence& on_silence);
 
-  int socket_;  // A duplicate, since the library closes its own whenever a call fails.
-  std::atomic<std::uint64_t> edges_ = 0;  // Starts and ends of calls, so it is odd during one.
+  int socket_;  // It is a duplicate, since the library closes its own when a call fails.
+  std::atomic<std::uint64_t> edges_ = 0;  // Counts call starts and ends, so is odd in a call.
   std::mutex mutex_;
   std::condition_variable woken_;
   bool is_stopping_ = false;

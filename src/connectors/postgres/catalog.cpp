@@ -1,7 +1,6 @@
 #include "connectors/postgres/catalog.h"
 
 #include "base/failure.h"
-#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/types.h"
 #include "data/number_text.h"
 
@@ -26,9 +25,8 @@ std::vector<Type> ask_types(Queries& session, const Names& pairs) {
            "SELECT format_type(type, modifier), t.typtype = 'e', t.oid < 10000 AND t.typtype NOT "
            "IN ('p', 'c') AND COALESCE(e.typtype, 'b') NOT IN ('p', 'c'), t.typname !~ '^_?reg' "
            "AND COALESCE(e.typreceive, t.typreceive)::oid <> 0, scale(0::money::numeric) FROM "
-           "wanted JOIN pg_catalog.pg_type "
-           "t ON t.oid = type AND t.typtype <> 'd' LEFT JOIN pg_catalog.pg_type e ON e.oid = "
-           "t.typelem ORDER BY place",
+           "wanted JOIN pg_catalog.pg_type t ON t.oid = type AND t.typtype <> 'd' LEFT JOIN "
+           "pg_catalog.pg_type e ON e.oid = t.typelem ORDER BY place",
            join(pairs)))) {
     using Reach = NativeType::Reach;
     const Reach built_in = cell(row, 3) == "t" ? Reach::kVerbatim : Reach::kPortable;
@@ -58,20 +56,18 @@ std::vector<Type> types_of(Queries& session, const Names& ids) {
   return types;
 }
 
-// Restarting a sequence gives it a new file, which a rewrite of its table does not.
+// A column's id includes its sequence's file, which changes on a restart but not a table rewrite.
 void add_columns(Queries& session, TableInfo& table) {
   Names ids;
-  for (const Row& row : session.query_often(
+  for (const Row& row : session.query_prepared(
            "SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = "
            "'', attgenerated <> '', NOT collisdeterministic, (SELECT MIN(ev_class::regclass::text) "
-           "FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid "
-           "WHERE classid = 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = "
-           "attnum), concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM "
-           "pg_catalog.pg_depend "
+           "FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid WHERE classid "
+           "= 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = attnum), "
+           "concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM pg_catalog.pg_depend "
            "JOIN pg_catalog.pg_class s ON s.oid = objid AND relkind = 'S' WHERE classid = "
-           "'pg_class'::regclass "
-           "AND refclassid = classid AND refobjid = attrelid AND refobjsubid = attnum)) FROM "
-           "pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = "
+           "'pg_class'::regclass AND refclassid = classid AND refobjid = attrelid AND refobjsubid "
+           "= attnum)) FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = "
            "attcollation WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
            {table.identity})) {
     ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
@@ -90,7 +86,7 @@ void add_columns(Queries& session, TableInfo& table) {
 void add_constraints(Queries& session, TableInfo& table) {
   std::string previous;
   // A foreign key may point at one partition, which a delete from the whole table also reaches.
-  for (const Row& row : session.query_often(
+  for (const Row& row : session.query_prepared(
            "SELECT c.oid, contype = 'p', attname, conrelid::regclass, confdeltype IN ('c', 'n', "
            "'d'), confupdtype IN ('c', 'n', 'd') FROM pg_catalog.pg_constraint c, "
            "unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place), "
@@ -103,9 +99,8 @@ void add_constraints(Queries& session, TableInfo& table) {
       table.key.push_back(cell(row, 2));
       continue;
     }
-    if (std::exchange(previous, cell(row, 0)) != cell(row, 0)) {
+    if (std::exchange(previous, cell(row, 0)) != cell(row, 0))
       table.references.push_back({cell(row, 3), {}, cell(row, 4) == "t", cell(row, 5) == "t"});
-    }
     table.references.back().columns.push_back(cell(row, 2));
   }
 }
@@ -130,24 +125,22 @@ Schema columns_of(Queries& session, const Result& description) {
 
 TableName resolve(Queries& session, const TableName& name) {
   if (!name.schema.empty()) return name;
-  const auto rows = session.query(
-      fmt::format("SELECT COALESCE((SELECT nspname FROM {} AND relname = {} AND relpersistence <> "
-                  "'t' AND nspname = "
-                  "ANY(current_schemas(true)) ORDER BY array_position(current_schemas(true), "
-                  "nspname) LIMIT 1), current_schema(), 'public')",
-                  kRelations, text(name.name)));
-  return {cell(rows.at(0), 0), name.name};
+  const std::string schema = session.scalar(fmt::format(
+      "SELECT COALESCE((SELECT nspname FROM {} AND relname = {} AND relpersistence <> 't' AND "
+      "nspname = ANY(current_schemas(true)) ORDER BY array_position(current_schemas(true), "
+      "nspname) LIMIT 1), current_schema(), 'public')",
+      kRelations, text(name.name)));
+  return {schema, name.name};
 }
 
 std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
-  // In a table with children, a trigger before each insert may stand in for a rule.
-  const auto rows = session.query_often(
+  // In a table with child tables, a BEFORE INSERT trigger may reroute rows as a rule does.
+  const auto rows = session.query_prepared(
       fmt::format(
           "SELECT c.oid, relkind IN ('v', 'm'), relhasrules OR relkind = 'r' AND relhassubclass "
-          "AND EXISTS (SELECT FROM "
-          "pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = 7), relkind = 'r' AND "
-          "EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = c.oid) FROM {} "
-          "AND nspname = $1 AND relname = $2",
+          "AND EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = "
+          "7), relkind = 'r' AND EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = "
+          "c.oid) FROM {} AND nspname = $1 AND relname = $2",
           kRelations),
       {table.schema, table.name});
   if (rows.empty()) return std::nullopt;
@@ -184,29 +177,26 @@ Names page_ranges(Queries& session, const TableName& table) {
   return ranges;
 }
 
-// A child in a schema that may not be used is listed as a view is, so that no pattern takes it. Its
-// rows still come through its parent.
+// A child table in a schema that the role may not use is listed as a view, so that no pattern
+// selects it. Its rows still come through its parent.
 std::vector<ListedTable> list_tables(Queries& session) {
-  std::vector<ListedTable> tables = listed_tables(session.query(fmt::format(
-      "SELECT nspname, relname, CASE WHEN relispartition THEN 2 WHEN relkind IN ('r', 'p') AND {1} "
-      "THEN 0 "
-      "ELSE 1 END, (nspname = current_schema())::int FROM {0} AND nspname !~ '^pg_' AND nspname <> "
-      "'information_schema' AND ({1} OR c.oid IN (SELECT inhrelid FROM pg_catalog.pg_inherits)) "
-      "ORDER BY 1, 2",
-      kRelations, "has_schema_privilege(n.oid, 'USAGE')")));
+  std::vector<ListedTable> tables = listed_tables(session.query(
+      fmt::format("SELECT nspname, relname, CASE WHEN relispartition THEN 2 WHEN relkind IN ('r', "
+                  "'p') AND {1} THEN 0 ELSE 1 END, (nspname = current_schema())::int FROM {0} AND "
+                  "nspname !~ '^pg_' AND nspname <> 'information_schema' AND ({1} OR c.oid IN "
+                  "(SELECT inhrelid FROM pg_catalog.pg_inherits)) ORDER BY 1, 2",
+                  kRelations, "has_schema_privilege(n.oid, 'USAGE')")));
   std::map<std::string, std::vector<TableName>> parents;
-  for (const Row& row : session.query(fmt::format(
-           "WITH named AS (SELECT c.oid, nspname, relname FROM {}) SELECT c.nspname, c.relname, "
-           "p.nspname, p.relname FROM pg_catalog.pg_inherits JOIN named c ON c.oid = inhrelid JOIN "
-           "named p ON p.oid = inhparent",
-           kRelations)))
+  for (const Row& row : session.query(
+           fmt::format("WITH named AS (SELECT c.oid, nspname, relname FROM {}) SELECT c.nspname, "
+                       "c.relname, p.nspname, p.relname FROM pg_catalog.pg_inherits JOIN named c "
+                       "ON c.oid = inhrelid JOIN named p ON p.oid = inhparent",
+                       kRelations)))
     parents[to_string(TableName{cell(row, 0), cell(row, 1)})].push_back(
         {cell(row, 2), cell(row, 3)});
   for (ListedTable& table : tables) table.parents = parents[to_string(table.name)];
   return tables;
 }
-
-std::vector<TableName> tables(Queries& session) { return names_of(list_tables(session)); }
 
 // A table that has not been analysed yet has only the statistics of its writes.
 TableFacts facts(Queries& session, const TableName& table) {
@@ -216,21 +206,17 @@ TableFacts facts(Queries& session, const TableName& table) {
            "attnum) = (indrelid, indkey[0]) WHERE indisvalid AND indpred IS NULL AND indrelid = " +
            oid_of(table)))
     indexed.push_back(cell(row, 0));
-  return facts_in(session
-                      .query(fmt::format(
-                          "SELECT sum(CASE WHEN reltuples > 0 THEN reltuples::bigint ELSE "
-                          "pg_stat_get_live_tuples(oid) END), "
-                          "sum(pg_table_size(oid)) FROM pg_catalog.pg_class "
-                          "WHERE relkind IN ('r', 'm') AND oid IN (SELECT {0} UNION SELECT relid "
-                          "FROM pg_partition_tree({0}))",
-                          oid_of(table)))
-                      .at(0),
-                  indexed);
+  const auto sizes = session.query(fmt::format(
+      "SELECT sum(CASE WHEN reltuples > 0 THEN reltuples::bigint ELSE pg_stat_get_live_tuples(oid) "
+      "END), sum(pg_table_size(oid)) FROM pg_catalog.pg_class WHERE relkind IN ('r', 'm') AND oid "
+      "IN (SELECT {0} UNION SELECT relid FROM pg_partition_tree({0}))",
+      oid_of(table)));
+  return facts_in(sizes.at(0), indexed);
 }
 
 std::optional<std::int64_t> estimate_rows(Queries& session, const std::string& select) {
   constexpr std::string_view kLabel = " rows=";
-  const std::string line = cell(session.query("EXPLAIN " + select).at(0), 0);
+  const std::string line = session.scalar("EXPLAIN " + select);
   const auto at = line.rfind(kLabel);
   return at == std::string::npos
              ? std::nullopt

@@ -1,13 +1,11 @@
 #include "connectors/postgres/connector.h"
 
 #include "base/failure.h"
-#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/catalog_connection.h"
 #include "connectors/postgres/copy_decoder.h"
 #include "connectors/postgres/copy_encoder.h"
 #include "connectors/postgres/copy_format.h"
-#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/held_snapshot.h"
-#include "connectors/postgres/late_commits.h"
 #include "data/number_text.h"
 
 namespace floodmark::postgres {
@@ -41,27 +39,14 @@ class CopyStream : public BatchStream {
   bool ended_ = false;
 };
 
-std::string with_text_columns(const std::string& sql, const WireSchema& columns) {
-  Names names;
-  Names values;
-  for (const WireColumn& column : columns) {
-    names.push_back(fmt::format("c{}", names.size()));
-    values.push_back(is_read_as_text(column) ? as_printed(names.back(), column.type)
-                                             : names.back());
-  }
-  return reshaped(sql, names, values);
-}
-
-class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity {
+class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotSharing {
  public:
   PostgresConnection(std::shared_ptr<Server> server, const Context& context, Purpose purpose,
                      LockId lock_id)
-      : server_(std::move(server)),
-        lock_id_(lock_id),
-        purpose_(purpose),
-        session_(server_, context, purpose) {}
+      : server_(std::move(server)), purpose_(purpose), session_(server_, context, purpose) {
+    lock_id_ = lock_id;
+  }
 
-  const WriteDialect& dialect() const override { return postgres::dialect(); }
   std::string location() const override { return session_.location(); }
   const LoadTraits& traits() const override {
     static const LoadTraits traits{
@@ -69,7 +54,6 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
     return traits;
   }
   SnapshotSharing* sharing() override { return this; }
-  ServerActivity* activity() override { return this; }
 
   std::int64_t execute(const std::string& sql) override {
     return try_parse_integer(PQcmdTuples(session_.run(sql).get())).value_or(0);
@@ -80,14 +64,14 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
   }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
-    const bool is_alone = session_.is_idle();
-    if (is_alone) session_.run("BEGIN");
+    const bool commits = session_.is_idle();
+    if (commits) session_.run("BEGIN");
     // Binary COPY names no types, so bytes of another type would be misread.
     if (!same_columns(columns_of(session_, session_.describe(sql)), columns))
       fail_changed_columns();
-    session_.run(
-        fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", with_text_columns(sql, columns)));
-    return std::make_unique<CopyStream>(session_, columns, is_alone);
+    session_.run(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)",
+                             with_printed_columns(sql, columns, is_read_as_text)));
+    return std::make_unique<CopyStream>(session_, columns, commits);
   }
 
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
@@ -100,21 +84,11 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
     session_.wire().end_copy();
   }
 
-  TableName resolve(const TableName& name) override { return postgres::resolve(session_, name); }
-  std::optional<TableInfo> inspect(const TableName& table) override {
-    return postgres::inspect(session_, table);
-  }
-  std::vector<TableName> tables() override { return postgres::tables(session_); }
-  std::vector<ListedTable> list_tables() override { return postgres::list_tables(session_); }
-  TableFacts facts(const TableName& table) override { return postgres::facts(session_, table); }
   std::optional<std::int64_t> estimate_rows(const std::string& select) override {
     return postgres::estimate_rows(session_, select);
   }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& /*table*/) override {
     return std::nullopt;
-  }
-  std::string ensure_identity(const TableName& table) override {
-    return strings("SELECT " + oid_of(table)).at(0);
   }
 
   void begin_snapshot(const TableName* table, const std::string& select,
@@ -124,7 +98,7 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
       return;
     }
     snapshot_.completeness = completeness;
-    if (completeness == Completeness::kEveryRow) session_.run("SET LOCAL row_security = off");
+    require(session_, completeness);
   }
   void end_snapshot() override {
     if ((stays_in_snapshot_ || snapshot_.table) && has_read_a_newer_table(session_)) {
@@ -142,7 +116,7 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
   }
   bool renew() override {
     stays_in_snapshot_ = false;
-    return session_.come_to_rest();
+    return session_.reset();
   }
 
   std::shared_ptr<SqlReader> fork() override {
@@ -160,25 +134,12 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
 
   Names slices(const TableName& table) override { return page_ranges(session_, table); }
 
-  std::vector<OpenTransaction> open_transactions() override {
-    return postgres::open_transactions(session_, lock_id_);
-  }
-  std::string late_commit_risk(const TableName* /*table*/, const std::string& select,
-                               const Cursor& cursor) override {
-    return postgres::late_commit_risk(session_, select, cursor);
-  }
-  std::optional<ServerClock> clock() override { return postgres::clock(session_); }
-
-  void begin_load(const std::vector<TableName>& tables) override {
-    postgres::begin_load(session_, tables, lock_id_);
-  }
-
   std::shared_ptr<SqlReader> read_beside(const TableName& table) override {
     snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
     return fork();
   }
 
-  // In a transaction of its own, or loads of the schema's other tables would wait for this one.
+  // This commits separately, or loads of the schema's other tables would wait for this load.
   void ensure_schema(const std::string& schema) override {
     if (has_schema(session_, schema)) return;
     Session other(server_, session_.context(), Purpose::kWrite);
@@ -187,15 +148,10 @@ class PostgresConnection : public SqlConnection, SnapshotSharing, ServerActivity
     other.run("COMMIT");
   }
 
-  void ensure_shared_table(const TableName& table, const std::string& columns) override {
-    lock_name(session_, table);
-    if (strings("SELECT " + oid_of(table)).at(0).empty())
-      SqlConnection::ensure_shared_table(table, columns);
-  }
-
  private:
+  Queries& queries() override { return session_; }
+
   std::shared_ptr<Server> server_;
-  LockId lock_id_;
   Purpose purpose_;
   Session session_;
   SnapshotTerms snapshot_;

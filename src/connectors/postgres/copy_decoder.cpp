@@ -33,7 +33,7 @@ T whole(std::string_view bytes) {
   return take<T>(bytes);
 }
 
-// Floats too: their bits need only the same swap.
+// This also decodes floats, whose bytes need the same swap.
 template <typename T>
 void decode_fixed(ColumnBuilder& column, std::string_view bytes) {
   column.append_fixed(whole<T>(bytes));
@@ -57,9 +57,8 @@ void decode_uuid(ColumnBuilder& column, std::string_view bytes) {
   column.append_fixed(uuid);
 }
 
-// Dates and timestamps.
 template <typename T, T kEpoch>
-void decode_moment(ColumnBuilder& column, std::string_view bytes) {
+void decode_datetime(ColumnBuilder& column, std::string_view bytes) {
   constexpr T kInfinite = std::numeric_limits<T>::max();
   const T value = whole<T>(bytes);
   if (value == kInfinite || value == std::numeric_limits<T>::min()) {
@@ -91,7 +90,7 @@ void decode_numeric(ColumnBuilder& column, std::string_view bytes) {
                    "does not fit in " + to_string(column.type()));
   }
   __int128_t value = 0;
-  // The decimal places still to fill, from the first digit's down to the column's last.
+  // `places` counts the decimal places still to fill, down to the column's last.
   int places = (weight + 1) * kDecimalsPerDigit + column.type().scale;
   for (int i = 0; i < count || (places > 0 && value != 0); ++i, places -= kDecimalsPerDigit) {
     const int digit = i < count ? take<std::uint16_t>(bytes) : 0;
@@ -119,10 +118,10 @@ CopyDecoder::DecodeValue decoder_for(const WireColumn& column) {
       if (column.type.size == 16) return decode_fixed<std::int16_t>;
       return column.type.size == 32 ? decode_fixed<std::int32_t> : decode_fixed<std::int64_t>;
     case kDecimal: return is_money(column.type) ? decode_money : decode_numeric;
-    case kDate: return decode_moment<std::int32_t, kEpochDays>;
+    case kDate: return decode_datetime<std::int32_t, kEpochDays>;
     case kTime: return decode_fixed<std::int64_t>;
     case kTimestamp:
-    case kTimestampTz: return decode_moment<std::int64_t, kEpochMicros>;
+    case kTimestampTz: return decode_datetime<std::int64_t, kEpochMicros>;
     case kInterval: return decode_interval;
     case kUuid: return decode_uuid;
     default: return column.type.native.name == "jsonb" ? decode_jsonb : decode_bytes;

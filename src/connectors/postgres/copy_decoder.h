@@ -1,4 +1,4 @@
-// Binary COPY to Arrow. It needs no server.
+// Decodes binary COPY data into Arrow batches. It needs no server.
 #pragma once
 
 #include "data/cells.h"
@@ -12,8 +12,8 @@ class CopyDecoder {
  public:
   explicit CopyDecoder(WireSchema columns);
 
-  // One message from the server: whole rows, with the header before the first and the trailer
-  // after the last. Throws Error for malformed bytes, and for a value that its layout cannot hold.
+  // Decodes one server message of whole rows, with the header before the first row and the trailer
+  // after the last. Throws Error for malformed bytes, or a value that Arrow cannot hold.
   void decode(std::string_view message);
   bool saw_trailer() const { return saw_trailer_; }
   BatchBuilder& batch() { return batch_; }

@@ -15,7 +15,7 @@ void put(Bytes& out, T value) {
   out.append_value(arrow::bit_util::ToBigEndian(value));
 }
 
-// One field, of all these numbers.
+// Writes all the numbers as one field.
 template <typename... T>
 void put_field(Bytes& out, T... values) {
   put<std::int32_t>(out, (sizeof(T) + ...));
@@ -64,9 +64,9 @@ void encode_uuid(Bytes& out, const ColumnView& column, const Type& /*type*/, std
   put_bytes(out, {uuid.data(), uuid.size()});
 }
 
-// Dates and timestamps. The server checks the rest of their range.
+// The server checks the rest of the range.
 template <typename T, T kEpoch>
-void encode_moment(Bytes& out, const ColumnView& column, const Type& type, std::int64_t row) {
+void encode_datetime(Bytes& out, const ColumnView& column, const Type& type, std::int64_t row) {
   constexpr T kInfinite = std::numeric_limits<T>::max();
   const T value = column.fixed<T>(row);
   if (value == kInfinite || value == -kInfinite)
@@ -96,7 +96,7 @@ void encode_numeric(Bytes& out, const ColumnView& column, const Type& type, std:
   const std::string_view fraction = number.substr(std::min(whole.size() + 1, number.size()));
   if (whole.size() > kMaxWholeDigits || fraction.size() > kMaxScale)
     throw BadValue(text, "has too many digits for PostgreSQL");
-  // Padded to whole base-10000 digits on both sides of the point. The server trims zeros.
+  // Pad to whole base-10000 digits on both sides of the point. The server trims zeros.
   const auto padding = [](std::string_view part) {
     return std::string(-part.size() % kDecimalsPerDigit, '0');
   };
@@ -114,7 +114,7 @@ void encode_numeric(Bytes& out, const ColumnView& column, const Type& type, std:
   }
 }
 
-// So many digits fit in 64 bits, even when padded to whole base-10000 digits.
+// This many digits fit in 64 bits, even when padded to whole base-10000 digits.
 constexpr int kShortDigits = 16;
 
 void encode_short_numeric(Bytes& out, const ColumnView& column, const Type& type,
@@ -157,10 +157,10 @@ CopyEncoder::EncodeValue encoder_for(const WireColumn& column) {
       return has_text_layout(column.type) || column.type.size > kShortDigits ? encode_numeric
                                                                              : encode_short_numeric;
     case kBinary: return encode_bytes;
-    case kDate: return encode_moment<std::int32_t, kEpochDays>;
+    case kDate: return encode_datetime<std::int32_t, kEpochDays>;
     case kTime: return encode_fixed<std::int64_t>;
     case kTimestamp:
-    case kTimestampTz: return encode_moment<std::int64_t, kEpochMicros>;
+    case kTimestampTz: return encode_datetime<std::int64_t, kEpochMicros>;
     case kInterval: return encode_interval;
     case kUuid: return encode_uuid;
     default: return column.type.native.name == "jsonb" ? encode_jsonb : encode_text;

@@ -1,4 +1,4 @@
-// Arrow to binary COPY. It needs no server.
+// Encodes Arrow batches as binary COPY data. It needs no server.
 #pragma once
 
 #include <functional>

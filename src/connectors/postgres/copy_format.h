@@ -1,4 +1,4 @@
-// What the binary COPY decoder and encoder share. All numbers on the wire are big-endian.
+// These constants define binary COPY, in which all numbers are big-endian.
 #pragma once
 
 #include <arrow/util/endian.h>
@@ -8,7 +8,7 @@
 
 namespace floodmark::postgres {
 
-// The signature, no flags and no header extension.
+// The header is the signature, with no flags and no extension.
 inline constexpr std::string_view kCopyHeader{"PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19};
 inline constexpr std::string_view kCopyTrailer{"\377\377", 2};
 

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "connectors/postgres/types.h"
+#include "sql/connection/reader.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -12,7 +13,7 @@ class PostgresDialect : public WriteDialect {
 
   Type stored_type(const Type& type) const override { return postgres::stored_type(type); }
 
-  // No index takes json.
+  // A json column cannot be indexed.
   Type key_type(const Type& type, std::size_t /*columns*/) const override {
     const Type stored = stored_type(type);
     return stored.native.name == "json" ? stored_type(Type::of(kText)) : stored;
@@ -66,13 +67,12 @@ class PostgresDialect : public WriteDialect {
     return WriteDialect::insert_into(table, columns) + " OVERRIDING SYSTEM VALUE";
   }
 
-  // A crash empties it, which the count in its receipt then shows.
+  // A crash empties an unlogged table. The row count in the part's receipt detects that.
   std::string create_part(const TableName& part) const override {
     return "CREATE UNLOGGED TABLE " + table(part);
   }
 
-  // Autovacuum never sees a temporary table. One column is enough for the planner to learn its
-  // size.
+  // Autovacuum never analyses a temporary table. One column is enough to measure its size.
   std::string prepare_staging(const TableName& staging, const Schema& key) const override {
     return fmt::format("ANALYZE {}{}", table(staging),
                        key.empty() ? "" : " (" + quote_all(names_of(key)) + ")");
@@ -99,10 +99,21 @@ const WriteDialect& dialect() {
   return instance;
 }
 
-// num_nulls, because IS NULL is also true of a row whose fields are all NULL.
+// IS NULL would also be true of a row value whose fields are all NULL, so this uses num_nulls.
 std::string as_printed(const std::string& sql, const Type& type) {
   if (is_money(type)) return fmt::format("CAST(CAST({} AS NUMERIC) AS TEXT)", sql);
   return fmt::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", sql);
+}
+
+std::string with_printed_columns(const std::string& select, const WireSchema& columns,
+                                 bool (*is_printed)(const WireColumn&)) {
+  Names names;
+  Names values;
+  for (const WireColumn& column : columns) {
+    const std::string& name = names.emplace_back(fmt::format("c{}", names.size()));
+    values.push_back(is_printed(column) ? as_printed(name, column.type) : name);
+  }
+  return reshaped(select, names, values);
 }
 
 }  // namespace floodmark::postgres

@@ -6,7 +6,7 @@
 namespace floodmark::postgres {
 namespace {
 
-// Its locks keep the tables from being rewritten, after which they would read as empty.
+// It locks the tables, since a table that is rewritten would read as empty in the snapshot.
 class PostgresSnapshot : public HeldSnapshot {
  public:
   PostgresSnapshot(const std::shared_ptr<Server>& server, const Context& context, LockId lock_id,

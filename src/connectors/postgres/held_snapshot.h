@@ -1,4 +1,4 @@
-// One snapshot for many tables, held by a session of its own.
+// Holds one snapshot for many tables, in a session of its own.
 #pragma once
 
 #include "connectors/postgres/transactions.h"

@@ -10,31 +10,32 @@ namespace floodmark::postgres {
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
-// Those that make values print alike on every server. Each transaction sets them for itself.
+// Returns the settings that make values print alike on every server. Each transaction sets them.
 Settings transaction_settings(const Context& context, Purpose purpose);
 std::string set_locally(const Settings& settings);
 
-// What the catalog and the locks need of a session, whether it is libpq's or a driver's.
+// The catalog and lock code runs its SQL through this, over libpq or over a driver.
 class Queries {
  public:
   virtual ~Queries() = default;
 
   virtual const Context& context() const = 0;
-  // It may hold several statements.
+  // `sql` may hold several statements.
   virtual void perform(const std::string& sql) = 0;
-  // With each value as PostgreSQL prints it.
+  // Each value comes as PostgreSQL prints it.
   virtual std::vector<Row> query(const std::string& sql) = 0;
-  // For one that is asked of many tables, and costs more to plan than to run. $1 and $2 are
-  // `values`.
-  virtual std::vector<Row> query_often(const std::string& sql, const Names& values) {
+  std::string scalar(const std::string& sql) { return cell(query(sql).at(0), 0); }
+  // This is for a query that runs for many tables, and costs more to plan than to run. `values`
+  // replace $1 and $2.
+  virtual std::vector<Row> query_prepared(const std::string& sql, const Names& values) {
     return query(with_values(sql, values));
   }
   // Does the work in the open transaction, or else in one of its own.
-  virtual void together(const std::function<void()>& work) = 0;
+  virtual void transact(const std::function<void()>& work) = 0;
 
-  // The time zone that the server gives its sessions. Empty until clock() has asked.
+  // This caches the server's default time zone. It is empty until clock() has asked.
   std::string& default_zone() { return default_zone_; }
-  // By OID and modifier, which mean the same for as long as the session lasts.
+  // This caches types by OID and modifier, which keep their meaning for the whole session.
   std::map<std::string, Type>& known_types() { return known_types_; }
 
  protected:

@@ -17,7 +17,7 @@ std::vector<Row> rows_of(const Result& result) {
   return rows;
 }
 
-std::string shown_as(std::string_view tag) {
+std::string activity_of(std::string_view tag) {
   return fmt::format("pg_catalog.pg_stat_activity WHERE application_name LIKE '% {}'", tag);
 }
 
@@ -41,7 +41,7 @@ Names Server::take_lost() {
 Session::Session(std::shared_ptr<Server> server, const Context& context, Purpose purpose)
     : server_(std::move(server)),
       kind_(error_kind(purpose)),
-      wire_(server_->address(), context, kind_, [this] { return is_at_work(); }) {
+      wire_(server_->address(), context, kind_, [this] { return is_working(); }) {
   configure(purpose);
   end_lost_sessions();
 }
@@ -63,9 +63,8 @@ void Session::configure(Purpose purpose) {
       fmt::format("{} {}", name.empty() ? "floodmark" : utf8_prefix(name, kNameBytes), tag_));
   preamble_ = set_locally(settings);
   // A pooler makes up the process id that it gives at the login.
-  is_direct_ =
-      cell(query("SELECT pg_backend_pid()").at(0), 0) == std::to_string(PQbackendPID(wire_.get()));
-  // So that the statement of a killed run ends and frees its locks. Only some platforms have it.
+  is_direct_ = scalar("SELECT pg_backend_pid()") == std::to_string(PQbackendPID(wire_.get()));
+  // This makes a killed run's statement end and free its locks. Only some platforms support it.
   const std::string check = set_locally({{"client_connection_check_interval", "500"}});
   try {
     send(check + "; SELECT");
@@ -80,9 +79,9 @@ void Session::configure(Purpose purpose) {
 void Session::end_lost_sessions() {
   for (const std::string& tag : server_->take_lost()) {
     try {
-      run("SELECT pg_terminate_backend(pid) FROM " + shown_as(tag));
+      run("SELECT pg_terminate_backend(pid) FROM " + activity_of(tag));
     } catch (const Error& error) {
-      // A role that may not end it waits for the server to notice.
+      // If this role may not end the session, the server must notice the loss itself.
       if (!error.transient() && error.kind() != ErrorKind::kCancelled) continue;
       server_->note_lost(tag);
       throw;
@@ -90,7 +89,7 @@ void Session::end_lost_sessions() {
   }
 }
 
-bool Session::is_at_work() {
+bool Session::is_working() {
   using namespace std::chrono_literals;
   constexpr int kMostRefusals = 30;
   Context brief = context();
@@ -98,15 +97,15 @@ bool Session::is_at_work() {
   ServerAddress address = wire_.pinned(server_->address());
   address.options.emplace_back("connect_timeout", std::to_string(brief.stall_timeout / 1s));
   // With track_activities off, the state is "disabled".
-  const std::string sql = "SELECT FROM " + shown_as(tag_) +
+  const std::string sql = "SELECT FROM " + activity_of(tag_) +
                           " AND state !~ '^idle' AND wait_event_type IS DISTINCT FROM 'Client'";
   try {
     Wire other(address, brief, kind_, [] { return false; });
     return PQntuples(other.answer(PQsendQuery(other.get(), sql.c_str())).get()) > 0;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
-    // A server that turns the second connection down is alive, and gets the benefit of the doubt.
-    return contains(error.what(), "FATAL") && ++refused_looks_ <= kMostRefusals;
+    // A server that rejects the second connection is alive, so it may be working.
+    return contains(error.what(), "FATAL") && ++refused_probes_ <= kMostRefusals;
   }
 }
 
@@ -124,14 +123,14 @@ Result Session::run(const std::string& sql) {
       is_idle() && contains(sql, "\\") && parameter(wire_, "standard_conforming_strings") != "on";
   if (needs_settings_first) {
     Result result(nullptr, PQclear);
-    together([&] { result = run(sql); });
+    transact([&] { result = run(sql); });
     return result;
   }
   context().trace(sql);
   return send(is_idle() ? preamble_ + "; " + sql : sql);
 }
 
-void Session::together(const std::function<void()>& work) {
+void Session::transact(const std::function<void()>& work) {
   if (!is_idle()) return work();
   send(preamble_ + "; BEGIN");
   try {
@@ -146,8 +145,8 @@ void Session::together(const std::function<void()>& work) {
 std::vector<Row> Session::query(const std::string& sql) { return rows_of(run(sql)); }
 
 // Behind a pooler, a prepared statement would stay with a connection that is not ours.
-std::vector<Row> Session::query_often(const std::string& sql, const Names& values) {
-  if (!is_direct_) return Queries::query_often(sql, values);
+std::vector<Row> Session::query_prepared(const std::string& sql, const Names& values) {
+  if (!is_direct_) return Queries::query_prepared(sql, values);
   context().cancel.throw_if_cancelled();
   if (context().on_statement) context().trace(with_values(sql, values));
   if (!prepared_.contains(sql)) {
@@ -167,10 +166,10 @@ Result Session::describe(const std::string& sql) {
   return wire_.answer(PQsendDescribePrepared(wire_.get(), ""));
 }
 
-bool Session::come_to_rest() {
+bool Session::reset() {
   if (wire_.was_interrupted()) return false;
   if (PQtransactionStatus(wire_.get()) == PQTRANS_INTRANS) run("ROLLBACK");
-  // It reads a farewell that came while the session was idle, and then the end of the stream.
+  // The first read takes any error that came while idle, and the second sees the socket close.
   return PQconsumeInput(wire_.get()) == 1 && PQconsumeInput(wire_.get()) == 1 && is_idle();
 }
 

@@ -1,5 +1,5 @@
-// libpq behind exceptions. Nothing that a session sets or makes outlives a transaction, so it works
-// through a pooler that gives each transaction another connection, and harms none of its clients.
+// Wraps libpq, and throws its errors. Nothing that a session sets or creates outlives a
+// transaction, so it works through a transaction pooler and harms no other client.
 #pragma once
 
 #include <mutex>
@@ -9,7 +9,7 @@
 
 namespace floodmark::postgres {
 
-// What the sessions of one connector share. It is safe from any thread.
+// The sessions of one connector share this. It is thread-safe.
 class Server {
  public:
   explicit Server(ServerAddress address) : address_(std::move(address)) {}
@@ -38,35 +38,34 @@ class Session : public Queries {
   Result run(const std::string& sql);
   void perform(const std::string& sql) override { run(sql); }
   std::vector<Row> query(const std::string& sql) final;
-  std::vector<Row> query_often(const std::string& sql, const Names& values) override;
-  void together(const std::function<void()>& work) final;
-  // The statement's columns, without running it. Call it inside a transaction.
+  std::vector<Row> query_prepared(const std::string& sql, const Names& values) override;
+  void transact(const std::function<void()>& work) final;
+  // Returns the statement's columns without running it. Call it inside a transaction.
   Result describe(const std::string& sql);
 
-  // For the data of a COPY that run() has begun, and for interrupting it.
+  // Use the wire to move the data of a COPY that run() has begun, or to interrupt it.
   Wire& wire() { return wire_; }
 
   // Whether no transaction is open.
   bool is_idle() const;
-  // Ends a transaction, if one is open. False if the session is lost, busy, or may yet get a
-  // cancel.
-  bool come_to_rest();
+  // Ends any open transaction. Returns false if the session is lost, busy, or may yet be cancelled.
+  bool reset();
 
  private:
   void configure(Purpose purpose);
   void end_lost_sessions();
-  bool is_at_work();
+  bool is_working();
   Result send(const std::string& sql);
 
   std::shared_ptr<Server> server_;
   ErrorKind kind_;
-  // It ends the application_name of each transaction, by which another session can find this one.
+  // The tag ends each transaction's application_name, so that another session can find this one.
   std::string tag_ = random_id().substr(0, 16);
   Wire wire_;
-  std::string preamble_;  // What every transaction begins with.
+  std::string preamble_;  // Every transaction begins with this SQL.
   bool is_direct_ = false;
-  int refused_looks_ = 0;
-  std::map<std::string, std::string> prepared_;  // The names of statements, by their text.
+  int refused_probes_ = 0;
+  std::map<std::string, std::string> prepared_;  // Maps SQL to its statement's name.
 };
 
 }  // namespace floodmark::postgres

@@ -3,7 +3,6 @@
 #include "base/failure.h"
 #include "base/lock_wait.h"
 #include "connectors/postgres/catalog.h"
-#include "connectors/postgres/dialect.h"
 
 namespace floodmark::postgres {
 namespace {
@@ -13,10 +12,14 @@ std::string lock_number(const TableName& table) {
 }
 
 bool ask(Queries& session, const std::string& condition) {
-  return cell(session.query("SELECT " + condition).at(0), 0) == "t";
+  return session.scalar("SELECT " + condition) == "t";
 }
 
-std::string lock_situation(Queries& session, const TableName& table) {
+std::string read_lock(const TableName& table) {
+  return fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(table));
+}
+
+std::string describe_lock(Queries& session, const TableName& table) {
   const auto rows = session.query(
       fmt::format("SELECT concat('session ', l.pid, ' of user ', usename, ' from ' || "
                   "host(client_addr), ', since ' || date_trunc('second', xact_start)) FROM "
@@ -57,7 +60,7 @@ void begin_load(Queries& session, const std::vector<TableName>& tables, LockId l
     });
     if (busy == tables.end()) return take_shared_lock(session, lock_id);
     session.perform("ROLLBACK");
-    wait.pause([&] { return lock_situation(session, *busy); });
+    wait.pause([&] { return describe_lock(session, *busy); });
   }
 }
 
@@ -76,19 +79,20 @@ void create_schema(Queries& session, const std::string& schema) {
 // snapshot, after those locks.
 SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std::string& select,
                              Completeness completeness) {
-  const bool lockable =
-      table != nullptr && ask(session,
-                              "EXISTS (SELECT FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') "
-                              "AND has_table_privilege(oid, 'SELECT') AND oid = " +
-                                  oid_of(*table) + ")");
+  const std::string is_lockable =
+      "EXISTS (SELECT FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') AND "
+      "has_table_privilege(oid, 'SELECT') AND oid = ";
+  const bool lockable = table != nullptr && ask(session, is_lockable + oid_of(*table) + ")");
   session.perform(
       fmt::format("BEGIN ISOLATION LEVEL {}", lockable ? "REPEATABLE READ" : "READ COMMITTED"));
-  if (completeness == Completeness::kEveryRow) session.perform("SET LOCAL row_security = off");
-  session.perform(lockable
-                      ? fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table))
-                      : "EXPLAIN " + select);
+  require(session, completeness);
+  session.perform(lockable ? read_lock(*table) : "EXPLAIN " + select);
   take_shared_lock(session, kReader);
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
+}
+
+void require(Queries& session, Completeness completeness) {
+  if (completeness == Completeness::kEveryRow) session.perform("SET LOCAL row_security = off");
 }
 
 // Under READ COMMITTED the export takes a snapshot of its own, which is after all the locks.
@@ -108,47 +112,41 @@ bool lock_for_reading(Queries& session, const TableName* table, const std::strin
   };
   try {
     if (table != nullptr) {
-      attempt(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", dialect().table(*table)));
+      attempt(read_lock(*table));
       return true;
     }
   } catch (const Error& error) {
-    // Else it may be a materialized view, or a table of which only some columns are granted.
+    // A materialized view, or a table with only some columns granted, cannot be locked by name.
     if (error.kind() != ErrorKind::kSource) throw;
   }
   attempt("EXPLAIN " + select);
   return false;
 }
 
-// The catalog's tables are read in the snapshot, and its functions tell the present. A schema is
-// renamed with no lock on its tables.
+// Catalog tables show the snapshot, while catalog functions show the present. The schema is
+// compared too, since renaming it takes no lock on its tables.
 bool has_read_a_newer_table(Queries& session) {
-  return !session
-              .query_often(
-                  "SELECT FROM pg_catalog.pg_locks l, "
-                  "pg_identify_object('pg_catalog.pg_class'::regclass, relation, 0) present "
-                  "WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 "
-                  "AND present.type IN ('table', 'materialized view') "
-                  "AND NOT COALESCE((SELECT quote_ident(nspname) = present.schema AND relfilenode "
-                  "= COALESCE(pg_relation_filenode(c.oid), 0) "
-                  "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = "
-                  "relnamespace WHERE c.oid = relation), false)",
-                  {})
-              .empty();
+  const auto newer = session.query_prepared(
+      "SELECT FROM pg_catalog.pg_locks l, pg_identify_object('pg_catalog.pg_class'::regclass, "
+      "relation, 0) present WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= "
+      "16384 AND present.type IN ('table', 'materialized view') AND NOT COALESCE((SELECT "
+      "quote_ident(nspname) = present.schema AND relfilenode = "
+      "COALESCE(pg_relation_filenode(c.oid), 0) FROM pg_catalog.pg_class c JOIN "
+      "pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation), false)",
+      {});
+  return !newer.empty();
 }
 
 std::string export_snapshot(Queries& session) {
-  return cell(session.query("SELECT pg_export_snapshot()").at(0), 0);
+  return session.scalar("SELECT pg_export_snapshot()");
 }
 
 void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms) {
   other.perform("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
                 dialect().text_literal(snapshot));
-  if (terms.completeness == Completeness::kEveryRow) other.perform("SET LOCAL row_security = off");
-  // Waiting behind a statement that waits for the exporter is a deadlock that the server cannot
-  // see.
-  if (terms.table)
-    other.perform(
-        fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE NOWAIT", dialect().table(*terms.table)));
+  require(other, terms.completeness);
+  // Queuing behind a statement that waits for the exporter would be an undetected deadlock.
+  if (terms.table) other.perform(read_lock(*terms.table) + " NOWAIT");
   take_shared_lock(other, kReader);
 }
 

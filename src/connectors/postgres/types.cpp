@@ -34,7 +34,7 @@ Type logical_type(const std::string& name) {
       {"json", Type::of(kJson)},
       {"jsonb", Type::of(kJson)},
   };
-  // An interval cut to some fields holds less than a plain one.
+  // An interval that is limited to some fields holds less than a plain one.
   if (name.starts_with("interval ") && !name.ends_with("[]")) return {.kind = kInterval};
   const auto open = name.find('(');
   const auto found = types.find(

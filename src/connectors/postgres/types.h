@@ -1,4 +1,4 @@
-// PostgreSQL's types as floodmark's, and back.
+// Maps PostgreSQL's types to floodmark's, and back.
 #pragma once
 
 #include "data/type.h"
@@ -7,7 +7,7 @@ namespace floodmark::postgres {
 
 // `name` is as format_type() prints it.
 Type parse_type(const std::string& name, NativeType::Reach reach);
-// A 64-bit count of the currency's smallest unit, of which lc_monetary gives the scale.
+// Money is a 64-bit count of the currency's smallest unit. lc_monetary sets the scale.
 Type money_type(int scale);
 bool is_money(const Type& type);
 Type stored_type(const Type& type);

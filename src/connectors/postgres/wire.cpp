@@ -13,11 +13,11 @@ namespace floodmark::postgres {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Options = std::vector<std::pair<std::string, std::string>>;
+using Options = decltype(ServerAddress::options);
 
 constexpr std::int64_t kLargeRead = 1 << 18;
-constexpr std::chrono::microseconds kGathering{500};
-// How soon a wait notices an interruption, and how long an answer that is on its way may take.
+constexpr std::chrono::microseconds kCoalesceDelay{500};
+// A wait checks for an interruption this often, and gives a late answer this long to arrive.
 constexpr std::chrono::milliseconds kPollEvery{50};
 constexpr std::chrono::milliseconds kGrace{1000};
 
@@ -52,7 +52,7 @@ Options connection_settings(const ServerAddress& address) {
     // The name is not repeated: in a mistyped URI it may be part of the password.
     if (!contains(known, name))
       refuse("the URI has an option that PostgreSQL does not know.{}", suggestion(name, known));
-    // OpenSSL would look where it was built.
+    // OpenSSL would look for the system's certificates under the path where it was built.
     const bool means_system =
         name == "sslrootcert" && value == "system" && !trusted_authorities().empty();
     if (means_system) settings.insert(settings.begin(), {"sslmode", "verify-full"});
@@ -75,8 +75,8 @@ bool is_ready(int socket, int events, std::chrono::milliseconds within) {
 }  // namespace
 
 Wire::Wire(const ServerAddress& address, Context context, ErrorKind kind,
-           std::function<bool()> is_at_work)
-    : context_(std::move(context)), kind_(kind), is_at_work_(std::move(is_at_work)) {
+           std::function<bool()> is_working)
+    : context_(std::move(context)), kind_(kind), is_working_(std::move(is_working)) {
   const Options settings = connection_settings(address);
   std::vector<const char*> names;
   std::vector<const char*> values;
@@ -138,7 +138,7 @@ std::string_view Wire::receive_copy() {
   int length = PQgetCopyData(get(), &bytes, 1);
   if (length == 0 && PQconsumeInput(get()) == 1) length = PQgetCopyData(get(), &bytes, 1);
   // The server sends 8 kB at a time, and waking for each costs both sides more than the bytes do.
-  if (length == 0 && bytes_received_ > kLargeRead) std::this_thread::sleep_for(kGathering);
+  if (length == 0 && bytes_received_ > kLargeRead) std::this_thread::sleep_for(kCoalesceDelay);
   for (; length == 0 && PQstatus(get()) == CONNECTION_OK; length = PQgetCopyData(get(), &bytes, 1))
     receive();
   bytes_received_ = length > 0 ? bytes_received_ + length : 0;
@@ -160,7 +160,7 @@ void Wire::send_copy(std::string_view bytes) {
 
 void Wire::end_copy() { answer(PQputCopyEnd(get(), nullptr)); }
 
-// The server may have to be read before it takes more.
+// The server may accept no more until its output has been read.
 void Wire::flush() {
   int left = PQflush(get());
   for (; left == 1 && PQstatus(get()) == CONNECTION_OK; left = PQflush(get())) receive(true);
@@ -183,10 +183,10 @@ void Wire::wait(bool or_send) {
       if (is_ready(PQsocket(get()), events, kGrace)) return;
       context_.cancel.throw_if_cancelled();
       is_lost_ = true;
-      throw Stalled(kind_, fmt::format("{} did not heed a cancellation.", location()));
+      throw Stalled(kind_, fmt::format("{} ignored a cancellation.", location()));
     }
     if (Clock::now() - since < context_.stall_timeout) continue;
-    if (!is_at_work_() && !is_ready(PQsocket(get()), events, kGrace)) fail_stalled();
+    if (!is_working_() && !is_ready(PQsocket(get()), events, kGrace)) fail_stalled();
     since = Clock::now();
   }
 }
@@ -207,12 +207,13 @@ void Wire::send_cancel() const {
 
 void Wire::fail_stalled() {
   is_lost_ = true;
+  const std::chrono::duration<double> silence = context_.stall_timeout;
   throw Stalled(
-      kind_, fmt::format(
-                 "{} has been silent for {} s, and shows no sign of working on the statement. If "
-                 "it is only "
-                 "slow, raise --stall-timeout; if it is a pooler, it may have too few connections.",
-                 location(), std::chrono::duration<double>(context_.stall_timeout).count()));
+      kind_,
+      fmt::format(
+          "{} has been silent for {} s, and shows no sign of working on the statement. If it is "
+          "only slow, raise --stall-timeout; if it is a pooler, it may have too few connections.",
+          location(), silence.count()));
 }
 
 void Wire::fail_with(const PGresult* result) {

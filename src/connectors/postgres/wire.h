@@ -1,4 +1,4 @@
-// One libpq connection whose every wait ends: with an answer, a cancellation or a stall.
+// A Wire is a libpq connection on which every wait ends in an answer, a cancellation or a stall.
 #pragma once
 
 #include <libpq-fe.h>
@@ -18,20 +18,20 @@ using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 // It serves one thread, apart from interrupt().
 class Wire {
  public:
-  // After each stall timeout of silence, `is_at_work` says whether to go on waiting.
+  // After each stall timeout of silence, `is_working` says whether to go on waiting.
   Wire(const ServerAddress& address, Context context, ErrorKind kind,
-       std::function<bool()> is_at_work);
+       std::function<bool()> is_working);
 
   const Context& context() const { return context_; }
   PGconn* get() const { return connection_.get(); }
   std::string location() const;
-  // The same login, with only the server that this connection has reached.
+  // Returns `address`, narrowed to the server that this connection has reached.
   ServerAddress pinned(ServerAddress address) const;
 
   // Takes what a PQsend function returned, and gives the command's last result.
   Result answer(int sent);
 
-  // After the answer to a COPY. A message stays valid until the next, and is empty at the end.
+  // These move a COPY's data. A message is valid until the next call, and is empty at the end.
   std::string_view receive_copy();
   void send_copy(std::string_view bytes);
   void end_copy();
@@ -39,7 +39,7 @@ class Wire {
   // Cancels the command that another thread is waiting for.
   void interrupt() { interrupting_ = was_interrupted_ = true; }
   bool was_interrupted() const { return was_interrupted_; }
-  // Whether it has failed in such a way that the server may still think it open.
+  // Whether the connection failed in such a way that the server may still think it open.
   bool is_lost() const { return is_lost_; }
 
  private:
@@ -52,7 +52,7 @@ class Wire {
 
   Context context_;
   ErrorKind kind_;
-  std::function<bool()> is_at_work_;
+  std::function<bool()> is_working_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
   std::unique_ptr<char, decltype(&PQfreemem)> message_{nullptr, PQfreemem};
   std::int64_t bytes_received_ = 0;

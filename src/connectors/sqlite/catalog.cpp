@@ -14,16 +14,15 @@ constexpr std::string_view kIdentityPrefix = "_floodmark_";
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
 std::string identity_of(SqlReader& session, const TableName& table) {
-  const auto rows = session.query(fmt::format(
+  const Names found = session.strings(fmt::format(
       "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} AND name GLOB '{}*'",
       text(table.name), kIdentityPrefix));
-  return rows.empty() ? "" : cell(rows[0], 0);
+  return found.empty() ? "" : found[0];
 }
 
 void add_columns(SqlReader& session, const TableName& name, TableInfo& table) {
   const std::string columns = fmt::format("pragma_table_xinfo({})", text(name.name));
-  for (const Row& row : session.query("SELECT name FROM " + columns + " WHERE pk > 0 ORDER BY pk"))
-    table.key.push_back(cell(row, 0));
+  table.key = session.strings("SELECT name FROM " + columns + " WHERE pk > 0 ORDER BY pk");
   for (const Row& row :
        session.query("SELECT name, type, \"notnull\", dflt_value, hidden FROM " + columns)) {
     const bool is_row_id =
@@ -40,8 +39,8 @@ void add_references(SqlReader& session, const TableName& name, TableInfo& table)
   for (const Row& row : session.query(
            fmt::format("SELECT s.name, f.seq, f.\"to\", f.on_delete NOT IN ('NO ACTION', "
                        "'RESTRICT'), f.on_update NOT IN ('NO ACTION', 'RESTRICT') FROM "
-                       "sqlite_schema s, pragma_foreign_key_list(s.name) f WHERE s.type = "
-                       "'table' AND f.\"table\" = {} COLLATE NOCASE ORDER BY s.name, f.id, f.seq",
+                       "sqlite_schema s, pragma_foreign_key_list(s.name) f WHERE s.type = 'table' "
+                       "AND f.\"table\" = {} COLLATE NOCASE ORDER BY s.name, f.id, f.seq",
                        text(name.name)))) {
     if (cell(row, 1) == "0")
       table.references.push_back(
@@ -53,8 +52,8 @@ void add_references(SqlReader& session, const TableName& name, TableInfo& table)
 [[noreturn]] void fail_unordered(const Cursor& cursor, std::string_view lower_class,
                                  std::string_view upper_class) {
   fail(ErrorKind::kData,
-       "the cursor {} holds both {} and {} values, which have no common order. Fix them, or "
-       "CAST it and reload with --full-refresh.",
+       "the cursor {} holds both {} and {} values, which have no common order. Fix them, or CAST "
+       "it and reload with --full-refresh.",
        cursor.expression, lower_class, upper_class);
 }
 
@@ -66,19 +65,18 @@ bool is_compound(SqlReader& session, const std::string& select) {
   });
 }
 
-Cursor classify(SqlReader& session, Cursor cursor, const std::string& select) {
+Cursor CatalogConnection::classify(Cursor cursor, const std::string& select) {
   if (cursor.guessed || is_numeric(cursor.kind)) return cursor;
   const std::string rows = fmt::format("WITH floodmark_rows(c) AS ({}) ", select);
   if (cursor.kind != ValueKind::kText) {
     cursor.guessed =
-        session.query(rows + "SELECT 1 FROM floodmark_rows WHERE c IS NOT NULL LIMIT 1").empty();
+        query(rows + "SELECT 1 FROM floodmark_rows WHERE c IS NOT NULL LIMIT 1").empty();
     return cursor;
   }
-  // One at a time, since only then does SQLite use an index.
+  // SQLite uses an index only if MIN and MAX are asked for separately.
   const auto end = [&](std::string_view which) {
-    return session
-        .query(fmt::format("{0}SELECT v, typeof(v) FROM (SELECT {1}(c) AS v FROM floodmark_rows)",
-                           rows, which))
+    return query(fmt::format("{0}SELECT v, typeof(v) FROM (SELECT {1}(c) AS v FROM floodmark_rows)",
+                             rows, which))
         .at(0);
   };
   const Row least = end("MIN");
@@ -86,9 +84,9 @@ Cursor classify(SqlReader& session, Cursor cursor, const std::string& select) {
   cursor.guessed = !least[0];
   if (least[1] != greatest[1]) fail_unordered(cursor, cell(least, 1), cell(greatest, 1));
   if (least[1] == "blob") fail_unordered(cursor, "text", "blob");
-  // Its text has been loaded, and has left the source since.
+  // An earlier run loaded text from this column, and the source no longer has any.
   if (least[0] && least[1] != "text") fail_unordered(cursor, cell(least, 1), "text");
-  // Times in text have several spellings, which do not sort as text. A value among them that is no
+  // Times have several text formats, which do not sort as text. A value among them that is not a
   // time is then an error.
   if (Instant::try_parse(cell(least, 0)) || Instant::try_parse(cell(greatest, 0)))
     cursor.kind = ValueKind::kTimestamp;
@@ -109,7 +107,7 @@ void check_storage_classes(SqlReader& session, const Cursor& cursor, const std::
   } else if (is_numeric(cursor.kind) && affinity_of(cursor.type) == Affinity::kText) {
     if (!class_where("c >= x''").empty()) fail_unordered(cursor, "text", "blob");
   } else if (is_numeric(cursor.kind)) {
-    // SQLite has no NaN but as text, and a row with a float that is not finite is read in any case.
+    // SQLite holds a NaN only as text, and a row with a non-finite float is read in any case.
     const Names found =
         class_where(cursor.kind == ValueKind::kFloat
                         ? "c >= '' AND lower(ltrim(c, '+-')) NOT IN ('nan', 'inf', 'infinity')"
@@ -119,47 +117,45 @@ void check_storage_classes(SqlReader& session, const Cursor& cursor, const std::
   }
 }
 
-TableName resolve(SqlReader& session, const TableName& name) {
+TableName CatalogConnection::resolve(const TableName& name) {
   const std::string flat = name.schema.empty() || equal_ignoring_case(name.schema, "main")
                                ? name.name
                                : name.schema + "_" + name.name;
-  const auto rows = session.query(fmt::format(
+  const auto rows = query(fmt::format(
       "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name = {} COLLATE NOCASE",
       text(flat)));
   return {"", rows.empty() ? flat : cell(rows[0], 0)};
 }
 
-std::optional<TableInfo> inspect(SqlReader& session, const TableName& table) {
-  const auto rows = session.query(
-      "SELECT type, sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name = " +
-      text(table.name));
+std::optional<TableInfo> CatalogConnection::inspect(const TableName& table) {
+  const auto rows =
+      query("SELECT type, sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name = " +
+            text(table.name));
   if (rows.empty()) return std::nullopt;
   TableInfo info{.is_view = cell(rows[0], 0) == "view",
                  .has_collations = contains(lower(cell(rows[0], 1)), "collate"),
-                 .identity = identity_of(session, table)};
-  add_columns(session, table, info);
-  add_references(session, table, info);
+                 .identity = identity_of(*this, table)};
+  add_columns(*this, table, info);
+  add_references(*this, table, info);
   return info;
 }
 
-std::vector<TableName> tables(SqlReader& session) {
+std::vector<TableName> CatalogConnection::tables() {
   std::vector<TableName> names;
   for (const Row& row :
-       session.query("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1")) {
+       query("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1"))
     names.push_back({"", cell(row, 0)});
-  }
   return names;
 }
 
 // The full-text and R*Tree modules keep their rows in tables that are named after the virtual one.
-std::vector<ListedTable> list_tables(SqlReader& session) {
+std::vector<ListedTable> CatalogConnection::list_tables() {
   const Names suffixes = {"config", "content", "data",   "docsize",  "idx", "node",
                           "parent", "rowid",   "segdir", "segments", "stat"};
-  const Names modules =
-      session.strings("SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL%'");
-  std::vector<ListedTable> listed = listed_tables(session.query(
-      "SELECT '', name, type = 'view' OR sql LIKE 'CREATE VIRTUAL%', 1 FROM sqlite_schema WHERE "
-      "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 2"));
+  const Names modules = strings("SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL%'");
+  std::vector<ListedTable> listed = listed_tables(
+      query("SELECT '', name, type = 'view' OR sql LIKE 'CREATE VIRTUAL%', 1 FROM sqlite_schema "
+            "WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 2"));
   for (ListedTable& table : listed) {
     const std::string& name = table.name.name;
     const auto cut = name.rfind('_');
@@ -170,24 +166,22 @@ std::vector<ListedTable> list_tables(SqlReader& session) {
   return listed;
 }
 
-TableFacts facts(SqlReader& session, const TableName& table) {
-  const TableInfo info = inspect(session, table).value();
+TableFacts CatalogConnection::facts(const TableName& table) {
+  const TableInfo info = CatalogConnection::inspect(table).value();
   if (info.is_view) return {};
   Names indexed =
-      session.strings(fmt::format("SELECT c.name FROM pragma_index_list({}) i, "
-                                  "pragma_index_info(i.name) c WHERE c.seqno = 0 AND NOT i.partial",
-                                  text(table.name)));
+      strings(fmt::format("SELECT c.name FROM pragma_index_list({}) i, pragma_index_info(i.name) c "
+                          "WHERE c.seqno = 0 AND NOT i.partial",
+                          text(table.name)));
   if (!info.key.empty()) indexed.push_back(info.key[0]);
-  return {.rows = session.count("SELECT COUNT(*) FROM " + dialect().table(table)),
-          .indexed = indexed};
+  return {.rows = count("SELECT COUNT(*) FROM " + dialect().table(table)), .indexed = indexed};
 }
 
-TableDefinition definition(SqlReader& session, const TableName& table) {
+std::optional<TableDefinition> CatalogConnection::definition_to_rebuild(const TableName& table) {
   TableDefinition definition;
-  for (const Row& row :
-       session.query(fmt::format("SELECT type, sql FROM sqlite_schema WHERE tbl_name = {} COLLATE "
-                                 "NOCASE AND sql IS NOT NULL",
-                                 text(table.name)))) {
+  for (const Row& row : query(fmt::format("SELECT type, sql FROM sqlite_schema WHERE tbl_name = {} "
+                                          "COLLATE NOCASE AND sql IS NOT NULL",
+                                          text(table.name)))) {
     (cell(row, 0) == "table" ? definition.create : definition.dependents.emplace_back()) =
         cell(row, 1);
   }
@@ -205,9 +199,9 @@ std::string identity_statement(const TableName& table, const std::string& identi
       dialect().quote(identity), dialect().quote(table.name));
 }
 
-std::string ensure_identity(SqlConnection& session, const TableName& table) {
-  std::string identity = identity_of(session, table);
-  if (identity.empty()) session.execute(identity_statement(table, identity = new_identity()));
+std::string CatalogConnection::ensure_identity(const TableName& table) {
+  std::string identity = identity_of(*this, table);
+  if (identity.empty()) execute(identity_statement(table, identity = new_identity()));
   return identity;
 }
 

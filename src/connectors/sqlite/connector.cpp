@@ -1,13 +1,10 @@
 #include "connectors/sqlite/connector.h"
 
 #include "base/failure.h"
-#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/session.h"
 #include "connectors/sqlite/source.h"
 #include "connectors/sqlite/vacuum.h"
-#include "connectors/sqlite/values.h"
-#include "sql/erasure.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -24,7 +21,7 @@ class RowStream : public BatchStream {
   Batch next() override {
     while (!ended_ && !batch_.full()) {
       ended_ = !session_.step(statement_);
-      // After the first step, because SQLite prepares again there if the schema has changed.
+      // The first step prepares the statement again if the schema has changed.
       if (batch_.row() == 0) check_columns();
       if (!ended_) append_row();
     }
@@ -117,31 +114,11 @@ class SqliteConnection : public ValueConnection {
     }
   }
 
-  TableName resolve(const TableName& name) override { return sqlite::resolve(*this, name); }
-  std::optional<TableInfo> inspect(const TableName& table) override {
-    return sqlite::inspect(*this, table);
-  }
-  std::vector<TableName> tables() override { return sqlite::tables(*this); }
-  std::vector<ListedTable> list_tables() override { return sqlite::list_tables(*this); }
-  TableFacts facts(const TableName& table) override { return sqlite::facts(*this, table); }
-  std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
-    return definition(*this, table);
-  }
-  std::string ensure_identity(const TableName& table) override {
-    return sqlite::ensure_identity(*this, table);
-  }
-
-  Cursor classify(Cursor cursor, const std::string& select) override {
-    return sqlite::classify(*this, std::move(cursor), select);
-  }
-
   // SQLite has one writer at a time, so the lock is the whole file's.
   void begin_load(const std::vector<TableName>& /*tables*/) override {
     execute("BEGIN IMMEDIATE");
     execute("PRAGMA defer_foreign_keys = ON");
   }
-
-  void ensure_schema(const std::string& /*schema*/) override {}
 
  private:
   Session session_;

@@ -19,8 +19,6 @@ std::string SqliteDialect::table(const TableName& name) const {
   return (name.schema.empty() ? "main" : name.schema) + "." + quote(name.name);
 }
 
-TableName SqliteDialect::temporary(const std::string& name) const { return {"temp", name}; }
-
 std::string SqliteDialect::literal(const Value& value) const {
   if (!is_numeric(value.kind())) return text_literal(value.text());
   return try_parse_integer(value.text()) ? value.text()
@@ -60,16 +58,12 @@ std::optional<std::string> SqliteDialect::infinity(const Cursor& cursor, End end
   return end == End::kLow ? "-9e999" : "9e999";
 }
 
-// Of a column that cannot be NULL, SQLite turns IS NULL into a constant, and then scans the whole
-// table for the OR that it stands in.
+// For a NOT NULL column, SQLite turns IS NULL into a constant, and then scans the whole table for
+// the OR around it. IS +NULL avoids that.
 std::string SqliteDialect::is_unset(const std::string& sql, const Cursor& cursor) const {
   const std::string subject = comparable(sql, cursor);
   return replace_all(WriteDialect::is_unset(sql, cursor), subject + " IS NULL",
                      subject + " IS +NULL");
-}
-
-std::string SqliteDialect::printed(const std::string& sql, const Cursor& /*cursor*/) const {
-  return sql;
 }
 
 std::string SqliteDialect::exact(const std::string& sql, const Type& /*type*/) const {
@@ -89,8 +83,8 @@ std::string SqliteDialect::row_id(const std::string& alias, const Schema& column
     }
   }
   refuse(
-      "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or "
-      "rename one.");
+      "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or rename "
+      "one.");
 }
 
 // OR ABORT overrules a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows.

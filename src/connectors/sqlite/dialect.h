@@ -7,7 +7,7 @@ namespace floodmark::sqlite {
 class SqliteDialect : public WriteDialect {
  public:
   std::string table(const TableName& name) const override;
-  TableName temporary(const std::string& name) const override;
+  TableName temporary(const std::string& name) const override { return {"temp", name}; }
   std::string literal(const Value& value) const override;
   std::string interval_parameter(const std::optional<std::string>& flag, End end) const override;
   Type stored_type(const Type& type) const override;
@@ -16,7 +16,9 @@ class SqliteDialect : public WriteDialect {
   std::string bound(const Value& value, const Cursor& cursor) const override;
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override;
   std::string is_unset(const std::string& sql, const Cursor& cursor) const override;
-  std::string printed(const std::string& sql, const Cursor& cursor) const override;
+  std::string printed(const std::string& sql, const Cursor& /*cursor*/) const override {
+    return sql;
+  }
   std::string exact(const std::string& sql, const Type& type) const override;
   std::string hash(const std::string& sql) const override;
   std::string row_id(const std::string& alias, const Schema& columns) const override;

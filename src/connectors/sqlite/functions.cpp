@@ -61,7 +61,7 @@ void guarded(sqlite3_context* context, int /*count*/, sqlite3_value** arguments)
   }
 }
 
-// Text that is no number sorts first, so that a MIN finds it and fails.
+// Text that is not a number sorts first, so that a MIN finds it and fails.
 std::pair<int, Decimal> decimal_rank(const void* bytes, int length) {
   const std::string_view text(static_cast<const char*>(bytes), static_cast<std::size_t>(length));
   if (const auto number = Decimal::try_parse(text)) return {0, *number};

@@ -1,7 +1,7 @@
 // SQL functions that floodmark adds to its own SQLite connections, for what SQLite cannot compare
 // exactly by itself. None is ever stored in a database.
 //
-//   floodmark_instant(x)           Any spelling of a time as sortable UTC text; infinity as NULL.
+//   floodmark_instant(x)           A time in any format as sortable UTC text; infinity as NULL.
 //   floodmark_exact(x)             Equal only for values of one storage class and the same bytes.
 //   floodmark_real(text)           The nearest double, which SQLite's own parser may miss.
 //   floodmark_hash(x)              An integer.
@@ -20,7 +20,7 @@ namespace floodmark::sqlite {
 // Returns SQLite's status.
 int add_functions(sqlite3* database);
 
-// What floodmark_instant gives.
+// Returns the text that floodmark_instant gives.
 std::string sortable_text(const Instant& instant);
 
 }  // namespace floodmark::sqlite

@@ -16,7 +16,7 @@ std::string as_stored(const Stored& value) {
 
 std::string as_loaded(const Stored& value, const WireColumn& column) {
   if (column.transport == Transport::kVerbatim) return as_stored(value);
-  if (column.transport != Transport::kTyped || !has_several_spellings(column.type))
+  if (column.transport != Transport::kTyped || !has_many_formats(column.type))
     return value_text(value);
   try {
     ColumnBuilder cells(column.type);

@@ -5,7 +5,7 @@
 
 namespace floodmark::sqlite {
 
-// Reads the rows of `sql`, which gives the columns of `key`. Returns one of two such keys.
+// `sql` selects the columns of `key`. Returns one of two keys that would merge.
 std::optional<Names> find_merged_key(ValueConnection& connection, const std::string& sql,
                                      const WireSchema& key, const Context& context);
 

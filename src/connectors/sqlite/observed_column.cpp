@@ -73,7 +73,7 @@ bool converts(ColumnBuilder& scratch, const Stored& value) {
   }
 }
 
-// `found` is the value's class.
+// `found` is what class_of() gave for the value.
 bool is_held(ColumnBuilder& scratch, const Stored& value, unsigned found) {
   switch (scratch.type().kind) {
     case kInteger: return value.storage == SQLITE_INTEGER;
@@ -86,7 +86,7 @@ bool is_held(ColumnBuilder& scratch, const Stored& value, unsigned found) {
 
 }  // namespace
 
-bool has_several_spellings(const Type& type) {
+bool has_many_formats(const Type& type) {
   return type.is_timestamp() || type.kind == kDate || type.kind == kTime || type.kind == kUuid;
 }
 
@@ -95,7 +95,7 @@ bool ObservedColumn::add(const Stored& value, bool is_trusted) {
   const unsigned before = findings_;
   const unsigned found = class_of(value);
   findings_ |= found;
-  if (value.storage == SQLITE_TEXT && has_several_spellings(declared_))
+  if (value.storage == SQLITE_TEXT && has_many_formats(declared_))
     findings_ |= layout_of(value.bytes, declared_.kind == kUuid);
   if (declared_.kind == kUntyped || (is_trusted && findings_ == before)) return findings_ != before;
   if (!has(kStray) && !is_held(scratch_, value, found)) findings_ |= kStray;

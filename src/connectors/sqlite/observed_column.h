@@ -1,4 +1,4 @@
-// The type of a SQLite column, from its declaration and the values that it holds.
+// Infers the type of a SQLite column from its declaration and its values.
 #pragma once
 
 #include "connectors/sqlite/values.h"
@@ -6,7 +6,7 @@
 namespace floodmark::sqlite {
 
 // Whether different texts can be one value of this type.
-bool has_several_spellings(const Type& type);
+bool has_many_formats(const Type& type);
 
 class ObservedColumn {
  public:
@@ -16,18 +16,18 @@ class ObservedColumn {
   // the declaration only if it is the first of its storage class.
   bool add(const Stored& value, bool is_trusted = false);
 
-  // What the values have shown, as a number that can be stored and merged in later.
+  // Returns what the values have shown, as bits that can be stored and merged in later.
   unsigned findings() const { return findings_; }
   void merge(unsigned findings) { findings_ |= findings; }
 
   const Type& declared() const { return declared_; }
-  // The declared type if it holds every value, and otherwise one that does.
+  // Returns the declared type if it holds every value, or else one that does.
   Type type() const;
-  // The type by which rows are compared. A stray text does not turn numbers or times into text.
+  // Returns the type to compare rows by. A stray text does not turn numbers or times into text.
   Type compared_type() const;
 
   bool has_values() const { return findings_ != 0; }
-  // Whether some value does not fit the declared type.
+  // Whether there is a stray value: one that does not fit the declared type.
   bool has_strays() const;
   // Whether a column with this declaration would have changed one of the values on its way in.
   bool contradicts_affinity() const;

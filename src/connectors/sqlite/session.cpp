@@ -115,11 +115,10 @@ std::int64_t Session::execute(const std::string& sql) {
 std::vector<Row> Session::query(const std::string& sql) {
   const Statement statement = prepare(sql);
   // SQLite would take a parameter that nothing binds as NULL.
-  if (sqlite3_bind_parameter_count(statement.get()) > 0) {
+  if (sqlite3_bind_parameter_count(statement.get()) > 0)
     fail(kind_,
          "the SQL has a parameter other than :interval_start and :interval_end, which nothing "
          "binds.");
-  }
   std::vector<Row> rows;
   while (step(statement)) {
     Row& row = rows.emplace_back(sqlite3_column_count(statement.get()));

@@ -1,4 +1,4 @@
-// The sqlite3 library behind exceptions. It waits for locks as long as the context allows.
+// Wraps the sqlite3 library, and throws its errors. It waits for locks as the context allows.
 #pragma once
 
 #include <sqlite3.h>
@@ -22,7 +22,7 @@ class Session {
   std::string location() const { return "sqlite:///" + path_.string(); }
 
   Statement prepare(const std::string& sql);
-  // True if there is a row.
+  // Returns true if there is a row.
   bool step(const Statement& statement);
   void check(int status);
 
@@ -39,7 +39,7 @@ class Session {
   Context context_;
   ErrorKind kind_;
   std::optional<LockWait> wait_;
-  std::exception_ptr gave_up_;  // Why wait_for_lock last said no.
+  std::exception_ptr gave_up_;  // Says why wait_for_lock() last returned false.
   std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> database_{nullptr, sqlite3_close_v2};
 };
 

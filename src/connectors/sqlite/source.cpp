@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/failure.h"
-#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/merged_keys.h"
 #include "connectors/sqlite/observed_column.h"
 #include "sql/read/sql_source.h"
@@ -11,7 +10,7 @@
 namespace floodmark::sqlite {
 namespace {
 
-// The columns of a read, in their order. One that has not been observed is null.
+// This has a read's columns in order, with null for one that is not observed.
 using Observed = std::vector<ObservedColumn*>;
 
 // Gives rows until a value changes its column's type. Then it only reads on, to learn the rest.
@@ -56,12 +55,12 @@ class ValueSource : public Source, Resumable {
  public:
   // `declared` is the same relation on this connection, with the types that it declares.
   ValueSource(ValueConnection& connection, std::unique_ptr<Source> declared, Context context,
-              std::shared_ptr<SharedFindings> learnt)
+              std::shared_ptr<SharedFindings> shared)
       : Source(declared->info()),
         connection_(connection),
         declared_(std::move(declared)),
         context_(std::move(context)),
-        learnt_(std::move(learnt)),
+        shared_(std::move(shared)),
         columns_(declared_->columns()),
         given_key_(relation().needed) {
     info_.types_follow_values = true;
@@ -74,14 +73,14 @@ class ValueSource : public Source, Resumable {
   const Schema& columns() const override { return columns_; }
 
   // A run with no cursor reads every row anyway. It only has to remember a stray value, so that the
-  // column's other values keep their spelling once that is gone.
+  // column's other values keep their format once that value is gone.
   std::string state() const override {
     const bool has_strays =
         std::ranges::any_of(observed_, [](const auto& entry) { return entry.second.has_strays(); });
     return has_cursor_ || has_strays ? nlohmann::json(findings()).dump() : "";
   }
 
-  // What cannot be read, such as another kind of source's state, is found again.
+  // State that cannot be parsed, such as another kind of source's, is inferred again.
   void resume(const std::string& state) override {
     const auto json = nlohmann::json::parse(state, nullptr, false);
     for (const auto& [digest, found] : json.items()) {
@@ -97,12 +96,12 @@ class ValueSource : public Source, Resumable {
       ObservedColumn& column = observe(items[i], result[i].type);
       unknown.push_back(resumed_.contains(digest_of(items[i], column)) ? nullptr : &column);
     }
-    survey(explain(query), names_of(result), unknown);
+    scan(explain(query), names_of(result), unknown);
     for (std::size_t i = 0; i < items.size(); ++i) {
       ObservedColumn& column = observed_.at(items[i]);
-      // Or each window with no value would give the column another type.
+      // Look outside the window, or each window with no value would change the column's type.
       if (!query.ranges.empty() && !column.has_values() && column.type().kind == kUntyped)
-        survey_one(items[i], 1);
+        scan_one(items[i], 1);
       result[i].type = column.type();
       // A column of a UNION is declared as one arm's, whatever the others hold.
       if (column.contradicts_affinity() && is_compound(connection_, explain(query)))
@@ -123,7 +122,7 @@ class ValueSource : public Source, Resumable {
     const ObservedColumn& column = observe(expression, declared);
     // One value tells whether times are kept as Unix seconds or Julian days.
     if (!column.has_values())
-      survey_one(expression, declared.kind == kUntyped ? std::nullopt : std::optional(1));
+      scan_one(expression, declared.kind == kUntyped ? std::nullopt : std::optional(1));
     const Type type = column.compared_type();
     if (type == declared) return declared_->cursor(expression);
     const auto kind = cursor_kind(type);
@@ -174,7 +173,7 @@ class ValueSource : public Source, Resumable {
  private:
   const Relation& relation() const { return info_.relation; }
 
-  // The SQL of each column of the result, or its name where an item such as t.* gives several.
+  // Returns each result column's SQL, or the names if an item such as t.* gives several columns.
   Names items_of(const Query& query, const Names& names) const {
     const Names items = expanded(query.columns, columns_);
     return items.size() == names.size() ? items : names;
@@ -194,15 +193,15 @@ class ValueSource : public Source, Resumable {
 
   ObservedColumn& observe(const std::string& item, const Type& declared) {
     ObservedColumn& column = observed_.try_emplace(item, declared).first->second;
-    const std::scoped_lock lock(learnt_->mutex);
-    for (const Findings* known : {&resumed_, &learnt_->findings}) {
+    const std::scoped_lock lock(shared_->mutex);
+    for (const Findings* known : {&resumed_, &shared_->findings}) {
       if (const auto found = known->find(digest_of(item, column)); found != known->end())
         column.merge(found->second);
     }
     return column;
   }
 
-  void survey(const std::string& sql, const Names& names, const Observed& observed) {
+  void scan(const std::string& sql, const Names& names, const Observed& observed) {
     if (std::ranges::count(observed, nullptr) == std::ssize(observed)) return;
     WireSchema unused;
     for (const std::string& name : names) unused.push_back({name, Type::of(kBoolean)});
@@ -215,14 +214,14 @@ class ValueSource : public Source, Resumable {
   }
 
   // Looks at one column's values that are not NULL, in the whole relation.
-  void survey_one(const std::string& item, std::optional<std::int64_t> limit) {
+  void scan_one(const std::string& item, std::optional<std::int64_t> limit) {
     const std::string sql = fmt::format(
         "WITH floodmark_rows(c) AS ({}) SELECT c FROM floodmark_rows WHERE c IS NOT NULL",
         explain({.columns = {item}}));
-    survey(limit ? connection_.dialect().limited(sql, *limit) : sql, {"c"}, {&observed_.at(item)});
+    scan(limit ? connection_.dialect().limited(sql, *limit) : sql, {"c"}, {&observed_.at(item)});
   }
 
-  // Once, when numbers or times become text or bytes.
+  // Warns once, when numbers or times become text or bytes.
   void warn_of_strays(const std::string& item, const std::string& name) const {
     const ObservedColumn& column = observed_.at(item);
     ObservedColumn before(column.declared());
@@ -236,8 +235,8 @@ class ValueSource : public Source, Resumable {
   }
 
   [[noreturn]] void fail_outdated() const {
-    const std::scoped_lock lock(learnt_->mutex);
-    for (const auto& [digest, found] : findings()) learnt_->findings[digest] |= found;
+    const std::scoped_lock lock(shared_->mutex);
+    for (const auto& [digest, found] : findings()) shared_->findings[digest] |= found;
     throw Error(ErrorKind::kSource,
                 fmt::format("{} has values of new types.", describe(relation())),
                 Persistence::kTransient);
@@ -247,7 +246,7 @@ class ValueSource : public Source, Resumable {
   [[noreturn]] void fail_cursor_value(const Cursor& cursor, const Error& error) {
     if (const auto found = observed_.find(cursor.expression); found != observed_.end()) {
       const Type before = found->second.compared_type();
-      survey_one(cursor.expression, std::nullopt);
+      scan_one(cursor.expression, std::nullopt);
       if (found->second.compared_type() != before) fail_outdated();
     }
     if (std::string_view(error.what()).starts_with("cursor ")) throw Error(error);
@@ -255,12 +254,12 @@ class ValueSource : public Source, Resumable {
          error.what());
   }
 
-  // The twin of a key may have been loaded by an earlier run, so the keys of all rows are read.
+  // An earlier run may have loaded one of two keys that merge, so all keys are read.
   void check_keys_stay_apart(const Names& items, const WireSchema& columns,
                              const std::string& where) const {
     Query query{.where = where};
     WireSchema parts;
-    Names ways_out;
+    Names fixes;
     for (const std::string& name : given_key_.empty() ? info_.key : given_key_) {
       const auto part = std::ranges::find_if(columns, [&name](const WireColumn& column) {
         return equal_ignoring_case(column.name, name);
@@ -270,30 +269,30 @@ class ValueSource : public Source, Resumable {
       const auto found = observed_.find(query.columns.emplace_back(items[part - columns.begin()]));
       if (found == observed_.end() || part->transport == Transport::kVerbatim) continue;
       if (found->second.may_merge_values()) {
-        ways_out.push_back(fmt::format("quote({0}) AS {0} in --select, give --primary-key",
-                                       info_.quote(part->name)));
+        fixes.push_back(fmt::format("quote({0}) AS {0} in --select, give --primary-key",
+                                    info_.quote(part->name)));
       } else if (found->second.mixes_layouts() && part->transport == Transport::kTyped &&
-                 has_several_spellings(part->type)) {
-        ways_out.push_back(fmt::format("--columns '{}:text'", part->name));
+                 has_many_formats(part->type)) {
+        fixes.push_back(fmt::format("--columns '{}:text'", part->name));
       }
     }
-    if (ways_out.empty()) return;
+    if (fixes.empty()) return;
     if (const auto merged = find_merged_key(connection_, explain(query), parts, context_)) {
       fail(ErrorKind::kData,
-           "the key ({}) holds '{}' in two storage classes or spellings, which would become one "
-           "key. Keep them apart with {}, and reload with --full-refresh.",
-           join(query.columns), excerpt(join(*merged), 60), join(ways_out));
+           "the key ({}) holds '{}' in two storage classes or formats, which would become one key. "
+           "Keep them apart with {}, and reload with --full-refresh.",
+           join(query.columns), excerpt(join(*merged), 60), join(fixes));
     }
   }
 
   ValueConnection& connection_;
   std::unique_ptr<Source> declared_;
   Context context_;
-  std::shared_ptr<SharedFindings> learnt_;
+  std::shared_ptr<SharedFindings> shared_;
   Schema columns_;
-  Names given_key_;  // What the relation needs, without the cursor.
+  Names given_key_;  // This is Relation::needed without the cursor.
   Findings resumed_;
-  std::map<std::string, ObservedColumn> observed_;  // By their items.
+  std::map<std::string, ObservedColumn> observed_;  // Its keys are select items.
   bool has_cursor_ = false;
 };
 
@@ -302,7 +301,7 @@ class ValueSource : public Source, Resumable {
 std::unique_ptr<Source> ValueConnector::open_source(const Relation& relation) {
   const auto connection = std::static_pointer_cast<ValueConnection>(borrow(Purpose::kSource));
   return std::make_unique<ValueSource>(*connection, open_sql_source(connection, relation),
-                                       context(), learnt_);
+                                       context(), shared_);
 }
 
 }  // namespace floodmark::sqlite

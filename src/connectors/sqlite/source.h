@@ -1,18 +1,19 @@
-// A table or query of SQLite or libSQL, whose values decide the types of its columns.
+// Reads a table or query of SQLite or libSQL, whose values decide the types of its columns.
 //
-// The rows are read once for their types. A load with a cursor stores what that found, so that
+// The rows are scanned once for their types. A load with a cursor stores the findings, so that
 // later runs read only their window. A read that meets a value which needs another type goes on to
 // its end, and fails as transient; the next attempt has the new types.
 #pragma once
 
 #include <mutex>
 
+#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/values.h"
 #include "sql/sql_connector.h"
 
 namespace floodmark::sqlite {
 
-class ValueConnection : public SqlConnection {
+class ValueConnection : public CatalogConnection {
  public:
   virtual std::unique_ptr<BatchStream> read_watched(const std::string& sql,
                                                     const WireSchema& columns,
@@ -22,10 +23,10 @@ class ValueConnection : public SqlConnection {
   }
 };
 
-// The findings of each column, by a digest of its relation, its SQL and its declaration.
+// Maps a digest of a column's relation, SQL and declaration to ObservedColumn::findings().
 using Findings = std::map<std::string, unsigned>;
 
-// What failed reads have found, for the next attempts.
+// A failed read leaves its findings here for the next attempt.
 struct SharedFindings {
   std::mutex mutex;
   Findings findings;
@@ -40,7 +41,7 @@ class ValueConnector : public SqlConnector {
   NameRules name_rules() const final { return {.ignores_case = true}; }
 
  private:
-  std::shared_ptr<SharedFindings> learnt_ = std::make_shared<SharedFindings>();
+  std::shared_ptr<SharedFindings> shared_ = std::make_shared<SharedFindings>();
 };
 
 }  // namespace floodmark::sqlite

@@ -14,7 +14,7 @@ std::string base_name(const std::string& declared) {
   return lower(trim(declared.substr(0, declared.find('('))));
 }
 
-// SQLite's own rules, in its order.
+// These are SQLite's affinity rules, in its order.
 Type by_affinity(const std::string& name) {
   if (contains(name, "int")) return Type::integer(64);
   if (contains(name, "char") || contains(name, "clob") || contains(name, "text"))
@@ -84,7 +84,7 @@ Affinity affinity_of(const Type& type) {
 }
 
 Type parse_type(const std::string& declared) {
-  // Outside a STRICT table, no declaration is what keeps values as ANY does.
+  // Outside a STRICT table, only a column with no declared type keeps values as ANY does.
   const std::string name = equal_ignoring_case(declared, "any") ? "" : declared;
   Type type = logical_type(name);
   type.loose = true;

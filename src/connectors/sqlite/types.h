@@ -1,12 +1,12 @@
-// SQLite's declared types as floodmark's, and back. A declaration only says what a column is meant
-// to hold, so its values have the last word: see observed_column.h.
+// Maps SQLite's declared types to floodmark's, and back. A declaration only says what a column is
+// meant to hold, so its values have the last word: see observed_column.h.
 #pragma once
 
 #include "data/type.h"
 
 namespace floodmark::sqlite {
 
-// What SQLite does to a value on its way into a column.
+// This is what SQLite does to a value on its way into a column.
 enum class Affinity : std::uint8_t {
   kNone,
   kText,     // Numbers become text.
@@ -14,7 +14,7 @@ enum class Affinity : std::uint8_t {
 };
 
 Affinity affinity_of(const Type& type);
-// kUntyped for a declaration that does not tell.
+// Returns kUntyped if the declaration implies no type.
 Type parse_type(const std::string& declared);
 // Whether it is declared NUMERIC or DECIMAL, whose whole numbers SQLite stores as integers.
 bool may_hold_fractions(const Type& declared);

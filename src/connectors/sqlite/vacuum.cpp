@@ -8,14 +8,14 @@ namespace {
 
 constexpr std::string_view kIndexPrefix = "_floodmark_rowids_";
 
-// VACUUM numbers the rows of a table anew if it has no key and no index, and an application may
-// refer to those numbers. An index that holds no row prevents that.
+// VACUUM renumbers the rows of a table with no key and no index, and an application may refer to
+// those numbers. An empty index prevents that.
 void pin_row_ids(Session& session) {
-  for (const Row& row : session.query(
-           "SELECT name, (SELECT min(c.name) FROM pragma_table_info(s.name) c) FROM sqlite_schema "
-           "s WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*' AND NOT EXISTS "
-           "(SELECT 1 FROM pragma_index_list(s.name)) AND NOT EXISTS (SELECT 1 FROM "
-           "pragma_table_info(s.name) WHERE pk > 0)")) {
+  for (const Row& row :
+       session.query("SELECT name, (SELECT min(c.name) FROM pragma_table_info(s.name) c) FROM "
+                     "sqlite_schema s WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB "
+                     "'sqlite_*' AND NOT EXISTS (SELECT 1 FROM pragma_index_list(s.name)) AND NOT "
+                     "EXISTS (SELECT 1 FROM pragma_table_info(s.name) WHERE pk > 0)")) {
     session.execute(fmt::format("CREATE INDEX {}{} ON {} ({}) WHERE false", kIndexPrefix,
                                 random_id(), enclose(cell(row, 0), '"'),
                                 enclose(cell(row, 1), '"')));
@@ -42,16 +42,14 @@ void forget_samples(Session& session) {
 
 }  // namespace
 
-// VACUUM creates each table and index again, which takes every collation and function that they
-// name.
+// VACUUM recreates each table and index, so it needs every collation and function that they name.
 void check_can_vacuum(Session& session, const TableName& table) {
   sqlite3* empty = nullptr;
   const int status = sqlite3_open(":memory:", &empty);
   const std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> closer(empty, sqlite3_close_v2);
   if (status != SQLITE_OK) throw std::bad_alloc();
-  for (const Row& row : session.query(
-           "SELECT type, name, sql FROM sqlite_schema WHERE rootpage > 0 AND name NOT GLOB "
-           "'sqlite_*' ORDER BY type = 'index'")) {
+  for (const Row& row : session.query("SELECT type, name, sql FROM sqlite_schema WHERE rootpage > "
+                                      "0 AND name NOT GLOB 'sqlite_*' ORDER BY type = 'index'")) {
     sqlite3_stmt* raw = nullptr;
     const int prepared = sqlite3_prepare_v2(empty, cell(row, 2).c_str(), -1, &raw, nullptr);
     const Statement create(raw, sqlite3_finalize);

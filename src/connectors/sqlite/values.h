@@ -1,4 +1,4 @@
-// One value between SQLite and a batch's column. Both ways throw BadValue rather than change it.
+// Converts values between SQLite and a batch. Both ways throw BadValue rather than change one.
 #pragma once
 
 #include <sqlite3.h>
@@ -22,10 +22,9 @@ struct Stored {
   int bind(sqlite3_stmt* statement, int parameter) const;
 };
 
-// For a value that is not NULL. A float is given by its shortest exact text.
+// The value must not be NULL. A float gives its shortest exact text.
 std::string value_text(const Stored& value);
-// 1, 1.0, '1' or x'1', with no escapes: its storage class and its content. This is how values
-// travel verbatim.
+// Returns 1, 1.0, '1' or x'1', unescaped, to show the storage class. Verbatim values travel so.
 std::string tagged(const Stored& value);
 
 void append_value(ColumnBuilder& column, Transport transport, const Stored& value);
@@ -43,7 +42,7 @@ class Converter {
   explicit Converter(const WireColumn& column)
       : column_(column), affinity_(affinity_of(column.type)) {}
 
-  // Valid until the next call, and for as long as the cells are.
+  // The result is valid until the next call, and no longer than the cells.
   Stored stored(const ColumnView& cells, std::int64_t row);
 
  private:

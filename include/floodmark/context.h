@@ -1,4 +1,4 @@
-// What a run needs from its caller besides the request: where to talk, how long to wait, and when
+// What a run needs from its caller besides the request: where to report, how long to wait, and when
 // to stop. Copies of a Context share one CancelToken.
 #pragma once
 
@@ -24,7 +24,7 @@ class CancelToken {
   // Sleeps, unless cancelled first, in which case it throws.
   void sleep(std::chrono::milliseconds duration) const;
 
-  // `interrupt` is called by cancel() for as long as the returned handle lives.
+  // cancel() calls `interrupt` for as long as the returned handle lives.
   [[nodiscard]] std::shared_ptr<void> on_cancel(std::function<void()> interrupt) const;
 
  private:
@@ -34,9 +34,9 @@ class CancelToken {
 
 // Callbacks may be left empty, and may be called from floodmark's own threads.
 struct Context {
-  std::function<void(const std::string&)> on_warning;    // Empty: standard error.
-  std::function<void(const std::string&)> on_statement;  // Each statement, before it is sent.
-  std::function<void(std::int64_t)> on_progress;         // The rows read so far.
+  std::function<void(const std::string&)> on_warning;    // Defaults to standard error.
+  std::function<void(const std::string&)> on_statement;  // Gets each statement, before it is sent.
+  std::function<void(std::int64_t)> on_progress;         // Gets the number of rows read so far.
   std::chrono::milliseconds lock_timeout = std::chrono::seconds(60);
   CancelToken cancel;
   std::int64_t memory_limit = std::int64_t{1} << 30;  // In bytes, for each DuckDB that is opened.
@@ -45,8 +45,8 @@ struct Context {
   // How long a server may stay silent without showing that it is at work on our request.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
 
-  // For tests of recovery. It is told the name of each failure point that a run reaches, and may
-  // throw there or end the process.
+  // This hook is for tests of recovery. It gets the name of each failure point that a run reaches,
+  // and may throw there or end the process.
   std::function<void(std::string_view)> on_failure_point;
 
   void warn(const std::string& message) const;

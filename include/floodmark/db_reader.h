@@ -31,7 +31,8 @@ struct Partitioning {
   std::string column;  // A name, or SQL.
   int count = 1;
   Mode mode = Mode::kRange;
-  // They only place a range's cuts, and filter nothing. Empty: the column's least and greatest.
+  // These only decide where ranges are split, and filter no rows. They default to the column's
+  // least and greatest values.
   std::optional<Value> lower;
   std::optional<Value> upper;
 };
@@ -41,7 +42,7 @@ struct ReaderOptions {
   std::vector<std::string> columns;           // Names or SQL. Empty: all.
   std::string where;                          // SQL.
   std::string hint;                           // Goes after SELECT, as /*+ hint */.
-  std::map<std::string, std::string> schema;  // A type for some columns, as in --columns.
+  std::map<std::string, std::string> schema;  // Overrides column types, as in --columns.
   std::optional<Hwm> hwm;
   std::optional<Partitioning> partitioning;
 };
@@ -50,7 +51,7 @@ class DBReader {
  public:
   DBReader(const Connection& connection, ReaderOptions options);
 
-  // Without a strategy, these are a snapshot's.
+  // The overloads without a strategy use SnapshotStrategy.
   Stream run() const;
   Stream run(ReadStrategy& strategy) const;
 

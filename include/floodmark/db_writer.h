@@ -17,7 +17,7 @@ enum class IfExists : std::uint8_t {
   kAppend,
   kIgnore,  // Write nothing, and leave the stream unread.
   kError,
-  kReplaceEntireTable,  // Its rows go, and so do its columns and key if they differ.
+  kReplaceEntireTable,  // Drop its rows, and also its columns and key if they differ.
 };
 
 struct WriterOptions {

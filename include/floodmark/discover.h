@@ -1,4 +1,4 @@
-// What a source holds, and how each of its tables could be loaded. It changes nothing.
+// Lists what a source holds, and how each of its tables could be loaded. It changes nothing.
 #pragma once
 
 #include "floodmark/context.h"
@@ -10,29 +10,30 @@ namespace floodmark {
 struct DiscoverRequest {
   std::string source_uri;
   std::string source_table;        // A pattern. Empty: all the tables of the URI's database.
-  std::string dest_table = "*.*";  // Where the tables would go, so that names can be kept apart.
-  std::string dest_uri;            // If known, so that it takes the strategies. It is not opened.
+  std::string dest_table = "*.*";  // The tables' destination, used to avoid name collisions.
+  // If set, only strategies that this destination supports are suggested. It is not opened.
+  std::string dest_uri;
 };
 
 struct LikelyCursor {
   std::string column;
   std::optional<bool> indexed;  // Whether an index begins with it. Empty if the source cannot say.
-  bool sees_updates = false;    // Going by its name.
+  bool sees_updates = false;    // Guessed from the column's name.
 };
 
 struct DiscoveredTable {
-  std::string name;  // As source_table takes it.
+  std::string name;  // In the form that source_table takes.
   bool is_view = false;
   std::optional<std::int64_t> rows;  // The source's estimate.
   std::optional<std::int64_t> bytes;
   std::vector<std::string> key;
-  std::vector<LikelyCursor> cursors;  // The likeliest first.
-  // One that leaves the destination equal to the source, whatever changes in it.
+  std::vector<LikelyCursor> cursors;  // The likeliest cursor is first.
+  // This strategy leaves the destination equal to the source, whatever changes in it.
   WriteStrategy strategy = WriteStrategy::kReplace;
-  // Both empty, unless a name would be refused by a destination that ignores letter case.
+  // These two are empty unless a name would be refused by a destination that ignores letter case.
   std::string dest_table;
   std::vector<std::string> select;
-  std::string problem;  // Why it cannot be read; else empty.
+  std::string problem;  // Why the table cannot be read, or empty if it can.
 };
 
 std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Context& context = {});

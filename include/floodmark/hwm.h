@@ -13,22 +13,22 @@
 namespace floodmark {
 
 struct Hwm {
-  std::string name;        // Its key in a store.
+  std::string name;        // The mark's key in a store.
   std::string expression;  // The cursor: a column's name, or SQL.
-  std::string entity;      // What is read. A reader fills in its source if this is empty.
+  std::string entity;      // The table or query. A reader fills in its source if this is empty.
   std::string description;
   std::optional<ValueKind> kind;  // A reader detects it if this is empty.
-  std::optional<Value> value;     // The store's to give; a reader refuses one.
+  std::optional<Value> value;     // Only a store sets this. A reader refuses a value.
 
   bool operator==(const Hwm&) const = default;
 };
 
-// Implement these two to keep marks elsewhere. floodmark's own stores are thread-safe.
+// Implement get() and save() to keep marks elsewhere. floodmark's own stores are thread-safe.
 class HwmStore {
  public:
   virtual ~HwmStore() = default;
 
-  // Empty only if no such mark was ever saved. A store that cannot tell must throw.
+  // Returns nullopt only if no such mark was ever saved. A store that cannot tell must throw.
   virtual std::optional<Hwm> get(const std::string& name) = 0;
   // Saves atomically, provided that the stored value is still `expected`.
   virtual void save(const Hwm& mark, const std::optional<Value>& expected) = 0;
@@ -49,8 +49,8 @@ class MemoryHwmStore : public HwmStore {
   std::map<std::string, Hwm> marks_;
 };
 
-// One NAME.yml a mark, with its last ten values. It also opens the files of onETL's YAML store.
-// A save is locked against other processes, and a kill leaves the old file or the new.
+// Keeps each mark in NAME.yml, with its last ten values. It also opens the files of onETL's YAML
+// store. A save is locked against other processes, and a kill leaves the old file or the new.
 class YamlHwmStore : public HwmStore {
  public:
   // The folder is created by the first save.
@@ -66,7 +66,7 @@ class YamlHwmStore : public HwmStore {
   Context context_;
 };
 
-// One row a mark, in a table that the first save creates.
+// Keeps each mark in one row of a table that the first save creates.
 class SqlHwmStore : public HwmStore {
  public:
   explicit SqlHwmStore(Connection connection, std::string table = "_floodmark_hwm");

@@ -18,14 +18,14 @@
 
 namespace floodmark {
 
-// What a run does, or with dry_run would do. With a step, it is the first step's.
+// What a run does, or with dry_run would do. With a step, it describes the first step.
 struct IngestPlan {
   std::string source;       // Without credentials.
-  std::string destination;  // The same.
+  std::string destination;  // Without credentials.
   std::string table;
   std::vector<std::string> key;
-  std::vector<std::string> reads;  // In the source's own language.
-  std::string creates;             // The definition of a table that is made or made anew.
+  std::vector<std::string> reads;  // The reads, in the source's own language.
+  std::string creates;             // The definition of a table that is created or recreated.
   std::string atomicity;
 };
 
@@ -33,8 +33,8 @@ struct IngestReport {
   WriteStrategy strategy = WriteStrategy::kReplace;
   IngestPlan plan;
   RowCounts rows;
-  std::optional<Window> window;  // Without the overlap below it. Empty if there is no cursor value.
-  std::optional<Value> mark;     // Afterwards.
+  std::optional<Window> window;  // Excludes the overlap. Empty if there is no cursor value.
+  std::optional<Value> mark;     // The mark after the run.
   std::vector<SchemaChange> schema_changes;
   std::int64_t commits = 0;
   double seconds = 0;

@@ -57,13 +57,13 @@ class ReadStrategy {
   std::map<std::shared_ptr<const void>, std::shared_ptr<std::atomic<bool>>> finished_;
 };
 
-// Every row. A reader with a mark is refused.
+// Reads every row. A reader with a mark is refused.
 class SnapshotStrategy : public ReadStrategy {
   void narrow(Reading& reading, Intent intent) override;
 };
 
-// (mark - offset, max]; the first time, (-inf, max]. The first run fixes the window, and further
-// runs read the same one until commit().
+// Reads (mark - offset, max], or (-inf, max] if there is no mark yet. The first run fixes the
+// window, and further runs read the same one until commit().
 class IncrementalStrategy : public ReadStrategy {
  public:
   explicit IncrementalStrategy(HwmStore& store, std::optional<Step> offset = std::nullopt)
@@ -83,13 +83,14 @@ class IncrementalStrategy : public ReadStrategy {
 struct BatchOptions {
   Step step;
   std::optional<Value> start;  // Empty: the least value in the source.
-  std::optional<Value> stop;   // Empty: the greatest.
+  std::optional<Value> stop;   // Empty: the greatest value in the source.
 };
 
-// [start, start + step], then (previous, previous + step], up to stop.
+// Reads [start, start + step], then (previous, previous + step], up to stop.
 class BatchStrategy : public ReadStrategy {
  public:
-  // The windows, for one pass. It keeps the reader's session open between them.
+  // A range of the windows, which can be iterated once. It keeps the reader's session open between
+  // them.
   class Batches {
    public:
     class Iterator {

@@ -28,7 +28,7 @@ struct Transfer {
   std::vector<std::string> primary_key;  // Empty: the source's declared key.
   std::vector<std::string> select;
   std::vector<std::string> sql_exclude_columns;
-  std::map<std::string, std::string> columns;  // A type for some of them, by name.
+  std::map<std::string, std::string> columns;  // Overrides column types, by name.
   SchemaNaming schema_naming = SchemaNaming::kDirect;
   std::string where;
   std::string scope;

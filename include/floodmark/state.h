@@ -10,19 +10,20 @@ namespace floodmark {
 struct StateRequest {
   std::string dest_uri = kDefaultDestUri;
   std::string dest_table;  // show_state takes every table if this is empty.
-  std::string state_name;  // A source as show_state names it. Empty: all the table's.
+  std::string state_name;  // A source as show_state names it. Empty: all of the table's sources.
 };
 
 struct StateEntry {
   std::string table;
   std::string source;
   std::string cursor;
-  std::optional<Value> mark;  // One set by hand is text until a run gives it its cursor's type.
+  // A mark that was set by hand is text until a run gives it its cursor's type.
+  std::optional<Value> mark;
   bool set_by_hand = false;
-  std::optional<Value> backfilled_to;  // Of a stepped backfill that has not ended.
-  std::int64_t open_transactions = 0;  // That the next run will look back for.
+  std::optional<Value> backfilled_to;  // How far an unfinished stepped backfill has got.
+  std::int64_t open_transactions = 0;  // The next run will look back for these transactions' rows.
   std::string updated_at;
-  std::int64_t loaded_files = 0;  // Under filesystem_incremental.
+  std::int64_t loaded_files = 0;  // Counted only with filesystem_incremental.
 };
 
 std::vector<StateEntry> show_state(const StateRequest& request, const Context& context = {});

@@ -31,17 +31,17 @@ class Stream {
     value_type batch_;
   };
 
-  // Known even if there is no row.
+  // The schema is known even if there is no row.
   std::shared_ptr<arrow::Schema> schema() const;
-  // Null at the end. Throws Error if the read fails.
+  // Returns null at the end. Throws Error if the read fails.
   std::shared_ptr<arrow::RecordBatch> next();
 
   Iterator begin() { return Iterator(*this); }
   std::default_sentinel_t end() const { return {}; }
 
-  // The rest of the rows, in memory.
+  // Reads the remaining rows into memory.
   std::shared_ptr<arrow::Table> to_table();
-  // The rest of the rows, for code that takes Arrow's own stream. Errors come as a Status.
+  // Returns the remaining rows as an Arrow stream. Errors come as a Status.
   std::shared_ptr<arrow::RecordBatchReader> to_arrow();
 
   class State;

@@ -14,13 +14,13 @@ namespace floodmark {
 enum class Atomicity : std::uint8_t {
   kWhole,      // The old state or the new.
   kRows,       // The old rows and mark or the new, but a new table or column may stay.
-  kConverges,  // Perhaps a part of the new rows, until the next run completes them.
+  kConverges,  // Some of the new rows may show, until the next run completes them.
 };
 
 // Whether a read with no filter returns every row, as cdc and scd2 need.
 enum class Wholeness : std::uint8_t {
   kAlways,
-  kIfVouched,  // By source_is_complete.
+  kIfVouched,  // Only if the user sets source_is_complete.
   kNever,
 };
 
@@ -28,11 +28,11 @@ struct System {
   std::string name;
   std::vector<std::string> schemes;
   Wholeness reads = Wholeness::kAlways;
-  std::vector<WriteStrategy> strategies;  // None if it is only a source.
+  std::vector<WriteStrategy> strategies;  // Empty if the system is only a source.
   Atomicity atomicity = Atomicity::kWhole;
 };
 
-// "whole", "rows" or "converges"; and "always", "if vouched" or "never".
+// These return "whole", "rows" or "converges"; and "always", "if vouched" or "never".
 std::string_view to_string(Atomicity atomicity);
 std::string_view to_string(Wholeness wholeness);
 

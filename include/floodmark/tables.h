@@ -20,20 +20,20 @@ namespace floodmark {
 struct TablesRequest {
   std::string source_uri;
   std::string dest_uri = kDefaultDestUri;
-  // Their own URIs and dry_run are not used. A source_table may be a pattern, and a * in a
-  // dest_table stands for the source's name. A table that is named outright is left out of the
+  // These requests' own URIs and dry_run are not used. A source_table may be a pattern, and a * in
+  // a dest_table stands for the source's name. A table that is named outright is left out of the
   // patterns, and of several patterns the first counts.
   std::vector<IngestRequest> tables;
   std::vector<std::string> exclude;  // Names or patterns.
   std::vector<std::string> only;     // Names or patterns. Empty: all.
-  std::int64_t jobs = 4;             // Tables at a time.
+  std::int64_t jobs = 4;             // How many tables load at a time.
   bool dry_run = false;
 };
 
 // With neither a report nor an error, the table was left alone because the request was refused.
 template <typename Report>
 struct TableResult {
-  std::string name;  // The source's; for a query, the destination's.
+  std::string name;  // The source table's name, or for a query, the destination table's.
   std::string dest_table;
   std::optional<Report> report;
   std::optional<Error> error;
@@ -42,7 +42,7 @@ struct TableResult {
 template <typename Report>
 struct TablesReport {
   std::vector<TableResult<Report>> tables;
-  bool refused = false;  // The request was, or every table, so none was loaded.
+  bool refused = false;  // The request or every table was refused, so nothing was loaded.
   double seconds = 0;
 
   std::int64_t failures() const {
@@ -50,8 +50,8 @@ struct TablesReport {
   }
 };
 
-// In the place of the Context's on_progress and on_expected. Each may be left empty. They are
-// called from floodmark's own threads, one at a time.
+// These replace the Context's on_progress and on_expected. Each may be left empty. They are called
+// from floodmark's own threads, one at a time.
 struct TableEvents {
   std::function<void(const std::string& name)> on_start;
   std::function<void(const std::string& name, std::int64_t rows)> on_progress;
@@ -59,7 +59,7 @@ struct TableEvents {
   std::function<void(const TableResult<IngestReport>&)> on_end;
 };
 
-// Whether it holds a pattern, which ingest() and verify() refuse.
+// Whether the transfer names its tables by a pattern, which ingest() and verify() refuse.
 bool names_many_tables(const Transfer& transfer);
 
 // These throw Error only for what concerns every table, such as a server that cannot be reached.

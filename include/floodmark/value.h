@@ -4,7 +4,7 @@
 //   Value day = Value::parse(ValueKind::kDate, "2025-03-01");
 //   Step hour = std::chrono::hours(1);
 //
-// Both are immutable, so threads may share them.
+// Value and Step are immutable, so threads may share them.
 #pragma once
 
 #include <chrono>
@@ -28,11 +28,11 @@ enum class ValueKind : std::uint8_t {
   kObjectId,  // MongoDB's, as 24 hex digits. The first 8 are a time, so its steps are durations.
 };
 
-// "integer", "decimal", "float", "date", "timestamp", "timestamptz", "text", and so on.
+// Returns "integer", "decimal", "float", "date", "timestamp", "timestamptz", "text", and so on.
 std::string_view to_string(ValueKind kind);
 ValueKind parse_value_kind(std::string_view name);
 
-// A finite, exact value: a kind, and the one text that spells it.
+// A finite, exact value: a kind, and its canonical text.
 class Value {
  public:
   Value(std::int64_t integer);

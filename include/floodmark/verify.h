@@ -1,5 +1,5 @@
 // Compares a source with what was loaded from it, value by value, in bounded memory. It changes
-// nothing. Of a table with scd2 history it takes the current versions; with no key, the rows are
+// nothing. In a table with scd2 history, only current versions count. With no key, the rows are
 // compared as multisets.
 #pragma once
 
@@ -11,7 +11,7 @@ namespace floodmark {
 
 struct RowDifference {
   enum class Kind : std::uint8_t { kMissing, kExtra, kDifferent };
-  // By the destination's column names, as text that may be cut short. Empty is NULL.
+  // Pairs of a destination column name and its text, which may be truncated. nullopt is NULL.
   using Cells = std::vector<std::pair<std::string, std::optional<std::string>>>;
 
   Kind kind = Kind::kMissing;
@@ -26,7 +26,7 @@ struct VerifyReport {
   std::int64_t missing = 0;  // In the source only.
   std::int64_t extra = 0;    // In the destination only.
   std::int64_t different = 0;
-  std::map<std::string, std::int64_t> differing_columns;  // With the number of rows for each.
+  std::map<std::string, std::int64_t> differing_columns;  // Counts the differing rows by column.
   std::vector<std::string> missing_columns;
   std::vector<RowDifference> samples;
 
@@ -34,7 +34,7 @@ struct VerifyReport {
 };
 
 struct VerifyRequest : Transfer {
-  std::int64_t samples = 5;  // Of each kind.
+  std::int64_t samples = 5;  // How many rows to show of each kind of difference.
 };
 
 VerifyReport verify(const VerifyRequest& request, const Context& context = {});

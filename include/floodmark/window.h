@@ -24,7 +24,7 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-// In interval notation, such as "(50, 110]" or "(-inf, 50]".
+// Returns interval notation, such as "(50, 110]" or "(-inf, 50]".
 std::string to_string(const Window& window);
 
 }  // namespace floodmark

@@ -17,7 +17,7 @@ enum class WriteStrategy : std::uint8_t {
   kCdc,
 };
 
-// The value of --incremental-strategy, such as "delete+insert".
+// Returns the value of --incremental-strategy, such as "delete+insert".
 std::string_view to_string(WriteStrategy strategy);
 WriteStrategy parse_write_strategy(std::string_view name);
 

@@ -49,7 +49,7 @@ void retake_gil(PyThreadState* thread) {
 void end_other_calls() {
   ending().by = std::this_thread::get_id();
   const nb::gil_scoped_release released;
-  // Not for ever, since a fork inherits the count without the threads.
+  // The wait is bounded, since a fork inherits the count without the threads.
   for (int i = 0; i < 20 && ending().asking > 0; ++i) std::this_thread::sleep_for(kSignalsEvery);
 }
 
@@ -64,7 +64,7 @@ struct Caller::Mailbox {
     changed.notify_all();
   }
 
-  // Waits a moment for some, or for `done`.
+  // Waits briefly for a job or for `done`, and returns all queued jobs.
   std::deque<std::function<void()>> take(const std::atomic<bool>& done) {
     std::unique_lock lock(mutex);
     changed.wait_for(lock, kSignalsEvery, [&] { return done || !jobs.empty(); });
@@ -135,12 +135,12 @@ struct Rows::State {
   std::shared_ptr<Caller> caller;
   std::shared_ptr<arrow::Schema> schema;
   std::function<Batch()> next;
-  std::atomic<const void*> reader = nullptr;  // The one that has taken rows.
+  std::atomic<const void*> reader = nullptr;  // The consumer that has claimed the rows.
   std::mutex keeping;  // Guards `kept`, and is never waited for with the GIL.
   std::optional<arrow::RecordBatchVector> kept;
 };
 
-// Consumers export a stream just to see its schema, so only the first that reads has the rows.
+// Consumers export a stream just to see its schema, so the rows go to the first that reads.
 class Rows::Reader : public arrow::RecordBatchReader {
  public:
   explicit Reader(std::shared_ptr<State> state) : state_(std::move(state)) {}

@@ -1,6 +1,6 @@
-// Runs the library's calls for Python: without the GIL, with Ctrl-C heeded, and with their messages
-// logged. Only the calling thread ever touches Python, so no thread of the library waits for the
-// GIL.
+// Runs the library's calls for Python: without the GIL, interruptible by Ctrl-C, and with their
+// messages logged. Only the calling thread ever touches Python, so no thread of the library waits
+// for the GIL.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -28,11 +28,13 @@ class Caller {
  public:
   Caller();
 
-  // What the calls must be made with. Once one is cancelled, so are all later ones.
+  // Calls must use this context. Once one call is cancelled, so are all later ones.
   Context& context() { return context_; }
-  // From any thread, with or without the GIL. Throws what `call` does, or a KeyboardInterrupt.
+  // Any thread may call this, with or without the GIL. Throws what `call` does, or
+  // KeyboardInterrupt.
   void run(const std::function<void()>& call);
-  // For use inside run(): has the calling thread do `work` with the GIL, and waits for it.
+  // Call this only inside run(). It has the calling thread do `work` with the GIL, and waits for
+  // it.
   void in_python(const std::function<void()>& work);
 
  private:
@@ -42,7 +44,7 @@ class Caller {
   Context context_;
 };
 
-// For atexit: from now on, a call in any other thread never returns.
+// This runs at exit. Afterwards, a call in any other thread never returns.
 void end_other_calls();
 
 // Rows for Python, which can be exported as an Arrow C stream and are read once.
@@ -53,7 +55,7 @@ class Rows {
 
   nb::capsule schema() const;
   nb::capsule stream() const;
-  // Whether no row has been taken yet. From then on, only the caller may take them.
+  // Reserves the rows for the caller. Returns false if another consumer has already claimed them.
   bool claim() const;
   // If no row has been taken yet, reads them all into memory.
   void keep_if_untouched() const;
@@ -65,7 +67,7 @@ class Rows {
   std::shared_ptr<State> state_;
 };
 
-// From a capsule of the Arrow PyCapsule interface.
+// These convert from and to capsules of the Arrow PyCapsule interface.
 std::shared_ptr<arrow::RecordBatchReader> import_stream(const nb::capsule& capsule);
 std::shared_ptr<arrow::Schema> import_schema(const nb::capsule& capsule);
 nb::capsule export_schema(const arrow::Schema& schema);

@@ -1,4 +1,4 @@
-// ingest and verify, here and on a cluster. They take the command's flags, and give its JSON.
+// Binds ingest and verify, local or on a cluster. They take the command's flags, and give its JSON.
 #include <arrow/io/file.h>
 #include <arrow/ipc/writer.h>
 

@@ -1,4 +1,4 @@
-// DBReader, DBWriter, the read strategies and the stores.
+// Binds DBReader, DBWriter, the read strategies and the stores.
 #include "base/failure.h"
 #include "calls.h"
 #include "floodmark/floodmark.h"
@@ -7,7 +7,8 @@
 namespace floodmark::python {
 namespace {
 
-// For a reader that a batch strategy has no batch for, so that its result still has its columns.
+// Selects no rows. It is used when a batch strategy has no batch, so that the result still has its
+// columns.
 class NoRows : public ReadStrategy {
   void narrow(Reading& reading, Intent /*intent*/) override {
     reading.query.ranges.push_back({reading.cursor});
@@ -119,7 +120,7 @@ void bind_stores(nb::module_& module) {
       });
 }
 
-// One of the four, and for a batch strategy, its place in the loop.
+// Holds one of the four read strategies, and a batch strategy's position in its loop.
 struct Strategy {
   std::optional<Store> store;
   std::unique_ptr<ReadStrategy> own;

@@ -1,4 +1,4 @@
-"""The floodmark command, which the package carries."""
+"""Runs the floodmark command that is bundled with this package."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Python's values in the spelling of the command's flags. The library checks them."""
+"""Converts Python values to the text that the command's flags take. The library checks them."""
 
 import datetime
 import os

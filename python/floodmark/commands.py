@@ -129,7 +129,7 @@ def run_ingest(
     if spark is None:
         return IngestReport(**json.loads(_core.ingest(flags_of(options), stream)))
     if source is not None:
-        raise ValidationError("executors cannot read a stream of this process. Drop spark.")
+        raise ValidationError("Spark's executors cannot read a local stream. Drop spark.")
     from floodmark.spark import ingest_on
 
     return IngestReport(**json.loads(ingest_on(spark, flags_of(options))))

@@ -24,7 +24,7 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
 
 
 def from_core(value: _core.Value | None) -> Value | None:
-    """A time that Python cannot hold exactly stays text."""
+    """Converts a cursor value. A time that Python cannot hold exactly stays text."""
     if value is None:
         return None
     fraction = value.text.partition(".")[2].partition("+")[0]
@@ -63,7 +63,10 @@ class Edge:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class HWM:
-    """`kind` is integer, date, timestamptz and so on; a reader detects it if it is not given."""
+    """A high-water mark.
+
+    `kind` is integer, date, timestamptz and so on. A reader detects it if it is not given.
+    """
 
     name: str
     expression: str = ""

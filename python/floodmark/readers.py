@@ -11,7 +11,7 @@ from floodmark.strategies import current_strategy
 
 
 class Rows:
-    """The rows of one read, which arrive as they are taken, once. pyarrow, Polars, pandas and
+    """The rows of one read, as a stream that can be consumed once. pyarrow, Polars, pandas and
     DuckDB take them without a copy."""
 
     def __init__(self, native: _core.Rows) -> None:
@@ -26,7 +26,10 @@ class Rows:
 
 @dataclasses.dataclass(frozen=True)
 class Partitioning:
-    """`mode` is range, hash or mod. The bounds only place a range's cuts, and filter nothing."""
+    """Splits a read into partitions. `mode` is range, hash or mod.
+
+    `lower` and `upper` only decide where ranges are split. They filter no rows.
+    """
 
     column: str
     count: int
@@ -96,7 +99,7 @@ class DBReader:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DBWriter:
-    """`if_exists` is append, ignore, error or replace_entire_table."""
+    """Writes rows to a table. `if_exists` is append, ignore, error or replace_entire_table."""
 
     connection: str = dataclasses.field(repr=False)
     target: str

@@ -25,7 +25,7 @@ from floodmark.readers import Rows
 
 Flags = dict[str, list[str]]
 
-# What a read takes of ingest's flags, and its own options with their defaults.
+# A read accepts these flags of ingest, and then its own options, shown with their defaults.
 READ_FLAGS = {
     "source-uri",
     "source-table",
@@ -64,7 +64,7 @@ def _kind_of(error: FloodmarkError) -> str:
 
 
 def _run_task(task: str) -> tuple[str, str]:
-    """A receipt; or the kind and the message of a failure that no retry would mend."""
+    """Returns ("", receipt), or (kind, message) for a failure that a retry would not fix."""
     try:
         return "", _core.run_task(task)
     except FloodmarkError as error:
@@ -115,7 +115,8 @@ class _Reader(DataSourceReader):
         with planner.stdin, planner.stdout:
             print(json.dumps([self.flags, self.own]), file=planner.stdin, flush=True)
             kind, answer = json.loads(
-                planner.stdout.readline() or '["source", "the planner died."]'
+                planner.stdout.readline()
+                or '["source", "the planner process ended with no answer."]'
             )
         if kind:
             raise error_of(kind, answer.encode())

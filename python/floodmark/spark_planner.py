@@ -11,7 +11,7 @@ from floodmark.errors import FloodmarkError
 
 
 def driver_process() -> Path:
-    """The nearest ancestor that is a JVM, else the first process."""
+    """Returns the nearest ancestor that is a JVM, or the root process if there is none."""
     process = Path("/proc/self")
     while True:
         name, _, rest = (process / "stat").read_text().rpartition(")")

@@ -14,7 +14,7 @@ _entered: contextvars.ContextVar[tuple["HWMStore", ...]] = contextvars.ContextVa
 
 
 class HWMStore:
-    """Threads and tasks may share one."""
+    """Keeps high-water marks between runs. Threads and tasks may share a store."""
 
     def __init__(self, native: _core.Store) -> None:
         self.native = native
@@ -40,14 +40,14 @@ class MemoryHWMStore(HWMStore):
 
 
 class YAMLHWMStore(HWMStore):
-    """One file a mark, in a folder. It opens onETL's files too."""
+    """Keeps each mark in its own file in a folder. It opens onETL's files too."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__(_core.Store.yaml(os.path.abspath(os.path.expanduser(path))))
 
 
 class SQLHWMStore(HWMStore):
-    """One row a mark, in a table that the first save creates."""
+    """Keeps each mark in one row of a table that the first save creates."""
 
     def __init__(self, connection: str, table: str = "_floodmark_hwm") -> None:
         super().__init__(_core.Store.sql(connection, table))

@@ -22,7 +22,7 @@ class Result(Protocol):
 
 
 class Strategy:
-    """It serves one block at a time."""
+    """The base of all read strategies. An instance serves one `with` block at a time."""
 
     keeps_mark = False
 
@@ -73,7 +73,7 @@ class Strategy:
         self._results.add(result)
 
     def _commit(self) -> None:
-        """The mark covers only rows that were handed over, so those not asked for are fetched."""
+        """Buffers unread results first, since the mark may cover only rows that were read."""
         for result in list(self._results) if self.keeps_mark else []:
             result.native.keep_if_untouched()
         self._results.clear()
@@ -81,14 +81,14 @@ class Strategy:
 
 
 class SnapshotStrategy(Strategy):
-    """Every row. It is what a reader does outside any block."""
+    """Reads every row. This is the default outside any `with` block."""
 
     def __init__(self) -> None:
         super().__init__()
 
 
 class IncrementalStrategy(Strategy):
-    """(mark - offset, max]."""
+    """Reads the rows whose cursor is in (mark - offset, max]."""
 
     keeps_mark = True
 
@@ -97,8 +97,8 @@ class IncrementalStrategy(Strategy):
 
 
 class BatchStrategy(Strategy):
-    """Iterating gives each window's two values. The first are None: only the first read tells
-    which reader is meant."""
+    """Iterating gives each window's (start, stop). The first pair is (None, None), because the
+    strategy does not know its reader until the first read."""
 
     def __init__(
         self, step: Distance, start: Value | None = None, stop: Value | None = None
@@ -128,11 +128,11 @@ class BatchStrategy(Strategy):
 
 
 class SnapshotBatchStrategy(BatchStrategy):
-    """[start, start + step], then (previous, previous + step], up to stop."""
+    """Reads [start, start + step], then (previous, previous + step], up to stop."""
 
 
 class IncrementalBatchStrategy(BatchStrategy):
-    """The same from the mark on, which is saved after each batch."""
+    """Reads in steps from the stored mark, and saves the mark after each batch."""
 
     keeps_mark = True
 

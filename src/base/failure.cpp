@@ -1,7 +1,5 @@
 #include "base/failure.h"
 
-#include <string>
-
 #include "base/printable.h"
 #include "base/redaction.h"
 #include "base/secrets.h"
@@ -29,8 +27,8 @@ std::string one_line(std::string_view message) {
 
 std::string bad_value_at(std::string_view column, std::string_view place, const BadValue& cause) {
   return fmt::format(
-      "column \"{}\", {}: {}. Fix the value, or give the column another type with --columns.",
-      column, place, cause.what());
+      "column \"{}\"{}{}: {}. Fix the value, or give the column another type with --columns.",
+      column, place.empty() ? "" : ", ", place, cause.what());
 }
 
 }  // namespace
@@ -44,9 +42,7 @@ BadValue::BadValue(std::string_view value, std::string_view problem)
     : BadValue(fmt::format("'{}' {}", excerpt(value, kShownBytes), problem)) {}
 
 std::string bad_value_in(std::string_view column, const BadValue& cause) {
-  return fmt::format(
-      "column \"{}\": {}. Fix the value, or give the column another type with --columns.", column,
-      cause.what());
+  return bad_value_at(column, "", cause);
 }
 
 BadRow::BadRow(std::string_view column, std::int64_t row, const BadValue& cause, Cells cells)

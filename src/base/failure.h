@@ -1,4 +1,3 @@
-// Ways to throw an Error with a formatted message.
 #pragma once
 
 #include <fmt/format.h>
@@ -25,32 +24,32 @@ template <typename... Args>
   fail(ErrorKind::kRefused, format, std::forward<Args>(args)...);
 }
 
-// One value that cannot be kept. The code that converts values throws it; the loop above, which
-// knows the place, catches it and calls fail_at.
+// Conversion code throws this for a value that it cannot keep. The calling loop, which knows the
+// column and row, catches it and calls fail_at().
 class BadValue : public Error {
  public:
-  // Reads as: 'value' problem.
+  // The message is: 'value' problem.
   BadValue(std::string_view value, std::string_view problem);
   explicit BadValue(std::string_view reason) : Error(ErrorKind::kData, reason) {}
 };
 
-// What to say of it, after its place.
+// Returns the message for a bad value. The caller puts the value's location in front.
 std::string bad_value_in(std::string_view column, const BadValue& cause);
 
-// A BadValue in its place. The run that knows the key names the row by it.
+// A BadValue with its column and row. A run that knows the key uses it to name the row.
 class BadRow : public Error {
  public:
   using Cells = std::map<std::string, std::string>;
 
-  // `row` counts from 0. `cells` are the row's values that are known, by their columns' names.
+  // `row` counts from 0. `cells` are the row's known values, by column name.
   BadRow(std::string_view column, std::int64_t row, const BadValue& cause, Cells cells = {});
 
   std::int64_t row() const { return details_->row; }
   const Cells& cells() const { return details_->cells; }
   BadRow with_cells(Cells cells) const;
-  // For a run with masks.
+  // Redacts the value, for a run with masks.
   BadRow without_value() const;
-  // The same message, with `place` where the row's number was.
+  // Returns the error with `place` instead of the row's number.
   Error placed(std::string_view place) const;
 
  private:

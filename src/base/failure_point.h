@@ -1,4 +1,4 @@
-// The moments of a load at which tests make it fail, through Context::on_failure_point.
+// Tests make a load fail at these points, through Context::on_failure_point.
 #pragma once
 
 #include <array>

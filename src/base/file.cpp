@@ -12,17 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_errno(std::string_view action, const fs::path& path) {
-  const std::string cause = std::generic_category().message(errno);
-  fail(ErrorKind::kDestination, "cannot {} {}: {}.", action, path.string(), cause);
-}
-
 bool got_lock(int result, const fs::path& path) {
   if (result != 0 && errno != EAGAIN && errno != EACCES && errno != EINTR) fail_errno("lock", path);
   return result == 0;
 }
 
 }  // namespace
+
+void fail_errno(std::string_view action, const fs::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  fail(ErrorKind::kDestination, "cannot {} {}: {}.", action, path.string(), cause);
+}
 
 File::File(fs::path path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {

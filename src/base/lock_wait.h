@@ -16,7 +16,7 @@ class LockWait {
   explicit LockWait(const Context& context) : context_(&context) {}
 
   // Sleeps a little. Past the context's lock timeout, throws Error (kBusy) instead. `situation`
-  // says what is locked and by whom; it is asked only when there is something to report.
+  // says what is locked and by whom; it is called only when there is something to report.
   void pause(const std::function<std::string()>& situation);
 
  private:

@@ -7,7 +7,7 @@
 namespace floodmark {
 namespace {
 
-// The bytes of the first character. Empty if they are not UTF-8.
+// Returns "" if the text does not start with valid UTF-8.
 std::string_view first_character(std::string_view text) {
   for (std::size_t size = 1; size <= std::min<std::size_t>(4, text.size()); ++size) {
     if (is_utf8(text.substr(0, size))) return text.substr(0, size);

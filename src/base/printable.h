@@ -7,12 +7,12 @@
 
 namespace floodmark {
 
-// With an escape, such as \x1b or \u202e, for each control character, each character that changes
-// the direction of text or ends a line, and each byte that is not UTF-8.
+// Escapes, as in \x1b or \u202e, control characters, characters that change the direction of text
+// or end a line, and bytes that are not UTF-8.
 std::string printable(std::string_view text);
 
-// The same, but with \u escapes only, which JSON and YAML read back inside double quotes. The text
-// must be UTF-8.
+// Like printable(), but writes only \u escapes, which JSON and YAML read inside double quotes. The
+// text must be UTF-8.
 std::string with_unicode_escapes(std::string_view text);
 
 }  // namespace floodmark

@@ -18,11 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kRandomEnding = "XXXXXX";
 
-[[noreturn]] void fail_to_create(const fs::path& path) {
-  const std::string cause = std::generic_category().message(errno);
-  fail(ErrorKind::kDestination, "cannot create {}: {}.", path.string(), cause);
-}
-
 struct SpillFolders {
   std::mutex mutex;
   std::set<fs::path> paths;
@@ -47,12 +42,12 @@ void remove_abandoned(const fs::path& parent, const std::string& prefix) {
           fstat(folder.descriptor(), &found) == 0 && found.st_uid == geteuid() && folder.try_lock())
         fs::remove_all(at->path(), ignored);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // It is another user's, or its run has just removed it.
+      // The folder is another user's, or its run has just removed it.
     }
   }
 }
 
-// Null if another run took the new folder for an abandoned one before it was locked.
+// Returns null if another run took the new folder for an abandoned one before it was locked.
 std::shared_ptr<File> lock_new_folder(const fs::path& path) {
   std::error_code error;
   try {
@@ -75,7 +70,7 @@ void create_like(const fs::path& path, const fs::path& model) {
   struct stat wanted{};
   if (stat(model.c_str(), &wanted) != 0) return;
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-  if (file < 0) fail_to_create(path);
+  if (file < 0) fail_errno("create", path);
   const bool has_group = fchown(file, wanted.st_uid, wanted.st_gid) == 0 ||
                          fchown(file, static_cast<uid_t>(-1), wanted.st_gid) == 0;
   // Another group gets only what everyone has. Some file systems have no permissions to set.
@@ -90,7 +85,7 @@ std::shared_ptr<const fs::path> spill_folder(const fs::path& parent, const std::
   std::shared_ptr<File> lock;
   while (!lock) {
     path = parent / (prefix + std::string(kRandomEnding));
-    if (mkdtemp(path.data()) == nullptr) fail_to_create(path);
+    if (mkdtemp(path.data()) == nullptr) fail_errno("create", path);
     lock = lock_new_folder(path);
   }
   const std::scoped_lock adding(spill_folders().mutex);
@@ -107,7 +102,7 @@ std::shared_ptr<const fs::path> spill_folder(const fs::path& parent, const std::
 void remove_spill_folders() {
   const std::scoped_lock lock(spill_folders().mutex);
   for (const fs::path& folder : spill_folders().paths) {
-    // Under another name first, so that threads that are still at work can add nothing to it.
+    // Rename first, so that running threads can add nothing to the folder.
     std::string moved = folder;
     moved.replace(moved.size() - kRandomEnding.size(), kRandomEnding.size(), random_id(), 0,
                   kRandomEnding.size());

@@ -8,13 +8,12 @@
 
 namespace floodmark {
 
-// Creates `path` empty if it is missing, and gives it the permissions and, as far as this user may,
-// the owner and group of `model`. It is at no time more open than that. With no such model, this
-// does nothing.
+// Creates `path` if it is missing, and gives it the permissions and, where allowed, the owner and
+// group of `model`. It is never more accessible than that. Does nothing if `model` is missing.
 void create_like(const std::filesystem::path& path, const std::filesystem::path& model);
 
-// A new folder in `parent` that only its owner may read, named `prefix` and six more characters. It
-// is removed with the result. Those with this prefix that killed runs have left are removed now.
+// Creates an owner-only folder in `parent`, named `prefix` plus six characters, which is removed
+// when the result is destroyed. Also removes folders with this prefix that killed runs left.
 std::shared_ptr<const std::filesystem::path> spill_folder(const std::filesystem::path& parent,
                                                           const std::string& prefix);
 

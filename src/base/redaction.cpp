@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kWithheld = " [the rest is withheld, since it may show a masked value]";
 
-// A server quotes as it likes, so its message ends where a value could begin.
+// Servers quote values in many ways, so the message is cut wherever a value could begin.
 std::string until_any_value(const std::string& message) {
   for (std::size_t at = 1; at + 1 < message.size(); ++at) {
     const char next = message[at + 1];
@@ -32,7 +32,7 @@ std::string without_partition_values(std::string message) {
 
 }  // namespace
 
-// To the last quote, since a value may hold quotes of its own.
+// Redacts up to the last quote, since a value may hold quotes of its own.
 std::string without_values(std::string message) {
   message = without_partition_values(std::move(message));
   for (auto at = message.find('\''); at != std::string::npos; at = message.find('\'', at + 1)) {
@@ -44,16 +44,16 @@ std::string without_values(std::string message) {
 }
 
 Error without_values(const Error& error) {
-  const bool is_servers = error.kind() == ErrorKind::kSource && !is_about_connecting(error);
+  const bool is_from_server = error.kind() == ErrorKind::kSource && !is_about_connecting(error);
   return {error.kind(),
-          is_servers ? until_any_value(without_partition_values(error.what()))
-                     : without_values(std::string(error.what())),
+          is_from_server ? until_any_value(without_partition_values(error.what()))
+                         : without_values(std::string(error.what())),
           error.transient() ? Persistence::kTransient : Persistence::kPermanent};
 }
 
 Context without_values(Context context) {
-  context.on_warning = [told = context](const std::string& message) {
-    told.warn(without_values(message));
+  context.on_warning = [original = context](const std::string& message) {
+    original.warn(without_values(message));
   };
   return context;
 }

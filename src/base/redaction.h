@@ -8,7 +8,7 @@
 
 namespace floodmark {
 
-// The same error, if it can show no value.
+// These remove row values from an error, a message, or a context's warnings.
 Error without_values(const Error& error);
 std::string without_values(std::string message);
 Context without_values(Context context);
@@ -21,9 +21,9 @@ auto with_redacted_errors(bool masks, Call call) {
     if (!masks) throw;
     throw bad.without_value();
   } catch (const Error& error) {
-    // One of a special type is about the connection, and its catcher goes by that type.
-    const bool is_special = error.transient() && typeid(error) != typeid(Error);
-    if (!masks || is_special || error.kind() == ErrorKind::kCancelled) throw;
+    // A transient subclass reports a connection failure, and callers catch it by its type.
+    const bool is_subclass = error.transient() && typeid(error) != typeid(Error);
+    if (!masks || is_subclass || error.kind() == ErrorKind::kCancelled) throw;
     throw without_values(error);
   }
 }

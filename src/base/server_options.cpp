@@ -9,7 +9,7 @@ namespace floodmark {
 std::optional<std::string> UriOptions::take(const std::string& name) {
   known_.push_back(name);
   std::optional<std::string> value;
-  std::erase_if(left_, [&](const auto& option) {
+  std::erase_if(unread_, [&](const auto& option) {
     if (option.first == name) value = option.second;
     return option.first == name;
   });
@@ -25,7 +25,7 @@ std::optional<bool> UriOptions::take_switch(const std::string& name) {
 
 std::vector<std::pair<std::string, std::string>> UriOptions::take_all(std::string_view prefix) {
   std::vector<std::pair<std::string, std::string>> taken;
-  std::erase_if(left_, [&](const auto& option) {
+  std::erase_if(unread_, [&](const auto& option) {
     if (!option.first.starts_with(prefix)) return false;
     taken.emplace_back(option.first.substr(prefix.size()), option.second);
     return true;
@@ -35,9 +35,9 @@ std::vector<std::pair<std::string, std::string>> UriOptions::take_all(std::strin
 
 // The name is not repeated: in a mistyped URI it may be part of the password.
 void UriOptions::finish(std::string_view system) const {
-  if (left_.empty()) return;
+  if (unread_.empty()) return;
   refuse("the URI has an option that is unknown for {}.{} It takes: {}.", system,
-         suggestion(left_[0].first, known_), join(known_));
+         suggestion(unread_[0].first, known_), join(known_));
 }
 
 Endpoint Endpoint::of(const ServerAddress& address) {

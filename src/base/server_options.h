@@ -1,4 +1,3 @@
-// Helps a connector take apart the address of one server.
 #pragma once
 
 #include "base/text.h"
@@ -9,18 +8,18 @@ namespace floodmark {
 // The options of a URI, which a connector takes one by one.
 class UriOptions {
  public:
-  explicit UriOptions(const ServerAddress& address) : left_(address.options) {}
+  explicit UriOptions(const ServerAddress& address) : unread_(address.options) {}
 
-  // The last value given under this name.
+  // Returns the last value given under this name.
   std::optional<std::string> take(const std::string& name);
   std::optional<bool> take_switch(const std::string& name);
-  // Those whose names begin with `prefix`, without it.
+  // Takes the options whose names begin with `prefix`, and strips the prefix.
   std::vector<std::pair<std::string, std::string>> take_all(std::string_view prefix = "");
   // Refuses an option that was not taken.
   void finish(std::string_view system) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> left_;
+  std::vector<std::pair<std::string, std::string>> unread_;
   Names known_;
 };
 
@@ -28,15 +27,13 @@ struct Endpoint {
   std::string host;
   std::string port;  // Empty if none was given.
 
-  // Refuses several hosts. With none, it is localhost.
+  // Refuses several hosts. The default is localhost.
   static Endpoint of(const ServerAddress& address);
   bool is_loopback() const;
-  // host:port, or the host alone.
   std::string text() const;
 };
 
-// The file of the authorities that this machine trusts: SSL_CERT_FILE, else the system's. Empty if
-// there is none.
+// Returns the path of the CA bundle: SSL_CERT_FILE, else the system's, else "".
 std::string trusted_authorities();
 
 }  // namespace floodmark

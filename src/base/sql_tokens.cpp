@@ -37,7 +37,7 @@ std::size_t number_length(std::string_view text) {
   return i;
 }
 
-// 0 if it starts with none.
+// Returns 0 if there is no dollar-quoted string.
 std::size_t dollar_string_length(std::string_view text) {
   std::size_t end = 1;
   while (end < text.size() && is_word_char(text[end])) ++end;
@@ -48,7 +48,7 @@ std::size_t dollar_string_length(std::string_view text) {
   return close + tag.size();
 }
 
-// 0 if it starts with neither white space nor a comment.
+// Returns 0 if there is no white space or comment.
 std::size_t blank_length(std::string_view text) {
   if (trim(text.substr(0, 1)).empty()) return 1;
   if (text.starts_with("--")) return std::min(text.find('\n'), text.size());

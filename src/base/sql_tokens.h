@@ -15,10 +15,9 @@ struct Token {
 
   Kind kind;
   std::string_view text;  // A view into the SQL, with any quotes.
-  int depth;              // Brackets open around it; a bracket is outside itself.
+  int depth;              // Counts the enclosing brackets. A bracket is outside itself.
 
   bool is(std::string_view word) const { return equal_ignoring_case(text, word); }
-  // A string's or name's content.
   std::string unquoted() const;
 };
 
@@ -26,7 +25,7 @@ struct Token {
 // swallow the conditions that floodmark adds.
 std::vector<Token> tokenize(std::string_view sql);
 
-// The user's SQL in parentheses, with no trailing semicolon or comment to reach past them.
+// Wraps the user's SQL in parentheses, without any trailing semicolon or comment.
 std::string parenthesized(std::string_view sql);
 
 // Splits at commas outside brackets and quotes, and trims the parts. The parts may be names

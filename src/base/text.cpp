@@ -11,7 +11,7 @@
 namespace floodmark {
 namespace {
 
-// Edits between two words, where swapping neighbours is one edit.
+// Swapping two neighbouring letters counts as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before(b.size() + 1);
   std::vector<std::size_t> above(b.size() + 1);

@@ -21,9 +21,9 @@ inline bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 inline bool is_word_char(char c) {
   return is_digit(c) || is_upper(c) || is_lower(c) || c == '_' || !is_ascii(c);
 }
-// The digit's value, or -1.
+// Returns -1 if `c` is not a hex digit.
 inline int hex_digit(char c) {
-  // A table, since digits and letters come in no order that a processor could predict.
+  // A lookup table avoids branches that the processor cannot predict.
   static constexpr auto kValues = [] {
     std::array<std::int8_t, 256> values{};
     values.fill(-1);
@@ -47,7 +47,7 @@ std::string enclose(std::string_view text, char mark);
 std::string to_hex(std::string_view bytes);
 // Throws BadValue.
 std::string from_hex(std::string_view digits);
-// 128 random bits, in hex.
+// Returns 128 random bits, in hex.
 std::string random_id();
 
 inline bool contains(std::string_view text, std::string_view part) {
@@ -60,14 +60,14 @@ inline bool contains(const Names& names, std::string_view name) {
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 std::size_t utf8_length(std::string_view text);
-// At most `bytes` long, cut between characters.
+// Returns at most `bytes` bytes, without splitting a character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
-// The start of a value, fit to print: control characters and broken UTF-8 are escaped.
+// Returns the start of the text, with control characters and broken UTF-8 escaped.
 std::string excerpt(std::string_view text, std::size_t bytes);
 
-// " Did you mean X?" if a candidate is near, else "".
+// Returns " Did you mean X?" if a candidate is near, else "".
 std::string suggestion(std::string_view typed, const Names& candidates);
-// The position of `typed` among `choices`. Otherwise refuses, naming `what` and the choices.
+// Returns the index of `typed` in `choices`, or refuses, naming `what` and the choices.
 std::size_t choose(std::string_view what, std::string_view typed,
                    std::span<const std::string_view> choices);
 

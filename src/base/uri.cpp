@@ -21,7 +21,7 @@ std::string expand(std::string_view text, Literal literal, std::string_view what
     const auto end = text.find('}', at);
     const std::string name(end == std::string_view::npos ? "" : text.substr(at + 2, end - at - 2));
     if (name.empty() || !std::ranges::all_of(name, is_word_char)) {
-      refuse("{} has a malformed variable. Write ${{NAME}}, or $${{ for those two signs.", what);
+      refuse("{} has a malformed variable. Write ${{NAME}}, or $${{ for a literal ${{.", what);
     }
     const char* value = std::getenv(name.c_str());
     if (value == nullptr) refuse("{} uses ${{{}}}, which is not set.", what, name);
@@ -43,7 +43,7 @@ void add_host(ServerAddress& address, std::string_view text) {
   const auto colon = text.find(':', bracket == std::string_view::npos ? 0 : bracket);
   const auto port = colon == std::string_view::npos ? std::string_view() : text.substr(colon + 1);
   if (port.size() > 5 || !std::ranges::all_of(port, is_digit)) {
-    refuse_malformed("has a port that is no number");
+    refuse_malformed("has a port that is not a number");
   }
   address.hosts.push_back(percent_decode(
       bracket == std::string_view::npos ? text.substr(0, colon) : text.substr(1, bracket - 1)));

@@ -32,18 +32,18 @@ struct ServerAddress {
   static ServerAddress parse(const Uri& uri);
 };
 
-// Where the first "?name=" is. A bare "?" may be part of a password or a pattern.
+// Finds the first "?name=". A bare "?" may be part of a password or a pattern.
 std::size_t options_start(std::string_view text);
 // A percent sign that starts no escape stands for itself, as in SQLAlchemy.
 std::string percent_decode(std::string_view text);
 // Leaves only letters, digits and underscores as they are.
 std::string percent_encode(std::string_view text);
-// With each ${VAR} replaced, and each $${ by ${; and that, with the rest decoded. A refusal calls
-// the text `what`.
+// Both replace ${VAR} with its value, and $${ with ${. decode_uri_part() also percent-decodes the
+// rest. Errors call the text `what`.
 std::string expand_variables(std::string_view text, std::string_view what = "the URI");
 std::string decode_uri_part(std::string_view text);
 
-// As SQLAlchemy reads it: scheme:///relative, scheme:////absolute; also scheme://relative.
+// Accepts SQLAlchemy's scheme:///relative and scheme:////absolute, and also scheme://relative.
 std::filesystem::path database_path(const Uri& uri);
 
 }  // namespace floodmark

@@ -9,11 +9,10 @@ Flags invocation_flags(Invocation& invocation) {
   const auto trace = [&invocation](const std::string&) {
     invocation.context.on_statement = [](const std::string& sql) { say("sql: " + sql); };
   };
-  return options::grouped("Output",
-                          {{"verbose", "", "Print each statement", trace},
-                           {"json", "", "Print the result as one JSON object on standard output",
-                            options::turn_on(invocation.json)}}) +
-         options::context_flags(invocation.context);
+  return grouped("Output", {{"verbose", "", "Print each statement", trace},
+                            {"json", "", "Print the result as one JSON object on standard output",
+                             turn_on(invocation.json)}}) +
+         context_flags(invocation.context);
 }
 
 }  // namespace
@@ -33,7 +32,7 @@ void say_note(const std::string& note) {
   if (said.insert(note).second) say("note: " + note);
 }
 
-bool take_as_many(const IngestRequest& request, TablesRequest& many) {
+bool to_tables_request(const IngestRequest& request, TablesRequest& many) {
   if (!names_many_tables(request)) {
     if (many.only.empty() && many.exclude.empty()) return false;
     refuse(

@@ -14,23 +14,20 @@
 
 namespace floodmark::cli {
 
-using enum options::Flag::Use;
-
-using options::Flag;
-using options::Flags;
+using namespace floodmark::options;
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitRefused = 2;
 inline constexpr int kExitDifferent = 3;
 
-// What every command takes.
+// The arguments that every command receives.
 struct Invocation {
   Context context;
   bool json = false;
-  std::string argument;         // The one that belongs to no flag.
-  Flags flags;                  // All the command's.
-  std::set<std::string> typed;  // Those that are on the command line.
+  std::string argument;  // The positional argument.
+  Flags flags;
+  std::set<std::string> typed;  // The flags given on the command line.
 };
 
 struct Command {
@@ -40,12 +37,12 @@ struct Command {
   Flags flags;
   std::function<int(Invocation&)> run;
   Names examples;
-  std::string argument;  // What it takes beside flags, if anything.
+  std::string argument;  // Names the positional argument, if any.
   std::string argument_help;
-  bool argument_has_flags = false;  // If it is given, no flag is required.
+  bool argument_has_flags = false;  // If the argument is given, no flag is required.
 };
 
-// With the flags that all take, which set the invocation.
+// Each command also gets the shared flags, which write to `invocation`.
 std::vector<Command> all_commands(Invocation& invocation);
 
 Command ingest_command();
@@ -57,13 +54,13 @@ Command connectors_command();
 Command completion_command();
 std::vector<Command> state_commands();
 
-// Each note once.
+// Prints each distinct note only once.
 void say_note(const std::string& note);
 
-// If the flags name many tables, makes `many` of them.
-bool take_as_many(const IngestRequest& request, TablesRequest& many);
+// Fills `many` and returns true if the request names many tables.
+bool to_tables_request(const IngestRequest& request, TablesRequest& many);
 
-// A cancellation is said once.
+// Prints each table's error, but a cancellation only once.
 template <typename Report>
 void say_failures(const TablesReport<Report>& report) {
   bool cancelled = false;
@@ -76,7 +73,7 @@ void say_failures(const TablesReport<Report>& report) {
 
 // Runs the command that the arguments name, and returns its exit status. Throws Error.
 int run_command_line(const std::vector<std::string>& arguments, const Context& context);
-// The same, as a whole process: it handles signals, and prints any error.
+// Wraps run_command_line(): handles signals, and prints any error.
 int run_process(int count, char** arguments, const Context& context);
 
 }  // namespace floodmark::cli

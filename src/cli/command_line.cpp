@@ -7,8 +7,7 @@
 namespace floodmark::cli {
 namespace {
 
-// A flag as the parser holds it.
-struct Bound {
+struct BoundFlag {
   const Flag* flag;
   CLI::Option* option;
   CLI::Option* negation;  // A switch's --no-NAME.
@@ -17,7 +16,7 @@ struct Bound {
 struct Parsed {
   Command command;
   CLI::App* app;
-  std::vector<Bound> flags;
+  std::vector<BoundFlag> flags;
 };
 
 std::string variable_of(const Flag& flag) {
@@ -27,9 +26,9 @@ std::string variable_of(const Flag& flag) {
   return name;
 }
 
-Bound add_flag(CLI::App& app, const Flag& flag) {
+BoundFlag add_flag(CLI::App& app, const Flag& flag) {
   const std::string name = "--" + flag.name;
-  Bound bound{&flag, nullptr, nullptr};
+  BoundFlag bound{&flag, nullptr, nullptr};
   if (flag.value.empty()) {
     bound.option = app.add_flag(name)->disable_flag_override();
     bound.negation = app.add_flag("--no-" + flag.name)->group("");
@@ -42,8 +41,8 @@ Bound add_flag(CLI::App& app, const Flag& flag) {
   return bound;
 }
 
-// From the command line, else from the environment.
-Names values_of(const Bound& bound) {
+// The command line takes precedence over the environment.
+Names values_of(const BoundFlag& bound) {
   if (bound.negation != nullptr && bound.negation->count() > 0) return {};
   if (bound.option->count() > 0) return bound.option->results();
   for (const std::string& variable : {variable_of(*bound.flag), bound.flag->other_variable}) {
@@ -57,7 +56,7 @@ Names values_of(const Bound& bound) {
   return {};
 }
 
-void apply(const Bound& bound, Invocation& invocation, bool has_run_file) {
+void apply(const BoundFlag& bound, Invocation& invocation, bool has_run_file) {
   const Flag& flag = *bound.flag;
   const Names values = values_of(bound);
   if (bound.option->count() > 0) invocation.typed.insert(flag.name);
@@ -156,7 +155,7 @@ int run_command_line(const std::vector<std::string>& arguments, const Context& c
   if (chosen == all.end()) refuse_command(app);
   refuse_extras(app.remaining(true), *chosen);
   const bool has_run_file = chosen->command.argument_has_flags && !invocation.argument.empty();
-  for (const Bound& bound : chosen->flags) apply(bound, invocation, has_run_file);
+  for (const BoundFlag& bound : chosen->flags) apply(bound, invocation, has_run_file);
   invocation.flags = chosen->command.flags;
   return chosen->command.run(invocation);
 }

@@ -4,7 +4,7 @@
 namespace floodmark::cli {
 namespace {
 
-// The words that may follow floodmark, or with a group's name, that.
+// Returns a group's subcommands, or the top-level commands if `group` is empty.
 Names words_after(const std::vector<Command>& commands, const std::string& group) {
   Names words;
   for (const Command& command : commands) {
@@ -15,8 +15,8 @@ Names words_after(const std::vector<Command>& commands, const std::string& group
   return words;
 }
 
-// A function for either shell. From the first two words and the last before the cursor, it sets
-// `offered`, and `files` if a file's name fits.
+// Returns a function for both shells. Given the first two words and the one before the cursor, it
+// sets `offered`, and `files` if a file name fits.
 std::string chooser(const std::vector<Command>& commands) {
   std::string cases;
   std::set<std::string> groups;
@@ -63,7 +63,7 @@ _floodmark() {
 complete -F _floodmark floodmark
 )sh";
 
-// It works both when sourced and from a file named _floodmark in the fpath.
+// This works both when sourced and from a file named _floodmark in the fpath.
 constexpr std::string_view kZsh = R"sh(
 _floodmark() {
   local offered='' files=''
@@ -78,19 +78,20 @@ _floodmark() {
 if [[ ${funcstack[1]-} == _floodmark ]]; then _floodmark "$@"; else compdef _floodmark floodmark; fi
 )sh";
 
+int print_script(Invocation& invocation) {
+  constexpr std::array<std::string_view, 2> kShells = {"bash", "zsh"};
+  const bool is_zsh = choose("shell", invocation.argument, kShells) == 1;
+  fmt::print("{}{}{}", is_zsh ? "#compdef floodmark\n" : "", chooser(all_commands(invocation)),
+             is_zsh ? kZsh : kBash);
+  return kExitDone;
+}
+
 }  // namespace
 
 Command completion_command() {
   return {.name = "completion",
           .help = "Print the script that completes commands and flags in a shell",
-          .run =
-              [](Invocation& invocation) {
-                const bool is_zsh = choose("shell", invocation.argument,
-                                           std::array<std::string_view, 2>{"bash", "zsh"}) == 1;
-                fmt::print("{}{}{}", is_zsh ? "#compdef floodmark\n" : "",
-                           chooser(all_commands(invocation)), is_zsh ? kZsh : kBash);
-                return kExitDone;
-              },
+          .run = print_script,
           .examples = {"source <(floodmark completion bash)", "source <(floodmark completion zsh)"},
           .argument = "SHELL",
           .argument_help = "bash or zsh"};

@@ -1,18 +1,11 @@
 #include "base/failure.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
 #include "contract/write_rule.h"
 #include "floodmark/systems.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
-
-using namespace floodmark::options;
-
-bool takes(const System& system, WriteStrategy strategy) {
-  return std::ranges::find(system.strategies, strategy) != system.strategies.end();
-}
 
 Json system_json(const System& system) {
   Names strategies;
@@ -25,7 +18,7 @@ Json system_json(const System& system) {
           {"commit", strategies.empty() ? Json() : Json(to_string(system.atomicity))}};
 }
 
-// In Markdown, which reads well enough on a terminal.
+// Prints Markdown, which reads well enough on a terminal.
 void print_matrix() {
   std::vector<Names> rows = {{"System", "Reads every row"}};
   for (const WriteStrategy strategy : kWriteStrategies) rows[0].emplace_back(to_string(strategy));
@@ -36,7 +29,7 @@ void print_matrix() {
         rows.emplace_back(Names{system.name, needs_flag ? "with --source-is-complete"
                                                         : std::string(to_string(system.reads))});
     for (const WriteStrategy strategy : kWriteStrategies)
-      row.emplace_back(takes(system, strategy) ? "yes" : "");
+      row.emplace_back(std::ranges::count(system.strategies, strategy) > 0 ? "yes" : "");
     row.emplace_back(system.strategies.empty() ? "" : to_string(system.atomicity));
     row.push_back(system.schemes.at(0));
   }

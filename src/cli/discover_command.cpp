@@ -3,18 +3,14 @@
 #include "base/failure.h"
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
 #include "options/reports.h"
 #include "options/starter_file.h"
 
 namespace floodmark::cli {
 namespace {
 
-using namespace floodmark::options;
-
 struct DiscoverOptions {
   DiscoverRequest request;
-
   bool yaml = false;
 };
 
@@ -70,7 +66,7 @@ int run(const DiscoverOptions& options, const Invocation& invocation) {
 Command discover_command() {
   const auto options = std::make_shared<DiscoverOptions>();
   Flag destination = dest_uri_flag(options->request.dest_uri);
-  destination.help = "The destination to name in it";
+  destination.help = "The destination to write into the run file";
   destination.other_variable.clear();
   return {
       .name = "discover",
@@ -81,13 +77,12 @@ Command discover_command() {
                    {"source-table", "PATTERN",
                     "The tables to list, such as 'public.*' (default: those of the URI's database)",
                     text(options->request.source_table)}}) +
-          grouped("A file for run",
-                  {{"yaml", "", "Write one, with a strategy for each table that misses no change",
-                    turn_on(options->yaml)},
-                   destination,
-                   {"dest-table", "PATTERN",
-                    "Where the tables go, such as 'raw.*' (default: as in the source)",
-                    text(options->request.dest_table)}}),
+          grouped("Run file", {{"yaml", "", "Write a run file, with strategies that miss no change",
+                                turn_on(options->yaml)},
+                               destination,
+                               {"dest-table", "PATTERN",
+                                "Where the tables go, such as 'raw.*' (default: as in the source)",
+                                text(options->request.dest_table)}}),
       .run = [options](Invocation& invocation) { return run(*options, invocation); },
       .examples =
           {"floodmark discover --source-uri sqlite:///shop.db",

@@ -1,12 +1,9 @@
 #include "base/failure.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
-
-using namespace floodmark::options;
 
 struct HistoryOptions {
   StateRequest request;

@@ -1,33 +1,25 @@
 #include "cli/loading.h"
 
 namespace floodmark::cli {
-namespace {
-
-struct IngestOptions {
-  IngestRequest request;
-  TablesRequest many;
-  Watching watching;
-};
-
-Flags ingest_command_flags(IngestOptions& given) {
-  Flags flags = options::ingest_flags(given.request, say_note);
-  std::erase_if(flags, [](const Flag& flag) { return flag.name == "progress"; });
-  return flags + options::tables_flags(given.many) + watching_flags(given.watching);
-}
-
-}  // namespace
 
 Command ingest_command() {
-  const auto options = std::make_shared<IngestOptions>();
+  struct Options {
+    IngestRequest request;
+    TablesRequest many;
+    Monitoring monitoring;
+  };
+  const auto options = std::make_shared<Options>();
+  Flags flags = ingest_flags(options->request, say_note);
+  std::erase_if(flags, [](const Flag& flag) { return flag.name == "progress"; });
+  const auto run = [options](Invocation& invocation) {
+    auto& [request, many, monitoring] = *options;
+    if (!to_tables_request(request, many)) return load_table(request, monitoring, invocation);
+    return load_tables(many, monitoring, invocation);
+  };
   return {.name = "ingest",
           .help = "Load a table, or what is new in it; with a pattern, many tables",
-          .flags = ingest_command_flags(*options),
-          .run =
-              [options](Invocation& invocation) {
-                auto& [request, many, watching] = *options;
-                if (!take_as_many(request, many)) return load_table(request, watching, invocation);
-                return load_tables(many, watching, invocation);
-              },
+          .flags = flags + tables_flags(options->many) + monitoring_flags(options->monitoring),
+          .run = run,
           .examples = {"floodmark ingest --source-uri sqlite:///shop.db --source-table orders",
                        "floodmark ingest --source-uri \"$SHOP\" --source-table orders \\\n"
                        "  --incremental-strategy merge --incremental-key updated_at",

@@ -4,14 +4,12 @@
 
 #include "base/failure.h"
 #include "base/file.h"
-#include "cli/json_output.h"
 #include "options/metrics.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
 
-using namespace floodmark::options;
 using Report = TablesReport<IngestReport>;
 
 void print_plan(const IngestReport& report) {
@@ -73,8 +71,9 @@ void write_metrics(const std::string& path, const Report& report, bool succeeded
 }
 
 // Writes the metrics however the load ends.
-Report measured(const Watching& watching, bool dry_run, const std::function<Report()>& load) {
-  const std::string& path = watching.metrics_file;
+Report with_metrics(const Monitoring& monitoring, bool dry_run,
+                    const std::function<Report()>& load) {
+  const std::string& path = monitoring.metrics_file;
   if (path.empty()) return load();
   std::error_code unused;
   const auto status = std::filesystem::status(path, unused);
@@ -89,38 +88,36 @@ Report measured(const Watching& watching, bool dry_run, const std::function<Repo
     write_metrics(path, report, report.failures() == 0);
     return report;
   } catch (const std::exception&) {
-    write_metrics(
-        path,
-        {.seconds =
-             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
-        false);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    write_metrics(path, {.seconds = elapsed.count()}, false);
     throw;
   }
 }
 
 }  // namespace
 
-Flags watching_flags(Watching& watching) {
+Flags monitoring_flags(Monitoring& monitoring) {
   return grouped(
       "Output",
       {choice<ProgressStyle>("progress", "STYLE",
                              "interactive (the default: live on a terminal), log or none",
-                             watching.progress, {"interactive", "spinner", "log", "none"}),
-       {"metrics-file", "FILE", "Write the outcome there, in Prometheus's text format",
-        text(watching.metrics_file)}});
+                             monitoring.progress, {"interactive", "spinner", "log", "none"}),
+       {"metrics-file", "FILE", "Write the outcome to this file, in Prometheus's text format",
+        text(monitoring.metrics_file)}});
 }
 
-void record_refusal(const Watching& watching, bool dry_run) {
-  if (!watching.metrics_file.empty() && !dry_run) write_metrics(watching.metrics_file, {}, false);
+void record_refusal(const Monitoring& monitoring, bool dry_run) {
+  if (!monitoring.metrics_file.empty() && !dry_run)
+    write_metrics(monitoring.metrics_file, {}, false);
 }
 
-int load_table(const IngestRequest& request, const Watching& watching, Invocation& invocation) {
+int load_table(const IngestRequest& request, const Monitoring& monitoring, Invocation& invocation) {
   const bool is_query = request.source_table.starts_with("query:");
   std::string name =
       is_query || request.source_table.empty() ? request.dest_table : request.source_table;
   if (name.empty()) name = "the source";
-  const Report whole = measured(watching, request.dry_run, [&] {
-    ProgressDisplay display(watching.progress);
+  const Report whole = with_metrics(monitoring, request.dry_run, [&] {
+    ProgressDisplay display(monitoring.progress);
     const TableEvents events = display.events();
     Context context = invocation.context;
     context.on_progress = std::bind_front(events.on_progress, name);
@@ -138,11 +135,12 @@ int load_table(const IngestRequest& request, const Watching& watching, Invocatio
   return kExitDone;
 }
 
-int load_tables(const TablesRequest& request, const Watching& watching, Invocation& invocation) {
-  const Report report = measured(watching, request.dry_run, [&] {
-    ProgressDisplay display(watching.progress);
+int load_tables(const TablesRequest& request, const Monitoring& monitoring,
+                Invocation& invocation) {
+  const Report report = with_metrics(monitoring, request.dry_run, [&] {
+    ProgressDisplay display(monitoring.progress);
     TableEvents events = display.events();
-    if (!invocation.json && watching.progress != ProgressStyle::kNone) {
+    if (!invocation.json && monitoring.progress != ProgressStyle::kNone) {
       events.on_end = [hide = events.on_end](const TableResult<IngestReport>& table) {
         hide(table);
         if (table.report) print_summary(*table.report, table.name + ": ");

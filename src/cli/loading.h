@@ -6,18 +6,18 @@
 
 namespace floodmark::cli {
 
-struct Watching {
+struct Monitoring {
   ProgressStyle progress = ProgressStyle::kInteractive;
   std::string metrics_file;
 };
 
-Flags watching_flags(Watching& watching);
+Flags monitoring_flags(Monitoring& monitoring);
 
-// For a run that ends before it has a request.
-void record_refusal(const Watching& watching, bool dry_run);
+// Writes the metrics of a run that was refused before it had a request.
+void record_refusal(const Monitoring& monitoring, bool dry_run);
 
 // These return the exit status.
-int load_table(const IngestRequest& request, const Watching& watching, Invocation& invocation);
-int load_tables(const TablesRequest& request, const Watching& watching, Invocation& invocation);
+int load_table(const IngestRequest& request, const Monitoring& monitoring, Invocation& invocation);
+int load_tables(const TablesRequest& request, const Monitoring& monitoring, Invocation& invocation);
 
 }  // namespace floodmark::cli

@@ -11,7 +11,7 @@
 namespace floodmark::cli {
 namespace {
 
-// With the time that a large process takes to exit, a signal ends it within three seconds.
+// A signal ends the process within three seconds, including the time a large one takes to exit.
 constexpr int kCancelAttempts = 25;
 constexpr std::chrono::milliseconds kCancelEvery{100};
 
@@ -30,12 +30,12 @@ void cancel_on_signal(const CancelToken& cancel) {
   std::thread([signals, cancel] {
     int signal = 0;
     sigwait(&signals, &signal);
-    // In another thread, because cancelling waits for a server that may not answer.
+    // This needs another thread, because cancelling waits for a server that may not answer.
     std::thread([cancel] {
       for (;; std::this_thread::sleep_for(kCancelEvery)) cancel.cancel();
     }).detach();
     std::this_thread::sleep_for(kCancelAttempts * kCancelEvery);
-    // As safe as any kill: what was not committed is rolled back.
+    // This is as safe as a kill: uncommitted work is rolled back.
     say("error: cancelled without waiting for the databases; work not yet committed is rolled "
         "back.");
     remove_spill_folders();
@@ -43,7 +43,7 @@ void cancel_on_signal(const CancelToken& cancel) {
   }).detach();
 }
 
-// Or each batch's memory would go back to the system, and be faulted in again for the next.
+// Otherwise each batch's memory would go back to the system, and be faulted in again for the next.
 void reuse_freed_memory() {
   constexpr int kMegabyte = 1 << 20;
   mallopt(M_MMAP_THRESHOLD, 4 * kMegabyte);
@@ -55,7 +55,7 @@ void reuse_freed_memory() {
 int run_process(int count, char** arguments, const Context& context) {
   reuse_freed_memory();
   try {
-    // So that a closed pipe or a file size limit is an error with a message.
+    // Turn a closed pipe or a file size limit into an error with a message.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     cancel_on_signal(context.cancel);

@@ -19,7 +19,7 @@ std::string span_text(double seconds) {
 
 }  // namespace
 
-// The time left is the read's. A keyed strategy applies the rows after that.
+// The time left covers only the read. A keyed strategy applies the rows after that.
 std::string ProgressDisplay::Running::line() const {
   const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
   const double rate = static_cast<double>(rows) /
@@ -67,21 +67,18 @@ void ProgressDisplay::update(const std::string& name, const std::function<void(R
 }
 
 TableEvents ProgressDisplay::events() {
-  TableEvents events{.on_start = [this](const std::string& name) { update(name, [](Running&) {}); },
-                     .on_progress =
-                         [this](const std::string& name, std::int64_t rows) {
-                           update(name, [rows](Running& table) {
-                             table.rows = rows;
-                             table.last_rows = Clock::now();
-                           });
-                         },
-                     .on_end =
-                         [this](const TableResult<IngestReport>& result) {
-                           const std::scoped_lock lock(mutex_);
-                           std::erase_if(running_, [&result](const Running& table) {
-                             return table.name == result.name;
-                           });
-                         }};
+  TableEvents events;
+  events.on_start = [this](const std::string& name) { update(name, [](Running&) {}); };
+  events.on_progress = [this](const std::string& name, std::int64_t rows) {
+    update(name, [rows](Running& table) {
+      table.rows = rows;
+      table.last_rows = Clock::now();
+    });
+  };
+  events.on_end = [this](const TableResult<IngestReport>& result) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(running_, [&result](const Running& table) { return table.name == result.name; });
+  };
   if (estimates_) {
     events.on_expected = [this](const std::string& name, std::int64_t rows) {
       update(name, [rows](Running& table) { table.expected = rows; });

@@ -1,4 +1,4 @@
-// Shows how far each running table is: live on a terminal, and else as a plain line now and then.
+// Shows each running table's progress: live on a terminal, otherwise as periodic log lines.
 #pragma once
 
 #include <chrono>
@@ -19,7 +19,7 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
 
-  // They must not be called after its end.
+  // The callbacks must not outlive the display.
   TableEvents events();
 
  private:

@@ -5,25 +5,23 @@
 namespace floodmark::cli {
 namespace {
 
-using namespace floodmark::options;
-
 struct RunOptions {
   TablesRequest request;
-  Watching watching;
+  Monitoring monitoring;
   bool full_refresh = false;
 };
 
 Flags run_command_flags(RunOptions& given) {
   Flag source = source_uri_flag(given.request.source_uri);
   source.use = kOptional;
-  return grouped("In the place of the file's", {source, dest_uri_flag(given.request.dest_uri)}) +
+  return grouped("Overriding the file", {source, dest_uri_flag(given.request.dest_uri)}) +
          tables_flags(given.request) +
          grouped("Many tables",
                  {{"dry-run", "", "Make every check and print the plans, but change nothing",
                    turn_on(given.request.dry_run)},
                   {"full-refresh", "", "Forget the marks and reload the tables",
                    turn_on(given.full_refresh)}}) +
-         watching_flags(given.watching);
+         monitoring_flags(given.monitoring);
 }
 
 int run(RunOptions& options, Invocation& invocation) {
@@ -33,12 +31,12 @@ int run(RunOptions& options, Invocation& invocation) {
     read_run_file(invocation.argument, options.request, invocation.flags, invocation.typed,
                   say_note);
   } catch (const Error&) {
-    record_refusal(options.watching, options.request.dry_run);
+    record_refusal(options.monitoring, options.request.dry_run);
     throw;
   }
   for (IngestRequest& table : options.request.tables)
     table.full_refresh = table.full_refresh || options.full_refresh;
-  return load_tables(options.request, options.watching, invocation);
+  return load_tables(options.request, options.monitoring, invocation);
 }
 
 }  // namespace

@@ -1,36 +1,15 @@
 #include "base/failure.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
 #include "floodmark/state.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {
 namespace {
 
-using namespace floodmark::options;
-
 struct StateOptions {
   StateRequest request;
   std::string value;
 };
-
-Json entries_json(const std::vector<StateEntry>& entries) {
-  Json states = Json::array();
-  for (const StateEntry& entry : entries) {
-    states.push_back(
-        {{"table", entry.table},
-         {"source", entry.source},
-         {"cursor", entry.cursor.empty() ? Json() : Json(entry.cursor)},
-         {"mark", to_json(entry.mark)},
-         {"type", entry.mark && !entry.set_by_hand ? Json(to_string(entry.mark->kind())) : Json()},
-         {"set_by_hand", entry.set_by_hand},
-         {"backfilled_to", to_json(entry.backfilled_to)},
-         {"open_transactions", entry.open_transactions},
-         {"loaded_files", entry.loaded_files},
-         {"updated_at", entry.updated_at}});
-  }
-  return {{"states", states}};
-}
 
 void print_entry(const StateEntry& entry) {
   const auto line = [](std::string_view label, const std::string& text) {
@@ -54,7 +33,7 @@ void print_entry(const StateEntry& entry) {
 int show_marks(const StateOptions& options, const Invocation& invocation) {
   const std::vector<StateEntry> entries = show_state(options.request, invocation.context);
   if (invocation.json) {
-    show_json(entries_json(entries));
+    show_json(report_json(entries));
   } else if (entries.empty()) {
     say("no marks");
   } else {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <nlohmann/json.hpp>
 
 #include "base/failure.h"
 #include "base/printable.h"
@@ -17,7 +18,7 @@ struct Screen {
 };
 
 Screen& screen() {
-  static auto* const one = new Screen;  // Never destroyed: the signal thread may speak at exit.
+  static auto* const one = new Screen;  // Never destroyed: the signal thread may print at exit.
   return *one;
 }
 
@@ -37,10 +38,10 @@ std::string coloured(const std::string& line) {
 }
 
 // The cursor rests below the live lines. One that wrapped or scrolled away could not be erased.
-void redraw(const std::string& staying, Names live) {
+void redraw(const std::string& permanent, Names live) {
   std::string text =
       screen().live.empty() ? "" : fmt::format("\r\033[{}A\033[J", screen().live.size());
-  text += staying;
+  text += permanent;
   winsize size{};
   if (!live.empty() &&
       (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 2 || size.ws_row < 2))
@@ -49,7 +50,7 @@ void redraw(const std::string& staying, Names live) {
   for (const std::string& line : live)
     text.append(utf8_prefix(printable(line), size.ws_col - 1)).append("\n");
   screen().live = std::move(live);
-  // Not fmt::print, which throws if standard error is closed.
+  // fmt::print would throw if standard error is closed.
   std::fputs(text.c_str(), stderr);
 }
 
@@ -68,6 +69,12 @@ void show_live(Names lines) {
 }
 
 void print_line(const std::string& line) { fmt::print("{}\n", printable(line)); }
+
+// JSON's own escapes do not cover all of a terminal's control characters.
+void show_json(const nlohmann::ordered_json& json) {
+  print_line(
+      with_unicode_escapes(json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+}
 
 std::string with_commas(std::int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 

@@ -1,25 +1,27 @@
-// What the command prints. Standard error has lines that stay, and on a terminal a block of live
-// lines below them. Control characters in a line are escaped. Any thread may call these.
+// The command's output. Standard error has permanent lines and, on a terminal, a block of live
+// lines below them. Control characters are escaped. Any thread may call these.
 #pragma once
+
+#include <nlohmann/json_fwd.hpp>
 
 #include "base/text.h"
 
 namespace floodmark::cli {
 
-// Whether it is a terminal that can move its cursor.
+// Whether standard error is a terminal that can move its cursor.
 bool is_interactive();
 
-// On a terminal, unless NO_COLOR is set, a leading "error:" or "warning:" is coloured.
+// Prints to standard error. A terminal colours "error:" and "warning:" unless NO_COLOR is set.
 void say(const std::string& line);
-// In the place of the live lines before.
+// Replaces the previous live lines.
 void show_live(Names lines);
 
-// On standard output.
+// These print one line to standard output.
 void print_line(const std::string& line);
+void show_json(const nlohmann::ordered_json& json);
 
-// 1,234,567
 std::string with_commas(std::int64_t number);
-// In columns, on standard output. Those whose heading begins with > are aligned to the right.
+// Prints to standard output. A heading that begins with > aligns its column to the right.
 void print_table(std::vector<Names> rows);
 
 }  // namespace floodmark::cli

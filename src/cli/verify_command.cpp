@@ -1,14 +1,11 @@
 #include "base/failure.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
 #include "floodmark/verify.h"
 #include "options/reports.h"
 #include "options/run_file.h"
 
 namespace floodmark::cli {
 namespace {
-
-using namespace floodmark::options;
 
 std::string cells_text(const RowDifference::Cells& cells) {
   Names parts;
@@ -47,8 +44,7 @@ int compare_tables(const TablesRequest& request, std::int64_t samples,
   for (const auto& table : report.tables) {
     refused = refused || (table.error && table.error->kind() == ErrorKind::kRefused);
     if (table.report && table.report->equal()) ++equal;
-    if (!table.report || invocation.json) continue;
-    print_report(*table.report, table.name + ": ");
+    if (table.report && !invocation.json) print_report(*table.report, table.name + ": ");
   }
   const std::int64_t differing = std::ssize(report.tables) - equal - report.failures();
   if (invocation.json) {
@@ -87,7 +83,7 @@ void take_file(VerifyOptions& options, Invocation& invocation) {
 int compare(VerifyOptions& options, Invocation& invocation) {
   const VerifyRequest& request = options.request;
   if (!invocation.argument.empty()) take_file(options, invocation);
-  if (!invocation.argument.empty() || take_as_many({request}, options.many))
+  if (!invocation.argument.empty() || to_tables_request({request}, options.many))
     return compare_tables(options.many, request.samples, invocation);
   const VerifyReport report = verify(request, invocation.context);
   invocation.json ? show_json(report_json(report)) : print_report(report, "");
@@ -105,7 +101,7 @@ Command verify_command() {
           .examples = {"floodmark verify --source-uri sqlite:///shop.db --source-table orders",
                        "floodmark verify shop.yaml"},
           .argument = "FILE",
-          .argument_help = "A file of run's, in the place of the flags that name a table",
+          .argument_help = "A run file, instead of the flags that name a table",
           .argument_has_flags = true};
 }
 

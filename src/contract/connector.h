@@ -9,15 +9,15 @@
 namespace floodmark {
 
 struct ConnectorTraits {
-  WriteStrategy default_strategy = kReplace;  // For a load from here that names none.
-  // The cursor that a load from here follows unless it replaces. Empty if the user must name one.
+  WriteStrategy default_strategy = kReplace;  // Used if the request names no strategy.
+  // Every strategy but replace follows this cursor by default. If empty, the user must name one.
   std::string default_cursor;
-  std::string file;  // Where an embedded database is.
+  std::string file;  // The path of an embedded database.
   bool loads_one_at_a_time = false;
-  bool commits_many_tables = false;  // That needs DDL, on staging tables too, to be transactional.
+  bool commits_many_tables = false;  // Needs transactional DDL, on staging tables too.
 };
 
-// It must be owned by a shared_ptr, since what it opens keeps it alive.
+// A Connector must be owned by a shared_ptr, since what it opens keeps it alive.
 class Connector : public std::enable_shared_from_this<Connector> {
  public:
   explicit Connector(Context context, ConnectorTraits traits = {})
@@ -27,12 +27,12 @@ class Connector : public std::enable_shared_from_this<Connector> {
   const Context& context() const { return context_; }
   const ConnectorTraits& traits() const { return traits_; }
 
-  // The table to open, from what the user typed, which may be nothing, or a path. `otherwise` is
-  // the name that the source has for it. Empty if the user must give one.
+  // Returns the table to open for what the user typed, which may be empty or a path. `otherwise` is
+  // the source's name for the table. Returns "" if the user must give one.
   virtual std::string table_for(const std::string& typed, const std::string& otherwise) const {
     return typed.empty() ? otherwise : typed;
   }
-  // What a destination calls that table by default. Empty if nothing suggests a name.
+  // Returns the default destination table, or "" if nothing suggests a name.
   virtual std::string default_dest_table(const std::string& typed) const {
     return typed.starts_with("query:") ? "" : typed;
   }
@@ -41,12 +41,12 @@ class Connector : public std::enable_shared_from_this<Connector> {
   virtual std::unique_ptr<Source> open_source(const Relation& relation) = 0;
   // These two refuse unless the system can be a destination.
   virtual std::unique_ptr<Destination> open_destination(const TableName& table);
-  virtual std::vector<TableName> loaded_tables();  // Those that have stored state.
-  // Locks the tables. Null unless one commit can span several.
+  virtual std::vector<TableName> loaded_tables();  // Lists the tables with stored state.
+  // Locks the tables. Returns null unless one commit can span several.
   virtual std::shared_ptr<Transaction> begin(const std::vector<TableName>& /*tables*/) {
     return nullptr;
   }
-  // Null unless it holds named tables.
+  // Returns null unless the system has named tables.
   virtual TableCatalog* catalog() { return nullptr; }
 
   // From now on, a connection that has served one table is kept for the next.

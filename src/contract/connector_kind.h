@@ -12,14 +12,14 @@ struct ConnectorKind {
   enum class Holds : std::uint8_t {
     kTables,
     kDatabases,    // Its schemas are databases, and a login often sees other applications' too.
-    kFiles,        // Its schemes name places, and a table format may follow, as in s3+delta.
-    kTableFormat,  // Its scheme may follow such a place.
+    kFiles,        // Its schemes name object stores. A table format may follow: s3+delta.
+    kTableFormat,  // Its scheme may follow an object store's.
   };
 
   System system;
   std::shared_ptr<Connector> (*make)(const Uri&, const Context&);
   Holds holds = Holds::kTables;
-  // For the names that discover suggests. Each may be null.
+  // These adjust the names that discover suggests. Each may be null.
   std::string (*without_forbidden_characters)(std::string name, NameOf of) = nullptr;
   TableName (*without_reserved_prefix)(TableName name) = nullptr;
 };

@@ -38,16 +38,16 @@ void warn_of_repeated_keys(const Context& context, std::int64_t dropped, const N
                            dropped, join(key)));
 }
 
-void check_delete_limit(const std::optional<DeleteLimit>& limit, std::int64_t gone,
-                        std::int64_t held, const std::string& table) {
+void check_delete_limit(const std::optional<DeleteLimit>& limit, std::int64_t removed,
+                        std::int64_t total, const std::string& table) {
   if (!limit) return;
   const auto [amount, is_percentage] = *limit;
-  const double allowed = is_percentage ? amount * static_cast<double>(held) / 100 : amount;
-  if (static_cast<double>(gone) <= allowed) return;
+  const double allowed = is_percentage ? amount * static_cast<double>(total) / 100 : amount;
+  if (static_cast<double>(removed) <= allowed) return;
   fail(ErrorKind::kData,
        "the run would remove {} of the {} rows of {}, more than --max-deletes {}{} allows, so "
        "nothing was changed. Check the source, or raise the limit.",
-       gone, held, table, amount, is_percentage ? "%" : "");
+       removed, total, table, amount, is_percentage ? "%" : "");
 }
 
 }  // namespace floodmark

@@ -39,7 +39,7 @@ class Destination {
   // With kWrite, first takes the table's lock and holds it until commit(). With kRead, creates
   // nothing and locks nothing. The methods below need this one first.
   virtual const TableState& load_state(Access access) = 0;
-  // Empty if the table has no such page.
+  // Returns nullopt if the table has no such page.
   virtual std::optional<std::string> read_page(const std::string& name) = 0;
   // Refuses a load that does not fit the table. The Load must not outlive the Destination.
   virtual std::unique_ptr<Load> prepare(const LoadSpec& spec) = 0;

@@ -13,18 +13,17 @@ struct DeleteLimit {
   bool is_percentage = false;
 };
 
-// Fails if a run removes more of the table's `held` rows than it may.
-void check_delete_limit(const std::optional<DeleteLimit>& limit, std::int64_t gone,
-                        std::int64_t held, const std::string& table);
-// For a strategy that does not match rows by key, and so was not asked to drop any.
+// Fails if a run removes more of the table's `total` rows than it may.
+void check_delete_limit(const std::optional<DeleteLimit>& limit, std::int64_t removed,
+                        std::int64_t total, const std::string& table);
+// Warns of rows dropped by a strategy that does not match rows by key.
 void warn_of_repeated_keys(const Context& context, std::int64_t dropped, const Names& key);
 
-// What the last column of the input is.
 enum class LastColumn : std::uint8_t {
   kStored,  // A column of the table, like the others.
   kCursor,  // It only ranks the rows of one key, and is not stored.
-  // The input is changes, not rows. This boolean is not stored. The last change of a key counts: it
-  // deletes the key if this is true, and otherwise puts the row.
+  // The input is a change log, and this boolean is not stored. Each key's last change wins: true
+  // deletes the key, and false writes the row.
   kDeleted,
 };
 
@@ -34,13 +33,13 @@ struct LoadSpec {
   Schema columns;
   LastColumn last_column = LastColumn::kStored;
   Names key;
-  bool key_is_declared = false;  // By the source, so a repeated key is a fault.
+  bool key_is_declared = false;  // The source declares the key, so a repeat is an error.
   bool can_sort = false;         // The rows can come in one write(), in the order of the key.
   std::optional<Cursor> cursor;  // Its expression names one of `columns`.
   Scope scope;
   std::optional<Window> interval;  // Remove::kCursorValues deletes all of it.
-  Names identity;                  // The columns by which append recognises a row that it has.
-  Names validity;                  // The two columns of a table with history.
+  Names identity;                  // append recognises a stored row by these columns.
+  Names validity;                  // The valid-from and valid-to columns of scd2.
   bool start_over = false;         // Drop the table's rows, and rebuild it if it differs.
   bool is_distributed = false;     // Other processes will stage its rows.
   bool has_checkpoint = false;     // A checkpoint will be committed with it.
@@ -51,10 +50,10 @@ struct LoadSpec {
   // The table holds values that are now masked or left out. This load must remove them from all
   // that the destination keeps, such as older versions and statistics, or prepare() must refuse.
   bool erase_old_values = false;
-  // Columns that the source has renamed: the name in the table, and the one in `columns`.
+  // Maps a renamed column's name in the table to its name in `columns`.
   std::map<std::string, std::string> renames;
-  // Columns that must change to their type in `columns`, though it is of another family. The values
-  // that they hold are known to convert exactly.
+  // These columns must change to their type in `columns`, though it is of another family. Their
+  // values are known to convert exactly.
   Names retyped;
 
   bool has_changes() const { return last_column == LastColumn::kDeleted; }
@@ -65,7 +64,7 @@ struct LoadSpec {
 };
 
 struct LoadLayout {
-  WireSchema columns;  // How write() wants them, in the order of LoadSpec::columns.
+  WireSchema columns;  // What write() expects, in the order of LoadSpec::columns.
   std::vector<SchemaChange> changes;
   std::string creates;  // The definition of a table that is created or recreated.
   bool wants_sorted = false;
@@ -96,7 +95,7 @@ class Load {
   virtual void write(BatchStream& rows, ReadKind read_kind) = 0;
   // Carries out the rule. Call it once, after the reads have ended.
   virtual RowCounts apply() = 0;
-  // Null unless other processes can stage its rows.
+  // Returns null unless other processes can stage its rows.
   virtual DistributedLoad* distributed() { return nullptr; }
 };
 

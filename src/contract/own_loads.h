@@ -8,13 +8,13 @@
 
 namespace floodmark {
 
-// How a run's reads recognise its own loads on the same server. They must not wait for those as
-// they do for other open transactions. Thread-safe.
+// Lets a run's reads recognise its own loads on the same server, so that they do not wait for them
+// as for other open transactions. Thread-safe.
 class OwnLoads {
  public:
-  // A random number, for a server on which a load can label its transaction.
+  // A load labels its transaction with this random id, where the server allows that.
   std::uint32_t id() const { return id_; }
-  // For any other server.
+  // On other servers, a load registers its session instead.
   void add_session(const std::string& server, std::int64_t session) {
     const std::scoped_lock lock(mutex_);
     sessions_[server].insert(session);

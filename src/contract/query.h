@@ -17,57 +17,56 @@ struct TableName {
   std::string schema;  // Empty for the default.
   std::string name;
 
-  // table or schema.table, each part as it is or in double quotes.
+  // Accepts table or schema.table. Each part may be in double quotes.
   static TableName parse(std::string_view text);
   bool operator==(const TableName&) const = default;
 };
 
-// A text that TableName::parse reads back.
+// TableName::parse() reads the result back.
 std::string to_string(const TableName& table);
 
-// The column of a change that says whether it deletes its key.
+// In a change log, this column says whether the change deletes its key.
 inline constexpr std::string_view kDeletedColumn = "_floodmark_deleted";
 
 // A table, or a query to wrap as a subquery.
 struct Relation {
   TableName table;
   std::string sql;
-  std::optional<std::string> interval_start;  // For the query's :interval_start.
+  std::optional<std::string> interval_start;  // The value of :interval_start.
   std::optional<std::string> interval_end;
-  std::map<std::string, Type> types;  // For some columns, if the source would have to infer them.
-  // For a source with no schema: the columns that will be read, if not all, and those that the run
-  // needs, which a source with no rows cannot show.
+  std::map<std::string, Type> types;  // Overrides the types that the source would infer.
+  // A schemaless source is told which columns will be read (empty for all), and which the run needs
+  // even if there are no rows to show them.
   Names listed;
   Names needed;
   bool without_children = false;  // Leaves out the rows of the tables that inherit from it.
-  bool is_destination = false;    // floodmark wrote it, so its spelling is not in doubt.
+  bool is_destination = false;    // floodmark wrote it, so its format is known.
+  std::string snapshot;           // If set, the source reads only from this shared snapshot.
 
-  std::string snapshot;  // If set, every answer of the source comes from this shared snapshot.
-
-  // A table's name, or "query:SELECT ...".
+  // Accepts a table's name, or "query:SELECT ...".
   static Relation parse(std::string_view text);
   bool is_query() const { return !sql.empty(); }
   // Whether the query has this parameter, such as ":interval_start".
   bool binds(std::string_view parameter) const;
 };
 
-// "table NAME" or "the query", for messages.
+// Returns "table NAME" or "the query", for messages.
 std::string describe(const Relation& relation);
 
-// Something that rows are compared by.
+// A column or expression that rows are compared by.
 struct Cursor {
   std::string expression;             // A column's name, or SQL.
-  Type type;                          // As stored.
-  ValueKind kind = ValueKind::kText;  // As compared. It differs for times stored as text, say.
+  Type type;                          // The stored type.
+  ValueKind kind = ValueKind::kText;  // The compared type, such as a time for stored text.
   bool guessed = false;               // The engine has no type for it, and no value shows one.
   bool bytewise = false;              // Text ignores the engine's collation.
-  // It is a position in a log, whose rows never change. The source gives each position once, and
-  // checks the mark itself. A loaded row need not show the whole position.
+  // The cursor is a position in a log, whose rows never change. The source gives each position
+  // once, and checks the mark itself. A loaded row need not show the whole position.
   bool is_log_position = false;
 };
 
-// Rows by their cursor: those in the window, and perhaps those with no usable cursor (NULL, NaN or
-// infinite). With neither, no row.
+// Selects the rows whose cursor is in the window, and with `with_unset`, those whose cursor is
+// NULL, NaN or infinite. With neither, it selects no row.
 struct CursorRange {
   Cursor cursor;
   std::optional<Window> window;
@@ -92,7 +91,7 @@ struct Bucket {
   int count = 1;
 };
 
-// Leaves out a row with no usable cursor if another row with its key has one, and so outranks it.
+// Leaves out a row with no usable cursor if another row with its key has one, which supersedes it.
 struct Superseded {
   Names key;  // Columns of the relation.
   Cursor cursor;
@@ -117,9 +116,9 @@ struct Query {
   }
 };
 
-// A column list with one item for each column of its result.
+// Replaces *, or an empty list, with the names of the columns.
 Names expanded(const Names& items, const Schema& columns);
-// The column that an item of a column list is, perhaps under another name; else "".
+// Returns the column that a select item names, with or without an alias, or "" for an expression.
 std::string origin_of(const std::string& item, const Schema& columns);
 
 }  // namespace floodmark

@@ -25,7 +25,7 @@ class ReadSnapshot {
   // Fails if the reads cannot be trusted, as when the table was dropped meanwhile. A Source whose
   // snapshot was not ended must be discarded.
   virtual void end() = 0;
-  // Null unless other connections can read in this snapshot.
+  // Returns null unless other connections can read in this snapshot.
   virtual ParallelReads* parallel() { return nullptr; }
 };
 
@@ -33,16 +33,16 @@ class ParallelReads {
  public:
   virtual ~ParallelReads() = default;
 
-  // Values for Query::slice, of a few megabytes each, that in turn give the query's rows. There are
-  // none if the query is better read whole.
+  // Returns values for Query::slice, of a few megabytes each, that in order cover the query's rows.
+  // Returns none if the query is better read whole.
   virtual Names slices(const Query& query) = 0;
-  // The same snapshot on a new connection, for another thread.
+  // Opens the same snapshot on a new connection, for another thread.
   virtual std::unique_ptr<ReadSnapshot> fork() = 0;
-  // A value for Relation::snapshot, by which another process can read in this snapshot.
+  // Returns a value for Relation::snapshot, by which another process can read in this snapshot.
   virtual std::string share() = 0;
 };
 
-// For a source that has no snapshots, or that wraps another's.
+// Serves a source that has no snapshots, or that wraps another's.
 class PlainReads : public ReadSnapshot {
  public:
   using Read = std::function<std::unique_ptr<BatchStream>(const Query&, const WireSchema&)>;

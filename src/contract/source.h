@@ -23,20 +23,20 @@ class ListedFiles;
 using ColumnIds = std::map<std::string, std::string>;
 
 struct SourceInfo {
-  std::string location;  // Without credentials. A Destination in the same database has the same.
-  Relation relation;     // With the table's name as the database spells it.
+  std::string location;  // Has no credentials, and equals that of a Destination in this database.
+  Relation relation;     // The table is named as the database spells it.
   Names key;             // The columns that the source declares as its key.
   Wholeness full_scan = Wholeness::kIfVouched;
   bool takes_sql = true;  // If not, the items of a query are only names, perhaps with AS.
-  // Its values decide its types, so the types of an existing table come first. That is also true
-  // of a column with an inferred Type in any source.
+  // The types are inferred from the values, so an existing table's types take precedence. In any
+  // source, that also holds for a column whose Type is inferred.
   bool types_follow_values = false;
   bool is_readable = true;  // False if other processes hold its rows. It then has no windows.
-  Names hidden_columns;     // Those that * leaves out, such as invisible ones.
+  Names hidden_columns;     // The columns that * leaves out, such as invisible ones.
   ColumnIds column_ids;     // Empty where the catalog cannot prove a rename.
   Names key_aliases;        // Other names for the key in SQL, in lower case.
   Names key_copies;         // Columns that often repeat the values of a row's key.
-  // Makes a column's name an item of a query, whatever characters it has.
+  // Quotes any column name for use as an item of a query.
   std::function<std::string(const std::string&)> quote = [](const std::string& name) {
     return enclose(name, '"');
   };
@@ -53,20 +53,20 @@ class Source {
   virtual ~Source() = default;
 
   const SourceInfo& info() const { return info_; }
-  // All its columns. A source with no schema may read every row to find them.
+  // Returns all columns. A schemaless source may read every row to find them.
   virtual const Schema& columns() const = 0;
-  // The columns of the query's result. Refuses a query that the source cannot run.
+  // Returns the columns of the query's result. Refuses a query that the source cannot run.
   virtual Schema schema(const Query& query) = 0;
   // Refuses an expression whose type has no usable order.
   virtual Cursor cursor(const std::string& expression) = 0;
-  // The least and greatest finite cursor of the query's rows; with a limit, of that many lowest.
+  // Returns the least and greatest finite cursor value. A limit keeps only that many lowest rows.
   virtual std::optional<Bounds> bounds(const Query& query, const Cursor& cursor) = 0;
   // The result must not outlive the Source.
   virtual std::unique_ptr<ReadSnapshot> begin(Completeness completeness) = 0;
-  // The read in the source's own language, for a plan.
+  // Returns the read in the source's own language, for a plan.
   virtual std::string explain(const Query& query) const = 0;
 
-  // What only some sources can do. Each is null in the others.
+  // Each optional role is null in a source that lacks it.
   virtual Resumable* resumable() { return nullptr; }
   virtual OpenTransactions* transactions() { return nullptr; }
   virtual Statistics* statistics() { return nullptr; }

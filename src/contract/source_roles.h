@@ -1,4 +1,4 @@
-// What only some sources can do. A Source has an accessor for each, which may return null.
+// The optional roles of a source. A Source has an accessor for each, which may return null.
 #pragma once
 
 #include "contract/query.h"
@@ -12,7 +12,7 @@ class Resumable {
 
   virtual std::string state() const = 0;
   // Call before any use of the source's columns. A read that finds the state out of date fails as
-  // transient, and the next Source of the same Connector has the new findings.
+  // transient, and the next Source of the same Connector has the updated state.
   virtual void resume(const std::string& state) = 0;
 };
 
@@ -23,11 +23,11 @@ struct OpenTransaction {
 };
 
 struct ServerClock {
-  std::int64_t micros = 0;      // Since 1970, in UTC.
-  std::int64_t utc_offset = 0;  // In seconds, of the zone that the server gives its sessions.
+  std::int64_t micros = 0;      // Counted from 1970, in UTC.
+  std::int64_t utc_offset = 0;  // The offset of the sessions' time zone, in seconds.
 };
 
-// A server that others write to while it is read.
+// The role of a server that others write to while it is read.
 class OpenTransactions {
  public:
   virtual ~OpenTransactions() = default;
@@ -35,10 +35,10 @@ class OpenTransactions {
   // Call after Source::bounds() and before begin(). Waits a moment for the transactions that are
   // open now, and returns those that remain.
   virtual std::vector<OpenTransaction> open_transactions() = 0;
-  // Why rows may commit below the mark although no transaction was listed; or "". A load with such
-  // a risk is refused until it has a lookback.
+  // Explains why rows may commit below the mark although no transaction was listed, or returns "".
+  // A load with such a risk is refused unless it has a lookback.
   virtual std::string late_commit_risk(const Cursor& cursor) = 0;
-  // Empty if the server does not tell. This machine's clock is then used.
+  // Returns nullopt if the server does not tell. The local clock is then used.
   virtual std::optional<ServerClock> clock() = 0;
 };
 

@@ -10,7 +10,7 @@ namespace floodmark::stored_state {
 
 using Json = nlohmann::ordered_json;
 
-// With the time of now on those that differ from the ones found.
+// Sets updated_at on each state that is not among those `found`.
 inline std::vector<StoredState> dated(std::vector<StoredState> states,
                                       const std::vector<StoredState>& found) {
   for (StoredState& state : states) {

@@ -1,4 +1,4 @@
-// The tables of a source, for a run of many.
+// Lists a source's tables, for a run of many.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@ namespace floodmark {
 struct ListedTable {
   enum class Kind : std::uint8_t {
     kTable,
-    kView,       // Or anything else whose rows come from other tables.
+    kView,       // Covers anything whose rows come from other tables.
     kPartition,  // Its rows are read through its parent.
   };
 
@@ -27,14 +27,14 @@ class OutsideSnapshot : public Error {
   explicit OutsideSnapshot(std::string_view cause) : Error(ErrorKind::kBusy, cause) {}
 };
 
-// One state of several relations, which lasts as long as this object does. Thread-safe.
+// A snapshot of several relations, which lasts as long as this object does. Thread-safe.
 class HeldSnapshot {
  public:
   virtual ~HeldSnapshot() = default;
 
-  // The transactions that were open just before it was taken.
+  // Returns the transactions that were open just before the snapshot was taken.
   virtual const std::vector<OpenTransaction>& open_transactions() const = 0;
-  // The value for this relation's Relation::snapshot. Throws OutsideSnapshot if it has none.
+  // Returns a value for Relation::snapshot, or throws OutsideSnapshot.
   virtual std::string share(const Relation& relation) const = 0;
 };
 
@@ -43,7 +43,7 @@ class TableCatalog {
   virtual ~TableCatalog() = default;
 
   virtual std::vector<ListedTable> list_tables() = 0;
-  // The relations are as their Sources give them. Null if sessions cannot share a snapshot.
+  // Pass the relations from Source::info(). Returns null if sessions cannot share a snapshot.
   virtual std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& /*relations*/) {
     return nullptr;
   }

@@ -9,16 +9,15 @@
 
 namespace floodmark {
 
-// What a destination can do for one table.
 struct DestinationCapabilities {
-  std::map<WriteStrategy, std::string> cannot;  // Each with the reason.
+  std::map<WriteStrategy, std::string> cannot;  // Maps unsupported strategies to the reason.
   std::string atomicity;                        // In words, for the plan.
   bool partitions = false;
   bool renames_columns = false;      // It carries out LoadSpec::renames.
   bool replace_starts_over = false;  // replace keeps neither the table's columns nor their types.
 };
 
-// The capabilities of any table of this system. `reason` is why it takes no other strategies.
+// Returns what all tables of the system can do. `reason` explains its unsupported strategies.
 DestinationCapabilities capabilities_of(const System& system, const std::string& reason = "");
 inline std::vector<WriteStrategy> every_strategy() {
   return {kWriteStrategies.begin(), kWriteStrategies.end()};
@@ -28,7 +27,7 @@ inline std::vector<WriteStrategy> every_strategy() {
 struct StoredState {
   std::string source;
   std::string checkpoint;  // Empty if there is none, or if the table was recreated.
-  Names load_ids;          // Those of the latest commits, newest last.
+  Names load_ids;          // The ids of the latest commits, newest last.
   std::string updated_at;
   std::string runs;  // The run log. It stays when the table is recreated.
 
@@ -37,7 +36,7 @@ struct StoredState {
 
 struct TableState {
   std::string location;           // The database, without credentials.
-  TableName name;                 // As the destination spells it.
+  TableName name;                 // The destination's spelling.
   std::optional<Schema> columns;  // Empty if the table does not exist.
   Names key;
   bool has_rows = false;
@@ -45,8 +44,8 @@ struct TableState {
   DestinationCapabilities capabilities;
 };
 
-// Named texts, for state that is too large to rewrite in every commit. A page never changes, and
-// counts only once a committed checkpoint names it.
+// Pages are named texts, for state that is too large to rewrite in every commit. A page never
+// changes, and counts only once a committed checkpoint names it.
 using StatePages = std::map<std::string, std::string>;
 
 struct PageUpdate {
@@ -55,7 +54,7 @@ struct PageUpdate {
 };
 
 struct StateUpdate {
-  std::vector<StoredState> states;  // Those of the TableState, changed or added to.
+  std::vector<StoredState> states;  // The TableState's states, with any changes.
   std::optional<PageUpdate> pages;
 };
 

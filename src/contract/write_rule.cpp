@@ -9,7 +9,7 @@ namespace {
 using OnMatch = WriteRule::OnMatch;
 using Remove = WriteRule::Remove;
 
-// Both in the order of WriteStrategy.
+// Both are in the order of WriteStrategy.
 constexpr std::array<std::string_view, 7> kNames = {"replace",       "append", "merge", "upsert",
                                                     "delete+insert", "scd2",   "cdc"};
 constexpr std::array<WriteRule, 7> kRules = {{

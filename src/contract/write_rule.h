@@ -17,10 +17,10 @@ struct WriteRule {
     kNothing,  // Rows are not matched.
     kUpdate,   // If changed, it takes the columns read.
     kRewrite,  // If changed, it takes the columns read, and the others take their defaults.
-    kDelete,   // It goes, and the row read is inserted.
+    kDelete,   // It is deleted, and the row read is inserted.
     kRetire,   // If changed, its version is closed, and the row read opens a new one.
   };
-  // Which other stored rows go.
+  // Which other stored rows are removed.
   enum class Remove : std::uint8_t { kNothing, kEverything, kUnmatched, kCursorValues };
 
   OnMatch on_match = OnMatch::kNothing;
@@ -30,7 +30,7 @@ struct WriteRule {
   bool updates() const { return on_match == OnMatch::kUpdate || on_match == OnMatch::kRewrite; }
   bool deletes() const { return remove != Remove::kNothing && !keeps_history(); }
   bool needs_whole_read() const { return remove == Remove::kUnmatched; }
-  // Whether a read may hold one key only once. It holds for all but append.
+  // Whether a read may hold one key only once. This is true for all but append.
   bool one_row_per_key() const {
     return on_match != OnMatch::kNothing || remove != Remove::kNothing;
   }

@@ -1,4 +1,4 @@
-// Rows in motion: Arrow record batches, with one fixed layout for each Type.
+// Rows travel as Arrow record batches, with one fixed layout for each Type.
 #pragma once
 
 #include <arrow/record_batch.h>
@@ -18,7 +18,7 @@ using Batch = std::shared_ptr<arrow::RecordBatch>;
 // A reader closes a batch at the first row that reaches either limit.
 inline constexpr std::int64_t kBatchBytes = std::int64_t{1} << 20;
 inline constexpr std::int64_t kBatchRows = std::int64_t{1} << 16;
-// How far a reader runs ahead of a writer, and of one that pauses to compress what it has gathered.
+// A reader runs this far ahead of a writer, or further if the writer pauses to compress.
 inline constexpr std::int64_t kReadAhead = 6 * kBatchBytes;
 inline constexpr std::int64_t kReadFarAhead = 48 * kBatchBytes;
 
@@ -26,17 +26,15 @@ class BatchStream {
  public:
   virtual ~BatchStream() = default;
 
-  // Null at the end.
+  // Returns null at the end.
   virtual Batch next() = 0;
   // Makes a next() that waits in another thread return or throw soon.
   virtual void interrupt() {}
 };
 
-// The batches of `input`, each passed through `change`.
 std::unique_ptr<BatchStream> map_batches(std::unique_ptr<BatchStream> input,
                                          std::function<Batch(const Batch&)> change);
 
-// How a column's values are carried.
 enum class Transport : std::uint8_t {
   kTyped,     // In the layout of its type.
   kText,      // As its engine prints them.
@@ -48,7 +46,7 @@ struct WireColumn {
   Type type;
   Transport transport = Transport::kTyped;
 
-  // The type whose layout the values have.
+  // Returns the type whose layout the values have.
   Type carried_type() const;
 };
 
@@ -63,7 +61,7 @@ std::shared_ptr<arrow::Schema> layout_of(const WireSchema& schema);
 bool has_text_layout(const Type& type);
 std::int64_t ticks_per_second(const Type& timestamp);
 
-// Turn Arrow's failures into Errors.
+// These turn Arrow's failures into Errors.
 void check(const arrow::Status& status);
 
 template <typename T>

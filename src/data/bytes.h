@@ -15,7 +15,7 @@ class Bytes {
   std::string_view view() const { return {start_, size()}; }
   void clear() { end_ = start_; }
 
-  // The place of `count` more bytes, for the caller to fill.
+  // Returns room for `count` more bytes, for the caller to fill.
   char* extend(std::size_t count) {
     if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]]
       grow(count);
@@ -29,7 +29,7 @@ class Bytes {
     std::memcpy(extend(sizeof value), &value, sizeof value);
   }
 
-  // Leaves it empty. It will begin again with room for as much.
+  // Leaves the buffer empty. Its next allocation will be about as large.
   std::shared_ptr<arrow::Buffer> release();
 
  private:

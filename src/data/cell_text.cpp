@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -51,14 +50,14 @@ std::string decimal_text(__int128_t unscaled, int scale) {
   return unscaled < 0 ? "-" + text : text;
 }
 
-// For the usual case: a few plain digits that fit as they are.
+// A fast path for a few plain digits that fit the type as they are.
 std::optional<__int128_t> short_decimal(std::string_view text, const Type& type) {
-  constexpr std::size_t kMostDigits = 18;
+  constexpr std::size_t kMaxDigits = 18;
   const bool negative = text.starts_with('-');
   if (negative) text.remove_prefix(1);
   const auto point = std::min(text.find('.'), text.size());
   const auto places = static_cast<int>(text.size() - std::min(point + 1, text.size()));
-  if (point == 0 || text.size() > kMostDigits || places > type.scale ||
+  if (point == 0 || text.size() > kMaxDigits || places > type.scale ||
       std::cmp_greater(point, type.size - type.scale))
     return std::nullopt;
   std::int64_t digits = 0;

@@ -15,20 +15,20 @@ using Uuid = std::array<char, 16>;
 // Takes true, t, yes, y and 1, and their opposites, in any case.
 std::optional<bool> try_parse_boolean(std::string_view text);
 
-// For a cell that is not NULL. Binary values come back as they are.
+// The cell must not be NULL. Binary values come back as they are.
 std::string cell_text(const ColumnView& column, const Type& type, std::int64_t row);
 
-// The same, with binary values as \x and hex digits, for formats that hold only text.
+// Like cell_text(), but writes binary values as \x and hex digits, for text-only formats.
 std::string printable_text(const ColumnView& column, const Type& type, std::int64_t row);
 
-// A column of one value, or of NULL.
+// Returns a column that repeats one value, or NULL.
 std::shared_ptr<arrow::ArrayData> repeated(const Type& type, const std::optional<std::string>& text,
                                            std::int64_t rows);
 
 // Throws BadValue unless the builder's type holds exactly the value that the text spells.
 void append_text(ColumnBuilder& column, std::string_view text);
 
-// The text that cell_text gives for the value that append_text takes.
+// Parses the text as append_text() does, and prints it as cell_text() does.
 std::string canonical_text(const Type& type, std::string_view text);
 
 }  // namespace floodmark

@@ -34,9 +34,9 @@ class ColumnBuilder {
     offsets_.append_value(static_cast<std::int32_t>(values_.size()));
     values_.append(value);
   }
-  // Into an integer column of any width. Throws BadValue if it does not fit.
+  // Serves integer columns of any width. Throws BadValue if the value does not fit.
   void append_integer(std::int64_t value);
-  // A cell of a column with the same layout.
+  // `column` must have the same layout.
   void append_from(const ColumnView& column, std::int64_t row);
 
   // Leaves the builder empty, for the next batch.
@@ -49,7 +49,7 @@ class ColumnBuilder {
 
   Type type_;
   std::shared_ptr<arrow::DataType> layout_;
-  std::size_t width_;  // Of a value, or 0 if they vary. A boolean is a byte until finish().
+  std::size_t width_;  // Bytes per value, or 0 if that varies. A boolean is a byte until finish().
   std::vector<std::size_t> null_rows_;
   Bytes offsets_;
   Bytes values_;
@@ -61,16 +61,16 @@ class BatchBuilder {
   explicit BatchBuilder(const WireSchema& schema);
 
   ColumnBuilder& column(std::size_t index) { return columns_[index]; }
-  // In place of a value that cannot be kept. end_row() then throws BadRow, with the other cells.
+  // Call this instead of appending a bad value. end_row() then throws BadRow with the other cells.
   void reject(std::size_t index, const BadValue& cause);
   void end_row() {
     ++rows_;
     if (rejected_) fail_rejected();
   }
-  // The position of the row being built, over all batches.
+  // Returns the current row's index across all batches.
   std::int64_t row() const { return rows_before_ + rows_; }
   bool full() const;
-  // Null if there is no row.
+  // Returns null if there is no row.
   Batch finish();
 
  private:
@@ -84,7 +84,7 @@ class BatchBuilder {
   std::int64_t rows_before_ = 0;
 };
 
-// Valid for as long as the data is.
+// A view must not outlive its data.
 class ColumnView {
  public:
   explicit ColumnView(const arrow::ArrayData& data);
@@ -103,20 +103,20 @@ class ColumnView {
     const auto start = fixed<std::int32_t>(row);
     return {bytes_ + start, static_cast<std::size_t>(fixed<std::int32_t>(row + 1) - start)};
   }
-  // The bytes of a cell of any type but boolean.
+  // Works for any type but boolean.
   std::string_view raw(std::int64_t row) const {
     if (width_ <= 0) return bytes(row);
     return {reinterpret_cast<const char*>(values_) + (offset_ + row) * width_,
             static_cast<std::size_t>(width_)};
   }
-  // With a cell of a column with the same layout. Two NULLs are identical.
+  // `other` must have the same layout. Two NULLs are identical.
   bool identical(std::int64_t row, const ColumnView& other, std::int64_t other_row) const {
     const bool null = is_null(row);
     if (null || other.is_null(other_row)) return null && other.is_null(other_row);
     return is_boolean_ ? boolean(row) == other.boolean(other_row)
                        : raw(row) == other.raw(other_row);
   }
-  // From an integer or float column of any width.
+  // These read integer and float columns of any width.
   std::int64_t integer(std::int64_t row) const;
   double floating(std::int64_t row) const {
     return width_ == 4 ? fixed<float>(row) : fixed<double>(row);
@@ -133,7 +133,7 @@ class ColumnView {
 
 std::vector<ColumnView> views_of(const arrow::RecordBatch& batch);
 
-// The texts of one row, for a BadRow.
+// Returns one row as text, for a BadRow.
 BadRow::Cells cells_of(const WireSchema& columns, const std::vector<ColumnView>& views,
                        std::int64_t row);
 

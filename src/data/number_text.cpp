@@ -11,7 +11,7 @@
 namespace floodmark {
 namespace {
 
-// Beyond PostgreSQL's largest numeric, and small enough to spell out.
+// This exceeds PostgreSQL's largest numeric, yet is small enough to print in full.
 constexpr int kMaxExponent = 200'000;
 
 std::string_view take_digits(std::string_view& text) {
@@ -30,7 +30,7 @@ std::string shortest_text(Float value) {
   return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr};
 }
 
-// For the usual case, where the text is just what the number prints as.
+// A fast path for text that is exactly how the number prints.
 template <typename Float>
 std::optional<Float> parse_shortest(std::string_view text) {
   Float value = 0;
@@ -62,7 +62,7 @@ std::optional<Float> try_parse_floating(std::string_view text) {
 template <typename Float>
 Float parse_floating(std::string_view text) {
   if (const auto value = try_parse_floating<Float>(text)) return *value;
-  Decimal::parse(text);  // Throws if it is no number at all.
+  Decimal::parse(text);  // Throws if the text is not a number.
   throw BadValue(text, fmt::format("would be rounded in a {}-bit float", sizeof(Float) * 8));
 }
 

@@ -5,8 +5,8 @@
 namespace floodmark {
 namespace {
 
-// So that the queue is bounded in batches too.
-constexpr std::int64_t kLeastBatchBytes = kReadAhead / 32;
+// A batch counts as at least this size, which also bounds the number of queued batches.
+constexpr std::int64_t kMinBatchBytes = kReadAhead / 32;
 constexpr std::chrono::milliseconds kInterruptEvery{100};
 
 }  // namespace
@@ -31,8 +31,8 @@ Prefetch::Prefetch(std::vector<std::unique_ptr<BatchStream>> inputs) : inputs_(s
   start();
 }
 
-Prefetch::Prefetch(std::unique_ptr<BatchStream> input, std::int64_t most_bytes)
-    : most_bytes_(most_bytes) {
+Prefetch::Prefetch(std::unique_ptr<BatchStream> input, std::int64_t max_bytes)
+    : max_bytes_(max_bytes) {
   inputs_.push_back(std::move(input));
   start();
 }
@@ -59,12 +59,12 @@ void Prefetch::drain(BatchStream& input) {
   std::exception_ptr failure;
   try {
     while (Batch batch = input.next()) {
-      const std::int64_t bytes = std::max(arrow::util::TotalBufferSize(*batch), kLeastBatchBytes);
+      const std::int64_t bytes = std::max(arrow::util::TotalBufferSize(*batch), kMinBatchBytes);
       std::unique_lock lock(mutex_);
       queue_.emplace_back(std::move(batch), bytes);
       queued_bytes_ += bytes;
       changed_.notify_all();
-      changed_.wait(lock, [this] { return stopping_ || queued_bytes_ < most_bytes_; });
+      changed_.wait(lock, [this] { return stopping_ || queued_bytes_ < max_bytes_; });
       if (stopping_) break;
     }
   } catch (...) {

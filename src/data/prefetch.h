@@ -11,12 +11,12 @@
 
 namespace floodmark {
 
-// The stream that a reader of several is at. Another thread may interrupt it.
+// Holds the open stream of a reader that reads several in turn. Another thread may interrupt it.
 class CurrentStream : public BatchStream {
  public:
   void set(std::unique_ptr<BatchStream> stream);
   bool is_open() const { return stream_ != nullptr; }
-  // At its end, the stream is closed.
+  // Closes the stream when it ends.
   Batch next() override;
   void interrupt() override;
 
@@ -31,11 +31,10 @@ class CurrentStream : public BatchStream {
 class Prefetch : public BatchStream {
  public:
   explicit Prefetch(std::vector<std::unique_ptr<BatchStream>> inputs);
-  explicit Prefetch(std::unique_ptr<BatchStream> input, std::int64_t most_bytes = kReadAhead);
+  explicit Prefetch(std::unique_ptr<BatchStream> input, std::int64_t max_bytes = kReadAhead);
   ~Prefetch() override;
 
   Batch next() override;
-
   void interrupt() override;
 
  private:
@@ -43,10 +42,10 @@ class Prefetch : public BatchStream {
   void drain(BatchStream& input);
 
   std::vector<std::unique_ptr<BatchStream>> inputs_;
-  std::int64_t most_bytes_ = kReadAhead;
+  std::int64_t max_bytes_ = kReadAhead;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::pair<Batch, std::int64_t>> queue_;  // Each with its bytes.
+  std::deque<std::pair<Batch, std::int64_t>> queue_;  // Batches and their sizes in bytes.
   std::int64_t queued_bytes_ = 0;
   std::exception_ptr failure_;
   std::size_t running_ = 0;

@@ -7,9 +7,9 @@
 namespace floodmark {
 
 std::int64_t most_batch_rows(std::size_t columns) {
-  constexpr std::size_t kMostCells = std::size_t{4} << 20;
+  constexpr std::size_t kMaxCells = std::size_t{4} << 20;
   return static_cast<std::int64_t>(
-      std::clamp<std::size_t>(kMostCells / std::max<std::size_t>(columns, 1), 1, kBatchRows));
+      std::clamp<std::size_t>(kMaxCells / std::max<std::size_t>(columns, 1), 1, kBatchRows));
 }
 
 std::int64_t columnar_bytes(const arrow::RecordBatch& batch) {

@@ -1,19 +1,18 @@
-// Collects records that may each have only a few of many columns. The work follows the values that
-// are present: the columns that have none in a batch share one array of NULLs.
+// Collects records that may each have only a few of many columns. The cost depends only on the
+// values present: columns that have none in a batch share one array of NULLs.
 #pragma once
 
 #include "data/cells.h"
 
 namespace floodmark {
 
-// The most keys or fields that become columns.
+// At most this many keys or fields become columns.
 inline constexpr std::size_t kMostRecordColumns = 10'000;
 
-// How many rows a batch of this many columns may have, since a writer may spell out every NULL.
+// Limits the rows of a wide batch, since a writer may materialise every NULL.
 std::int64_t most_batch_rows(std::size_t columns);
 
-// About the bytes that the batch takes in a columnar file, before compression. A NULL takes two
-// while its page is built.
+// Estimates the uncompressed size in a columnar file. A NULL takes 2 bytes while its page is built.
 std::int64_t columnar_bytes(const arrow::RecordBatch& batch);
 
 class SparseBatchBuilder {
@@ -24,7 +23,7 @@ class SparseBatchBuilder {
   ColumnBuilder& column(std::size_t index);
   // Whether the row being built has a value there.
   bool has(std::size_t index) const { return columns_[index].rows > rows_; }
-  // These four are as in BatchBuilder. reject() follows column().
+  // These four are as in BatchBuilder. Call reject() after column().
   void reject(std::size_t index, const BadValue& cause);
   void end_row();
   bool full() const;
@@ -33,7 +32,7 @@ class SparseBatchBuilder {
  private:
   struct Sparse {
     ColumnBuilder values;
-    std::int64_t rows = 0;  // Those after them are NULL, and have not been appended yet.
+    std::int64_t rows = 0;  // Later rows are NULL, and are not appended yet.
   };
 
   void count_last_value();
@@ -41,7 +40,7 @@ class SparseBatchBuilder {
   WireSchema schema_;
   std::shared_ptr<arrow::Schema> layout_;
   std::vector<Sparse> columns_;
-  const ColumnBuilder* last_ = nullptr;  // Its latest value is not yet among the bytes.
+  const ColumnBuilder* last_ = nullptr;  // Its latest value is not yet counted in bytes_.
   std::int64_t bytes_ = 0;
   std::optional<BadRow> rejected_;
   std::int64_t rows_ = 0;

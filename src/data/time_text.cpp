@@ -25,7 +25,7 @@ std::optional<std::int64_t> day_number(std::int64_t year, unsigned month, unsign
   return std::chrono::sys_days(date).time_since_epoch().count() + cycles * kCycleDays;
 }
 
-// The date, then `rest`, then the era.
+// Prints the date, then `rest`, then the era.
 std::string dated_text(std::int64_t days, std::string_view rest) {
   const std::int64_t cycles = floor_divide(days, kCycleDays);
   const std::chrono::year_month_day date{
@@ -61,11 +61,11 @@ class Scanner {
   }
   bool done() const { return ok_ && rest_.empty(); }
 
-  std::int64_t number(int least_digits, int most_digits) {
+  std::int64_t number(int min_digits, int max_digits) {
     std::int64_t value = 0;
     int count = 0;
-    for (; count < most_digits && at_digit(); ++count) value = value * 10 + next_digit();
-    require(count >= least_digits);
+    for (; count < max_digits && at_digit(); ++count) value = value * 10 + next_digit();
+    require(count >= min_digits);
     return value;
   }
 
@@ -79,7 +79,7 @@ class Scanner {
     return nanos;
   }
 
-  // HH:MM[:SS[.fraction]], up to 24:00.
+  // Reads HH:MM[:SS[.fraction]], up to 24:00.
   Instant clock() {
     const std::int64_t hours = number(2, 2);
     expect(":");
@@ -114,7 +114,7 @@ class Scanner {
   bool ok_ = true;
 };
 
-// 1 for infinity, -1 for -infinity, else 0.
+// Returns 1 for infinity, -1 for -infinity, else 0.
 int infinity_sign(std::string_view text) {
   if (!text.empty() && is_digit(text[0])) return 0;
   const auto special = non_finite(text);

@@ -31,13 +31,13 @@ struct Instant {
   static std::optional<Instant> try_parse(std::string_view text);
   static Instant parse(std::string_view text);
 
-  // The day that it falls in.
+  // Counts days since 1970-01-01.
   std::int64_t day() const;
   bool is_midnight() const { return nanos == 0 && seconds % kSecondsPerDay == 0; }
-  // From 1 to 9999.
+  // Whether the year is from 1 to 9999.
   bool has_usual_year() const { return seconds >= -62'135'596'800 && seconds < 253'402'300'800; }
   Instant plus_micros(std::int64_t micros) const;
-  // With 0, 6 or 9 digits of fraction, and "+00:00" if zoned.
+  // Prints 0, 6 or 9 digits of fraction, and "+00:00" if zoned.
   std::string text(bool zoned) const;
 
   auto operator<=>(const Instant&) const = default;
@@ -50,7 +50,7 @@ struct Interval {
   std::int64_t nanos = 0;
 };
 
-// Whether a zone or an offset follows the time of day, however the date is spelt.
+// Whether a zone or an offset follows the time of day, whatever the date's format.
 bool names_zone(std::string_view text);
 
 std::string date_text(std::int32_t days);
@@ -62,10 +62,10 @@ std::int64_t parse_timestamp(std::string_view text, std::int64_t per_second);
 std::string time_text(std::int64_t micros);
 std::int64_t parse_time(std::string_view text);
 
-// "P14M3DT4.5S": the three parts stay apart, each with its own sign.
+// The format is "P14M3DT4.5S". The three parts stay apart, each with its own sign.
 std::string interval_text(const Interval& interval);
 Interval parse_interval(std::string_view text);
-// The part below a day. Throws BadValue if it is finer.
+// Returns the time part. Throws BadValue if it is finer than a microsecond.
 std::int64_t interval_micros(const Interval& interval);
 
 }  // namespace floodmark

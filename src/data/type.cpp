@@ -45,7 +45,7 @@ std::string integer_name(int bits) {
   return bits == 32 ? "integer" : "bigint";
 }
 
-// The decimal that holds every value of an integer or decimal type.
+// Returns the decimal that holds every value of an integer or decimal type.
 Type as_decimal(const Type& type) {
   if (type.kind == kDecimal) return type;
   return Type::decimal(static_cast<int>(std::to_string(1ULL << (type.size - 1)).size()), 0);
@@ -70,7 +70,7 @@ bool holds_inferred(const Type& holder, const Type& type) {
   if (type.kind == kText)
     return holder.kind == kUuid || holder.kind == kJson || holder.kind == kOther ||
            holder.kind == kInterval || holder.kind == kBinary;
-  if (!is_exact_number(type) && type.kind != kFloat) return false;
+  if (!type.is_number()) return false;
   if (holder.kind == kFloat) return true;
   if (holder.kind == kInteger)
     return type.kind == kInteger && type.digits_seen < as_decimal(holder).size;
@@ -80,7 +80,7 @@ bool holds_inferred(const Type& holder, const Type& type) {
            holder.size - holder.scale >= type.digits_seen));
 }
 
-// Both ways round.
+// widen() tries this in both argument orders.
 std::optional<Type> widen_ordered(const Type& a, const Type& b) {
   if (a.kind == b.kind && a.kind != kDecimal && a.kind != kOther && a.kind != kText) {
     return Type{.kind = a.kind,

@@ -1,4 +1,4 @@
-// Column types, apart from any engine, and the rules for which holds which.
+// Column types, independent of any engine, and the rules for which type can hold which.
 #pragma once
 
 #include <cstdint>
@@ -38,13 +38,13 @@ struct NativeType {
   enum class Reach : std::uint8_t {
     kLocal,     // Defined in one database only.
     kPortable,  // Every database of this engine has it.
-    kVerbatim,  // And two of them can pass its values in the engine's own encoding.
+    kVerbatim,  // Portable, and values can be copied in the engine's own encoding.
   };
 
   std::string engine;  // Empty for a type that came from no engine.
   std::string name;
   Reach reach = Reach::kLocal;
-  bool was_text = false;  // Tables whose run log has format 1 hold it as the text that it prints.
+  bool was_text = false;  // Tables with a format 1 run log store this type as text.
 
   bool operator==(const NativeType&) const = default;
 };
@@ -59,10 +59,10 @@ struct Type {
   bool trimmed = false;  // Text that loses the spaces at its end.
   bool loose = false;    // The engine does not enforce the type, so any value may turn up.
   NativeType native;
-  // Judged from the values in a file. Their text can be had, and other types may hold them too.
+  // Inferred from a file's values. Their text is available, and other types may hold them too.
   bool inferred = false;
-  int digits_seen = 0;         // Of an inferred number: the most before the point,
-  int places_seen = 0;         // and the most after it.
+  int digits_seen = 0;         // An inferred number has at most this many digits before the point,
+  int places_seen = 0;         // and this many after it.
   bool may_be_whole = false;   // Its points could also separate thousands, as in 1.234.
   bool has_spellings = false;  // Two different texts in the file could be one value.
 
@@ -72,7 +72,7 @@ struct Type {
   static Type decimal(int precision, int scale) {
     return {.kind = kDecimal, .size = precision, .scale = scale};
   }
-  // A name that to_string gives, or a usual SQL spelling of one. Refuses any other.
+  // Accepts a name from to_string(), or a common SQL synonym. Refuses any other.
   static Type parse(std::string_view name);
 
   bool is_timestamp() const { return kind == kTimestamp || kind == kTimestampTz; }
@@ -85,18 +85,18 @@ inline constexpr int kNanosecondDigits = 9;
 inline constexpr int kMaxFixedDecimalDigits = 38;
 
 std::string to_string(const Type& type);
-// The numbers in "decimal(12, 2)".
+// Returns the numbers in "decimal(12, 2)".
 std::vector<int> type_arguments(std::string_view name);
 
 bool same_native(const Type& a, const Type& b);
 // Whether a column of type `holder` can take values of type `type` without changing one. In a few
 // pairs, such as a 64-bit integer into a double, that depends on the value, and casts check it.
 bool holds(const Type& holder, const Type& type);
-// A type that holds every value of both, if they are of one family.
+// Returns a type that holds every value of both, if they are of one family.
 std::optional<Type> widen(const Type& a, const Type& b);
-// Empty for a type with no usable order.
+// Returns nullopt for a type with no usable order.
 std::optional<ValueKind> cursor_kind(const Type& type);
-// The plainest type with values of this kind.
+// Returns the plainest type with values of this kind.
 Type type_of(ValueKind kind);
 
 struct Column {
@@ -109,7 +109,7 @@ struct Column {
 using Schema = std::vector<Column>;
 
 Names names_of(const Schema& schema);
-// Null if there is none of exactly this name.
+// Returns null if no column has exactly this name.
 const Column* find_column(const Schema& schema, std::string_view name);
 
 }  // namespace floodmark

@@ -6,7 +6,6 @@
 
 #include "base/failure.h"
 #include "data/number_text.h"
-#include "data/time_text.h"
 
 namespace floodmark {
 namespace {

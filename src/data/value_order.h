@@ -1,4 +1,3 @@
-// Order and arithmetic on cursor values.
 #pragma once
 
 #include <compare>
@@ -13,22 +12,22 @@ namespace floodmark {
 bool is_numeric(ValueKind kind);
 bool is_temporal(ValueKind kind);
 
-// For two values of one kind. Text is unordered unless equal: only the source knows its collation.
+// Compares values of one kind. Text is unordered unless equal: only the source knows its collation.
 std::partial_ordering compare(const Value& a, const Value& b);
 
 // Refuses a step that is zero, negative, or of no use for this kind. `what` names it.
 void check_step(const Step& step, ValueKind kind, std::string_view what);
 
-// Empty where the result is beyond the kind's range.
+// These return nullopt if the result is beyond the kind's range.
 std::optional<Value> plus(const Value& value, const Step& step);
 std::optional<Value> minus(const Value& value, const Step& step);
 
-// Parses a value that the user typed for `option`, and refuses if it is none of this kind.
+// Parses a value that the user typed for `option`, and refuses one of another kind.
 Value parse_option(std::string_view option, ValueKind kind, std::string_view text);
 
-// Whether the values of this kind tell no time. After a restore, other rows may get them again.
+// Whether this kind carries no time. After a restore, its values may be reused for other rows.
 bool is_counter(ValueKind kind);
-// The greatest value that can have been made by this time. The kind must be no counter.
+// Returns the greatest value that could exist at this time. The kind must not be a counter.
 Value latest_value_at(const Instant& time, ValueKind kind);
 
 }  // namespace floodmark

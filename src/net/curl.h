@@ -23,7 +23,7 @@ class Curl {
     curl_easy_setopt(handle_.get(), option, value);
   }
   void add_header(const std::string& header);
-  // For a server that has answered on another connection.
+  // Call this if the server has answered on another connection.
   void expect_answer() { has_answered_ = true; }
   // `receive` takes the body piece by piece, and may throw. Throws if the run is cancelled, or if
   // the server falls silent: that error is of `kind`, and begins with `failure`.

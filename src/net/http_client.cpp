@@ -112,25 +112,25 @@ Activity Client::activity() {
 
 void Client::await_bytes() {
   constexpr int kPollMilliseconds = 100;
-  constexpr int kMostUncertainWaits = 9;
-  const auto has_news = [this] {
+  constexpr int kMaxUncertainWaits = 9;
+  const auto has_progress = [this] {
     if (received_.empty() && !result_) advance();
     has_answered_ = has_answered_ || status() != 0;
     return !received_.empty() || result_.has_value();
   };
   int uncertain_waits = 0;
-  for (Silence silence(context_); !has_news();) {
+  for (Silence silence(context_); !has_progress();) {
     curl_multi_poll(multi_.get(), nullptr, 0, kPollMilliseconds, nullptr);
     context_.cancel.throw_if_cancelled();
     if (interrupted_) fail(kind_, "{}: the read was stopped.", label_);
     if (!silence.is_too_long(bytes_moved())) continue;
     const Activity found = activity();
     has_answered_ = has_answered_ || found != Activity::kNone;
-    const bool may_wait = found == Activity::kCertain || (found == Activity::kPossible &&
-                                                          ++uncertain_waits <= kMostUncertainWaits);
+    const bool may_wait = found == Activity::kCertain ||
+                          (found == Activity::kPossible && ++uncertain_waits <= kMaxUncertainWaits);
     silence.restart();
     // The request may have ended while the server was being asked.
-    if (may_wait || has_news()) continue;
+    if (may_wait || has_progress()) continue;
     disconnect();
     fail_stalled(kind_, has_answered_, fmt::format("{}: {}.", label_, silence.complaint()));
   }

@@ -11,7 +11,7 @@ namespace floodmark::http {
 
 using Parameters = std::vector<std::pair<std::string, std::string>>;
 
-// It may hold a password.
+// A Server may hold a password, so never print one.
 struct Server {
   Endpoint endpoint;
   bool is_secure = true;
@@ -19,18 +19,18 @@ struct Server {
   std::string password;
   std::string authorization;  // A header's value, if there is no user.
 
-  // TLS is on unless `secure` turns it off, or the host is this machine.
+  // TLS is on unless `secure` turns it off, or the host is loopback.
   static Server of(const ServerAddress& address, std::optional<bool> secure);
 };
 
-// What a second connection says of a request whose own connection is silent.
+// What a second connection finds out about a request whose own connection is silent.
 enum class Activity : std::uint8_t {
   kNone,      // The server is not running it, or does not answer.
   kPossible,  // The server answers, but cannot show progress. This earns only a limited wait.
   kCertain,
 };
 
-// One request at a time. Another start() drops what is left of the last.
+// One request at a time. Another start() drops the rest of the previous reply.
 class Client {
  public:
   // Errors begin with `label`.
@@ -47,7 +47,7 @@ class Client {
   // From now on, even a request that must not run twice uses the kept connection, and so reaches
   // the same server behind a load balancer. It fails, as transient, if that has just been closed.
   void keep_connection() { keeps_connection_ = true; }
-  // For a server that has answered on another connection.
+  // Call this if the server has answered on another connection.
   void expect_answer() { has_answered_ = true; }
   // The next request will open a new connection.
   void disconnect();
@@ -59,19 +59,19 @@ class Client {
              const std::string& content_type, Repeat repeat);
   // Waits for the reply to begin, and gives its status.
   long await_status();
-  // The next piece of the reply; empty at its end. A reply that breaks off is an error.
+  // Returns the next piece of the reply, or "" at its end. A reply that breaks off is an error.
   std::string next();
   std::string rest();
-  // The next line, without its end. Nothing at the end of the reply.
+  // Returns the next line without its newline, or nullopt at the end.
   std::optional<std::string> next_line();
-  // 0 until the reply has begun.
+  // Returns 0 until the reply has begun.
   long status() const { return curl_.info<long>(CURLINFO_RESPONSE_CODE); }
-  // The reply's Date header, in seconds since 1970.
+  // Returns the reply's Date header, in seconds since 1970.
   std::optional<std::int64_t> date() const;
-  // Whether the reply is still coming. It drops what has come.
+  // Whether the reply is still coming. Discards what has arrived.
   bool is_open();
 
-  // For a reply whose status is no success.
+  // Throws for a reply with a failure status.
   [[noreturn]] void fail_with(std::string_view message,
                               Persistence persistence = Persistence::kPermanent) const;
   [[noreturn]] void fail_to_connect(std::string_view cause) const;
@@ -94,7 +94,7 @@ class Client {
                                                                curl_multi_cleanup};
   std::string body_;
   std::string received_;
-  std::string lines_;  // Taken by next_line(), which has given those before `line_start_`.
+  std::string lines_;  // next_line()'s buffer. It has returned all before `line_start_`.
   std::size_t line_start_ = 0;
   std::function<Activity(Client&)> check_;
   bool keeps_connection_ = false;

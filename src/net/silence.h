@@ -18,7 +18,7 @@ class Silence {
   void restart() { since_ = Clock::now(); }
   // `moved` counts the bytes sent and received so far. A new count ends the silence.
   bool is_too_long(std::int64_t moved);
-  // For an error message. It names the way out, and has no full stop.
+  // Returns the problem and its remedy for an error message, with no full stop.
   std::string complaint() const;
 
  private:

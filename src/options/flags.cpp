@@ -1,12 +1,10 @@
 #include "options/flags.h"
 
-#include "base/secrets.h"
-#include "base/uri.h"
-#include "transform/mask.h"
-
 #include "base/failure.h"
 #include "base/sql_tokens.h"
+#include "base/uri.h"
 #include "data/number_text.h"
+#include "transform/mask.h"
 
 namespace floodmark::options {
 namespace {
@@ -49,10 +47,10 @@ Setter size(std::int64_t& target) {
     const auto number = Decimal::try_parse(value.substr(0, digits));
     if (!number || number->whole_digits() > 6 || power == std::string::npos ||
         !contains(Names{"", "b", "ib"}, unit.substr(1)))
-      refuse("'{}' is no size. Write it like 512MB or 4GB.", value);
+      refuse("'{}' is not a size. Write it like 512MB or 4GB.", value);
     target = static_cast<std::int64_t>(std::stod(value.substr(0, digits)) *
                                        static_cast<double>(std::int64_t{1} << (20 + 10 * power)));
-    if (target < std::int64_t{32} << 20) refuse("DuckDB needs 32MB at the least.");
+    if (target < std::int64_t{32} << 20) refuse("DuckDB needs at least 32MB.");
   };
 }
 
@@ -169,7 +167,7 @@ Flags transfer_flags(Transfer& transfer) {
                text(transfer.interval_end)},
               {"without-children", "", "Leave out the rows of tables that inherit from this one",
                turn_on(transfer.without_children)},
-              {"source-is-complete", "", "The rows that the source shows are all there should be",
+              {"source-is-complete", "", "Confirm that the source shows every row that it should",
                turn_on(transfer.source_is_complete)}});
 }
 
@@ -182,7 +180,7 @@ Flags verify_flags(VerifyRequest& request) {
 Flags tables_flags(TablesRequest& request) {
   return grouped(
       "Many tables",
-      {{"only", "TABLES", "Take just these, by name or pattern", list(request.only), kRepeatable},
+      {{"only", "TABLES", "Take only these, by name or pattern", list(request.only), kRepeatable},
        {"exclude", "TABLES", "Leave these out, by name or pattern", list(request.exclude),
         kRepeatable},
        {"jobs", "N", "How many tables at a time (default: 4)", count(request.jobs)}});
@@ -191,7 +189,7 @@ Flags tables_flags(TablesRequest& request) {
 Flags state_flags(StateRequest& request) {
   return grouped("Destination",
                  {dest_uri_flag(request.dest_uri),
-                  {"dest-table", "TABLE", "The table that is meant", text(request.dest_table)},
+                  {"dest-table", "TABLE", "The destination table", text(request.dest_table)},
                   {"state-name", "NAME", "One source of the table, as state show names it",
                    text(request.state_name)}});
 }

@@ -1,4 +1,4 @@
-// The flags as data, which the command and the Python package both set requests by.
+// The flags as data. The command and the Python package both fill requests through them.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,8 @@ using Setter = std::function<void(const std::string&)>;
 // How a run file gives a flag, where that differs from the command line.
 struct InRunFile {
   bool is_allowed = true;
-  bool takes_map = false;    // Each entry is one value, KEY:VALUE.
-  bool is_one_list = false;  // A sequence is one value, with commas.
+  bool takes_map = false;    // Each map entry becomes one value, KEY:VALUE.
+  bool is_one_list = false;  // A sequence is joined with commas into one value.
   bool adds_up = false;      // A table's values come in addition to the defaults.
   // Whether the flag replaces the variables in this value itself, so that they need no escapes.
   std::function<bool(const std::string&)> expands_itself;
@@ -26,15 +26,14 @@ struct InRunFile {
 struct Flag {
   enum class Use : std::uint8_t { kOptional, kRequired, kRepeatable };
 
-  std::string name;   // Without the dashes. Its variable is FLOODMARK_NAME.
-  std::string value;  // What it takes, for the help. Empty for a switch.
-  std::string help;   // Empty hides it.
-  Setter set;         // A switch's is called only if it is on.
+  std::string name;   // Has no leading dashes. Its variable is FLOODMARK_NAME.
+  std::string value;  // The placeholder in the help. Empty for a switch.
+  std::string help;   // If empty, the flag is hidden.
+  Setter set;         // A switch calls it only when on.
   Use use = Use::kOptional;
   std::string other_variable;
-  Names choices;      // For a shell to offer.
-  std::string group;  // Its heading in the help.
-
+  Names choices;      // Offered by shell completion.
+  std::string group;  // The heading in the help.
   InRunFile in_file;
 };
 
@@ -45,7 +44,7 @@ Flags operator+(Flags first, const Flags& second);
 Flag with(InRunFile in_file, Flag flag);
 Flags grouped(const std::string& group, Flags flags);
 
-// A std::string, or an optional one.
+// T is std::string or std::optional<std::string>.
 template <typename T>
 Setter text(T& target) {
   return [&target](const std::string& value) { target = value; };
@@ -73,23 +72,23 @@ Flag choice(const char* name, const char* value, const char* help, T& target,
 }
 
 Setter turn_on(bool& target);
-// Adds the items of a list with commas.
+// Adds the items of a comma-separated list.
 Setter list(Names& target);
 
 Flag source_uri_flag(std::string& target);
 Flag dest_uri_flag(std::string& target);
 Flags transfer_flags(Transfer& transfer);
-// `note` is told of a flag that does nothing.
+// `note` reports a flag that does nothing.
 Flags ingest_flags(IngestRequest& request, const Setter& note);
 Flags verify_flags(VerifyRequest& request);
-// Those that pick among the tables, and say how many load at once.
+// These flags pick among the tables, and say how many load at once.
 Flags tables_flags(TablesRequest& request);
 Flags state_flags(StateRequest& request);
 Flags context_flags(Context& context);
 
-// Refuses a value that the flag does not take, under its name.
+// Sets a flag. The error for a bad value names the flag.
 void set(const Flag& flag, const std::string& value);
-// The same, and refuses a name that is no flag's. A switch takes true or false.
+// Like set(), and refuses an unknown name. A switch takes true or false.
 void set_by_name(const Flags& flags, const std::map<std::string, Names>& values);
 
 }  // namespace floodmark::options

@@ -9,7 +9,7 @@ Setter step(std::optional<Step>& target) {
   return [&target](const std::string& value) { target = Step::parse(value); };
 }
 
-// Other loaders' flags that change no data, so that their commands run as they are.
+// Accepts other loaders' flags that change no data, so that their commands run unchanged.
 Flag ignored(const std::string& name, const std::string& value, const Setter& note) {
   return {name, value, "",
           [name, note](const std::string&) { note(fmt::format("--{} does nothing here.", name)); },
@@ -23,12 +23,13 @@ Flags strategy_flags(IngestRequest& request) {
       "delete+insert, scd2 or cdc",
       [&request](const std::string& value) { request.strategy = parse_write_strategy(value); }};
   for (const WriteStrategy each : kWriteStrategies) strategy.choices.emplace_back(to_string(each));
-  return grouped("Writing",
-                 {strategy,
-                  {"full-refresh", "", "Forget the mark and reload the table, in one commit",
-                   turn_on(request.full_refresh)},
-                  {"partition-by", "COLUMNS", "Lay a folder or a Delta table out by these columns",
-                   list(request.partition_by), kRepeatable}}) +
+  return grouped(
+             "Writing",
+             {strategy,
+              {"full-refresh", "", "Forget the mark and reload the table, in one commit",
+               turn_on(request.full_refresh)},
+              {"partition-by", "COLUMNS", "Partition a folder or a Delta table by these columns",
+               list(request.partition_by), kRepeatable}}) +
          grouped(
              "Guards",
              {with({.is_allowed = false},
@@ -70,7 +71,8 @@ Flags reading_flags(IngestRequest& request) {
                  {{"sql-limit", "ROWS",
                    "Read this many rows at most; with a cursor, the lowest and their ties",
                    count(request.sql_limit)},
-                  {"yield-limit", "PAGES", "The same, in pages", count(request.yield_limit)},
+                  {"yield-limit", "PAGES", "Like --sql-limit, but counted in pages",
+                   count(request.yield_limit)},
                   {"page-size", "ROWS", "The rows in a page of --yield-limit (default: 50000)",
                    count(request.page_size)}}) +
          grouped("Resources",

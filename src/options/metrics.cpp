@@ -18,7 +18,7 @@ std::string heading(std::string_view name, std::string_view help) {
 }
 
 // The format has escapes for a backslash, a quote and a new line only. So any other control
-// character is spelt out in the label's value.
+// character is shown by printable() in the label's value.
 std::string label(const std::string& value) {
   Names lines = split(value, '\n');
   for (std::string& line : lines)

@@ -5,7 +5,7 @@
 
 namespace floodmark::options {
 
-// A run that failed as a whole has no tables. `run` tells its series from those of other runs.
+// A run that failed as a whole has no tables. `run` is the label that identifies its series.
 std::string metrics_text(const TablesReport<IngestReport>& report, bool succeeded,
                          const std::string& run);
 

@@ -1,11 +1,27 @@
 #include "options/reports.h"
 
+#include "data/number_text.h"
+
 namespace floodmark::options {
 namespace {
 
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// Only integers become JSON numbers. Other values are text, which no JSON reader can round.
+Json to_json(const std::optional<Value>& value) {
+  if (!value) return nullptr;
+  return value->kind() == ValueKind::kInteger ? Json(parse_integer(value->text()))
+                                              : Json(value->text());
+}
+
 Json cells_json(const RowDifference::Cells& cells) {
   Json json = Json::object();
-  for (const auto& [column, value] : cells) json[column] = value ? Json(*value) : Json();
+  for (const auto& [column, value] : cells) json[column] = or_null(value);
   return json;
 }
 
@@ -17,11 +33,6 @@ Json window_json(const std::optional<Window>& window) {
           {"start_included", start.value && start.included},
           {"stop", to_json(stop.value)},
           {"stop_included", stop.value && stop.included}};
-}
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 template <typename Report, typename... More>
@@ -45,8 +56,8 @@ Json report_json(const IngestReport& report, bool dry_run) {
   for (const auto& [kind, column, from, to] : report.schema_changes) {
     changes.push_back({{"change", to_string(kind)},
                        {"column", column},
-                       {"from", from.empty() ? Json() : Json(from)},
-                       {"to", to.empty() ? Json() : Json(to)}});
+                       {"from", or_null(from)},
+                       {"to", or_null(to)}});
   }
   const IngestPlan& plan = report.plan;
   return {{"strategy", to_string(report.strategy)},
@@ -60,7 +71,7 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"mark", to_json(report.mark)},
           {"schema_changes", changes},
           {"reads", plan.reads},
-          {"creates", plan.creates.empty() ? Json() : Json(plan.creates)},
+          {"creates", or_null(plan.creates)},
           {"atomicity", plan.atomicity},
           {"commits", report.commits},
           {"dry_run", dry_run},
@@ -115,7 +126,7 @@ Json report_json(const std::vector<DiscoveredTable>& tables) {
                    {"key", table.key},
                    {"cursors", cursors},
                    {"strategy", to_string(table.strategy)},
-                   {"error", table.problem.empty() ? Json() : Json(table.problem)}});
+                   {"error", or_null(table.problem)}});
   }
   return {{"tables", all}};
 }
@@ -136,6 +147,24 @@ Json report_json(const std::vector<PastRun>& runs) {
                    {"seconds", run.seconds}});
   }
   return {{"runs", all}};
+}
+
+Json report_json(const std::vector<StateEntry>& entries) {
+  Json states = Json::array();
+  for (const StateEntry& entry : entries) {
+    states.push_back(
+        {{"table", entry.table},
+         {"source", entry.source},
+         {"cursor", or_null(entry.cursor)},
+         {"mark", to_json(entry.mark)},
+         {"type", entry.mark && !entry.set_by_hand ? Json(to_string(entry.mark->kind())) : Json()},
+         {"set_by_hand", entry.set_by_hand},
+         {"backfilled_to", to_json(entry.backfilled_to)},
+         {"open_transactions", entry.open_transactions},
+         {"loaded_files", entry.loaded_files},
+         {"updated_at", entry.updated_at}});
+  }
+  return {{"states", states}};
 }
 
 }  // namespace floodmark::options

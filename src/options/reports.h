@@ -1,12 +1,15 @@
 // The reports as --json prints them.
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "floodmark/discover.h"
 #include "floodmark/history.h"
 #include "floodmark/tables.h"
-#include "options/json.h"
 
 namespace floodmark::options {
+
+using Json = nlohmann::ordered_json;
 
 Json report_json(const IngestReport& report, bool dry_run);
 Json report_json(const VerifyReport& report);
@@ -14,6 +17,7 @@ Json report_json(const TablesReport<IngestReport>& report, bool dry_run);
 Json report_json(const TablesReport<VerifyReport>& report);
 Json report_json(const std::vector<DiscoveredTable>& tables);
 Json report_json(const std::vector<PastRun>& runs);
+Json report_json(const std::vector<StateEntry>& entries);
 std::string_view name_of(RowDifference::Kind kind);
 
 }  // namespace floodmark::options

@@ -15,7 +15,7 @@ struct Setting {
   YAML::Node value;
 };
 
-// By their keys, with dashes for underscores.
+// Keys have their underscores replaced with dashes.
 using Settings = std::map<std::string, Setting>;
 
 const Names& run_flags() {
@@ -64,7 +64,7 @@ class RunFile {
   }
 
   YAML::Node parse() const {
-    // Not read_file, since it may be a pipe.
+    // read_file() cannot read a pipe, and this may be one.
     const std::ifstream file(path_, std::ios::binary);
     if (!file || std::filesystem::is_directory(path_))
       refuse("cannot read {}: {}.", path_,
@@ -74,7 +74,7 @@ class RunFile {
     try {
       return only_document(text.str());
     } catch (const YAML::Exception& error) {
-      // Its message may repeat a part of the line, which may be a password.
+      // The parser's message may repeat a part of the line, which may be a password.
       const bool is_alias = contains(error.msg, "alias") || contains(error.msg, "anchor");
       refuse("{}, line {}: this is not valid YAML: {}.{}", path_, error.mark.line + 1,
              error.msg.substr(0, error.msg.find(':')),

@@ -10,8 +10,8 @@ namespace floodmark::options {
 
 inline constexpr int kRunFileFormat = 1;
 
-// Adds the file's tables and exclusions to the request. Its other keys set those of the command's
-// `flags` that are not among the `typed` ones. A refusal names the line.
+// Adds the file's tables and exclusions to the request. Its other keys set the command's `flags`,
+// except those in `typed`. A refusal names the line.
 void read_run_file(const std::string& path, TablesRequest& request, const Flags& flags,
                    const std::set<std::string>& typed, const Setter& note);
 

@@ -19,7 +19,7 @@ std::string scalar(const std::string& text) {
          '"';
 }
 
-// For a text in which nothing is a variable.
+// Escapes ${, so that nothing in the text is read as a variable.
 std::string literal(const std::string& text) { return scalar(replace_all(text, "${", "$${")); }
 
 std::string uri_line(std::string_view key, const std::string& uri, std::string_view variable,
@@ -28,8 +28,8 @@ std::string uri_line(std::string_view key, const std::string& uri, std::string_v
   for (auto at = covered.find("${"); at != std::string::npos; at = covered.find("${"))
     covered.replace(at, covered.find('}', at) - at + 1, "***");
   if (redact(covered) == covered) return fmt::format("{}: {}\n", key, scalar(uri));
-  note(fmt::format("--{0} holds a secret, so the file does not. Set {1}, or give run --{0}.", key,
-                   variable));
+  note(fmt::format("--{0} holds a secret, so it is not in the file. Set {1}, or give run --{0}.",
+                   key, variable));
   return fmt::format("{}: ${{{}}}\n", key, variable);
 }
 
@@ -63,8 +63,8 @@ std::string starter_file(const DiscoverRequest& request, const std::vector<Disco
                          const Setter& note) {
   std::string text = fmt::format(
       "# Load these tables with: floodmark run FILE\n"
-      "# cdc and replace read a whole table each time, and so miss no change. A cursor reads "
-      "less.\n"
+      "# cdc and replace read a whole table each time, and so miss no change. "
+      "A cursor reads less.\n"
       "version: {}\n{}",
       kRunFileFormat, uri_line("source-uri", request.source_uri, "SOURCE_URI", note));
   text += request.dest_uri.empty()

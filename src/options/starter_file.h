@@ -6,11 +6,11 @@
 
 namespace floodmark::options {
 
-//  A URI with a secret is written as a variable, of which `note` is told.
+// A URI with a secret is written as a variable, and `note` reports that.
 std::string starter_file(const DiscoverRequest& request, const std::vector<DiscoveredTable>& tables,
                          const Setter& note);
 
-// "updated_at (indexed)".
+// Returns text such as "updated_at (indexed)".
 std::string to_string(const LikelyCursor& cursor);
 
 }  // namespace floodmark::options

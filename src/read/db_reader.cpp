@@ -11,7 +11,7 @@
 
 namespace floodmark {
 
-// A stream may end in another thread than its reader's.
+// Keeps a Source between reads. It locks, since a stream may end outside its reader's thread.
 class IdleSession {
  public:
   std::unique_ptr<Source> exchange(std::unique_ptr<Source> source) {
@@ -75,7 +75,6 @@ std::shared_ptr<void> DBReader::keep_session() const {
 Reading DBReader::open() const {
   const ReaderOptions& options = shared_->options;
   Reading reading{
-      .context = shared_->connector->context(),
       .query = {.columns = options.columns, .where = options.where, .hint = options.hint},
       .hwm = options.hwm};
   if (const auto idle = shared_->idle.lock()) reading.source = idle->exchange(nullptr);
@@ -96,8 +95,8 @@ Stream DBReader::run() const {
 Stream DBReader::run(ReadStrategy& strategy) const {
   const ReaderOptions& options = shared_->options;
   Reading reading = open();
-  // A wrong column is refused before the strategy moves. Where values decide the types, only those
-  // of the window do.
+  // A wrong column is refused before the strategy moves. Inferred types come only from the values
+  // in the window.
   const bool follows_values = reading.source->info().types_follow_values;
   Query first = reading.query;
   if (follows_values) first.limit = 0;

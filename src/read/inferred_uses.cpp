@@ -58,7 +58,7 @@ class Use {
     return at(offset) != nullptr && at(offset)->kind == Token::Kind::kString;
   }
 
-  // A string that is neither a plain number nor quoted JSON, such as 'A' or '007'.
+  // Matches a string that is neither a plain number nor quoted JSON, such as 'A' or '007'.
   bool is_word(std::ptrdiff_t offset) const {
     if (!is_string(offset)) return false;
     const std::string text = at(offset)->unquoted();

@@ -5,14 +5,13 @@
 #include "base/failure.h"
 #include "data/number_text.h"
 #include "data/prefetch.h"
-#include "data/time_text.h"
 #include "data/value_order.h"
 #include "read/windows.h"
 
 namespace floodmark {
 namespace {
 
-constexpr std::size_t kMostSessions = 8;
+constexpr std::size_t kMaxSessions = 8;
 
 // Cuts need only be in order, not exact.
 Value cut(const Value& lower, const Value& upper, long double share) {
@@ -22,12 +21,7 @@ Value cut(const Value& lower, const Value& upper, long double share) {
                              : std::stold(value.text());
   };
   const long double place = std::lerp(number(lower), number(upper), share);
-  if (is_temporal(kind)) {
-    const Instant instant{static_cast<std::int64_t>(place)};
-    return Value::parse(kind, kind == ValueKind::kDate
-                                  ? date_text(static_cast<std::int32_t>(instant.day()))
-                                  : instant.text(false));
-  }
+  if (is_temporal(kind)) return latest_value_at({static_cast<std::int64_t>(place)}, kind);
   return kind == ValueKind::kInteger ? Value(static_cast<std::int64_t>(place))
                                      : Value::parse(kind, float_text(static_cast<double>(place)));
 }
@@ -105,7 +99,7 @@ std::vector<Query> partition(Source& source, const Query& query, const Partition
   const bool is_whole = type.kind == kInteger || type.kind == kUntyped ||
                         (type.kind == kDecimal && type.size != 0 && type.scale == 0);
   if (!hashed && !is_whole)
-    refuse("{} is not an integer, so it has no remainders. Partition it by hash.",
+    refuse("{} is not an integer, so it cannot be split by modulo. Partition it by hash.",
            partitioning.column);
   std::vector<Query> queries(partitioning.count, query);
   for (int i = 0; i < partitioning.count; ++i)
@@ -116,7 +110,7 @@ std::vector<Query> partition(Source& source, const Query& query, const Partition
 std::vector<std::unique_ptr<BatchStream>> read_partitions(ReadSnapshot& snapshot,
                                                           std::vector<Query> queries,
                                                           const WireSchema& columns) {
-  const std::size_t sessions = std::min(queries.size(), kMostSessions);
+  const std::size_t sessions = std::min(queries.size(), kMaxSessions);
   const auto backlog = std::make_shared<Backlog>(std::move(queries));
   std::vector<std::unique_ptr<BatchStream>> workers;
   ParallelReads* parallel = sessions > 1 ? snapshot.parallel() : nullptr;

@@ -5,11 +5,11 @@
 
 namespace floodmark {
 
-// Queries that together give each row of `query` once.
+// Returns queries that together give each row of `query` once.
 std::vector<Query> partition(Source& source, const Query& query, const Partitioning& partitioning);
 
-// Streams for Prefetch that together read the queries. There are several if the snapshot can be
-// shared. They must not outlive it.
+// Returns streams for Prefetch that together read the queries: several if the snapshot can be
+// shared. They must not outlive the snapshot.
 std::vector<std::unique_ptr<BatchStream>> read_partitions(ReadSnapshot& snapshot,
                                                           std::vector<Query> queries,
                                                           const WireSchema& columns);

@@ -53,8 +53,7 @@ void ReadStrategy::load_state(HwmStore& store, Reading& reading) {
     if (!stored_->value || before.empty() || before == now) return;
     refuse(
         "the mark {} was saved for the {} {}, and is now used for {}, so rows could be skipped. "
-        "Use "
-        "another name, or save the mark again with the new {}.",
+        "Use another name, or save the mark again with the new {}.",
         mark.name, what, before, now, what);
   };
   check_same("entity", stored_->entity, mark.entity);
@@ -119,7 +118,7 @@ BatchStrategy::Batches BatchStrategy::batches(const DBReader& reader) {
   adopt(reading);
   if (store_ != nullptr) load_state(*store_, reading);
   const Cursor& cursor = reading.cursor;
-  if (cursor.guessed && cursor.kind == ValueKind::kText) return range;  // It has no value at all.
+  if (cursor.guessed && cursor.kind == ValueKind::kText) return range;  // No row has a cursor.
   check_step(options_.step, cursor.kind, "the step");
   Edge start{as_kind(options_.start, cursor.kind, "start")};
   std::optional<Value> stop = as_kind(options_.stop, cursor.kind, "stop");
@@ -129,7 +128,7 @@ BatchStrategy::Batches BatchStrategy::batches(const DBReader& reader) {
     check_not_in_future(*mark, cursor.expression);
     start = above(mark);
   }
-  // A mark must never pass the data, so an incremental pass ends there, whatever stop was given.
+  // A mark must never pass the data, so an incremental read ends there, whatever stop was given.
   if (store_ != nullptr || !start.value || !stop) {
     const auto bounds =
         reading.source->bounds(between(reading.query, cursor, start, {stop}), cursor);

@@ -9,7 +9,7 @@
 
 namespace floodmark {
 
-// What is behind a Stream: the source's session, and the rows that are coming from it.
+// The state of a Stream: the source's session, and the rows that are coming from it.
 class Stream::State : public BatchStream {
  public:
   // Once every row has been handed out, `finished` is set and `on_end` gets the source back.
@@ -23,7 +23,7 @@ class Stream::State : public BatchStream {
 
   // After a failure it keeps throwing, so that the failure never looks like the end.
   Batch next() override;
-  // The rows did not arrive where they were taken to, so no mark may cover them.
+  // Call this if writing the rows failed, so that no mark covers them.
   void take_back() { *finished_ = false; }
 
  private:

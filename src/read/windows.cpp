@@ -36,7 +36,7 @@ bool has_row(Source& source, Query query) {
 }
 
 std::optional<Value> present_on(Source& source, ValueKind kind) {
-  // The day after tomorrow is above every spelling of the present, in every zone.
+  // The day after tomorrow is above the present in every format and zone.
   if (kind == ValueKind::kText)
     return Value::parse(kind, date_text(static_cast<std::int32_t>(Instant::now().day() + 2)));
   if (is_counter(kind)) return std::nullopt;

@@ -6,8 +6,7 @@
 
 namespace floodmark {
 
-// The text's only document, with any kind of line ends. Refuses a second; else throws what yaml-cpp
-// does.
+// Parses one document, with any line endings. Refuses a second. Passes on yaml-cpp's exceptions.
 YAML::Node only_document(std::string text);
 
 }  // namespace floodmark

@@ -11,11 +11,12 @@
 namespace floodmark {
 namespace {
 
-// In a comment, so that onETL can still read the file. A file without it is onETL's own.
+// The version is in a comment, so that onETL can still read the file. A file without it is onETL's
+// own.
 constexpr std::string_view kVersionLine = "# floodmark marks, format ";
 constexpr int kFormat = 1;
 
-// In the order of ValueKind.
+// These are in the order of ValueKind.
 constexpr std::array<std::string_view, 10> kTypeNames = {
     "column_int",      "column_decimal", "column_float",  "column_date", "column_datetime",
     "column_datetime", "column_text",    "key_value_int", "file_list",   "file_modification_time"};
@@ -88,7 +89,7 @@ std::string iso_text(std::string time) {
 }
 
 // JSON is YAML too.
-std::string quoted(const std::string& text) { return nlohmann::json(text).dump(-1, ' ', false); }
+std::string quoted(const std::string& text) { return nlohmann::json(text).dump(); }
 
 std::string print_value(const std::optional<Value>& value) {
   if (!value) return "null";
@@ -121,7 +122,7 @@ std::vector<MarkEntry> parse_mark_file(const std::string& text) {
 std::string print_mark_file(const std::vector<MarkEntry>& entries) {
   std::string text = fmt::format("{}{}\n", kVersionLine, kFormat);
   try {
-    // The type comes last, so that an entry that is cut short anywhere is seen to be.
+    // The type comes last, so that a truncated entry is always detected.
     for (const auto& [mark, modified] : entries) {
       const ValueKind kind =
           mark.value ? mark.value->kind() : mark.kind.value_or(ValueKind::kTimestamp);

@@ -14,7 +14,7 @@ struct MarkEntry {
   Instant modified;
 };
 
-// Newest first, and never empty. Throws Error, saying what is wrong but not with which file.
+// Returns at least one entry, newest first. An Error says what is wrong, but not in which file.
 std::vector<MarkEntry> parse_mark_file(const std::string& text);
 std::string print_mark_file(const std::vector<MarkEntry>& entries);
 

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr int kHistory = 10;
 
-// onETL's rule.
+// Names the file as onETL does.
 std::string file_name(const std::string& name) {
   std::string stem = std::regex_replace(name, std::regex("[#@|]+"), "__");
   stem = std::regex_replace(stem, std::regex(R"([=:/\\]+)"), "_");
@@ -77,7 +77,7 @@ void YamlHwmStore::save(const Hwm& mark, const std::optional<Value>& expected) {
 
   const std::vector<MarkEntry> before = read_entries(path);
   check_unchanged(mark.name, latest(before, mark.name), expected);
-  // The latest time counts, so it must be this entry's even if a clock or a zone says otherwise.
+  // The newest entry wins, so this one must be newest even if a clock or a zone says otherwise.
   std::vector<MarkEntry> after = {
       {mark, before.empty() ? Instant::now()
                             : std::max(Instant::now(), before[0].modified.plus_micros(1))}};

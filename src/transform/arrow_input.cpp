@@ -12,7 +12,7 @@
 namespace floodmark {
 namespace {
 
-// The name of an extension type that Arrow does not know.
+// Returns the name of an extension type that Arrow does not know.
 std::string tag_of(const arrow::Field& field) {
   return field.HasMetadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "";
 }
@@ -85,8 +85,8 @@ Type type_of(const arrow::DataType& type, const std::string& column, Nested nest
       return type_of(*static_cast<const arrow::DictionaryType&>(type).value_type(), column, nested);
     default:
       refuse(
-          "column \"{}\" is of Arrow type {}, which cannot be written. Convert it first, to JSON "
-          "text say.",
+          "column \"{}\" is of Arrow type {}, which cannot be written. Convert it first, for "
+          "example to JSON text.",
           column, type.ToString());
   }
 }
@@ -97,8 +97,7 @@ Schema columns_of(const arrow::Schema& schema, Nested nested) {
     if (tag_of(*field) == "pandas.period")
       refuse(
           "column \"{}\" holds pandas periods, which are stored as bare numbers. Convert it to "
-          "timestamps "
-          "first.",
+          "timestamps first.",
           field->name());
     columns.push_back({field->name(), tag_of(*field) == "arrow.uuid"
                                           ? Type::of(kUuid)
@@ -136,7 +135,7 @@ Batch ArrowInput::next() {
   }
   if (!batch) return nullptr;
   if (!batch->schema()->Equals(*reader_.schema()))
-    fail(ErrorKind::kSource, "a batch has other columns than its Arrow stream.");
+    fail(ErrorKind::kSource, "a batch does not match the schema of its Arrow stream.");
   arrow::ArrayDataVector arrays;
   for (const Column& column : columns_)
     arrays.push_back(in_layout(batch->column(static_cast<int>(arrays.size())), column));

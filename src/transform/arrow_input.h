@@ -4,17 +4,17 @@
 
 namespace floodmark {
 
-// What becomes of lists, maps and structs.
+// How lists, maps and structs are handled.
 enum class Nested : std::uint8_t { kRefused, kAsJson };
 
-// `column` names it in a refusal.
+// `column` is only for error messages.
 Type type_of(const arrow::DataType& type, const std::string& column, Nested nested);
 Schema columns_of(const arrow::Schema& schema, Nested nested);
-// Values in the layout of the type that type_of() gave.
+// Converts values to the layout of the type that type_of() gave.
 std::shared_ptr<arrow::ArrayData> in_layout(const std::shared_ptr<arrow::Array>& values,
                                             const Column& column);
 
-// Someone else's Arrow stream, in floodmark's types and layouts. The reader must outlive it.
+// Converts an external Arrow stream to floodmark's types and layouts. The reader must outlive it.
 class ArrowInput : public BatchStream {
  public:
   // Refuses a type that no column can hold exactly.

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
@@ -10,7 +9,7 @@
 namespace floodmark {
 namespace {
 
-bool is_free(const Type& from, const Type& to) {
+bool needs_no_conversion(const Type& from, const Type& to) {
   if (from == to) return true;
   // Text has to be parsed to become a decimal, although long decimals are laid out as text.
   if (to.kind == kDecimal &&
@@ -37,7 +36,7 @@ void append_cast(ColumnBuilder& output, const ColumnView& input, const Type& fro
 std::shared_ptr<arrow::ArrayData> cast_layout(const std::shared_ptr<arrow::ArrayData>& values,
                                               const Type& from, const Column& to,
                                               std::int64_t first_row) {
-  if (is_free(from, to.type)) return values;
+  if (needs_no_conversion(from, to.type)) return values;
   if (from.is_timestamp() && to.type.is_timestamp() &&
       ticks_per_second(from) == ticks_per_second(to.type)) {
     auto relabelled = values->Copy();
@@ -75,9 +74,7 @@ void check_precision(const arrow::ArrayData& values, const Column& to, std::int6
 std::string text_for_cast(const ColumnView& column, const Type& from, const Type& to,
                           std::int64_t row) {
   if (from.kind == kFloat && to.kind == kFloat) return float_text(column.floating(row));
-  if (from.kind == kBoolean && (to.kind == kInteger || to.kind == kDecimal || to.kind == kFloat)) {
-    return column.boolean(row) ? "1" : "0";
-  }
+  if (from.kind == kBoolean && to.is_number()) return column.boolean(row) ? "1" : "0";
   return cell_text(column, from, row);
 }
 

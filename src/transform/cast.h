@@ -5,7 +5,7 @@
 
 namespace floodmark {
 
-// The text that a cast to `to` parses. It is the cell's own, but for floats and booleans.
+// Returns the text that a cast to `to` parses. Only floats and booleans differ from cell_text().
 std::string text_for_cast(const ColumnView& column, const Type& from, const Type& to,
                           std::int64_t row);
 
@@ -13,14 +13,13 @@ std::string text_for_cast(const ColumnView& column, const Type& from, const Type
 std::shared_ptr<arrow::ArrayData> cast(const std::shared_ptr<arrow::ArrayData>& values,
                                        const Type& from, const Column& to, std::int64_t first_row);
 
-// Batches of `from` as batches of `to`.
 std::unique_ptr<BatchStream> cast_rows(std::unique_ptr<BatchStream> input, Schema from,
                                        WireSchema to);
 
-// Of JSON texts, the strings lose their quotes and escapes.
+// Removes the quotes and escapes from values that are JSON strings.
 std::shared_ptr<arrow::ArrayData> unquote_json(const arrow::ArrayData& values);
 
-// For a column with a text layout.
+// The column must have a text layout.
 std::shared_ptr<arrow::ArrayData> strip_nul(const arrow::ArrayData& values);
 
 }  // namespace floodmark

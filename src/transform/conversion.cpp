@@ -94,7 +94,7 @@ WireColumn inferred_read_as(const Column& source, Type written) {
     return {source.name, type};
   if (written.kind == kText)
     return {source.name, type, type.kind == kJson ? Transport::kTyped : Transport::kText};
-  // The cast that follows checks a precision below this.
+  // The cast that follows checks any lower precision.
   if (written.is_timestamp() || written.kind == kTime)
     written.size = std::max(written.size, kMicrosecondDigits);
   written.inferred = true;

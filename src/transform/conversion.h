@@ -1,4 +1,4 @@
-// The way of each column from the source to the destination: how it is read, the type that the
+// The route of each column from the source to the destination: how it is read, the type that the
 // user gave it, its mask, and the type that it is written in.
 #pragma once
 
@@ -15,11 +15,11 @@ struct ColumnRoute {
   bool strips_nul = false;
   bool unquotes_json = false;  // A JSON string arrives as its text.
   bool is_key = false;         // A NULL in it is a data error.
-  std::optional<Mask> mask;    // It sees the value in the type of the hint.
+  std::optional<Mask> mask;    // Applied after the cast to `hint`.
 
-  // The type that the destination is offered.
+  // Returns the type that the destination is offered.
   Type offered_type() const;
-  // How to read it, if it is to be written as `written`.
+  // Returns how to read the column when it will be written as `written`.
   WireColumn read_as(const WireColumn& written) const;
 };
 
@@ -31,8 +31,8 @@ bool has_mask(const Routes& routes);
 Routes routes_of(const Schema& columns, const std::map<std::string, std::string>& types,
                  std::string_view option);
 
-// The position of the column that the user means: the one of exactly this name, else the only one
-// that differs by letter case. Otherwise refuses, naming `option`.
+// Finds the column with exactly this name, else the only one that differs by letter case. Otherwise
+// refuses, naming `option`.
 std::size_t column_position(const Names& names, const std::string& typed, std::string_view option);
 
 WireSchema read_columns(const Routes& routes, const WireSchema& written);

@@ -2,14 +2,13 @@
 
 #include <arrow/array.h>
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "transform/arrow_input.h"
 
 namespace floodmark {
 namespace {
 
-// The values inside a list or struct. Nested ones are JSON by now.
+// The values inside a list or struct. Nested ones are already JSON.
 struct Inner {
   Inner(const std::shared_ptr<arrow::Array>& array, const std::string& name)
       : type(type_of(*array->type(), name, Nested::kAsJson)),

@@ -8,16 +8,16 @@
 namespace floodmark {
 namespace {
 
-// In the order of the enum, and then sha256's other name.
+// These are in the order of the enum, followed by an alias of sha256.
 constexpr std::array<std::string_view, 23> kNames = {
     "sha256",      "md5",        "hmac",       "redact",       "email", "phone",
     "credit_card", "ssn",        "partial",    "first_letter", "stars", "fixed",
     "uuid",        "sequential", "random",     "round",        "range", "noise",
     "date_shift",  "year_only",  "month_year", "none",         "hash"};
 
-std::string whole_number(const std::string& given, const char* usual, std::int64_t least,
+std::string whole_number(const std::string& given, const char* fallback, std::int64_t least,
                          std::int64_t most) {
-  if (given.empty()) return usual;
+  if (given.empty()) return fallback;
   const auto number = try_parse_integer(given);
   if (!number || *number < least || *number > most)
     refuse("its parameter must be a whole number from {} to {}.", least, most);
@@ -27,7 +27,7 @@ std::string whole_number(const std::string& given, const char* usual, std::int64
 std::string parameter_of(Mask::Algorithm algorithm, const std::string& given) {
   using enum Mask::Algorithm;
   constexpr std::int64_t kLargestStep = 1'000'000'000'000'000;
-  constexpr std::int64_t kMostDays = 100'000;
+  constexpr std::int64_t kMaxDays = 100'000;
   switch (algorithm) {
     case kHmac:
       if (const std::string key = expand_variables(given, "its key"); !key.empty()) return key;
@@ -36,19 +36,19 @@ std::string parameter_of(Mask::Algorithm algorithm, const std::string& given) {
     case kPartial: return whole_number(given, "2", 0, 1000);
     case kRound: return whole_number(given, "10", 1, kLargestStep);
     case kRange: return whole_number(given, "100", 1, kLargestStep);
-    case kDateShift: return whole_number(given, "30", 1, kMostDays);
+    case kDateShift: return whole_number(given, "30", 1, kMaxDays);
     case kNoise:
       if (given.empty()) return "0.1";
       if (const auto level = try_parse_double(given); level && *level > 0 && *level <= 100)
         return float_text(*level);
-      refuse("its parameter must be a share above 0, such as 0.1.");
+      refuse("its parameter must be a fraction above 0, such as 0.1.");
     default:
       if (!given.empty()) refuse("it takes no parameter.");
       return algorithm == kUuid ? random_id() : "";
   }
 }
 
-// Or the second would pass for a part of the first's column or parameter.
+// Without this check, a second mask would be read as part of the first one's column or parameter.
 bool holds_two_masks(std::string_view text) {
   return std::ranges::count_if(split(text, ','), [](const std::string& piece) {
            const Names parts = split(piece, ':');
@@ -74,7 +74,7 @@ std::pair<std::string, Mask> Mask::parse(std::string_view text) {
     if (name == kNames.end()) continue;
     const std::string column = join({parts.begin(), part}, ":");
     const auto algorithm =
-        *name == "hash" ? Mask::Algorithm::kSha256 : static_cast<Algorithm>(name - kNames.begin());
+        *name == "hash" ? Algorithm::kSha256 : static_cast<Algorithm>(name - kNames.begin());
     try {
       return {column, {algorithm, parameter_of(algorithm, join({part + 1, parts.end()}, ":"))}};
     } catch (const Error& error) {
@@ -95,9 +95,9 @@ bool Mask::is_stable() const {
 }
 
 std::string Mask::signature() const {
-  if (algorithm == Mask::Algorithm::kHmac)
+  if (algorithm == Algorithm::kHmac)
     return "hmac:" + to_hex(hmac_sha256(parameter, "floodmark")).substr(0, 8);
-  return parameter.empty() || algorithm == Mask::Algorithm::kUuid
+  return parameter.empty() || algorithm == Algorithm::kUuid
              ? std::string(name())
              : fmt::format("{}:{}", name(), parameter);
 }
@@ -105,11 +105,10 @@ std::string Mask::signature() const {
 Type Mask::result_type(const Column& column) const {
   using enum Mask::Algorithm;
   const Type& type = column.type;
-  const bool is_number = type.kind == kInteger || type.kind == kFloat || type.kind == kDecimal;
   const bool is_time = type.kind == kDate || type.is_timestamp();
   const bool needs_time = algorithm >= kDateShift;
   if (algorithm > kRandom && type.kind != kText && type.kind != kUntyped &&
-      !(needs_time ? is_time : is_number)) {
+      !(needs_time ? is_time : type.is_number())) {
     refuse(
         "the mask {} is for {}, and column \"{}\" is {}. Choose another, or convert the column "
         "with --columns.",
@@ -125,7 +124,7 @@ Type Mask::result_type(const Column& column) const {
     case kYearOnly: return Type::integer(64);
     case kRound: return number_type(type, 0);
     case kNoise: return varied;
-    case kRandom: return is_number ? varied : Type::of(kText);
+    case kRandom: return type.is_number() ? varied : Type::of(kText);
     case kDateShift: return is_time ? Type{type.kind, type.size} : Type::of(kText);
     default: return Type::of(kText);
   }

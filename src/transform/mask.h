@@ -32,25 +32,25 @@ struct Mask {
     kDateShift,
     kYearOnly,
     kMonthYear,
-    kNone,  // Says that a column which was hidden is now meant to be loaded as it is.
+    kNone,  // Confirms that a column that was hidden may now be loaded unmasked.
   };
   using Numbers = std::unordered_map<std::string, std::int64_t>;
 
   Algorithm algorithm = Algorithm::kRedact;
-  std::string parameter;  // With its default. hmac's is secret; uuid's is drawn for the run.
-  // What sequential has given out. Copies share it, and it does not travel to other processes.
+  std::string parameter;  // Has its default filled in. hmac's is secret, and uuid's is random.
+  // Holds the numbers that sequential has assigned. Copies share them, but other processes do not.
   std::shared_ptr<Numbers> numbers = std::make_shared<Numbers>();
 
-  // "column:algorithm[:parameter]". No refusal repeats the parameter.
+  // Parses "column:algorithm[:parameter]". No refusal repeats the parameter.
   static std::pair<std::string, Mask> parse(std::string_view text);
 
   std::string_view name() const;
-  // Whether a value is masked alike in every run, and whether different values stay different.
+  // Whether a value is masked alike in every run, and whether distinct values stay distinct.
   bool is_stable() const;
   bool keeps_apart() const { return algorithm <= Algorithm::kHmac; }
   // Whether it works on a value's text, whatever its type.
   bool takes_text() const { return algorithm < Algorithm::kRandom; }
-  // Tells masks apart that give different values. It holds no key.
+  // Returns a text that differs for masks that give different values. It holds no key.
   std::string signature() const;
   // Refuses a type that it cannot mask.
   Type result_type(const Column& column) const;

@@ -34,8 +34,8 @@ std::string version_4_uuid(std::string bytes) {
   return canonical_text(Type::of(kUuid), to_hex(bytes.substr(0, 16)));
 }
 
-// Stars between the first and the last characters. If none would be left to hide, all are hidden.
-std::string showing(std::string_view text, std::size_t first, std::size_t last) {
+// Keeps the `first` and `last` characters and stars the rest. If that would hide none, hides all.
+std::string starred(std::string_view text, std::size_t first, std::size_t last) {
   const std::size_t length = utf8_length(text);
   if (length <= first + last) first = last = 0;
   std::string result;
@@ -59,8 +59,8 @@ std::string digits_of(std::string text) {
 
 std::string email(std::string_view text) {
   const auto at = text.rfind('@');
-  if (at == std::string_view::npos || at == 0) return showing(text, 2, 2);
-  return showing(text.substr(0, at), 1, 1).append(text.substr(at));
+  if (at == std::string_view::npos || at == 0) return starred(text, 2, 2);
+  return starred(text.substr(0, at), 1, 1).append(text.substr(at));
 }
 
 // A number without its sign, cut at the point. It is exact where a double is not.
@@ -75,7 +75,7 @@ struct Magnitude {
     fraction = parts.at(1);
   }
 
-  // To the nearest multiple, and from halfway to an even one.
+  // Rounds to the nearest multiple, with ties to even.
   __int128_t rounded(__int128_t step) const {
     const __int128_t twice_rest = 2 * (whole % step) + (fraction[0] >= '5' ? 1 : 0);
     const bool is_exact = fraction == "0" || fraction == "5";
@@ -94,7 +94,7 @@ struct Magnitude {
   std::string fraction;
 };
 
-// "-043-03" in 44 BC.
+// Returns "-043-03" for March of 44 BC.
 std::string year_and_month(const std::string& text) {
   const std::string date = date_text(static_cast<std::int32_t>(Instant::parse(trim(text)).day()));
   const Names parts = split(date, '-');
@@ -119,9 +119,9 @@ class Masker {
       case kPhone:
       case kCreditCard:
       case kSsn: return some_digits(digits_of(text));
-      case kPartial: return showing(text, count_, count_);
-      case kFirstLetter: return showing(text, 1, 0);
-      case kStars: return showing(text, 0, 0);
+      case kPartial: return starred(text, count_, count_);
+      case kFirstLetter: return starred(text, 1, 0);
+      case kStars: return starred(text, 0, 0);
       case kFixed: return mask_.parameter;
       case kNone: return text;
       case kUuid: return version_4_uuid(hmac_sha256(mask_.parameter, text));
@@ -146,10 +146,10 @@ class Masker {
   std::string some_digits(const std::string& digits) const {
     if (mask_.algorithm == kPhone && digits.size() >= 10) return digits.substr(0, 3) + "-***-****";
     if (mask_.algorithm == kSsn && digits.size() == 9) return "***-**-" + digits.substr(5);
-    return showing(digits, 0, mask_.algorithm == kCreditCard && digits.size() >= 12 ? 4 : 0);
+    return starred(digits, 0, mask_.algorithm == kCreditCard && digits.size() >= 12 ? 4 : 0);
   }
 
-  std::int64_t whole_between(std::int64_t low, std::int64_t high) {
+  std::int64_t random_between(std::int64_t low, std::int64_t high) {
     return std::uniform_int_distribution(low, high)(random_);
   }
 
@@ -157,7 +157,7 @@ class Masker {
     constexpr std::string_view kLetters =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
     std::string text(count, ' ');
-    for (char& c : text) c = kLetters[whole_between(0, kLetters.size() - 1)];
+    for (char& c : text) c = kLetters[random_between(0, kLetters.size() - 1)];
     return text;
   }
 
@@ -176,7 +176,7 @@ class Masker {
     if (mask_.algorithm == kRandom && to_.kind == kInteger) {
       std::string digits = digits_of(exact).substr(0, 18);
       for (char& c : digits)
-        c = static_cast<char>('0' + whole_between(&c == digits.data() ? 1 : 0, 9));
+        c = static_cast<char>('0' + random_between(&c == digits.data() ? 1 : 0, 9));
       return digits;
     }
     double value = 0;
@@ -187,11 +187,11 @@ class Masker {
     return to_.kind == kFloat ? float_text(value) : fmt::format("{:.{}f}", value, to_.scale);
   }
 
-  // Never by no day at all.
+  // The shift is never zero days.
   std::string shifted(const std::string& text) {
     if (non_finite(text)) return text;
     Instant time = Instant::parse(trim(text));
-    time.seconds += whole_between(1, count_) * (2 * whole_between(0, 1) - 1) * kSecondsPerDay;
+    time.seconds += random_between(1, count_) * (2 * random_between(0, 1) - 1) * kSecondsPerDay;
     return to_.is_timestamp() ? time.text(to_.kind == kTimestampTz)
                               : date_text(static_cast<std::int32_t>(time.day()));
   }

@@ -1,4 +1,3 @@
-// The masks' algorithms: a column in, a column out.
 #pragma once
 
 #include "transform/mask.h"

@@ -1,4 +1,3 @@
-// From the source's column names to the destination's.
 #pragma once
 
 #include "contract/destination.h"
@@ -10,7 +9,7 @@ namespace floodmark {
 // "OrderID" and "order id" become "order_id". Letters outside ASCII stay as they are.
 std::string snake_case(std::string_view name);
 
-// Refuses names that collide, by conversion, letter case or length. Warns of one that it cuts.
+// Refuses names that collide, by conversion, letter case or length. Warns if it truncates one.
 Names destination_names(const Names& source, SchemaNaming naming, const NameRules& rules,
                         const Context& context);
 

@@ -4,7 +4,6 @@
 #include <arrow/ipc/writer.h>
 
 #include "base/failure.h"
-#include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/types.h"
 #include "data/cell_text.h"
 #include "data/time_text.h"
@@ -13,7 +12,7 @@
 namespace floodmark::clickhouse {
 namespace {
 
-// Each request makes a part, and many small ones are slow to merge.
+// Each request creates a MergeTree part, and many small parts are slow to merge.
 constexpr std::int64_t kRequestBytes = std::int64_t{16} << 20;
 constexpr std::int64_t kFirstDay = -25'567;  // 1900-01-01
 constexpr std::int64_t kLastDay = 120'529;   // 2299-12-31
@@ -45,7 +44,6 @@ void check_cells(const arrow::RecordBatch& batch, const WireSchema& columns, std
 }
 
 std::string statement_for(const TableName& table, const Schema& stored, const WireSchema& columns) {
-  const Dialect& sql = dialect();
   Names structure;
   Names values;
   Names checks;
@@ -57,22 +55,21 @@ std::string statement_for(const TableName& table, const Schema& stored, const Wi
         fmt::format("{} {}", name, is_nullable(stored[i].type) ? "Nullable(" + sent + ")" : sent));
     const bool is_nested = stored[i].type.kind == kJson && !kept.starts_with("JSON");
     values.push_back(fmt::format("{}({}, {})", is_nested ? "JSONExtract" : "CAST", name,
-                                 sql.text_literal(stored[i].type.native.name)));
+                                 text(stored[i].type.native.name)));
     if (sent == kept || stored[i].type.kind == kUuid || kept.starts_with("Decimal")) continue;
     const std::string back =
         is_nested ? fmt::format("toJSONString({}) = JSONExtractRaw({})", values.back(), name)
         : kept.starts_with("FixedString")
             ? fmt::format("length({}) = {}", name, type_arguments(kept).at(0))
-            : fmt::format("CAST({}, {}) = {}", values.back(),
-                          sql.text_literal("Nullable(" + sent + ")"), name);
-    checks.push_back(fmt::format(
-        "NOT throwIf(NOT ifNull({}, 1), {})", back,
-        sql.text_literal(fmt::format("column \"{}\" has a value that its type, {}, would change",
+            : fmt::format("CAST({}, {}) = {}", values.back(), text("Nullable(" + sent + ")"), name);
+    checks.push_back(
+        fmt::format("NOT throwIf(NOT ifNull({}, 1), {})", back,
+                    text(fmt::format("column \"{}\" has a value that its type, {}, would change",
                                      columns[i].name, kept))));
   }
   return fmt::format("INSERT INTO {} ({}) SELECT {} FROM input({}){} FORMAT ArrowStream",
-                     sql.table(table), sql.quote_all(names_of(stored)), join(values),
-                     sql.text_literal(join(structure)), where(all_of(checks)));
+                     dialect().table(table), dialect().quote_all(names_of(stored)), join(values),
+                     text(join(structure)), where(all_of(checks)));
 }
 
 }  // namespace

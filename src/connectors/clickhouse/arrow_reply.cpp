@@ -3,9 +3,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/ipc/reader.h>
 
-#include "base/failure.h"
 #include "connectors/clickhouse/types.h"
-#include "data/cell_text.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
 
@@ -44,7 +42,7 @@ class ArrowReply : public BatchStream {
   void interrupt() override { client_.interrupt(); }
 
  private:
-  // Once its reply has begun, the server can only add an exception to it, and break off.
+  // After a reply has begun, the server can only append its exception and disconnect.
   bool receive() {
     std::string piece;
     try {
@@ -68,11 +66,11 @@ class ArrowReply : public BatchStream {
     const Column wanted{column.name, column.carried_type()};
     if (arrow_name(found) != "String")
       return cast(in_layout(values, {column.name, found}), found, wanted, rows_);
-    // As bytes, so that text is checked.
+    // Strings are read as bytes, so that the cast validates them.
     const Type bytes = Type::of(kBinary);
     const auto printed = in_layout(values, {column.name, bytes});
     if (found.kind != kDecimal) return cast(printed, bytes, wanted, rows_);
-    // The server leaves out a decimal's last zeros.
+    // The server omits a decimal's trailing zeros.
     return cast(cast(printed, bytes, {column.name, found}, rows_), found, wanted, rows_);
   }
 
@@ -100,11 +98,11 @@ void fail_with_reply(const http::Client& client, std::string_view reply) {
   reply = reply.substr(0, std::min(reply.find(" (version "), reply.find(": while executing")));
   if (contains(reply, "Authentication failed") || contains(reply, "(AUTHENTICATION_FAILED)"))
     client.fail_to_connect(reply.substr(0, reply.find('\n')));
-  const bool passing = std::ranges::any_of(
+  const bool transient = std::ranges::any_of(
       std::array{"TOO_MANY_SIMULTANEOUS_QUERIES", "TOO_MANY_PARTS", "TABLE_IS_READ_ONLY",
                  "KEEPER_EXCEPTION", "UNKNOWN_STATUS_OF_INSERT", "REPLICA_IS_NOT_IN_QUORUM"},
       [reply](std::string_view code) { return contains(reply, code); });
-  client.fail_with(reply, passing ? Persistence::kTransient : Persistence::kPermanent);
+  client.fail_with(reply, transient ? Persistence::kTransient : Persistence::kPermanent);
 }
 
 }  // namespace floodmark::clickhouse

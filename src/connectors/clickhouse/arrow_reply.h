@@ -5,11 +5,11 @@
 
 namespace floodmark::clickhouse {
 
-// The reply that the client has started on, whose columns are `found` as exported() gives them.
+// Decodes the client's open reply. `found` has the columns' types before exported() cast them.
 std::unique_ptr<BatchStream> read_arrow_reply(http::Client& client, Schema found,
                                               WireSchema columns);
 
-// With the server's exception, if the reply holds one.
+// Throws the server's exception, if the reply holds one, or else the reply's text.
 [[noreturn]] void fail_with_reply(const http::Client& client, std::string_view reply);
 
 }  // namespace floodmark::clickhouse

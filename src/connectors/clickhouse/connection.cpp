@@ -12,8 +12,8 @@ namespace {
 using Repeat = http::Client::Repeat;
 
 constexpr std::string_view kIdTaken = "QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING";
-// How often a load balancer is asked for a new connection, until it picks a certain replica.
-constexpr int kMostPicks = 64;
+// How many connections are tried until a load balancer picks the wanted replica.
+constexpr int kMaxTries = 64;
 
 void post(http::Client& client, const std::string& body, http::Parameters parameters,
           Repeat repeat) {
@@ -23,22 +23,12 @@ void post(http::Client& client, const std::string& body, http::Parameters parame
 
 }  // namespace
 
-void ReleasedLocks::add(const std::string& token) {
-  const std::scoped_lock lock(mutex_);
-  tokens_.insert(token);
-}
-
-bool ReleasedLocks::has(const std::string& token) const {
-  const std::scoped_lock lock(mutex_);
-  return tokens_.contains(token);
-}
-
 Settings Settings::parse(const Uri& uri) {
   const ServerAddress address = ServerAddress::parse(uri);
   UriOptions options(address);
   Settings settings{http::Server::of(address, options.take_switch("secure")),
                     address.database.empty() ? "default" : address.database};
-  // Other loaders' URIs have the port of the native protocol.
+  // Other loaders' URIs give the native protocol's port.
   std::string& port = settings.server.endpoint.port;
   if (port.empty() || port == "9000" || port == "9440")
     port = settings.server.is_secure ? "8443" : "8123";
@@ -62,9 +52,9 @@ Connection::Connection(const Settings& settings, const Context& context, Purpose
 const QuerySettings& Connection::query_settings() {
   if (query_settings_) return *query_settings_;
   running_id_ = random_id();
-  post(client_, QuerySettings::survey(), {{"query_id", running_id_}}, Repeat::kSafe);
+  post(client_, QuerySettings::discovery_sql(), {{"query_id", running_id_}}, Repeat::kSafe);
   const std::vector<Row> rows = rows_of_reply();
-  if (rows.empty()) client_.fail_with("the user's profile hides rows. Take its offset away.");
+  if (rows.empty()) client_.fail_with("the user's profile hides rows. Remove its offset setting.");
   QuerySettings found(cell(rows[0], 0), purpose_ == Purpose::kSource);
   if (!found.can_lift_limit()) check_has_no_limit();
   return query_settings_.emplace(std::move(found));
@@ -90,42 +80,41 @@ http::Parameters Connection::parameters(Statement statement, const std::string& 
   return all;
 }
 
-// The server turns these requests down before it runs anything, so they can be sent again.
+// The server rejects these requests before it runs them, so they are safe to resend.
 void Connection::send(Statement statement, const std::string& body, const std::string& id) {
   http::Parameters all = parameters(statement, id);
   all.insert(all.end(), session_.begin(), session_.end());
   running_id_ = id;
   LockWait wait(context());
-  for (int picks = 1;;) {
+  for (int tries = 1;;) {
     post(client_, body, all, statement == Statement::kWrite ? Repeat::kNever : Repeat::kSafe);
     if (client_.await_status() == 200) return;
     const std::string reply = client_.rest();
     if (contains(reply, "(SESSION_NOT_FOUND)")) {
-      if (++picks > kMostPicks)
-        client_.fail_with("the replica that this run began on is out of reach.",
+      if (++tries > kMaxTries)
+        client_.fail_with("the replica that this run began on is unreachable.",
                           Persistence::kTransient);
       client_.disconnect();
     } else if (contains(reply, kIdTaken) || contains(reply, "(SESSION_IS_LOCKED)")) {
       // The server finishes a statement whose client is killed.
-      wait.pause([] { return "a statement of an earlier run is still at work on the table"; });
+      wait.pause([] { return "a statement of an earlier run is still running on the table"; });
     } else {
       fail_with_reply(client_, reply);
     }
   }
 }
 
-// The server turns down a second query with the id of a running one, which tells any user whether
-// the first still runs.
+// The server rejects a duplicate query id, so any user can test whether a query still runs.
 http::Activity Connection::activity(http::Client& second) {
   const auto is_running = [&] {
     post(second, "SELECT 1", {{"query_id", running_id_}}, Repeat::kNever);
     return contains(second.rest(), kIdTaken);
   };
-  for (int picks = 1; !is_running(); ++picks) {
-    if (picks == kMostPicks || second.status() != 200) return http::Activity::kNone;
+  for (int tries = 1; !is_running(); ++tries) {
+    if (tries == kMaxTries || second.status() != 200) return http::Activity::kNone;
   }
   if (client_.status() == 0) return http::Activity::kCertain;
-  // Once its reply has begun, it may be running only because it cannot send.
+  // After its reply has begun, the query may be running only because it cannot send.
   post(second,
        fmt::format("SELECT read_rows FROM system.processes WHERE query_id = '{}'", running_id_), {},
        Repeat::kSafe);
@@ -186,7 +175,8 @@ std::vector<Row> Connection::write(const std::string& sql, const std::string& da
   return rows_of_reply();
 }
 
-std::unique_ptr<http::Client> Connection::hold(const std::string& sql, const std::string& id) {
+std::unique_ptr<http::Client> Connection::start_lock(const std::string& sql,
+                                                     const std::string& id) {
   auto client = std::make_unique<http::Client>(settings_.server, context(), error_kind(purpose_),
                                                settings_.location());
   client->expect_answer();
@@ -199,7 +189,7 @@ std::unique_ptr<http::Client> Connection::hold(const std::string& sql, const std
   return nullptr;
 }
 
-// A session exists on one server only, and with session_check the others turn its requests down.
+// A session exists on one server only, and session_check makes the others reject it.
 void Connection::stay_on_one_replica() {
   if (!session_.empty()) return;
   client_.keep_connection();

@@ -1,4 +1,4 @@
-// Statements over ClickHouse's HTTP interface.
+// Runs statements over ClickHouse's HTTP interface.
 #pragma once
 
 #include <mutex>
@@ -9,19 +9,24 @@
 
 namespace floodmark::clickhouse {
 
-// The tokens of the locks that a connector has let go of. A server that missed the end of the
-// connection may still hold one. Thread-safe.
+// The tokens of the locks that this connector has released. A server that missed the disconnect may
+// still hold one. It is thread-safe.
 class ReleasedLocks {
  public:
-  void add(const std::string& token);
-  bool has(const std::string& token) const;
+  void add(const std::string& token) {
+    const std::scoped_lock lock(mutex_);
+    tokens_.insert(token);
+  }
+  bool has(const std::string& token) const {
+    const std::scoped_lock lock(mutex_);
+    return tokens_.contains(token);
+  }
 
  private:
   mutable std::mutex mutex_;
   std::set<std::string> tokens_;
 };
 
-// What a clickhouse:// URI says.
 struct Settings {
   http::Server server;
   std::string database;
@@ -41,18 +46,18 @@ class Connection {
   const QuerySettings& query_settings();
 
   std::vector<Row> query(const std::string& sql);
-  // Nothing if the user lacks a grant for it.
+  // Returns nothing if the user lacks a grant.
   std::optional<std::vector<Row>> query_if_allowed(const std::string& sql);
-  // The lines of a result of one column, whatever bytes they hold.
+  // Returns a one-column result as raw lines.
   Names lines(const std::string& sql);
-  // Gives the client on which the reply has begun.
+  // Returns the client from which to read the reply.
   http::Client& stream(const std::string& sql);
-  // First waits for any other statement with this id. `data` follows the statement.
+  // Waits for any other statement with this id. `data` is sent after the SQL.
   std::vector<Row> write(const std::string& sql, const std::string& data, const std::string& id);
-  // Starts a query on a connection of its own. Null if another with this id is running.
-  std::unique_ptr<http::Client> hold(const std::string& sql, const std::string& id);
+  // Starts a query on a new connection. Returns null if a query with this id is running.
+  std::unique_ptr<http::Client> start_lock(const std::string& sql, const std::string& id);
 
-  // From now on all statements but hold()'s run on one server, whichever a load balancer picks.
+  // Pins all later statements, except start_lock(), to one server behind a load balancer.
   void stay_on_one_replica();
 
  private:
@@ -68,7 +73,7 @@ class Connection {
   std::optional<QuerySettings> query_settings_;
   http::Parameters session_;
   std::string running_id_;
-  std::string progress_;  // Of the running statement, when it was last asked about.
+  std::string progress_;  // The running statement's row count at the last check.
 };
 
 }  // namespace floodmark::clickhouse

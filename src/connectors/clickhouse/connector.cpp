@@ -2,6 +2,7 @@
 
 #include "connectors/clickhouse/destination.h"
 #include "connectors/clickhouse/source.h"
+#include "connectors/clickhouse/state_store.h"
 
 namespace floodmark::clickhouse {
 namespace {

@@ -3,32 +3,21 @@
 #include "base/failure.h"
 #include "base/failure_point.h"
 #include "connectors/clickhouse/connector.h"
-#include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/load.h"
 #include "connectors/clickhouse/state_store.h"
 
 namespace floodmark::clickhouse {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PendingCommit, prefix, replaces, columns, match, rows_before)
+
 namespace {
 
 using stored_state::Json;
 
-Json to_json(const Pending& pending) {
-  return {{"prefix", pending.prefix},
-          {"replaces", pending.replaces},
-          {"columns", pending.columns},
-          {"match", pending.match},
-          {"rows_before", pending.rows_before}};
-}
-
-Pending pending_from(const Json& json) {
-  return {json.at("prefix"), json.at("replaces"), json.at("columns").get<Names>(),
-          json.at("match").get<Names>(), json.at("rows_before")};
-}
-
 // Other engines merge, expire or forward rows, so that a plain SELECT may not show those loaded.
 DestinationCapabilities capabilities_for(const std::optional<TableInfo>& table) {
   if (!table || table->unfit.empty())
-    return capabilities_of(kind().system, "ClickHouse cannot close a version in place");
+    return capabilities_of(kind().system, "ClickHouse cannot update a row to end its validity");
   System limited = kind().system;
   limited.strategies =
       table->unfit.ends_with("MergeTree") ? std::vector{kAppend} : std::vector<WriteStrategy>{};
@@ -56,16 +45,17 @@ class ClickHouseDestination : public Destination {
   NameRules name_rules() const override { return {}; }
 
   const TableState& load_state(Access access) override {
-    if (access == Access::kWrite) lock();
-    replication_ = access == Access::kWrite ? session_.replication()
-                                            : Replication::of(session_.connection(), target_.name);
+    const bool writes = access == Access::kWrite;
+    if (writes) lock();
+    replication_ =
+        writes ? session_.replication() : Replication::of(session_.connection(), target_.name);
     state_ = store_.emplace(session_, target_.name, replication_)
                  .read(access)
                  .value_or(Json{{"current", {{"identity", ""}, {"states", Json::array()}}}});
     erases_ = state_.contains("erase");
-    if (access == Access::kWrite && state_.contains("pending")) resume_pending();
-    if (access == Access::kWrite && erases_) erase_older_states();
-    is_loading_ = access == Access::kWrite;
+    if (writes && state_.contains("pending")) resume_pending();
+    if (writes && erases_) erase_older_states();
+    is_loading_ = writes;
     pending_.reset();
     target_.table = session_.inspect(target_.name);
     table_state_ = {.location = session_.location(),
@@ -88,7 +78,7 @@ class ClickHouseDestination : public Destination {
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     erases_ = spec.erase_old_values;
-    return prepare_load(session_, context_, target_, replication_, spec,
+    return prepare_load(session_, target_, replication_, spec,
                         staging_prefix() + random_id().substr(0, 8) + "_", pending_);
   }
 
@@ -100,9 +90,8 @@ class ClickHouseDestination : public Destination {
                                      : target_.name)},
         {"states", stored_state::to_json(stored_state::dated(update.states, table_state_.states))}};
     if (!replication_.replica.empty()) next["replica"] = replication_.replica;
-    if (pending_) {
-      store({{"current", state_.at("current")}, {"pending", to_json(*pending_)}, {"next", next}});
-    }
+    if (pending_)
+      store({{"current", state_.at("current")}, {"pending", *pending_}, {"next", next}});
     reach(FailurePoint::kBeforeCommit, context_);
     if (pending_) finish(*pending_, false);
     reach(FailurePoint::kAfterCommit, context_);
@@ -130,8 +119,8 @@ class ClickHouseDestination : public Destination {
            stored.value("replica", replication_.replica) != replication_.replica;
   }
 
-  // Whether the state was stored for this table, and not for an earlier one of its name. Replicas
-  // that were created one by one each have a UUID of their own.
+  // Whether the state belongs to this table, not to a dropped one of the same name. Replicas that
+  // were created separately have different UUIDs.
   bool is_table_of(const Json& stored) const {
     return target_.table && (stored.at("identity").get<std::string>() == target_.table->identity ||
                              (is_from_other_replica(stored) && table_state_.has_rows));
@@ -147,31 +136,30 @@ class ClickHouseDestination : public Destination {
   void drop_staging() {
     for (const std::string& name : session_.strings(fmt::format(
              "SELECT name FROM system.tables WHERE database = {} AND startsWith(name, {})",
-             dialect().text_literal(target_.name.schema),
-             dialect().text_literal(staging_prefix()))))
+             text(target_.name.schema), text(staging_prefix()))))
       session_.execute("DROP TABLE IF EXISTS " + dialect().table({target_.name.schema, name}) +
                        " SYNC");
   }
 
   void store(Json state) {
     if (erases_) state["erase"] = true;
-    // It may land even if its reply does not, and the staging tables must then stay.
+    // The write may succeed though its reply is lost, and the staging tables must then stay.
     if (state.contains("pending")) state_ = state;
     store_.value().store(state);
     state_ = state;
   }
 
-  // An older mark may be a value that is now masked. The state says "erase" until they are gone, so
-  // that the next run finishes what a kill cut short.
+  // An older mark may be a value that is now masked. The state says "erase" until the older states
+  // are gone, so that the next run finishes if this one is killed.
   void erase_older_states() {
     store_.value().erase_older_versions();
     erases_ = false;
     store({{"current", state_.at("current")}});
   }
 
-  void finish(const Pending& pending, bool again) {
+  void finish(const PendingCommit& pending, bool again) {
     try {
-      carry_out(session_, target_.name, pending, again);
+      pending.apply(session_, target_.name, again);
     } catch (const Error& error) {
       if (error.transient() || error.kind() != ErrorKind::kDestination) throw;
       fail(error.kind(),
@@ -181,7 +169,7 @@ class ClickHouseDestination : public Destination {
     }
   }
 
-  // It is transient, since a load balancer may pick that replica next time.
+  // The error is transient, since a load balancer may pick that replica next time.
   [[noreturn]] void fail_staged_elsewhere() const {
     throw Error(
         ErrorKind::kBusy,
@@ -193,9 +181,9 @@ class ClickHouseDestination : public Destination {
         Persistence::kTransient);
   }
 
-  // It is given up if someone has dropped its rows, or the table that it was for.
+  // The commit is abandoned if its staged rows or its target table have been dropped.
   void resume_pending() {
-    const Pending pending = pending_from(state_.at("pending"));
+    const auto pending = state_.at("pending").get<PendingCommit>();
     if (is_from_other_replica(state_.at("next"))) fail_staged_elsewhere();
     for (const char* part : {"new", "gone"})
       session_.await_replica_of(pending.table(target_.name, part));
@@ -219,7 +207,7 @@ class ClickHouseDestination : public Destination {
   bool erases_ = false;
   Json state_;
   TableState table_state_;
-  std::optional<Pending> pending_;
+  std::optional<PendingCommit> pending_;
 };
 
 }  // namespace
@@ -227,11 +215,6 @@ class ClickHouseDestination : public Destination {
 std::unique_ptr<Destination> open_destination(const Settings& settings, const Context& context,
                                               const TableName& table) {
   return std::make_unique<ClickHouseDestination>(settings, context, table);
-}
-
-std::vector<TableName> loaded_tables(const Settings& settings, const Context& context) {
-  Session session(settings, context, Purpose::kInspect);
-  return StateStore::loaded_tables(session);
 }
 
 }  // namespace floodmark::clickhouse

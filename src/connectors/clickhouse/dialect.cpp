@@ -61,7 +61,7 @@ class ClickHouseDialect : public Dialect {
     return cursor.kind == ValueKind::kText || cursor.type.kind != kText;
   }
 
-  // NaN compares as false with everything, so it is given to the infinities.
+  // NaN compares as false with everything, so it is treated like the infinities.
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
     if (cursor.kind != ValueKind::kFloat) return std::nullopt;
     return end == End::kLow ? "-inf" : "inf";
@@ -95,6 +95,11 @@ class ClickHouseDialect : public Dialect {
 const Dialect& dialect() {
   static const ClickHouseDialect instance;
   return instance;
+}
+
+std::string from_system(std::string_view view, const TableName& table) {
+  return fmt::format(" FROM system.{} WHERE database = {} AND {} = {}", view, text(table.schema),
+                     view == "tables" ? "name" : "table", text(table.name));
 }
 
 }  // namespace floodmark::clickhouse

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "connectors/clickhouse/arrow_insert.h"
-#include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/types.h"
 #include "sql/write/staged_rows.h"
@@ -15,31 +14,26 @@ namespace {
 using Action = TablePlan::Action;
 using Remove = WriteRule::Remove;
 
-// The key's columns sort the table, which NULLs cannot.
+// Key columns are not Nullable, since the table is sorted by them.
 TablePlan plan_for(const LoadTarget& target, const LoadSpec& spec) {
   const auto stored = [&](const Column& column) {
-    const bool is_new = !target.table || spec.start_over;
-    if (is_new)
+    if (!target.table || spec.start_over)
       return stored_type(column.type,
                          spec.rule.one_row_per_key() && contains(spec.key, column.name));
-    Type type = stored_type(column.type, false);
     const auto held = std::ranges::find(target.table->columns, column.name, &StoredColumn::name);
-    if (held == target.table->columns.end())
-      return parse_type("Nullable(" + inner_name(type) + ")");
-    if (inner_name(held->type) == inner_name(type)) return held->type;
-    return is_nullable(held->type) ? parse_type("Nullable(" + inner_name(type) + ")")
-                                   : parse_type(inner_name(type));
+    const bool exists = held != target.table->columns.end();
+    const std::string name = inner_name(stored_type(column.type, false));
+    if (exists && inner_name(held->type) == name) return held->type;
+    return parse_type(!exists || is_nullable(held->type) ? "Nullable(" + name + ")" : name);
   };
   return plan_table(stored, target.rules, target.name, target.table, spec);
 }
 
 class ClickHouseLoad : public Load {
  public:
-  ClickHouseLoad(Session& session, const Context& context, const LoadTarget& target,
-                 const Replication& replication, LoadSpec spec, const std::string& prefix,
-                 std::optional<Pending>& pending)
+  ClickHouseLoad(Session& session, const LoadTarget& target, const Replication& replication,
+                 LoadSpec spec, const std::string& prefix, std::optional<PendingCommit>& pending)
       : session_(session),
-        context_(context),
         target_(target),
         replication_(replication),
         spec_(std::move(spec)),
@@ -82,14 +76,14 @@ class ClickHouseLoad : public Load {
 
   RowCounts apply() override {
     start();
-    if (spec_.key_is_declared && is_keyed()) check_unrepeated(is_direct_ ? new_ : rows_, false);
+    if (spec_.key_is_declared && is_keyed()) check_unique(is_direct_ ? new_ : rows_, false);
     if (pending_.replaces) {
       finish_table();
       if (!pending_.swaps_table(replication_)) alter(table_);
     } else {
       alter(table_);
       pending_.rows_before = count(table_);
-      spec_.rule.one_row_per_key() ? find_changes() : find_new_rows();
+      spec_.rule.one_row_per_key() ? find_diff() : find_new_rows();
     }
     if (pending_.replaces || counts_.inserted + counts_.updated + counts_.deleted > 0)
       result_ = pending_;
@@ -124,27 +118,24 @@ class ClickHouseLoad : public Load {
                        sql_.quote_all(plan_.primary_key));
   }
 
-  void create_plain(const std::string& name, const Schema& columns) {
-    session_.execute(fmt::format("CREATE TABLE {} ({}) ENGINE = {} ORDER BY ()", name,
-                                 column_definitions(sql_, columns, {}), replication_.engine()));
+  void create_plain(const std::string& name, const Schema& columns, Names others = {}) {
+    others.insert(others.begin(), column_definitions(sql_, columns, {}));
+    session_.execute(fmt::format("CREATE TABLE {} ({}) ENGINE = {} ORDER BY ()", name, join(others),
+                                 replication_.engine()));
   }
 
-  // Without the table's path in Keeper, which would make the copy one more replica of it.
+  // The copy omits the table's Keeper path, which would make it another replica.
   std::string create_copy() {
     std::string create = fmt::format("CREATE TABLE {} AS {}", new_, table_);
     if (!replication_.copies_rows()) return create;
-    const std::string engine = about_table(
+    const std::string engine = table_property(
         R"(replaceRegexpOne(engine_full, '^Replicated(\\w+)\\(\'[^\']*\', \'[^\']*\'(, )?', '\\1('))");
     return fmt::format("{} ENGINE = {}{}", create,
                        pending_.swaps_table(replication_) ? "Replicated" : "", engine);
   }
 
-  std::string about_table(const std::string& expression) {
-    return session_
-        .strings(fmt::format("SELECT {} FROM system.tables WHERE database = {} AND name = {}",
-                             expression, sql_.text_literal(target_.name.schema),
-                             sql_.text_literal(target_.name.name)))
-        .at(0);
+  std::string table_property(const std::string& expression) {
+    return session_.strings("SELECT " + expression + from_system("tables", target_.name)).at(0);
   }
 
   void check_table() {
@@ -153,8 +144,7 @@ class ClickHouseLoad : public Load {
       refuse(
           "table {} must be recreated, since its columns or key differ, and floodmark reaches only "
           "one of its replicas. Recreate it ON CLUSTER, with the columns that --dry-run shows for "
-          "a "
-          "new table.",
+          "a new table.",
           name);
     const bool reads_table = spec_.rule.one_row_per_key() || spec_.cursor || spec_.start_over;
     if (reads_table && hides_rows(session_.connection(), target_.name))
@@ -165,13 +155,13 @@ class ClickHouseLoad : public Load {
     if (!spec_.erase_old_values) return;
     if (!pending_.replaces)
       refuse("the old values would stay in the parts of {}. Reload it with --full-refresh.", name);
-    const std::string views = about_table(
+    const std::string views = table_property(
         "arrayStringConcat(arrayMap((d, t) -> d || '.' || t, dependencies_database, "
         "dependencies_table), ', ')");
     if (!views.empty())
       refuse(
-          "the old values of {} would stay in what the materialized view {} has made of them. Drop "
-          "the view and its rows, and create it again after this run.",
+          "the old values of {} would stay in the rows of the materialized view {}. Drop the view "
+          "and its rows, and create it again after this run.",
           name, views);
   }
 
@@ -187,18 +177,16 @@ class ClickHouseLoad : public Load {
 
   void start() {
     if (std::exchange(started_, true)) return;
-    if (session_
-            .query("SELECT 1 FROM system.databases WHERE name = " +
-                   sql_.text_literal(target_.name.schema))
-            .empty())
-      session_.execute("CREATE DATABASE IF NOT EXISTS " + sql_.quote(target_.name.schema));
+    const std::string& database = target_.name.schema;
+    if (session_.query("SELECT 1 FROM system.databases WHERE name = " + text(database)).empty())
+      session_.execute("CREATE DATABASE IF NOT EXISTS " + sql_.quote(database));
     if (!is_direct_) create_plain(rows_, numbered());
     if (!pending_.replaces) return create_plain(new_, stored_columns());
     session_.execute(plan_.action == Action::kKeep ? create_copy() : create_statement(new_));
     if (plan_.action == Action::kKeep) alter(new_);
   }
 
-  void check_unrepeated(const std::string& rows, bool is_held) {
+  void check_unique(const std::string& rows, bool is_held) {
     Names shown;
     for (const std::string& name : spec_.key) shown.push_back("toString(" + sql_.quote(name) + ")");
     for (const Row& row :
@@ -210,8 +198,8 @@ class ClickHouseLoad : public Load {
     }
   }
 
-  // Of each key, the row with the highest cursor, else the last.
-  std::string winners() {
+  // Selects each key's row with the highest cursor, or else its last row.
+  std::string latest_rows() {
     if (!is_keyed() || spec_.key_is_declared) return rows_;
     std::string order;
     if (spec_.cursor) {
@@ -223,16 +211,15 @@ class ClickHouseLoad : public Load {
                                    order, kRowNumber, sql_.quote_all(spec_.key));
     const bool expects_repeats = spec_.rule.updates() || spec_.has_changes();
     if (const std::int64_t dropped = expects_repeats ? 0 : counts_.read - count(rows); dropped > 0)
-      warn_of_repeated_keys(context_, dropped, spec_.key);
+      warn_of_repeated_keys(session_.connection().context(), dropped, spec_.key);
     return rows;
   }
 
-  // The condition on a row that deletes its key.
-  std::string is_marked() const {
+  std::string is_delete() const {
     return fmt::format("ifNull({}, false)", sql_.quote(spec_.columns.back().name));
   }
   std::string rows_to_keep() {
-    return spec_.has_changes() ? filtered(winners(), "NOT " + is_marked()) : winners();
+    return spec_.has_changes() ? filtered(latest_rows(), "NOT " + is_delete()) : latest_rows();
   }
 
   void add_new(const std::string& rows) {
@@ -258,15 +245,13 @@ class ClickHouseLoad : public Load {
       const std::string seen = filtered(rows_, fmt::format("{} <= {}", kRowNumber, overlap_rows_));
       const std::string held =
           spec_.cursor ? filtered(table_, is_among({spec_.cursor->expression}, seen)) : table_;
-      add_new("(" +
-              lacking(pending_.columns, spec_.identity.empty() ? pending_.columns : spec_.identity,
-                      seen, held) +
-              ")");
+      const Names& identity = spec_.identity.empty() ? pending_.columns : spec_.identity;
+      add_new("(" + missing_rows(pending_.columns, identity, seen, held) + ")");
     }
     counts_.inserted = count(new_);
   }
 
-  // The condition on the rows that go, other than by their key. It adds what it uses to the match.
+  // Returns the condition for deletes other than by key, and adds its columns to the match.
   std::string unread_rows() {
     if (!spec_.rule.deletes()) return "0";
     Names& match = pending_.match;
@@ -287,24 +272,22 @@ class ClickHouseLoad : public Load {
     return "ifNull(" + all_of({sql_.condition(spec_.scope), condition}) + ", 0)";
   }
 
-  // ClickHouse replaces whole rows, so a changed row takes along what the read lacks. A new row
-  // takes the table's defaults.
+  // ClickHouse replaces whole rows, so a changed row copies the columns that were not read. A new
+  // row takes the table's defaults.
   void keep_other_columns(const std::string& matched) {
     const std::string read = std::exchange(new_, table("new"));
-    Names definitions = {column_definitions(sql_, stored_columns(), {})};
+    Names definitions;
     Names kept;
     for (const StoredColumn& column : kept_) kept.push_back(column.name);
-    // The computed columns come too, since a default may use them.
-    for (const Row& column : session_.query(fmt::format(
-             "SELECT name, type, default_kind, default_expression FROM system.columns WHERE "
-             "database = {} AND table = {} ORDER BY position",
-             sql_.text_literal(target_.name.schema), sql_.text_literal(target_.name.name)))) {
+    // Computed columns are included, since a default may use them.
+    for (const Row& column :
+         session_.query("SELECT name, type, default_kind, default_expression" +
+                        from_system("columns", target_.name) + " ORDER BY position")) {
       if (!contains(pending_.columns, cell(column, 0)))
         definitions.push_back(fmt::format("{} {} {} {}", sql_.quote(cell(column, 0)),
                                           cell(column, 1), cell(column, 2), cell(column, 3)));
     }
-    session_.execute(fmt::format("CREATE TABLE {} ({}) ENGINE = {} ORDER BY ()", new_,
-                                 join(definitions), replication_.engine()));
+    create_plain(new_, stored_columns(), definitions);
     add_new(filtered(read, "NOT " + is_among(spec_.key, matched)));
     session_.execute(fmt::format(
         "INSERT INTO {} ({}, {}) SELECT {}, {} FROM {} AS t INNER JOIN {} AS s USING ({})", new_,
@@ -314,17 +297,17 @@ class ClickHouseLoad : public Load {
     pending_.columns.insert(pending_.columns.end(), kept.begin(), kept.end());
   }
 
-  void find_changes() {
+  void find_diff() {
     pending_.match = spec_.key;
     std::string unread = unread_rows();
     if (spec_.has_changes())
-      unread += " OR " + is_among(spec_.key, filtered(winners(), is_marked()));
+      unread += " OR " + is_among(spec_.key, filtered(latest_rows(), is_delete()));
     const std::string matched = is_keyed() ? filtered(table_, is_among(spec_.key, rows_)) : "";
-    if (is_keyed()) check_unrepeated(matched, true);
-    const std::string print = fingerprint(pending_.columns);
+    if (is_keyed()) check_unique(matched, true);
+    const std::string hash = fingerprint(pending_.columns);
     add_new(spec_.rule.updates()
                 ? filtered(rows_to_keep(),
-                           fmt::format("{0} NOT IN (SELECT {0} FROM {1})", print, matched))
+                           fmt::format("{0} NOT IN (SELECT {0} FROM {1})", hash, matched))
                 : rows_to_keep());
     if (!kept_.empty()) keep_other_columns(matched);
     const std::string rewritten = is_keyed() ? is_among(spec_.key, new_) : "0";
@@ -334,13 +317,13 @@ class ClickHouseLoad : public Load {
     create_plain(table("gone"), match);
     session_.execute(fmt::format("INSERT INTO {} SELECT {} FROM {} WHERE {} OR {}", table("gone"),
                                  sql_.quote_all(pending_.match), table_, rewritten, unread));
-    const std::int64_t again = is_keyed() ? count(filtered(table("gone"), rewritten)) : 0;
-    counts_.updated = spec_.rule.updates() ? again : 0;
+    const std::int64_t rewritten_rows = is_keyed() ? count(filtered(table("gone"), rewritten)) : 0;
+    counts_.updated = spec_.rule.updates() ? rewritten_rows : 0;
     counts_.inserted = count(new_) - counts_.updated;
     counts_.deleted = count(table("gone")) - counts_.updated;
     if (!spec_.max_deletes) return;
     const std::int64_t gone =
-        counts_.deleted + counts_.updated - (is_keyed() ? again : counts_.inserted);
+        counts_.deleted + counts_.updated - (is_keyed() ? rewritten_rows : counts_.inserted);
     check_delete_limit(spec_.max_deletes, gone,
                        count(filtered(table_, sql_.condition(spec_.scope))),
                        to_string(target_.name));
@@ -348,17 +331,16 @@ class ClickHouseLoad : public Load {
 
   const Dialect& sql_ = dialect();
   Session& session_;
-  const Context& context_;
   const LoadTarget& target_;
   const Replication& replication_;
   LoadSpec spec_;
   TablePlan plan_;
-  std::optional<Pending>& result_;
-  Pending pending_;
+  std::optional<PendingCommit>& result_;
+  PendingCommit pending_;
   std::string table_;
-  std::string rows_;  // Those read, numbered.
+  std::string rows_;  // This table holds the rows that were read, numbered.
   std::string new_;
-  std::vector<StoredColumn> kept_;  // The columns that the read lacks, if they keep their values.
+  std::vector<StoredColumn> kept_;  // These columns are not read, and keep their values.
   LoadLayout layout_;
   RowCounts counts_;
   std::int64_t overlap_rows_ = 0;
@@ -368,12 +350,11 @@ class ClickHouseLoad : public Load {
 
 }  // namespace
 
-std::unique_ptr<Load> prepare_load(Session& session, const Context& context,
-                                   const LoadTarget& target, const Replication& replication,
-                                   const LoadSpec& spec, const std::string& prefix,
-                                   std::optional<Pending>& pending) {
-  return std::make_unique<ClickHouseLoad>(session, context, target, replication, spec, prefix,
-                                          pending);
+std::unique_ptr<Load> prepare_load(Session& session, const LoadTarget& target,
+                                   const Replication& replication, const LoadSpec& spec,
+                                   const std::string& prefix,
+                                   std::optional<PendingCommit>& pending) {
+  return std::make_unique<ClickHouseLoad>(session, target, replication, spec, prefix, pending);
 }
 
 }  // namespace floodmark::clickhouse

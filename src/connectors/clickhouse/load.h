@@ -5,11 +5,11 @@
 
 namespace floodmark::clickhouse {
 
-// It fills tables whose names begin with `prefix`, and sets `pending` if there is something to
-// carry out. Of the target it changes only the columns. All must outlive the Load.
-std::unique_ptr<Load> prepare_load(Session& session, const Context& context,
-                                   const LoadTarget& target, const Replication& replication,
-                                   const LoadSpec& spec, const std::string& prefix,
-                                   std::optional<Pending>& pending);
+// The Load fills staging tables named `prefix`*, and sets `pending` if there is anything to commit.
+// It alters only the target's columns. The references must outlive it.
+std::unique_ptr<Load> prepare_load(Session& session, const LoadTarget& target,
+                                   const Replication& replication, const LoadSpec& spec,
+                                   const std::string& prefix,
+                                   std::optional<PendingCommit>& pending);
 
 }  // namespace floodmark::clickhouse

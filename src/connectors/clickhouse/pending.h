@@ -1,19 +1,20 @@
-// A load that is staged whole, and the steps that carry it out. They can be repeated after a
-// failure, so the next run finishes what a killed one began.
+// The redo log of a commit. ClickHouse has no transactions, so a load's diff is staged in tables
+// and then applied in repeatable steps. The next run finishes what a killed one began.
 #pragma once
 
 #include "connectors/clickhouse/session.h"
 
 namespace floodmark::clickhouse {
 
-struct Pending {
-  std::string prefix;     // Of its tables' names.
-  bool replaces = false;  // The table "new" is to take the target's place. Otherwise:
-  Names columns;          // The table "new" has rows to insert, with these.
-  Names match;            // The table "gone" has the values of these in the rows to delete.
+// The members' names are the keys of its stored JSON.
+struct PendingCommit {
+  std::string prefix;     // The staging tables' names begin with this.
+  bool replaces = false;  // If true, the table "new" replaces the target. Otherwise:
+  Names columns;          // "new" holds the rows to insert, with these columns,
+  Names match;            // and "gone" holds these columns of the rows to delete.
   std::int64_t rows_before = 0;
 
-  // A table that replicates by itself cannot be exchanged on all its servers, so it is refilled.
+  // A table that replicates by itself cannot be exchanged on all servers, so it is refilled.
   bool swaps_table(const Replication& replication) const {
     return replaces && replication.kind != Replication::Kind::kTable;
   }
@@ -21,17 +22,17 @@ struct Pending {
   TableName table(const TableName& target, const std::string& part) const {
     return {target.schema, prefix + part};
   }
+
+  // `again` means that an earlier run may have applied a part of it.
+  void apply(Session& session, const TableName& target, bool again) const;
 };
 
-// `again` says that some of it may have been done.
-void carry_out(Session& session, const TableName& target, const Pending& pending, bool again);
-
-// The same for two rows just if these columns are.
+// Returns SQL for a hash that is equal for two rows only if these columns are.
 std::string fingerprint(const Names& columns);
-// Whether a row has the values, NULLs included, of some row of `rows`, which is SQL.
+// Returns SQL that tests whether a row matches any in the subquery `rows`. NULLs match.
 std::string is_among(const Names& columns, const std::string& rows);
-// A SELECT of `columns` from those `rows` that `held` lacks, as a multiset by `identity`.
-std::string lacking(const Names& columns, const Names& identity, const std::string& rows,
-                    const std::string& held);
+// Selects `rows` minus `held`, as multisets compared by `identity`.
+std::string missing_rows(const Names& columns, const Names& identity, const std::string& rows,
+                         const std::string& held);
 
 }  // namespace floodmark::clickhouse

@@ -21,9 +21,9 @@ struct Wanted {
 using enum Need;
 using enum Use;
 
-// One that the server does not know is left out.
+// A setting that the server does not know is skipped.
 constexpr auto kWanted = std::to_array<Wanted>({
-    // A limit in the user's profile must fail a read, and never cut it short.
+    // A limit in the user's profile must fail a read, never truncate it.
     {"limit", "0", kAll, kAlways},
     {"offset", "0", kAll, kAlways},
     {"read_overflow_mode", "throw", kAll, kAlways},
@@ -66,7 +66,7 @@ constexpr auto kWanted = std::to_array<Wanted>({
     {"max_block_size", "16384", kStream, kIfAllowed},
     {"http_send_timeout", "86400", kStream, kIfAllowed},
 
-    // A write has landed when it returns, and is not dropped for being like an earlier one.
+    // A write is complete when it returns, and is never deduplicated.
     {"async_insert", "0", kWrite, kToWrite},
     {"insert_deduplicate", "0", kWrite, kToWrite},
     {"deduplicate_insert", "disable", kWrite, kToWrite},
@@ -98,7 +98,7 @@ bool is_within(std::string_view value, const std::string& least, const std::stri
 
 }  // namespace
 
-std::string QuerySettings::survey() {
+std::string QuerySettings::discovery_sql() {
   Names names;
   for (const Wanted& wanted : kWanted) names.push_back(enclose(wanted.name, '\''));
   return fmt::format(
@@ -108,9 +108,9 @@ std::string QuerySettings::survey() {
       join(names), kSharedEngine);
 }
 
-QuerySettings::QuerySettings(const std::string& surveyed, bool is_source) : is_source_(is_source) {
+QuerySettings::QuerySettings(const std::string& found, bool is_source) : is_source_(is_source) {
   std::map<std::string, Names> facts;
-  for (const Names& fact : nlohmann::json::parse(surveyed).get<std::vector<Names>>())
+  for (const Names& fact : nlohmann::json::parse(found).get<std::vector<Names>>())
     facts[fact.at(0)] = fact;
   has_shared_storage_ = facts.contains(std::string(kSharedEngine));
   for (const auto& [name, value, use, need] : kWanted) {

@@ -12,11 +12,11 @@ enum class Statement : std::uint8_t { kQuery, kStream, kWrite, kLock };
 
 class QuerySettings {
  public:
-  // Gives one row of one cell, and needs no setting or grant.
-  static std::string survey();
+  // This query returns one cell, and needs no setting or grant.
+  static std::string discovery_sql();
 
-  // From the cell that survey() gave. Refuses a fixed setting that would cut a result short.
-  QuerySettings(const std::string& surveyed, bool is_source);
+  // Takes the result of discovery_sql(). Refuses a fixed setting that would truncate results.
+  QuerySettings(const std::string& found, bool is_source);
 
   http::Parameters for_statement(Statement statement) const;
   // Whether statements run with the value that floodmark wants.
@@ -33,7 +33,7 @@ class QuerySettings {
   bool is_source_;
   bool has_shared_storage_ = false;
   Names changeable_;
-  std::map<std::string, std::string> fixed_;  // At these values, which are not those wanted.
+  std::map<std::string, std::string> fixed_;  // These are stuck at unwanted values.
 };
 
 }  // namespace floodmark::clickhouse

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kReadStep = "ReadFromMergeTree (";
 
-// A line of a plan, without the drawing of its tree.
+// Strips the tree drawing from a line of EXPLAIN.
 std::string step_in(const std::string& line) {
   return {std::ranges::find_if(line, is_upper), line.end()};
 }
@@ -17,18 +17,15 @@ bool is_row_policy(const std::string& step) {
   return step.starts_with("Row level filter") || contains(step, "Row-level security filter");
 }
 
-// A plan does not name an empty table, which may be a replica that has fetched nothing yet. Under a
-// view or a query it could be any of these, each given as database.table.
-Names empty_replicas(Connection& connection, const TableName* named) {
+// EXPLAIN omits an empty table, which may be a replica that has fetched nothing yet. Returns each
+// such table that a view or a query could be reading, as database.table.
+std::vector<Row> empty_replicas(Connection& connection, const TableName* named) {
   const TableName table = named != nullptr ? *named : TableName{connection.settings().database, ""};
-  Names names;
-  for (const Row& row : connection.query(fmt::format(
-           "SELECT concat(database, '.', name) FROM system.tables WHERE database = {0} AND engine "
-           "LIKE 'Replicated%' AND total_rows = 0 AND {1} NOT IN (SELECT name FROM system.tables "
-           "WHERE database = {0} AND engine LIKE '%MergeTree')",
-           dialect().text_literal(table.schema), dialect().text_literal(table.name))))
-    names.push_back(cell(row, 0));
-  return names;
+  return connection.query(fmt::format(
+      "SELECT concat(database, '.', name) FROM system.tables WHERE database = {0} AND engine "
+      "LIKE 'Replicated%' AND total_rows = 0 AND {1} NOT IN (SELECT name FROM system.tables "
+      "WHERE database = {0} AND engine LIKE '%MergeTree')",
+      text(table.schema), text(table.name)));
 }
 
 }  // namespace
@@ -47,7 +44,7 @@ bool ReadTable::merges_rows() const {
 ReadPlan plan_of(Connection& connection, const std::string& select, const TableName* named) {
   ReadPlan plan;
   bool reads_empty_table = false;
-  std::vector<std::pair<std::string, bool>> reads;  // As database.table, and whether with FINAL.
+  std::vector<std::pair<std::string, bool>> reads;  // Each is {database.table, is_final}.
   // EXPLAIN needs only the right to run the query.
   for (const std::string& line : connection.lines("EXPLAIN actions = 1 " + select)) {
     const std::string step = step_in(line);
@@ -59,11 +56,10 @@ ReadPlan plan_of(Connection& connection, const std::string& select, const TableN
     plan.has_row_policy = plan.has_row_policy || is_row_policy(step);
   }
   Names wanted;
-  for (const auto& [name, is_final] : reads) wanted.push_back(dialect().text_literal(name));
-  if (named != nullptr) wanted.push_back(dialect().text_literal(named->schema + "." + named->name));
+  for (const auto& [name, is_final] : reads) wanted.push_back(text(name));
+  if (named != nullptr) wanted.push_back(text(named->schema + "." + named->name));
   if (reads_empty_table) {
-    for (const std::string& name : empty_replicas(connection, named))
-      wanted.push_back(dialect().text_literal(name));
+    for (const Row& row : empty_replicas(connection, named)) wanted.push_back(text(cell(row, 0)));
   }
   if (wanted.empty()) return plan;
   for (const Row& row : connection.query(
@@ -78,7 +74,7 @@ ReadPlan plan_of(Connection& connection, const std::string& select, const TableN
   return plan;
 }
 
-// The query has no condition, so a filter in its plan is not its own.
+// The query has no WHERE, so any filter in its plan hides rows.
 bool hides_rows(Connection& connection, const TableName& table) {
   const auto plan = connection.query_if_allowed("EXPLAIN actions = 1, optimize = 0 SELECT 1 FROM " +
                                                 dialect().table(table));

@@ -9,11 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string from_replicas(const TableName& table) {
-  return fmt::format("FROM system.replicas WHERE database = {} AND table = {}", text(table.schema),
-                     text(table.name));
-}
-
 std::string first_cell(const std::vector<Row>& rows) {
   return rows.empty() ? "" : cell(rows[0], 0);
 }
@@ -24,13 +19,13 @@ void check_has_one_shard(Connection& connection, const std::string& database) {
       "SELECT uniqExact(shard_num) FROM system.clusters WHERE cluster = " + text(database)));
   if (parse_integer(shards) > 1)
     refuse(
-        "database {} has {} shards, and a load can keep its promise on only one. Load into a "
+        "database {} has {} shards, and floodmark can load only one safely. Load into a "
         "database with one shard.",
         database, shards);
 }
 
-// A replica's row of system.replicas, which needs no right to run SYSTEM SYNC REPLICA. The replica
-// first copies the shared log to its queue, and then works the queue off.
+// A row of system.replicas, which is polled since SYSTEM SYNC REPLICA needs a grant. A replica
+// first copies the shared log to its queue, and then runs the queue.
 struct Progress {
   bool is_cut_off;
   std::int64_t log_end;
@@ -45,8 +40,8 @@ std::optional<Progress> progress_of(Connection& connection, const TableName& tab
       "log_pointer, toUInt32(now()), arrayMin(arrayFilter(t -> t > 0, [if(inserts_in_queue > 0, "
       "greatest(toUInt32(inserts_oldest_time), 1), 0), if({:d} AND part_mutations_in_queue > 0, "
       "toUInt32(part_mutations_oldest_time), 0), if(queue_size > inserts_in_queue + "
-      "merges_in_queue + part_mutations_in_queue, toUInt32(queue_oldest_time), 0)])) {}",
-      access == Access::kWrite, from_replicas(table)));
+      "merges_in_queue + part_mutations_in_queue, toUInt32(queue_oldest_time), 0)])){}",
+      access == Access::kWrite, from_system("replicas", table)));
   if (!rows || rows->empty()) return std::nullopt;
   const auto number = [&](std::size_t i) { return parse_integer(cell(rows->front(), i)); };
   return Progress{number(0) != 0, number(1), number(2), number(3), number(4)};
@@ -56,13 +51,10 @@ std::optional<Progress> progress_of(Connection& connection, const TableName& tab
 
 Replication Replication::of(Connection& connection, const TableName& table) {
   if (connection.query_settings().has_shared_storage()) return {Kind::kSharedStorage, true};
-  const Row engines =
-      connection
-          .query(fmt::format("SELECT (SELECT any(engine) FROM system.databases WHERE name = {0}), "
-                             "(SELECT any(engine) FROM system.tables WHERE database = {0} AND name "
-                             "= {1})",
-                             text(table.schema), text(table.name)))
-          .at(0);
+  const std::string select = fmt::format(
+      "SELECT (SELECT any(engine) FROM system.databases WHERE name = {}), (SELECT any(engine){})",
+      text(table.schema), from_system("tables", table));
+  const Row engines = connection.query(select).at(0);
   const bool is_replicated = cell(engines, 1).starts_with("Replicated");
   if (cell(engines, 0) == "Replicated") {
     check_has_one_shard(connection, table.schema);
@@ -70,12 +62,10 @@ Replication Replication::of(Connection& connection, const TableName& table) {
   }
   if (!is_replicated) return {};
   // The count is 0 if Keeper is out of reach.
-  const Row row = connection
-                      .query(
-                          "SELECT total_replicas != 1, if(zookeeper_name = 'default', '', "
-                          "zookeeper_name || ':') || zookeeper_path, replica_name " +
-                          from_replicas(table))
-                      .at(0);
+  const std::string items =
+      "total_replicas != 1, if(zookeeper_name = 'default', '', zookeeper_name || ':') || "
+      "zookeeper_path, replica_name";
+  const Row row = connection.query("SELECT " + items + from_system("replicas", table)).at(0);
   return {Kind::kTable, cell(row, 0) == "1", cell(row, 1), cell(row, 2)};
 }
 
@@ -97,7 +87,7 @@ std::optional<Lag> catch_up(Connection& connection, const TableName& table, Acce
     if (copied_at && (progress->oldest_waiting == 0 || progress->oldest_waiting > *copied_at))
       return std::nullopt;
     if (!progress->is_cut_off && !copied_at) {
-      // An empty log ends at 0 too, so that one gets a second look.
+      // An empty log also ends at 0, so that case is checked twice.
       const bool is_empty = log_end == 0 && progress->log_end == 0;
       if (!log_end) log_end = progress->log_end;
       if (is_empty || progress->log_copied > *log_end) {

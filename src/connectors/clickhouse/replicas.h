@@ -1,17 +1,16 @@
-// What a run must know of a server that is one of several replicas.
 #pragma once
 
 #include "connectors/clickhouse/connection.h"
 
 namespace floodmark::clickhouse {
 
-// How a table that is loaded reaches the other replicas.
+// How a loaded table reaches the other replicas.
 struct Replication {
   enum class Kind : std::uint8_t {
     kNone,
-    kSharedStorage,  // ClickHouse Cloud, which makes each MergeTree a SharedMergeTree.
-    kDatabase,       // A Replicated database, which creates and renames tables on every replica.
-    kTable,          // A replicated table in another database, where those happen on one server.
+    kSharedStorage,  // ClickHouse Cloud makes each MergeTree a SharedMergeTree.
+    kDatabase,       // A Replicated database creates and renames tables on every replica.
+    kTable,          // Only the table is replicated, so DDL reaches one server.
   };
 
   Kind kind = Kind::kNone;
@@ -23,7 +22,7 @@ struct Replication {
   static Replication of(Connection& connection, const TableName& table);
   // Whether each replica has its own copy of the rows, which may be behind.
   bool copies_rows() const { return kind == Kind::kDatabase || kind == Kind::kTable; }
-  // For the tables that a load creates.
+  // Returns the engine for new tables.
   std::string engine() const {
     return kind == Kind::kDatabase ? "ReplicatedMergeTree" : "MergeTree";
   }
@@ -32,16 +31,15 @@ struct Replication {
 // Why a replica may lack rows.
 struct Lag {
   std::string reason;
-  bool is_certain = true;  // Else this user cannot see whether it does.
+  bool is_certain = true;  // It is false if this user cannot see the lag.
 };
 
-// Waits, up to the lock timeout, until this replica of the table has all that the others had
-// committed before the call. One who is about to write also waits for mutations, and for a replica
-// that is still starting.
+// Waits, up to the lock timeout, until this replica has all that the others committed before the
+// call. With kWrite, it also waits for mutations, and for a replica that is starting.
 std::optional<Lag> catch_up(Connection& connection, const TableName& table, Access access);
 
-// Runs "SELECT `columns` FROM system.processes WHERE `condition`" over every replica that can be
-// reached. Nothing if the user lacks a grant, or no cluster has this server.
+// Queries system.processes on every reachable replica. Returns nothing if the user lacks a grant,
+// or if no cluster has this server.
 std::optional<std::vector<Row>> processes_of_all_replicas(Connection& connection,
                                                           const std::string& database,
                                                           const std::string& columns,

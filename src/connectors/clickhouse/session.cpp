@@ -2,14 +2,13 @@
 
 #include "base/failure.h"
 #include "connectors/clickhouse/arrow_reply.h"
-#include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/types.h"
 
 namespace floodmark::clickhouse {
 namespace {
 
-// Whether its rows are another table's, or are consumed by reading them.
+// These engines show another table's rows, or consume rows as they are read.
 bool has_no_rows_of_its_own(const std::string& engine) {
   static const Names engines = {"Merge", "Buffer",  "Dictionary", "Alias",
                                 "Null",  "Set",     "Kafka",      "RabbitMQ",
@@ -19,13 +18,11 @@ bool has_no_rows_of_its_own(const std::string& engine) {
 
 }  // namespace
 
-const Dialect& Session::dialect() const { return clickhouse::dialect(); }
-
 void Session::await_replica_of(const TableName& table) {
   if (!replication().copies_rows() || !engine_of(table).starts_with("Replicated")) return;
   if (const auto lag = catch_up(connection_, table, Access::kWrite))
     fail(ErrorKind::kDestination,
-         "{}. A load must see all earlier ones, so mend that, or connect to another replica.",
+         "{}. A load must see all earlier ones, so fix that, or connect to another replica.",
          lag->reason);
 }
 
@@ -53,10 +50,7 @@ std::unique_ptr<BatchStream> Session::read(const std::string& sql, const WireSch
 }
 
 std::string Session::engine_of(const TableName& table) {
-  return strings(
-             fmt::format("SELECT any(engine) FROM system.tables WHERE database = {} AND name = {}",
-                         text(table.schema), text(table.name)))
-      .at(0);
+  return strings("SELECT any(engine)" + from_system("tables", table)).at(0);
 }
 
 TableName Session::resolve(const TableName& name) {
@@ -64,18 +58,14 @@ TableName Session::resolve(const TableName& name) {
 }
 
 std::optional<TableInfo> Session::inspect(const TableName& table) {
-  const auto rows = query(fmt::format(
-      "SELECT engine, toString(uuid) FROM system.tables WHERE database = {} AND name = {}",
-      text(table.schema), text(table.name)));
+  const auto rows = query("SELECT engine, toString(uuid)" + from_system("tables", table));
   if (rows.empty()) return std::nullopt;
   const std::string engine = cell(rows[0], 0);
   TableInfo info{.is_view = engine.ends_with("View"),
                  .unfit = plain_engine(engine) == "MergeTree" ? "" : engine,
                  .identity = cell(rows[0], 1)};
-  for (const Row& row :
-       query(fmt::format("SELECT name, type, default_kind, is_in_sorting_key FROM system.columns "
-                         "WHERE database = {} AND table = {} ORDER BY position",
-                         text(table.schema), text(table.name)))) {
+  for (const Row& row : query("SELECT name, type, default_kind, is_in_sorting_key" +
+                              from_system("columns", table) + " ORDER BY position")) {
     info.columns.push_back({.name = cell(row, 0),
                             .type = parse_type(cell(row, 1)),
                             .generated = !cell(row, 2).empty() && cell(row, 2) != "DEFAULT"});
@@ -86,13 +76,8 @@ std::optional<TableInfo> Session::inspect(const TableName& table) {
 }
 
 TableFacts Session::facts(const TableName& table) {
-  return facts_in(
-      query(
-          fmt::format(
-              "SELECT total_rows, total_bytes FROM system.tables WHERE database = {} AND name = {}",
-              dialect().text_literal(table.schema), dialect().text_literal(table.name)))
-          .at(0),
-      std::nullopt);
+  return facts_in(query("SELECT total_rows, total_bytes" + from_system("tables", table)).at(0),
+                  std::nullopt);
 }
 
 std::vector<TableName> Session::tables() {
@@ -124,8 +109,7 @@ std::vector<ListedTable> Session::list_tables() {
     const auto local = std::ranges::find(listed, under, &ListedTable::name);
     if (local == listed.end()) continue;
     local->parents.push_back(listed[i].name);
-    const bool stands_for_it = local->kind == kTable && under.schema == listed[i].name.schema;
-    if (stands_for_it) {
+    if (local->kind == kTable && under.schema == listed[i].name.schema) {
       local->kind = kPartition;
     } else {
       listed[i].kind = kView;

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/sql_tokens.h"
+#include "connectors/clickhouse/dialect.h"
 #include "connectors/clickhouse/read_plan.h"
 #include "connectors/clickhouse/session.h"
 #include "data/number_text.h"
@@ -20,7 +21,7 @@ class SourceSession : public Session, ServerActivity {
       : Session(settings, context, Purpose::kSource) {}
 
   // Call once, before any read.
-  void serve(const Source& source) {
+  void attach(const Source& source) {
     relation_ = source.info().relation;
     select_ = source.explain({});
     columns_ = names_of(source.columns());
@@ -37,7 +38,6 @@ class SourceSession : public Session, ServerActivity {
     return Session::read(with_final(sql), columns);
   }
 
-  // Each statement has a snapshot of its own.
   void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
                       Completeness completeness) override {
     const auto lag = await_replica();
@@ -64,9 +64,9 @@ class SourceSession : public Session, ServerActivity {
       const Names still = running_inserts().value_or(open);
       std::erase_if(open, [&](const std::string& id) { return !contains(still, id); });
     }
-    std::vector<OpenTransaction> writers;
-    for (const std::string& id : open) writers.push_back({id});
-    return writers;
+    std::vector<OpenTransaction> transactions;
+    for (const std::string& id : open) transactions.push_back({id});
+    return transactions;
   }
 
   std::string late_commit_risk(const TableName* /*table*/, const std::string& /*select*/,
@@ -107,7 +107,7 @@ class SourceSession : public Session, ServerActivity {
     return replace_all(sql, from, from + " FINAL");
   }
 
-  // For a user who may not set `final`. The keyword does not reach into a view or a query.
+  // This serves a user who may not set `final`. FINAL does not reach into a view or a query.
   void write_final_or_refuse() {
     writes_final_ = !relation_.is_query() && takes_final(relation_.table);
     if (writes_final_) return;
@@ -183,28 +183,25 @@ class SourceSession : public Session, ServerActivity {
     return found;
   }
 
-  // Nothing if this user cannot see them all.
+  // Returns nothing if this user cannot see them all.
   std::optional<Names> running_inserts() {
-    const std::string condition = "query_kind IN ('Insert', 'AsyncInsertFlush')";
+    const std::string filter = "query_kind IN ('Insert', 'AsyncInsertFlush')";
     const auto rows =
         has_replicas()
-            ? processes_of_all_replicas(connection(), relation_.table.schema, "query_id", condition)
+            ? processes_of_all_replicas(connection(), relation_.table.schema, "query_id", filter)
             : connection().query_if_allowed("SELECT query_id FROM system.processes WHERE " +
-                                            condition);
+                                            filter);
     if (!rows) return std::nullopt;
     Names ids;
     for (const Row& row : *rows) ids.push_back(cell(row, 0));
     return ids;
   }
 
-  // A default such as now() is taken when the insert begins, and its rows appear when it ends.
+  // A default such as now() is computed when an insert begins, but its rows appear at its end.
   bool is_set_by_server(const Cursor& cursor) {
     return std::ranges::any_of(plan().tables, [&](const ReadTable& table) {
-      return count(fmt::format("SELECT count() FROM system.columns WHERE database = {} AND table = "
-                               "{} AND name = {} AND default_kind != ''",
-                               dialect().text_literal(table.name.schema),
-                               dialect().text_literal(table.name.name),
-                               dialect().text_literal(cursor.expression))) > 0;
+      return count(fmt::format("SELECT count(){} AND name = {} AND default_kind != ''",
+                               from_system("columns", table.name), text(cursor.expression))) > 0;
     });
   }
 
@@ -221,7 +218,7 @@ std::unique_ptr<Source> open_source(const Settings& settings, const Context& con
                                     const Relation& relation) {
   const auto session = std::make_shared<SourceSession>(settings, context);
   auto source = open_sql_source(session, relation);
-  session->serve(*source);
+  session->attach(*source);
   return source;
 }
 

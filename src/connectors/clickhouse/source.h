@@ -4,7 +4,7 @@
 
 namespace floodmark::clickhouse {
 
-// Reads the current rows: as with FINAL, and from a replica that has caught up.
+// The source reads as with FINAL, and from a replica that has caught up.
 std::unique_ptr<Source> open_source(const Settings& settings, const Context& context,
                                     const Relation& relation);
 

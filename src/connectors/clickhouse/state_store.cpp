@@ -1,7 +1,6 @@
 #include "connectors/clickhouse/state_store.h"
 
 #include "base/failure.h"
-#include "connectors/clickhouse/dialect.h"
 #include "data/number_text.h"
 #include "sql/state/state_table.h"
 
@@ -20,12 +19,14 @@ StateStore::StateStore(Session& session, TableName table, const Replication& rep
     : session_(session),
       table_(std::move(table)),
       replication_(replication),
-      state_table_{table_.schema, std::string(kStateTable)} {
+      shared_table_{table_.schema, std::string(kStateTable)},
+      state_table_(shared_table_) {
   if (replication.copies_rows())
     state_table_.name += "_" + short_name({replication.keeper_path, table_.name});
 }
 
-std::vector<TableName> StateStore::loaded_tables(Session& session) {
+std::vector<TableName> loaded_tables(const Settings& settings, const Context& context) {
+  Session session(settings, context, Purpose::kInspect);
   std::set<std::pair<std::string, std::string>> found;
   for (const TableName& table : session.tables()) {
     if (!table.name.starts_with(kStateTable)) continue;
@@ -42,22 +43,20 @@ std::vector<TableName> StateStore::loaded_tables(Session& session) {
 
 std::optional<Json> StateStore::read(Access access) {
   exists_ = !session_.engine_of(state_table_).empty();
-  // Only its own replica of the state table lets this server see what another one has stored.
+  // This server needs its own replica of the state table to see what another has stored.
   if (access == Access::kWrite && replication_.kind == Replication::Kind::kTable) create();
   if (access == Access::kWrite && exists_) session_.await_replica_of(state_table_);
-  if (!replication_.copies_rows()) return exists_ ? read_from(state_table_, kFormat) : std::nullopt;
-  if (auto state = exists_ ? read_from(state_table_, kReplicatedFormat) : std::nullopt)
-    return state;
-  // The table was loaded before it had a state table of its own.
-  const TableName shared{table_.schema, std::string(kStateTable)};
-  return session_.engine_of(shared).empty() ? std::nullopt : read_from(shared, kFormat);
+  auto state = exists_ ? read_from(state_table_, format()) : std::nullopt;
+  if (state || !replication_.copies_rows()) return state;
+  // The table may have been loaded before it had a state table of its own.
+  return session_.engine_of(shared_table_).empty() ? state : read_from(shared_table_, kFormat);
 }
 
 std::optional<Json> StateStore::read_from(const TableName& state_table, int format) {
   const auto rows = session_.query(fmt::format(
       "SELECT format_version, version, state_json FROM {} WHERE table_name = {} ORDER BY "
       "version DESC LIMIT 1",
-      dialect().table(state_table), dialect().text_literal(table_.name)));
+      dialect().table(state_table), text(table_.name)));
   if (rows.empty()) return std::nullopt;
   check_state_format(state_table, cell(rows[0], 0), format);
   version_ = parse_integer(cell(rows[0], 1));
@@ -66,26 +65,30 @@ std::optional<Json> StateStore::read_from(const TableName& state_table, int form
 
 void StateStore::create() {
   if (std::exchange(exists_, true)) return;
-  const std::string place =
+  const std::string keeper =
       replication_.kind == Replication::Kind::kTable
-          ? fmt::format("{}, {}, ", dialect().text_literal(replication_.keeper_path + "_floodmark"),
-                        dialect().text_literal(replication_.replica))
+          ? fmt::format("{}, {}, ", text(replication_.keeper_path + "_floodmark"),
+                        text(replication_.replica))
           : "";
   session_.execute(fmt::format(
       "CREATE TABLE IF NOT EXISTS {} (table_name String, version UInt64, format_version UInt32, "
       "state_json String) ENGINE = {}ReplacingMergeTree({}version) ORDER BY table_name",
-      dialect().table(state_table_), replication_.copies_rows() ? "Replicated" : "", place));
+      dialect().table(state_table_), replication_.copies_rows() ? "Replicated" : "", keeper));
 }
 
 int StateStore::format() const { return replication_.copies_rows() ? kReplicatedFormat : kFormat; }
 
-void StateStore::store(const Json& state) {
-  create();
+void StateStore::insert(const std::string& rows) {
   session_.execute("INSERT INTO " + dialect().table(state_table_) + " FORMAT JSONCompactEachRow",
-                   Json{table_.name, ++version_, format(), state.dump()}.dump());
+                   rows);
 }
 
-// A page is a row whose table name begins so.
+void StateStore::store(const Json& state) {
+  create();
+  insert(Json{table_.name, ++version_, format(), state.dump()}.dump());
+}
+
+// A page is a row whose table_name has this prefix.
 std::string StateStore::page_prefix() const {
   return fmt::format("{}{}_", kPagePrefix, short_name(table_));
 }
@@ -93,11 +96,11 @@ std::string StateStore::page_prefix() const {
 std::optional<std::string> StateStore::read_page(const std::string& name) {
   const Names found = session_.strings(
       fmt::format("SELECT state_json FROM {} WHERE table_name = {} AND version = 1",
-                  dialect().table(state_table_), dialect().text_literal(page_prefix() + name)));
+                  dialect().table(state_table_), text(page_prefix() + name)));
   return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
-// An empty row of version 2 takes the place of an unused page, which needs no right to delete.
+// An unused page is superseded by an empty row of version 2, which needs no right to delete.
 void StateStore::write_pages(const StatePages& added, const std::set<std::string>& kept) {
   create();
   const std::string prefix = page_prefix();
@@ -105,24 +108,21 @@ void StateStore::write_pages(const StatePages& added, const std::set<std::string
   for (const std::string& name : session_.strings(fmt::format(
            "SELECT table_name FROM {} WHERE startsWith(table_name, {}) GROUP BY table_name HAVING "
            "max(version) = 1",
-           dialect().table(state_table_), dialect().text_literal(prefix)))) {
+           dialect().table(state_table_), text(prefix)))) {
     if (!kept.contains(name.substr(prefix.size()))) rows += Json{name, 2, format(), ""}.dump();
   }
   for (const auto& [name, text] : added) rows += Json{prefix + name, 1, format(), text}.dump();
-  if (!rows.empty())
-    session_.execute("INSERT INTO " + dialect().table(state_table_) + " FORMAT JSONCompactEachRow",
-                     rows);
+  if (!rows.empty()) insert(rows);
 }
 
 void StateStore::erase_older_versions() {
-  const std::string name = dialect().text_literal(table_.name);
+  const std::string name = text(table_.name);
   session_.execute(fmt::format("ALTER TABLE {} DELETE WHERE table_name = {} AND version < {}",
                                dialect().table(state_table_), name, version_));
   // The table may have been loaded before it had a state table of its own.
-  const TableName shared{table_.schema, std::string(kStateTable)};
-  if (replication_.copies_rows() && !session_.engine_of(shared).empty())
-    session_.execute(
-        fmt::format("ALTER TABLE {} DELETE WHERE table_name = {}", dialect().table(shared), name));
+  if (replication_.copies_rows() && !session_.engine_of(shared_table_).empty())
+    session_.execute(fmt::format("ALTER TABLE {} DELETE WHERE table_name = {}",
+                                 dialect().table(shared_table_), name));
 }
 
 }  // namespace floodmark::clickhouse

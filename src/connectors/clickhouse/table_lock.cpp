@@ -29,8 +29,8 @@ TableLock::TableLock(Connection& connection, const TableName& table)
 TableLock::~TableLock() { connection_.settings().released->add(token_); }
 
 bool TableLock::try_lock() {
-  // Its first rows fill the server's buffer, so that their arrival says that it runs.
-  query_ = connection_.hold(
+  // The first rows overflow the server's buffer, so their arrival shows that the query runs.
+  query_ = connection_.start_lock(
       fmt::format("SELECT repeat('-', 600000) AS lock_{} FROM system.numbers WHERE number < 2 OR "
                   "sleepEachRow(0.02) = 1",
                   token_),
@@ -40,7 +40,7 @@ bool TableLock::try_lock() {
   if (replication_.kind == Replication::Kind::kNone) return true;
   connection_.stay_on_one_replica();
   if (!replication_.has_other_replicas || is_alone_among_replicas()) return true;
-  // Two runs that saw each other must not come back at the same moment.
+  // Two runs that saw each other must not retry at the same moment.
   query_.reset();
   connection_.context().cancel.sleep(std::chrono::milliseconds(std::random_device{}() % 500));
   return false;
@@ -55,8 +55,7 @@ bool TableLock::is_alone_among_replicas() {
   if (!others)
     refuse(
         "{} has other replicas, and floodmark cannot see whether a run is loading it through one "
-        "of "
-        "them. Grant the user REMOTE, and SELECT on system.clusters and system.processes, and "
+        "of them. Grant the user REMOTE, and SELECT on system.clusters and system.processes, and "
         "have the replicas in one cluster of remote_servers.",
         to_string(table_));
   return others->empty();

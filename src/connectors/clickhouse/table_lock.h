@@ -4,9 +4,9 @@
 
 namespace floodmark::clickhouse {
 
-// Keeps other runs off a table. It is a query that never ends, under an id that only one query of a
-// server may have, so it goes with its connection. Among replicas, a run first starts its own query
-// and then looks for another's, and so two runs cannot both miss each other.
+// The lock is an endless query with a fixed id, which a server runs only once at a time, so it ends
+// with its connection. Among replicas, a run starts its own query before it looks for another's, so
+// two runs cannot both miss each other.
 class TableLock {
  public:
   // Waits for the lock, and for any statement that a killed run left running.
@@ -16,7 +16,7 @@ class TableLock {
   ~TableLock();
 
   const Replication& replication() const { return replication_; }
-  // Fails if the lock was lost. `data` follows the statement. Returns the rows of its result.
+  // Fails if the lock was lost. `data` is sent after the SQL.
   std::vector<Row> execute(const std::string& sql, const std::string& data);
 
  private:

@@ -9,7 +9,7 @@ namespace floodmark::clickhouse {
 namespace {
 
 constexpr std::string_view kEngine = "clickhouse";
-constexpr int kMostDigits = 76;
+constexpr int kMaxDigits = 76;
 
 // SimpleAggregateFunction(sum, T) holds plain values of T.
 std::string stored_values(const std::string& name) {
@@ -42,7 +42,7 @@ Type logical_type(const std::string& name) {
                                                     {"UInt256", Type::decimal(78, 0)},
                                                     {"Float32", Type::floating(32)},
                                                     {"Float64", Type::floating(64)},
-                                                    // Loose, since it may hold any bytes.
+                                                    // A String may hold any bytes.
                                                     {"String", {.kind = kText, .loose = true}},
                                                     {"FixedString", Type::of(kBinary)},
                                                     {"Date", Type::of(kDate)},
@@ -106,18 +106,17 @@ Type stored_type(const Type& type, bool is_key) {
   if (type.native.engine == kEngine && type.native.reach != NativeType::Reach::kLocal)
     return is_key ? parse_type(inner_name(type)) : type;
   std::string name = type.kind == kUuid ? "UUID" : arrow_name(type);
-  if (type.kind == kDecimal && type.size != 0 && type.size <= kMostDigits)
+  if (type.kind == kDecimal && type.size != 0 && type.size <= kMaxDigits)
     name = fmt::format("Decimal({}, {})", type.size, type.scale);
   return parse_type(is_key ? name : "Nullable(" + name + ")");
 }
 
 std::string exported(const std::string& sql, const Type& type) {
   if (type.kind == kJson) return fmt::format("toJSONString({})", sql);
+  if (type.kind == kBinary) return sql;
   const std::string name = arrow_name(type);
-  return name == "String" && type.kind != kBinary
-             ? fmt::format("CAST(toString({}), 'Nullable(String)')", sql)
-         : type.kind == kBinary ? sql
-                                : fmt::format("CAST({} AS Nullable({}))", sql, name);
+  return name == "String" ? fmt::format("CAST(toString({}), 'Nullable(String)')", sql)
+                          : fmt::format("CAST({} AS Nullable({}))", sql, name);
 }
 
 }  // namespace floodmark::clickhouse

@@ -1,4 +1,4 @@
-// ClickHouse's types as floodmark's, and back.
+// Maps ClickHouse's types to floodmark's, and back.
 #pragma once
 
 #include "data/type.h"
@@ -6,15 +6,15 @@
 namespace floodmark::clickhouse {
 
 Type parse_type(const std::string& declared);
-// Nullable, unless it is for a key.
+// The result is Nullable unless `is_key`.
 Type stored_type(const Type& type, bool is_key);
-// The plainest type of ClickHouse's with this one's Arrow layout. A UUID's is text.
+// Names the simplest ClickHouse type with this Arrow layout. For a UUID, that is String.
 std::string arrow_name(const Type& type);
-// An expression that gives Arrow a column's values in that type.
+// Returns SQL that casts `sql` to arrow_name(type).
 std::string exported(const std::string& sql, const Type& type);
 
 bool is_nullable(const Type& type);
-// Its name without Nullable and LowCardinality.
+// Returns the type's name without Nullable and LowCardinality.
 std::string inner_name(const Type& type);
 
 }  // namespace floodmark::clickhouse

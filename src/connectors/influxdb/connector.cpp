@@ -25,15 +25,14 @@ Type field_type(const std::string& name) {
 
 // InfluxDB's own limits lie just inside those of 64 bits.
 std::int64_t nanos_of(const Value& value) {
-  constexpr std::int64_t kMostSeconds = kInfiniteTime / kNanosPerSecond - 1;
+  constexpr std::int64_t kMaxSeconds = kInfiniteTime / kNanosPerSecond - 1;
   const Instant instant = Instant::parse(value.text());
-  return std::clamp(instant.seconds, -kMostSeconds, kMostSeconds) * kNanosPerSecond + instant.nanos;
+  return std::clamp(instant.seconds, -kMaxSeconds, kMaxSeconds) * kNanosPerSecond + instant.nanos;
 }
 
 class PointStream : public BatchStream {
  public:
-  // `positions` are those of the columns in a point, where the first `tags` after its time are
-  // tags.
+  // `positions` are the columns' indexes in a point: the time, then `tags` tags, then the fields.
   PointStream(Session& session, std::vector<std::size_t> positions, std::size_t tags,
               WireSchema columns)
       : session_(session),
@@ -89,26 +88,24 @@ class Measurement : public records::RecordSource, OpenTransactions {
                                .full_scan = Wholeness::kNever}),
         session_(settings, context),
         from_(" FROM " + in_quotes(relation.table.name)) {
-    add("time", {.kind = kTimestampTz, .size = kNanosecondDigits});
+    columns_.push_back({"time", {.kind = kTimestampTz, .size = kNanosecondDigits}});
     for (const Json& tag : session_.query("SHOW TAG KEYS" + from_)) {
-      add(tag.at(0), Type::of(kText));
+      columns_.push_back({tag.at(0), Type::of(kText)});
       items_.push_back(in_quotes(tag.at(0)) + "::tag");
     }
     info_.key = names_of(columns_);
     const Json fields = session_.query("SHOW FIELD KEYS" + from_);
     if (fields.empty()) fail_missing();
-    // A field may have another type in another shard, and then each type gets a column.
+    // A field may have another type in another shard, and is then listed once for each type.
     for (const Json& field : fields) {
       const std::string name = field.at(0);
       const std::string type = field.at(1);
-      const bool is_mixed = std::ranges::count(fields, field.at(0),
-                                               [](const Json& other) { return other.at(0); }) > 1;
-      if (is_mixed)
+      if (std::ranges::count(fields, field.at(0), [](const Json& each) { return each.at(0); }) > 1)
         refuse(
             "field \"{}\" of {} has several types, and InfluxDB would convert or drop some of its "
             "values.",
             name, relation.table.name);
-      add(contains(info_.key, name) ? name + "_field" : name, field_type(type));
+      columns_.push_back({contains(info_.key, name) ? name + "_field" : name, field_type(type)});
       items_.push_back(in_quotes(name) + "::field");
     }
   }
@@ -171,8 +168,6 @@ class Measurement : public records::RecordSource, OpenTransactions {
   }
 
  private:
-  void add(const std::string& name, const Type& type) { columns_.push_back({name, type}); }
-
   void check_query(const Query& query) const override {
     RecordSource::check_query(query);
     if (!query.scope.empty()) refuse("InfluxDB takes no --scope.");
@@ -196,14 +191,14 @@ class Measurement : public records::RecordSource, OpenTransactions {
       known.push_back(measurement.at(0));
     if (contains(known, relation().table.name))
       fail(ErrorKind::kSource,
-           "measurement {} has no field in this retention policy. Name its own, with "
+           "measurement {} has no field in this retention policy. Give its policy with "
            "retention_policy= in the URI.",
            relation().table.name);
     fail(ErrorKind::kSource, "measurement {} does not exist in {}.{}", relation().table.name,
          info_.location, suggestion(relation().table.name, known));
   }
 
-  // With every field, since a point that has none of those asked for is left out.
+  // Selects every field, since InfluxDB omits a point that has none of the selected ones.
   std::string select(const Query& query) const {
     Names terms;
     if (!query.where.empty()) terms.push_back("(" + query.where + ")");
@@ -225,7 +220,6 @@ class Measurement : public records::RecordSource, OpenTransactions {
   Session session_;
   std::string from_;
   Schema columns_;
-
   Names items_;
 };
 

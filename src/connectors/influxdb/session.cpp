@@ -13,7 +13,7 @@ Settings Settings::parse(const Uri& uri) {
                     options.take("bucket").value_or(address.database),
                     options.take("retention_policy").value_or("")};
   if (const auto token = options.take("token")) settings.server.authorization = "Token " + *token;
-  options.take("org");  // omniload's. The token settles it.
+  options.take("org");  // omniload takes this option, but the token implies it.
   options.finish("InfluxDB");
   if (settings.database.empty())
     refuse("the URI names no database. Write influxdb://host:8086/database.");
@@ -43,8 +43,8 @@ void Session::send(http::Client& client, const std::string& statement) const {
                "application/x-www-form-urlencoded", http::Client::Repeat::kSafe);
 }
 
-// A query has no id, and one that cannot send its rows is listed too, so this is never certain.
-// Versions 2 and 3 have no such list.
+// Queries have no id, and one that cannot send its rows is listed too, so the answer is never
+// certain. InfluxDB 2 and 3 have no such list.
 http::Activity Session::activity(http::Client& second) const {
   send(second, "SHOW QUERIES");
   const Json reply = Json::parse(second.rest(), nullptr, false);

@@ -1,4 +1,4 @@
-// InfluxQL over HTTP, with replies in chunks.
+// Runs InfluxQL over HTTP, with replies in chunks.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -7,7 +7,6 @@
 
 namespace floodmark::influxdb {
 
-// What an influxdb:// URI says.
 struct Settings {
   http::Server server;
   std::string database;
@@ -22,11 +21,10 @@ class Session {
   Session(const Settings& settings, const Context& context);
 
   void start(const std::string& statement);
-  // The next chunk's rows, as arrays. Times are nanoseconds. Nothing at the end.
+  // Returns the next chunk's rows as arrays, or nothing at the end. Times are nanoseconds.
   std::optional<nlohmann::json> next();
-  // Starts it, and gives all its rows.
   nlohmann::json query(const std::string& statement);
-  // The server's time when it began its last reply, in seconds since 1970.
+  // Returns the server's time at its last reply, in seconds since 1970.
   std::optional<std::int64_t> date() const { return client_.date(); }
   void interrupt() { client_.interrupt(); }
 

@@ -8,14 +8,14 @@ namespace floodmark::kafka {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Configuration = std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)>;
+using Configuration = Owned<rd_kafka_conf_t>;
 
 constexpr int kPollMilliseconds = 100;
 constexpr std::chrono::milliseconds kLongestConnect{10'000};
 
 Configuration configure(const Settings& settings, std::chrono::milliseconds stall_timeout) {
   using namespace std::chrono_literals;
-  // The library takes no more, and complains of less.
+  // The library rejects a longer timeout, and warns of a shorter one.
   const auto socket_timeout = std::clamp<std::chrono::milliseconds>(stall_timeout, 2s, 300s);
   std::vector<std::pair<std::string, std::string>> properties = {
       {"bootstrap.servers", settings.servers},
@@ -37,7 +37,7 @@ Configuration configure(const Settings& settings, std::chrono::milliseconds stal
       {"log_level", "3"}};
   if (const std::string trusted = trusted_authorities(); !trusted.empty()) {
     properties.emplace_back("ssl.ca.location", trusted);
-    // For an OIDC endpoint. The client takes one of the two.
+    // This serves an OIDC endpoint. The library accepts only one of the two options.
     if (std::ranges::none_of(settings.properties,
                              [](const auto& given) { return given.first == "https.ca.pem"; }))
       properties.emplace_back("https.ca.location", trusted);
@@ -70,7 +70,7 @@ Settings Settings::parse(const Uri& uri) {
                            {"sasl.password", address.password.value_or("")}};
   constexpr std::array<std::string_view, 2> kFormats = {"raw", "json"};
   settings.splits_json = choose("format", options.take("format").value_or("raw"), kFormats) == 1;
-  // omniload's, which change no row.
+  // These options of omniload change no row, so they are ignored.
   for (const char* name : {"group_id", "batch_size", "batch_timeout"}) options.take(name);
   for (const std::string family : {"security_", "sasl_", "ssl_", "socket_", "client_"}) {
     for (const auto& [name, value] : options.take_all(family))
@@ -88,12 +88,12 @@ Consumer::Consumer(const Settings& settings, Context context, std::string topic)
   Configuration configuration = configure(settings, context_.stall_timeout);
   count_fetches(configuration.get());
   rd_kafka_conf_set_opaque(configuration.get(), this);
-  rd_kafka_conf_set_log_cb(configuration.get(),
-                           [](const rd_kafka_t* client, int, const char*, const char* line) {
-                             auto* self = static_cast<Consumer*>(rd_kafka_opaque(client));
-                             const std::scoped_lock lock(self->mutex_);
-                             if (!contains(line, "brokers are down")) self->last_log_ = line;
-                           });
+  const auto keep_log = [](const rd_kafka_t* client, int, const char*, const char* line) {
+    auto* self = static_cast<Consumer*>(rd_kafka_opaque(client));
+    const std::scoped_lock lock(self->mutex_);
+    if (!contains(line, "brokers are down")) self->last_log_ = line;
+  };
+  rd_kafka_conf_set_log_cb(configuration.get(), keep_log);
   std::array<char, 512> error{};
   client_.reset(rd_kafka_new(RD_KAFKA_CONSUMER, configuration.get(), error.data(), error.size()));
   if (!client_) fail(ErrorKind::kSource, "{}: {}", location_, error.data());
@@ -103,17 +103,17 @@ Consumer::Consumer(const Settings& settings, Context context, std::string topic)
   if (!topic_) fail_with(rd_kafka_last_error(), "cannot open topic " + name_);
 }
 
-// A broker can send aborted messages for a long time, none of which comes through. A reply that
-// holds no message has less than kMostPerPartition bytes for each partition, and a small header.
+// A broker can send aborted messages for a long time, which the library drops, so replies are
+// counted as progress. An empty reply has a header and under kMaxPerPartition bytes a partition.
 void Consumer::count_fetches(rd_kafka_conf_t* configuration) {
   static constexpr auto kOnResponse =
       [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api, std::int16_t, std::int32_t,
          std::size_t size, std::int64_t, rd_kafka_resp_err_t, void* consumer) {
         constexpr std::int16_t kFetch = 1;
-        constexpr std::size_t kMostForHeader = 1024;
-        constexpr std::size_t kMostPerPartition = 128;
+        constexpr std::size_t kMaxHeader = 1024;
+        constexpr std::size_t kMaxPerPartition = 128;
         auto& self = *static_cast<Consumer*>(consumer);
-        if (api == kFetch && size > kMostForHeader + kMostPerPartition * self.partitions_.size())
+        if (api == kFetch && size > kMaxHeader + kMaxPerPartition * self.partitions_.size())
           ++self.filled_fetches_;
         return RD_KAFKA_RESP_ERR_NO_ERROR;
       };
@@ -131,10 +131,9 @@ Consumer::Event Consumer::ask(rd_kafka_admin_op_t operation, const Request& send
   const bool is_first = topic_id_.empty();
   const auto timeout =
       std::min(context_.stall_timeout, is_first ? kLongestConnect : kLongestRequest);
-  const std::unique_ptr<rd_kafka_AdminOptions_t, decltype(&rd_kafka_AdminOptions_destroy)> options(
-      rd_kafka_AdminOptions_new(client_.get(), operation), rd_kafka_AdminOptions_destroy);
-  const std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)> queue(
-      rd_kafka_queue_new(client_.get()), rd_kafka_queue_destroy);
+  const Owned<rd_kafka_AdminOptions_t> options(rd_kafka_AdminOptions_new(client_.get(), operation),
+                                               rd_kafka_AdminOptions_destroy);
+  const Owned<rd_kafka_queue_t> queue(rd_kafka_queue_new(client_.get()), rd_kafka_queue_destroy);
   rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(timeout.count()),
                                             nullptr, 0);
   send(options.get(), queue.get());
@@ -160,8 +159,8 @@ Consumer::Event Consumer::ask(rd_kafka_admin_op_t operation, const Request& send
 
 std::pair<std::string, std::vector<std::int32_t>> Consumer::describe_topic() {
   const char* name = name_.c_str();
-  const std::unique_ptr<rd_kafka_TopicCollection_t, decltype(&rd_kafka_TopicCollection_destroy)>
-      topics(rd_kafka_TopicCollection_of_topic_names(&name, 1), rd_kafka_TopicCollection_destroy);
+  const Owned<rd_kafka_TopicCollection_t> topics(rd_kafka_TopicCollection_of_topic_names(&name, 1),
+                                                 rd_kafka_TopicCollection_destroy);
   const Event event = ask(RD_KAFKA_ADMIN_OP_DESCRIBETOPICS, [&](auto* options, auto* queue) {
     rd_kafka_DescribeTopics(client_.get(), topics.get(), options, queue);
   });
@@ -186,13 +185,12 @@ void Consumer::check_same_topic() {
               Persistence::kTransient);
 }
 
-// `which` is a timestamp, or stands for the earliest or the latest offset.
-Offsets Consumer::list_offsets(std::int64_t which) {
-  const std::unique_ptr<rd_kafka_topic_partition_list_t,
-                        decltype(&rd_kafka_topic_partition_list_destroy)>
-      asked(rd_kafka_topic_partition_list_new(0), rd_kafka_topic_partition_list_destroy);
+// `timestamp` may also be an RD_KAFKA_OFFSET_SPEC constant.
+Offsets Consumer::list_offsets(std::int64_t timestamp) {
+  const Owned<rd_kafka_topic_partition_list_t> asked(rd_kafka_topic_partition_list_new(0),
+                                                     rd_kafka_topic_partition_list_destroy);
   for (const std::int32_t partition : partitions_)
-    rd_kafka_topic_partition_list_add(asked.get(), name_.c_str(), partition)->offset = which;
+    rd_kafka_topic_partition_list_add(asked.get(), name_.c_str(), partition)->offset = timestamp;
   const Event event = ask(RD_KAFKA_ADMIN_OP_LISTOFFSETS, [&](auto* options, auto* queue) {
     rd_kafka_error_destroy(rd_kafka_AdminOptions_set_isolation_level(
         options, RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED));
@@ -211,9 +209,7 @@ Offsets Consumer::list_offsets(std::int64_t which) {
   return offsets;
 }
 
-Offsets Consumer::offsets_since(std::int64_t timestamp) { return list_offsets(timestamp); }
-
-OffsetRanges Consumer::held() {
+OffsetRanges Consumer::retained() {
   const Offsets firsts = list_offsets(RD_KAFKA_OFFSET_SPEC_EARLIEST);
   const Offsets ends = list_offsets(RD_KAFKA_OFFSET_SPEC_LATEST);
   OffsetRanges ranges;
@@ -226,7 +222,7 @@ OffsetRanges Consumer::held() {
   return ranges;
 }
 
-// With all else, the next attempt finds out more: a new leader, or offsets that are gone.
+// Most errors are transient, since a retry finds the new leader, or that offsets are gone.
 void Consumer::fail_with(rd_kafka_resp_err_t code, const std::string& message) {
   if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE)
     throw Stalled(ErrorKind::kSource,
@@ -245,9 +241,9 @@ Consumer::Reading::Reading(Consumer& consumer, OffsetRanges ranges)
     : consumer_(consumer),
       open_(std::move(ranges)),
       queue_(rd_kafka_queue_new(consumer.client_.get()), rd_kafka_queue_destroy) {
-  std::erase_if(open_, [](const auto& entry) { return entry.second.first >= entry.second.end; });
+  std::erase_if(open_, [](const auto& entry) { return entry.second.empty(); });
   for (const auto& [partition, range] : open_) {
-    // It fails only for arguments that are out of range, which would show as silence.
+    // This fails only for arguments out of range, which would show as a stall.
     rd_kafka_consume_start_queue(consumer.topic_.get(), partition, range.first, queue_.get());
   }
 }
@@ -261,18 +257,18 @@ void Consumer::Reading::finish(std::int32_t partition) {
   open_.erase(partition);
 }
 
-// Null only after an interrupt.
+// Returns null only after an interrupt.
 Message Consumer::Reading::poll() {
   std::int64_t fetches = consumer_.filled_fetches_;
-  for (std::optional<Clock::time_point> last_sign; !stopped_;) {
+  for (std::optional<Clock::time_point> last_activity; !stopped_;) {
     consumer_.context_.cancel.throw_if_cancelled();
     Message message(rd_kafka_consume_queue(queue_.get(), kPollMilliseconds),
                     rd_kafka_message_destroy);
     if (message) return message;
     if (const std::int64_t before = std::exchange(fetches, consumer_.filled_fetches_);
-        !last_sign || before != fetches)
-      last_sign = Clock::now();
-    if (Clock::now() - *last_sign > consumer_.context_.stall_timeout)
+        !last_activity || before != fetches)
+      last_activity = Clock::now();
+    if (Clock::now() - *last_activity > consumer_.context_.stall_timeout)
       consumer_.fail_with(RD_KAFKA_RESP_ERR__TIMED_OUT,
                           fmt::format("no message came from partition {}", open_.begin()->first));
   }

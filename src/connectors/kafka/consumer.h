@@ -1,5 +1,4 @@
-// librdkafka behind exceptions. It joins no group and commits nothing, since the offsets are kept
-// with the rows.
+// Wraps librdkafka. It joins no group and commits nothing: offsets are stored with the rows.
 #pragma once
 
 #include <librdkafka/rdkafka.h>
@@ -14,29 +13,34 @@
 
 namespace floodmark::kafka {
 
-// What a kafka:// URI says.
+// An object of librdkafka, with the function that destroys it.
+template <typename T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
 struct Settings {
   std::string servers;
   std::vector<std::pair<std::string, std::string>> properties;
   bool splits_json = false;
 
   static Settings parse(const Uri& uri);
-  // Beside a message's own fields, floodmark's columns have a prefix.
+  // With format=json, a prefix sets floodmark's columns apart from the message's fields.
   std::string column(const std::string& name) const {
     return splits_json ? "_kafka_" + name : name;
   }
 };
 
-// The first is included, and the end is not.
+// The range includes `first`, but not `end`.
 struct OffsetRange {
   std::int64_t first = 0;
   std::int64_t end = 0;
+
+  bool empty() const { return first >= end; }
 };
 
-// Both are by partition.
+// Both maps are keyed by partition.
 using Offsets = std::map<std::int32_t, std::int64_t>;
 using OffsetRanges = std::map<std::int32_t, OffsetRange>;
-using Message = std::unique_ptr<rd_kafka_message_t, decltype(&rd_kafka_message_destroy)>;
+using Message = Owned<rd_kafka_message_t>;
 
 class Consumer {
  public:
@@ -46,16 +50,16 @@ class Consumer {
   Consumer& operator=(const Consumer&) = delete;
 
   const Context& context() const { return context_; }
-  // Another topic of the same name has another.
+  // The id changes when the topic is recreated.
   const std::string& topic_id() const { return topic_id_; }
-  // What each partition holds now, up to its first open transaction.
-  OffsetRanges held();
-  // In each partition that has one, the first message with this timestamp or a later one.
-  Offsets offsets_since(std::int64_t timestamp);
+  // Returns each partition's offsets, up to its first open transaction.
+  OffsetRanges retained();
+  // Finds each partition's first offset at or after `timestamp`, if it has one.
+  Offsets list_offsets(std::int64_t timestamp);
   // Fails, as transient, if the topic has been recreated since this opened it.
   void check_same_topic();
 
-  // The committed messages in these ranges. One Reading may be open at a time.
+  // Reads the committed messages in these ranges. Only one Reading may be open at a time.
   class Reading {
    public:
     Reading(Consumer& consumer, OffsetRanges ranges);
@@ -63,9 +67,9 @@ class Consumer {
     Reading& operator=(const Reading&) = delete;
     ~Reading();
 
-    // Null at the end.
+    // Returns null at the end.
     Message next();
-    // Safe from any thread.
+    // Any thread may call this.
     void interrupt() { stopped_ = true; }
 
    private:
@@ -74,19 +78,18 @@ class Consumer {
 
     Consumer& consumer_;
     OffsetRanges open_;
-    std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)> queue_;
+    Owned<rd_kafka_queue_t> queue_;
     std::atomic<bool> stopped_ = false;
   };
 
  private:
-  using Event = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
+  using Event = Owned<rd_kafka_event_t>;
   using Request = std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
 
-  // Sends a request of the admin interface, and waits for its reply or its failure.
+  // Sends an admin request, and waits for its reply.
   Event ask(rd_kafka_admin_op_t operation, const Request& send);
-  // Returns its id, and its partitions.
+  // Returns the topic's id and partitions.
   std::pair<std::string, std::vector<std::int32_t>> describe_topic();
-  Offsets list_offsets(std::int64_t which);
   void count_fetches(rd_kafka_conf_t* configuration);
   [[noreturn]] void fail_with(rd_kafka_resp_err_t code, const std::string& message);
 
@@ -95,12 +98,17 @@ class Consumer {
   std::string name_;
   std::string topic_id_;
   std::vector<std::int32_t> partitions_;
-  std::atomic<std::int64_t> filled_fetches_ = 0;  // Replies that have held messages.
+  std::atomic<std::int64_t> filled_fetches_ = 0;  // Counts the replies that held messages.
   std::mutex mutex_;
   std::string last_log_;  // Only the log says why a connection failed.
-  std::unique_ptr<rd_kafka_t, decltype(&rd_kafka_destroy)> client_{nullptr, rd_kafka_destroy};
-  std::unique_ptr<rd_kafka_topic_t, decltype(&rd_kafka_topic_destroy)> topic_{
-      nullptr, rd_kafka_topic_destroy};
+  Owned<rd_kafka_t> client_{nullptr, rd_kafka_destroy};
+  Owned<rd_kafka_topic_t> topic_{nullptr, rd_kafka_topic_destroy};
 };
+
+template <typename Visit>
+void for_each_message(Consumer& consumer, const OffsetRanges& ranges, Visit visit) {
+  for (Consumer::Reading reading(consumer, ranges); const Message message = reading.next();)
+    visit(*message);
+}
 
 }  // namespace floodmark::kafka

@@ -1,6 +1,5 @@
 #include "connectors/kafka/keyed_messages.h"
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "transform/json_text.h"
@@ -8,11 +7,9 @@
 namespace floodmark::kafka {
 namespace {
 
-bool is_empty(const OffsetRange& range) { return range.first >= range.end; }
-
-// One text for all the ways to write a value of the type, such as 7 and 7.0.
+// Returns one text for all the ways to write a value, such as 7 and 7.0.
 std::string canonical(const Type& type, std::string_view text) {
-  if (type.kind == kInteger || type.kind == kFloat || type.kind == kDecimal) {
+  if (type.is_number()) {
     const auto number = Decimal::try_parse(text);
     return number ? number->text() : std::string(text);
   }
@@ -43,71 +40,66 @@ std::optional<std::string> text_of(Part part, const rd_kafka_message_t& message)
   }
 }
 
-// An earlier run may have loaded a newer message of a key than this one reads, if an open
-// transaction, a limit or a slow producer held the older one's partition back.
+// An earlier run may have loaded a key's newer message already, if an open transaction, a limit or
+// a slow producer held back the older message's partition.
 OffsetRanges loaded_since(Consumer& consumer, OffsetRanges loaded, std::int64_t timestamp) {
-  const Offsets starts = consumer.offsets_since(std::max<std::int64_t>(timestamp, 0));
+  const Offsets starts = consumer.list_offsets(std::max<std::int64_t>(timestamp, 0));
   for (auto& [partition, range] : loaded)
     range.first =
         starts.contains(partition) ? std::max(range.first, starts.at(partition)) : range.end;
   return loaded;
 }
 
-template <typename Visit>
-void for_each_message(Consumer& consumer, const OffsetRanges& ranges, Visit visit) {
-  for (Consumer::Reading reading(consumer, ranges); const Message message = reading.next();)
-    visit(*message);
-}
-
 }  // namespace
 
 KeyedMessages::KeyedMessages(Consumer& consumer, std::vector<KeyColumn> key,
-                             const OffsetRanges& held, const OffsetRanges& window,
-                             std::optional<KeyAgreement>& agreement)
+                             const OffsetRanges& retained, const OffsetRanges& window,
+                             std::optional<KeyMatch>& key_match)
     : key_(std::move(key)),
-      agreement_(agreement),
+      key_match_(key_match),
       field_count_(std::ranges::count(key_, Part::kField, &KeyColumn::part)),
-      spans_partitions_(
-          std::ranges::count_if(held, [](const auto& each) { return !is_empty(each.second); }) > 1),
-      names_a_row_(std::ranges::all_of(key_, [](const KeyColumn& column) {
+      spans_partitions_(std::ranges::count_if(
+                            retained, [](const auto& each) { return !each.second.empty(); }) > 1),
+      can_delete_(std::ranges::all_of(key_, [](const KeyColumn& column) {
         return column.part == Part::kKey || column.part == Part::kPartition ||
                column.part == Part::kField;
       })) {
   OffsetRanges before;
   for (const auto& [partition, range] : window) {
-    if (const OffsetRange earlier{held.at(partition).first, range.first}; !is_empty(earlier))
+    if (const OffsetRange earlier{retained.at(partition).first, range.first}; !earlier.empty())
       before[partition] = earlier;
   }
-  if (std::ranges::all_of(window, [](const auto& each) { return is_empty(each.second); })) return;
-  const bool has_rivals = spans_partitions_ && !before.empty();
-  if (field_count_ == 0 && !has_rivals) return;
-  if (field_count_ > 0 && !agreement_) {
-    agreement_ = KeyAgreement::kUnseen;
-    for_each_message(consumer, before, [this](const auto& message) { learn_agreement(message); });
+  if (std::ranges::all_of(window, [](const auto& each) { return each.second.empty(); })) return;
+  const bool may_overlap = spans_partitions_ && !before.empty();
+  if (field_count_ == 0 && !may_overlap) return;
+  if (field_count_ > 0 && !key_match_) {
+    key_match_ = KeyMatch::kUnseen;
+    for_each_message(consumer, before, [this](const auto& message) { compare_keys(message); });
   }
-  // The whole window is seen first, so that no verdict depends on the order of reading.
+  // The whole window is scanned first, so that no decision depends on the order of reading.
   std::optional<std::int64_t> oldest;
   bool has_tombstones = false;
   for_each_message(consumer, window, [&](const auto& message) {
     oldest = std::min(oldest.value_or(INT64_MAX), timestamp_of(message));
     has_tombstones = has_tombstones || !value_of(message);
-    if (field_count_ > 0) learn_agreement(message);
+    if (field_count_ > 0) compare_keys(message);
   });
   if (!oldest) return;
-  const OffsetRanges rivals = has_rivals ? loaded_since(consumer, before, *oldest) : OffsetRanges{};
-  if (field_count_ > 0 && names_a_row_) {
-    MessageKeys untold;
+  const OffsetRanges overlap =
+      may_overlap ? loaded_since(consumer, before, *oldest) : OffsetRanges{};
+  if (field_count_ > 0 && can_delete_) {
+    MessageKeys opaque;
     const auto note = [&](const auto& message) {
       const auto message_key = key_of(message);
-      if (message_key && !value_of(message) && !find_key(message)) untold.emplace(*message_key);
+      if (message_key && !value_of(message) && !find_key(message)) opaque.emplace(*message_key);
     };
     if (has_tombstones) for_each_message(consumer, window, note);
-    for_each_message(consumer, rivals, note);
+    for_each_message(consumer, overlap, note);
     OffsetRanges all = window;
-    for (auto& [partition, range] : all) range.first = held.at(partition).first;
-    if (!untold.empty()) trace_rows(consumer, all, untold);
+    for (auto& [partition, range] : all) range.first = retained.at(partition).first;
+    if (!opaque.empty()) trace_rows(consumer, all, opaque);
   }
-  for_each_message(consumer, rivals, [this](const auto& message) {
+  for_each_message(consumer, overlap, [this](const auto& message) {
     for (const Values& row : rows_of(message).value_or(std::vector<Values>{}))
       is_newest(message, row, false);
   });
@@ -118,21 +110,17 @@ KeyedMessages::Write KeyedMessages::Write::of(const rd_kafka_message_t& message)
           std::optional<std::string>(key_of(message))};
 }
 
-bool KeyedMessages::Write::precedes(const Write& other) const {
-  return partition == other.partition ? offset < other.offset : timestamp <= other.timestamp;
-}
-
-// A message key that cannot be a value of the key field could never be taken for another row's.
-void KeyedMessages::learn_agreement(const rd_kafka_message_t& message) {
-  if (agreement_ == KeyAgreement::kDiffers || !key_of(message) || !value_of(message) ||
+// A message key that does not fit the key's type is harmless, since it can name no other row.
+void KeyedMessages::compare_keys(const rd_kafka_message_t& message) {
+  if (key_match_ == KeyMatch::kDiffers || !key_of(message) || !value_of(message) ||
       !find_key(message))
     return;
   Values others = values_;
   if (!parse_message_key(message, others, true)) return;
   if (others == values_)
-    agreement_ = KeyAgreement::kAgrees;
+    key_match_ = KeyMatch::kAgrees;
   else if (fields_fit(others))
-    agreement_ = KeyAgreement::kDiffers;
+    key_match_ = KeyMatch::kDiffers;
 }
 
 void KeyedMessages::trace_rows(Consumer& consumer, const OffsetRanges& ranges,
@@ -170,8 +158,8 @@ bool KeyedMessages::parse_fields(std::string_view json, Values& values) {
   return found == field_count_;
 }
 
-// A message's key is a JSON object with the key's fields, or else the one field's value, as JSON or
-// as bare text. Only the object names its fields, so the others count only if they are trusted.
+// A message key is a JSON object with the key's fields, or the one field's value as JSON or bare
+// text. Only the object names its fields, so the other forms need `is_trusted`.
 bool KeyedMessages::parse_message_key(const rd_kafka_message_t& message, Values& values,
                                       bool is_trusted) {
   const std::string_view key = key_of(message).value_or("");
@@ -193,8 +181,7 @@ bool KeyedMessages::find_key(const rd_kafka_message_t& message) {
     return value || key_of(message) ||
            std::ranges::all_of(values_, [](const auto& each) { return each.has_value(); });
   if (value) return parse_fields(*value, values_);
-  return key_of(message) &&
-         parse_message_key(message, values_, agreement_ == KeyAgreement::kAgrees) &&
+  return key_of(message) && parse_message_key(message, values_, key_match_ == KeyMatch::kAgrees) &&
          fields_fit(values_);
 }
 
@@ -205,8 +192,8 @@ bool KeyedMessages::fields_fit(const Values& values) const {
   return true;
 }
 
-// `row` was written under the tombstone's message key. If that key is not the row's own, the row
-// may have moved to another since, and then it stays.
+// `row` was written under the tombstone's message key. If that is not the row's primary key, the
+// row may since have moved to another message key, and then it stays.
 bool KeyedMessages::deletes(const rd_kafka_message_t& tombstone, const Values& row) {
   for (std::size_t i = 0; i < key_.size(); ++i) {
     if (key_[i].part != Part::kField && row[i] != text_of(key_[i].part, tombstone)) return false;
@@ -247,19 +234,19 @@ bool KeyedMessages::is_newest(const rd_kafka_message_t& message, const Values& r
   return false;
 }
 
-KeyedMessages::Verdict KeyedMessages::judge(const rd_kafka_message_t& message) {
+KeyedMessages::Action KeyedMessages::decide(const rd_kafka_message_t& message) {
   const bool is_tombstone = !value_of(message);
   auto rows = rows_of(message);
   if (!rows) {
     unknown_tombstones_ += is_tombstone ? 1 : 0;
-    // A value that lacks its key goes on to the check that says so.
-    return is_tombstone ? Verdict::kSkip : Verdict::kWrite;
+    // A value without its key is passed on, so that the key check reports it.
+    return is_tombstone ? Action::kSkip : Action::kWrite;
   }
   rows_left_ = std::move(*rows);
   std::erase_if(rows_left_, [&](const Values& row) { return !is_newest(message, row, true); });
-  if (rows_left_.empty()) return Verdict::kSkip;
+  if (rows_left_.empty()) return Action::kSkip;
   next_deleted_row();
-  return is_tombstone && names_a_row_ ? Verdict::kDelete : Verdict::kWrite;
+  return is_tombstone && can_delete_ ? Action::kDelete : Action::kWrite;
 }
 
 bool KeyedMessages::next_deleted_row() {

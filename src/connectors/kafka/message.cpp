@@ -1,7 +1,6 @@
 #include "connectors/kafka/message.h"
 
 #include "base/failure.h"
-#include "base/text.h"
 #include "transform/json_text.h"
 
 namespace floodmark::kafka {
@@ -14,7 +13,7 @@ std::string_view bytes_of(const void* bytes, std::size_t size) {
 }  // namespace
 
 Schema message_columns(const Settings& settings) {
-  const Type text{.kind = kText, .loose = true};  // So that --columns can have its bytes.
+  const Type text{.kind = kText, .loose = true};  // Loose text lets --columns read the bytes.
   Schema columns = {{"key", text},
                     {"value", text},
                     {"partition", Type::integer(32)},

@@ -1,4 +1,3 @@
-// The parts of a message, as columns.
 #pragma once
 
 #include "connectors/kafka/consumer.h"
@@ -14,21 +13,21 @@ enum class Part : std::uint8_t {
   kOffset,
   kTimestamp,
   kHeaders,
-  kField,    // Of a JSON value.
+  kField,    // A field of a JSON value.
   kDeletes,  // Whether the message is a tombstone that deletes its row.
 };
 
-// In the order of Part, up to kField.
+// The columns are in the order of Part, up to kField.
 Schema message_columns(const Settings& settings);
 
-// Both are empty if the message has none, which differs from one of no bytes.
+// These return nothing for a null key or value, which differs from an empty one.
 std::optional<std::string_view> key_of(const rd_kafka_message_t& message);
 std::optional<std::string_view> value_of(const rd_kafka_message_t& message);
-// In milliseconds since 1970, or -1 if it has none.
+// Returns milliseconds since 1970, or -1 if there is no timestamp.
 inline std::int64_t timestamp_of(const rd_kafka_message_t& message) {
   return rd_kafka_message_timestamp(&message, nullptr);
 }
-// A list, since a name may repeat. Throws BadValue.
+// Returns a JSON array, since a name may repeat. Throws BadValue.
 std::optional<std::string> headers_json(const rd_kafka_message_t& message);
 
 }  // namespace floodmark::kafka

@@ -17,7 +17,7 @@ Offsets parse(const Value& edge) {
       offsets[static_cast<std::int32_t>(*partition)] = offset;
   }
   if (!json.is_object() || offsets.size() != json.size())
-    refuse(R"('{}' is no map of partitions to offsets. Write it like {{"0":120,"1":7}}.)",
+    refuse(R"('{}' is not a map of partitions to offsets. Write it like {{"0":120,"1":7}}.)",
            excerpt(edge.text(), 60));
   return offsets;
 }
@@ -28,16 +28,16 @@ Value to_value(const Offsets& offsets) {
   return Value::parse(ValueKind::kOffsets, json.dump());
 }
 
-void check_held(Offsets start, const OffsetRanges& held, const std::string& topic) {
+void check_retained(Offsets start, const OffsetRanges& retained, const std::string& topic) {
   for (const auto& [partition, offset] : start) {
-    if (held.contains(partition) && offset <= held.at(partition).end) continue;
+    if (retained.contains(partition) && offset <= retained.at(partition).end) continue;
     fail_rewritten(
         fmt::format("the mark is at offset {} of partition {}, which topic {} does not reach: it "
                     "was truncated or recreated",
                     offset, partition, topic));
   }
   std::int64_t lost = 0;
-  for (const auto& [partition, range] : held) {
+  for (const auto& [partition, range] : retained) {
     lost += std::max<std::int64_t>(range.first - start[partition], 0);
     start[partition] = std::max(start[partition], range.first);
   }
@@ -52,14 +52,14 @@ void check_held(Offsets start, const OffsetRanges& held, const std::string& topi
 
 void fail_rewritten(const std::string& evidence) {
   fail(ErrorKind::kSource,
-       "{}, so the mark means nothing in it. To replace the table's rows, pass --full-refresh. To "
+       "{}, so the mark is no longer valid. To replace the table's rows, pass --full-refresh. To "
        "keep them, under append or a --primary-key of your own, read the topic from its start with "
        "floodmark state set --value '{{}}'.",
        evidence);
 }
 
-OffsetRanges ranges_of(const Query& query, const OffsetRanges& held, const std::string& topic) {
-  OffsetRanges ranges = held;
+OffsetRanges ranges_of(const Query& query, const OffsetRanges& retained, const std::string& topic) {
+  OffsetRanges ranges = retained;
   for (const CursorRange& range : query.ranges) {
     if (!range.window ||
         (range.window->start.value && range.window->start.value == range.window->stop.value))
@@ -67,10 +67,10 @@ OffsetRanges ranges_of(const Query& query, const OffsetRanges& held, const std::
     const auto& [expression, start, stop] = *range.window;
     Offsets from = start.value ? parse(*start.value) : Offsets{};
     Offsets to = stop.value ? parse(*stop.value) : Offsets{};
-    if (start.value) check_held(from, held, topic);
+    if (start.value) check_retained(from, retained, topic);
     for (auto& [partition, offsets] : ranges) {
       offsets.first = std::max(offsets.first, from[partition]);
-      // An end that the topic has fallen short of is kept, so that the read fails.
+      // An end beyond the topic's own is kept, so that the read fails.
       if (stop.value)
         offsets.end =
             query.ranges.size() == 1 ? to[partition] : std::min(offsets.end, to[partition]);

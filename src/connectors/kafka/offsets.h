@@ -7,11 +7,11 @@
 
 namespace floodmark::kafka {
 
-// The offsets of the query's messages. Fails if the topic no longer holds all of them.
-OffsetRanges ranges_of(const Query& query, const OffsetRanges& held, const std::string& topic);
-// For a log that is no longer the one that the mark was made in. It names the ways out.
+// Fails if the topic no longer holds all of the query's messages.
+OffsetRanges ranges_of(const Query& query, const OffsetRanges& retained, const std::string& topic);
+// Reports that the log was truncated or recreated after the mark was made.
 [[noreturn]] void fail_rewritten(const std::string& evidence);
-// Shares about `rows` offsets out among the partitions.
+// Cuts the ranges to about `rows` offsets, shared evenly among the partitions.
 OffsetRanges limited(OffsetRanges ranges, std::int64_t rows);
 Bounds bounds_of(const OffsetRanges& ranges);
 

@@ -9,7 +9,7 @@
 namespace floodmark::kafka {
 namespace {
 
-using Verdict = KeyedMessages::Verdict;
+using Action = KeyedMessages::Action;
 
 [[noreturn]] void fail_in(const rd_kafka_message_t& message, const std::string& problem) {
   fail(ErrorKind::kData, "partition {}, offset {}: {}", message.partition, message.offset, problem);
@@ -24,14 +24,13 @@ void parse_value(records::JsonFields& parser, const rd_kafka_message_t& message,
   }
 }
 
-// One read of a topic.
 struct ReadPlan {
   OffsetRanges ranges;
   std::int64_t limit;
-  std::vector<Part> parts;                // Of each column.
-  Names field_names;                      // The same.
-  const records::InferredFields* fields;  // Null unless values are split.
-  std::unique_ptr<KeyedMessages> keyed;   // Null if every message is a row.
+  std::vector<Part> parts;  // This and field_names have an entry per column.
+  Names field_names;
+  const records::InferredFields* fields;  // This is null without format=json.
+  std::unique_ptr<KeyedMessages> keyed;   // This is null if every message is a row.
 };
 
 class MessageStream : public BatchStream {
@@ -68,7 +67,7 @@ class MessageStream : public BatchStream {
   }
 
   void take(const rd_kafka_message_t& message) {
-    if (TopicState::Stamp& last = state_.last[message.partition]; message.offset > last.offset)
+    if (TopicState::Position& last = state_.last[message.partition]; message.offset > last.offset)
       last = {message.offset, timestamp_of(message)};
     if (slots_) {
       slots_->begin_record();
@@ -77,11 +76,11 @@ class MessageStream : public BatchStream {
       });
       if (!slots_->fits()) return;
     }
-    verdict_ = plan_.keyed ? plan_.keyed->judge(message) : Verdict::kWrite;
-    if (verdict_ == Verdict::kSkip) return;
+    action_ = plan_.keyed ? plan_.keyed->decide(message) : Action::kWrite;
+    if (action_ == Action::kSkip) return;
     ++taken_;
     append_row(message);
-    while (verdict_ == Verdict::kDelete && plan_.keyed->next_deleted_row()) append_row(message);
+    while (action_ == Action::kDelete && plan_.keyed->next_deleted_row()) append_row(message);
   }
 
   void append_row(const rd_kafka_message_t& message) {
@@ -118,11 +117,11 @@ class MessageStream : public BatchStream {
       case Part::kTimestamp: {
         const std::int64_t millis = timestamp_of(message);
         if (millis >= kInfiniteTime / 1000)
-          throw BadValue(std::to_string(millis), "is no time in milliseconds");
+          throw BadValue(std::to_string(millis), "is not a time in milliseconds");
         return millis < 0 ? column.append_null() : column.append_fixed(millis * 1000);
       }
       case Part::kHeaders: return add(headers_json(message));
-      case Part::kDeletes: return append_text(column, verdict_ == Verdict::kDelete ? "1" : "0");
+      case Part::kDeletes: return append_text(column, action_ == Action::kDelete ? "1" : "0");
       case Part::kField: return column.append_null();
     }
   }
@@ -137,8 +136,8 @@ class MessageStream : public BatchStream {
   SparseBatchBuilder batch_;
   std::optional<records::RecordSlots<records::JsonField>> slots_;
   records::JsonFields parser_;
-  Verdict verdict_ = Verdict::kWrite;
-  std::int64_t taken_ = 0;  // The messages that gave a row, which is what the limit counts.
+  Action action_ = Action::kWrite;
+  std::int64_t taken_ = 0;  // The limit counts only messages that gave a row.
   bool ended_ = false;
 };
 
@@ -154,7 +153,6 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
                                .key_copies = {"_kafka_key"}}),
         settings_(settings),
         own_(message_columns(settings)),
-
         consumer_(settings, context, topic()),
         fields_(
             relation, std::move(schemas), [this](records::FieldTypes& types) { scan(types); },
@@ -167,7 +165,7 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
     if (!columns_.empty()) return columns_;
     columns_ = own_;
     if (!settings_.splits_json) return columns_;
-    // Its fields say all that the value does.
+    // The value column is dropped, since its fields replace it.
     columns_.erase(columns_.begin() + static_cast<int>(Part::kValue));
     const Schema fields = fields_.columns();
     for (const Column& field : fields) {
@@ -185,8 +183,8 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
     TopicState state = state_;
     state.topic_id = consumer_.topic_id();
     state.fields = settings_.splits_json ? fields_.text() : "";
-    // This run does not keep it up to date.
-    if (row_key_.empty()) state.agreement.reset();
+    // A run without a key does not update key_match.
+    if (row_key_.empty()) state.key_match.reset();
     return state.text();
   }
 
@@ -203,7 +201,7 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
     row_key_.clear();
     for (const std::string& name : key)
       row_key_.push_back({name, column_named(name).type, part_of(name)});
-    if (std::exchange(state_.key, key) != key) state_.agreement.reset();
+    if (std::exchange(state_.key, key) != key) state_.key_match.reset();
   }
 
   Schema schema(const Query& query) override {
@@ -214,7 +212,7 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
 
   Cursor cursor(const std::string& expression) override {
     if (expression != info_.key[1])
-      refuse("a topic is followed by its offsets. Drop --incremental-key, or give {}.",
+      refuse("the cursor of a topic is its offsets. Drop --incremental-key, or give {}.",
              info_.key[1]);
     return {.expression = expression,
             .type = Type::integer(64),
@@ -223,22 +221,22 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
   }
 
   std::optional<Bounds> bounds(const Query& query, const Cursor& /*cursor*/) override {
-    const OffsetRanges ranges = ranges_of(query, consumer_.held(), topic());
+    const OffsetRanges ranges = ranges_of(query, consumer_.retained(), topic());
     if (ranges.empty()) return std::nullopt;
     return bounds_of(query.limit ? limited(ranges, *query.limit) : ranges);
   }
 
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
-    const OffsetRanges held = consumer_.held();
-    ReadPlan plan{.ranges = ranges_of(query, held, topic()),
+    const OffsetRanges retained = consumer_.retained();
+    ReadPlan plan{.ranges = ranges_of(query, retained, topic()),
                   .limit = query.limit.value_or(INT64_MAX),
                   .field_names = fields_of(without_marker(query)),
                   .fields = settings_.splits_json ? &fields_ : nullptr};
     for (const std::string& name : plan.field_names) plan.parts.push_back(part_of(name));
     if (has_marker(query)) {
       plan.parts.push_back(Part::kDeletes);
-      plan.keyed =
-          std::make_unique<KeyedMessages>(consumer_, row_key_, held, plan.ranges, state_.agreement);
+      plan.keyed = std::make_unique<KeyedMessages>(consumer_, row_key_, retained, plan.ranges,
+                                                   state_.key_match);
     }
     return std::make_unique<MessageStream>(consumer_, state_, std::move(plan), columns);
   }
@@ -272,19 +270,19 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
   // no id. A message that is gone proves nothing, since compaction and retention remove them too.
   void check_last_messages() {
     OffsetRanges ranges;
-    for (const auto& [partition, held] : consumer_.held()) {
+    for (const auto& [partition, retained] : consumer_.retained()) {
       const auto last = state_.last.find(partition);
-      if (last != state_.last.end() && last->second.offset >= held.first &&
-          last->second.offset < held.end)
+      if (last != state_.last.end() && last->second.offset >= retained.first &&
+          last->second.offset < retained.end)
         ranges[partition] = {last->second.offset, last->second.offset + 1};
     }
-    for (Consumer::Reading lasts(consumer_, ranges); const Message message = lasts.next();) {
-      if (timestamp_of(*message) != state_.last.at(message->partition).timestamp)
+    for_each_message(consumer_, ranges, [this](const rd_kafka_message_t& message) {
+      if (timestamp_of(message) != state_.last.at(message.partition).timestamp)
         fail_rewritten(fmt::format(
             "partition {} of topic {} has another message at offset {} than the one that was "
             "loaded: it was truncated or recreated",
-            message->partition, topic(), message->offset));
-    }
+            message.partition, topic(), message.offset));
+    });
   }
 
   void check_query(const Query& query) const override {
@@ -295,14 +293,14 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
 
   void scan(records::FieldTypes& types) {
     records::JsonFields parser;
-    for (Consumer::Reading all(consumer_, consumer_.held()); const Message message = all.next();) {
+    for_each_message(consumer_, consumer_.retained(), [&](const rd_kafka_message_t& message) {
       context().cancel.throw_if_cancelled();
       std::size_t next = 0;
-      parse_value(parser, *message, [&](std::string_view name, const records::JsonField& field) {
+      parse_value(parser, message, [&](std::string_view name, const records::JsonField& field) {
         next = types.position(name, next);
         types.add(next++, field.shape);
       });
-    }
+    });
   }
 
   Settings settings_;
@@ -311,7 +309,7 @@ class TopicSource : public records::RecordSource, Resumable, KeyedLog {
   records::InferredFields fields_;
   mutable Schema columns_;
   TopicState state_;
-  std::vector<KeyColumn> row_key_;  // Empty if every message is a row.
+  std::vector<KeyColumn> row_key_;  // This is empty if every message is a row.
 };
 
 }  // namespace

@@ -6,9 +6,9 @@
 
 namespace floodmark::kafka {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(KeyAgreement, {{KeyAgreement::kDiffers, "differs"},
-                                            {KeyAgreement::kAgrees, "agrees"},
-                                            {KeyAgreement::kUnseen, "unseen"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(KeyMatch, {{KeyMatch::kDiffers, "differs"},
+                                        {KeyMatch::kAgrees, "agrees"},
+                                        {KeyMatch::kUnseen, "unseen"}})
 
 TopicState TopicState::parse(const std::string& text) {
   const std::size_t space = text.find(' ');
@@ -17,24 +17,24 @@ TopicState TopicState::parse(const std::string& text) {
   if (line_end == std::string::npos) return state;
   try {
     const auto json = nlohmann::json::parse(text.substr(line_end + 1));
-    for (const auto& stamp : json.at("last")) state.last[stamp.at(0)] = {stamp.at(1), stamp.at(2)};
+    for (const auto& entry : json.at("last")) state.last[entry.at(0)] = {entry.at(1), entry.at(2)};
     if (json.contains("key")) {
       state.key = json.at("key").get<Names>();
-      state.agreement = json.at("message_key").get<KeyAgreement>();
+      state.key_match = json.at("message_key").get<KeyMatch>();
     }
   } catch (const nlohmann::json::exception&) {
     fail(ErrorKind::kDestination,
-         "the table's state has a damaged record of the topic. Give its mark to floodmark state "
-         "set.");
+         "the table's state has a damaged record of the topic. Set the mark again with floodmark "
+         "state set.");
   }
   return state;
 }
 
 std::string TopicState::text() const {
   nlohmann::json json = {{"last", nlohmann::json::array()}};
-  for (const auto& [partition, stamp] : last)
-    json["last"].push_back({partition, stamp.offset, stamp.timestamp});
-  if (agreement) json.update({{"key", key}, {"message_key", *agreement}});
+  for (const auto& [partition, entry] : last)
+    json["last"].push_back({partition, entry.offset, entry.timestamp});
+  if (key_match) json.update({{"key", key}, {"message_key", *key_match}});
   return fmt::format("{} {}\n{}", topic_id, fields, json.dump());
 }
 

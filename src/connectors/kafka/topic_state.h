@@ -1,4 +1,4 @@
-// What a run remembers of a topic beside its offsets. docs/kafka.md describes the format.
+// The state that is stored beside a topic's offsets. docs/kafka.md describes the format.
 #pragma once
 
 #include "connectors/kafka/keyed_messages.h"
@@ -6,17 +6,17 @@
 namespace floodmark::kafka {
 
 struct TopicState {
-  struct Stamp {
+  struct Position {
     std::int64_t offset = -1;
     std::int64_t timestamp = 0;
   };
 
   std::string topic_id;
   std::string fields;
-  // Of the last message read from each partition. Another at its offset shows a rewritten log.
-  std::map<std::int32_t, Stamp> last;
+  // If a partition later has another message at this offset, its log was rewritten.
+  std::map<std::int32_t, Position> last;
   Names key;
-  std::optional<KeyAgreement> agreement;  // For that key.
+  std::optional<KeyMatch> key_match;  // This holds only for `key`.
 
   static TopicState parse(const std::string& text);
   std::string text() const;

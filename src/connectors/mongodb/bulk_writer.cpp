@@ -1,50 +1,35 @@
 #include "connectors/mongodb/bulk_writer.h"
 
 namespace floodmark::mongodb {
-namespace {
-
-constexpr std::size_t kBulkBytes = std::size_t{4} << 20;
-
-}  // namespace
-
-template <typename Add>
-void BulkWriter::add(std::size_t bytes, Add operation) {
+template <typename Operation, typename... Arguments>
+void BulkWriter::add(const Document& counted, Operation operation, Arguments... arguments) {
+  constexpr std::size_t kBulkBytes = std::size_t{4} << 20;
   if (!bulk_)
     bulk_.reset(mongoc_collection_create_bulk_operation_with_opts(
         collection_.get(), client_.options_in(session_).get()));
-  if (bson_error_t error; !operation(&error)) client_.fail_with(error);
-  bytes_ += bytes;
+  if (bson_error_t error; !operation(bulk_.get(), arguments..., &error)) client_.fail_with(error);
+  bytes_ += counted.bytes().size();
   if (bytes_ >= kBulkBytes) flush();
 }
 
 void BulkWriter::insert(const Document& document) {
   static const Document options(Json{{"validate", false}});
-  add(document.bytes().size(), [&](bson_error_t* error) {
-    return mongoc_bulk_operation_insert_with_opts(bulk_.get(), document.get(), options.get(),
-                                                  error);
-  });
+  add(document, mongoc_bulk_operation_insert_with_opts, document.get(), options.get());
 }
 
 void BulkWriter::put(const Document& id, const Document& document) {
   static const Document options(Json{{"validate", false}, {"upsert", true}});
-  add(document.bytes().size(), [&](bson_error_t* error) {
-    return mongoc_bulk_operation_replace_one_with_opts(bulk_.get(), id.get(), document.get(),
-                                                       options.get(), error);
-  });
+  add(document, mongoc_bulk_operation_replace_one_with_opts, id.get(), document.get(),
+      options.get());
 }
 
 void BulkWriter::update(const Document& id, const Document& change) {
   static const Document options(Json{{"validate", false}});
-  add(change.bytes().size(), [&](bson_error_t* error) {
-    return mongoc_bulk_operation_update_one_with_opts(bulk_.get(), id.get(), change.get(),
-                                                      options.get(), error);
-  });
+  add(change, mongoc_bulk_operation_update_one_with_opts, id.get(), change.get(), options.get());
 }
 
 void BulkWriter::remove(const Document& id) {
-  add(id.bytes().size(), [&](bson_error_t* error) {
-    return mongoc_bulk_operation_remove_one_with_opts(bulk_.get(), id.get(), nullptr, error);
-  });
+  add(id, mongoc_bulk_operation_remove_one_with_opts, id.get(), nullptr);
 }
 
 void BulkWriter::flush() {

@@ -1,6 +1,8 @@
 #include "connectors/mongodb/catalog.h"
 
 #include "base/failure.h"
+#include "connectors/mongodb/client/bson_reading.h"
+#include "sql/state/state_table.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -15,8 +17,17 @@ Names all_databases(const Client& client) {
 
 }  // namespace
 
-Names databases_of(const Client& client, const Address& address) {
-  return address.database.empty() ? all_databases(client) : Names{address.database};
+std::vector<TableName> loaded_collections(const Address& address, const Context& context) {
+  const Client client(address, context, ErrorKind::kDestination);
+  std::vector<TableName> loaded;
+  for (const std::string& database :
+       address.database.empty() ? all_databases(client) : Names{address.database}) {
+    for (Documents states = client.find({database, std::string(kStateTable)},
+                                        Document(Json{{"_id", {{"$type", "string"}}}}));
+         const auto state = states.next_copy();)
+      loaded.push_back({database, plain_text(state->find("_id").value())});
+  }
+  return loaded;
 }
 
 std::vector<ListedTable> list_collections(const Address& address, const Context& context) {

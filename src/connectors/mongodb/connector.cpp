@@ -4,7 +4,6 @@
 #include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/destination.h"
 #include "connectors/mongodb/source.h"
-#include "records/record_source.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -29,7 +28,7 @@ class MongoConnector : public Connector, TableCatalog {
   MongoConnector(const Uri& uri, const Context& context)
       : Connector(context), address_(Address::parse(uri, context)) {}
 
-  // A pipeline travels as a query: its text as a SQL string, and then the parameters that it binds.
+  // A pipeline is passed as a query: its text as a SQL string, then the parameters it binds.
   std::string table_for(const std::string& typed, const std::string& otherwise) const override {
     if (typed.starts_with("query:"))
       refuse("MongoDB takes no SQL. Write database.collection:[pipeline].");

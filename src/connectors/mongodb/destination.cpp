@@ -2,26 +2,26 @@
 
 #include "base/failure.h"
 #include "base/failure_point.h"
-#include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/connector.h"
-#include "connectors/mongodb/journal.h"
+#include "connectors/mongodb/filters.h"
 #include "connectors/mongodb/lease.h"
 #include "connectors/mongodb/load.h"
+#include "connectors/mongodb/redo_log.h"
 #include "contract/stored_state_json.h"
 #include "sql/state/state_table.h"
 
 namespace floodmark::mongodb {
 namespace {
 
-// Format 2 adds pending.refills. Only a state that has that field is written in it, so that an
-// older floodmark refuses just the load that it could not complete.
+// Format 2 adds pending.refills, and is used only with that field, so that an older floodmark
+// refuses only the load that it could not complete.
 constexpr int kFirstFormat = 1;
 constexpr int kRefillFormat = 2;
 
-// What a transaction is sure to finish within the server's limits.
-constexpr std::int64_t kMostEntriesAtOnce = 20'000;
-constexpr std::int64_t kMostBytesAtOnce = std::int64_t{16} << 20;
+// A transaction of this size is sure to finish within the server's limits.
+constexpr std::int64_t kMaxEntries = 20'000;
+constexpr std::int64_t kMaxBytes = std::int64_t{16} << 20;
 
 std::string identity_of(const std::optional<Document>& entry) {
   if (!entry) return "";
@@ -71,16 +71,15 @@ class MongoDestination : public Destination {
     if (update.pages) write_pages(*update.pages);
     const bool replaces = staged_.kind == Staged::Kind::kCollection;
     const Json next = {
-        {"identity", identity_of(replaces ? client().describe(target_.staging)
-                                          : client().describe(target_.name))},
+        {"identity", identity_of(client().describe(replaces ? target_.staging : target_.name))},
         {"fields", staged_.fields},
         {"states", stored_state::to_json(stored_state::dated(update.states, table_state_.states))}};
     const bool refills = staged_.kind == Staged::Kind::kRefill;
     if (staged_.kind == Staged::Kind::kNothing) {
       reach(FailurePoint::kBeforeCommit, context_);
       store(next, {}, nullptr);
-    } else if (!replaces && client().has_transactions() && staged_.entries <= kMostEntriesAtOnce &&
-               staged_.bytes <= kMostBytesAtOnce) {
+    } else if (!replaces && client().has_transactions() && staged_.entries <= kMaxEntries &&
+               staged_.bytes <= kMaxBytes) {
       client().transact(session_.get(), [&] {
         apply(target_.staging, refills);
         store(next, {}, session_.get());
@@ -106,16 +105,14 @@ class MongoDestination : public Destination {
 
  private:
   void write_pages(const PageUpdate& pages) {
-    const auto& [added, kept] = pages;
     lease_.value().check();
-    const Json unused = {{"_id.page_of", target_.name.name}, {"_id.name", {{"$nin", kept}}}};
-    client().write(state_name_.schema,
-                   Document(Json{{"delete", state_name_.name},
-                                 {"deletes", Json::array({{{"q", unused}, {"limit", 0}}})}}));
-    for (const auto& [name, text] : added) {
+    const Json unused = {{"_id.page_of", target_.name.name}, {"_id.name", {{"$nin", pages.kept}}}};
+    const Json deletes = Json::array({{{"q", unused}, {"limit", 0}}});
+    client().run_write(state_name_.schema, {{"delete", state_name_.name}, {"deletes", deletes}});
+    for (const auto& [name, text] : pages.added) {
       const Json page = {{"_id", page_id(name)}, {"text", text}};
-      client().write(state_name_.schema, Document(Json{{"insert", state_name_.name},
-                                                       {"documents", Json::array({page})}}));
+      client().run_write(state_name_.schema,
+                         {{"insert", state_name_.name}, {"documents", Json::array({page})}});
     }
   }
 
@@ -128,7 +125,7 @@ class MongoDestination : public Destination {
   }
   void drop(const TableName& name) const {
     if (!name.name.empty() && client().describe(name))
-      client().write(name.schema, Document(Json{{"drop", name.name}}));
+      client().run_write(name.schema, {{"drop", name.name}});
   }
 
   bool is_target(const Json& state) const {
@@ -143,12 +140,9 @@ class MongoDestination : public Destination {
 
   void read_state() {
     const auto stored = client().find_one(state_name_, {{"_id", target_.name.name}});
-    state_ = stored
-                 ? stored->json()
-                 : Json{{"format_version", kFirstFormat},
-                        {"version", 0},
-                        {"current",
-                         {{"identity", ""}, {"fields", Json::array()}, {"states", Json::array()}}}};
+    const Json empty = {{"identity", ""}, {"fields", Json::array()}, {"states", Json::array()}};
+    state_ = stored ? stored->json()
+                    : Json{{"format_version", kFirstFormat}, {"version", 0}, {"current", empty}};
     if (const Json& format = state_.at("format_version"); format != kFirstFormat)
       check_state_format(state_name_, format.dump(), kRefillFormat);
   }
@@ -162,7 +156,7 @@ class MongoDestination : public Destination {
                     .name = target_.name,
                     .states = stored_state::states_from(current.at("states")),
                     .capabilities = capabilities_of(kind().system,
-                                                    "floodmark does not carry it out in MongoDB")};
+                                                    "floodmark does not implement it for MongoDB")};
     for (StoredState& state : table_state_.states) {
       if (!is_same) state.checkpoint.clear();
     }
@@ -184,18 +178,14 @@ class MongoDestination : public Destination {
   }
 
   void drop_old_staging() const {
+    const Json filter = {{"name", regex_json("^" + staging_prefix())}};
     const Json reply = client().run(
-        target_.name.schema,
-        {{"listCollections", 1},
-         {"nameOnly", true},
-         {"filter",
-          {{"name",
-            {{"$regularExpression", {{"pattern", "^" + staging_prefix()}, {"options", ""}}}}}}}});
+        target_.name.schema, {{"listCollections", 1}, {"nameOnly", true}, {"filter", filter}});
     for (const Json& entry : reply.at("cursor").at("firstBatch"))
       drop({target_.name.schema, entry.at("name")});
   }
 
-  // By compare-and-swap on its version. A lost race ends in a duplicate _id.
+  // Does a compare-and-swap on the version. A lost race shows as a duplicate _id.
   void store(const Json& current, const Json& pending, mongoc_client_session_t* session) {
     lease_.value().check();
     const std::int64_t version = state_.at("version");
@@ -206,8 +196,8 @@ class MongoDestination : public Destination {
     const Json update = {
         {"q", {{"_id", target_.name.name}, {"version", version}}}, {"u", state}, {"upsert", true}};
     try {
-      client().write(state_name_.schema,
-                     Document(Json{{"update", state_name_.name}, {"updates", {update}}}), session);
+      client().run_write(state_name_.schema, {{"update", state_name_.name}, {"updates", {update}}},
+                         session);
     } catch (const Error& error) {
       if (!contains(error.what(), "E11000")) throw;
       throw Error(ErrorKind::kBusy,
@@ -218,9 +208,9 @@ class MongoDestination : public Destination {
   }
 
   void apply(const TableName& staging, bool refills) const {
-    const Journal journal{client(), staging, target_.name, session_.get(),
-                          [this] { lease_.value().check(); }};
-    refills ? journal.refill() : journal.apply();
+    const RedoLog log{client(), staging, target_.name, session_.get(),
+                      [this] { lease_.value().check(); }};
+    refills ? log.refill() : log.apply();
   }
 
   void finish_pending() {
@@ -230,10 +220,9 @@ class MongoDestination : public Destination {
       if (!pending.at("replaces")) {
         apply(staging, pending.contains("refills"));
       } else if (!is_target(pending.at("next"))) {
-        client().write("admin",
-                       Document(Json{{"renameCollection", staging.schema + "." + staging.name},
+        client().run_write("admin", {{"renameCollection", staging.schema + "." + staging.name},
                                      {"to", staging.schema + "." + target_.name.name},
-                                     {"dropTarget", true}}));
+                                     {"dropTarget", true}});
       }
     } catch (const Error& error) {
       if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
@@ -246,7 +235,7 @@ class MongoDestination : public Destination {
     is_pending_ = false;
   }
 
-  // It is given up if someone has dropped its journal, or the collection that it was for.
+  // The commit is abandoned if its redo log or its target collection has been dropped.
   void resume_pending() {
     const Json& pending = state_.at("pending");
     const bool is_same = is_target(pending.at("next"));
@@ -257,7 +246,7 @@ class MongoDestination : public Destination {
                               can_finish ? "completing" : "giving up", to_string(target_.name)));
     if (can_finish) return finish_pending();
     Json current = state_.at("current");
-    // The collection holds a part of that load, so no mark says any more which rows it has.
+    // The collection holds a part of that load, so its marks are no longer true.
     if (is_same) {
       std::vector<StoredState> states = stored_state::states_from(current.at("states"));
       for (StoredState& state : states) state.checkpoint.clear();
@@ -284,19 +273,6 @@ class MongoDestination : public Destination {
 std::unique_ptr<Destination> open_destination(const Address& address, const Context& context,
                                               const TableName& name) {
   return std::make_unique<MongoDestination>(address, context, name);
-}
-
-std::vector<TableName> loaded_collections(const Address& address, const Context& context) {
-  const Client client(address, context, ErrorKind::kDestination);
-
-  std::vector<TableName> loaded;
-  for (const std::string& database : databases_of(client, address)) {
-    for (Documents states = client.find({database, std::string(kStateTable)},
-                                        Document(Json{{"_id", {{"$type", "string"}}}}));
-         const bson_t* state = states.next();)
-      loaded.push_back({database, plain_text(Document(*state).find("_id").value())});
-  }
-  return loaded;
 }
 
 }  // namespace floodmark::mongodb

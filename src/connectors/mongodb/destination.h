@@ -5,11 +5,9 @@
 
 namespace floodmark::mongodb {
 
-// A load is staged whole, and then recorded as pending before any of it reaches the collection. If
-// the run ends there, the next one finishes it first. docs/mongodb.md describes the state's format.
+// A load is fully staged before it touches the collection. It commits in a transaction, or is
+// recorded as pending so that the next run can finish it. docs/mongodb.md describes the state.
 std::unique_ptr<Destination> open_destination(const Address& address, const Context& context,
                                               const TableName& name);
-
-std::vector<TableName> loaded_collections(const Address& address, const Context& context);
 
 }  // namespace floodmark::mongodb

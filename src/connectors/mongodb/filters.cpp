@@ -1,15 +1,16 @@
 #include "connectors/mongodb/filters.h"
 
 #include "base/failure.h"
-#include "data/time_text.h"
 #include "data/value_order.h"
 
 namespace floodmark::mongodb {
 namespace {
 
+constexpr std::int32_t kNanosPerMilli = 1'000'000;
+
 Json special(const char* number) { return {{"$numberDouble", number}}; }
 
-// A time between two milliseconds becomes the earlier, and the comparison makes up for it.
+// A time is rounded down to a millisecond, and the operator is adjusted to match.
 Json comparison(std::string op, const Value& value) {
   switch (value.kind()) {
     case ValueKind::kInteger: return {{op, {{"$numberLong", value.text()}}}};
@@ -19,16 +20,12 @@ Json comparison(std::string op, const Value& value) {
     case ValueKind::kText: return {{op, value.text()}};
     default: break;
   }
-  constexpr std::int32_t kNanosPerMilli = 1'000'000;
   const Instant instant = Instant::parse(value.text());
   if (instant.nanos % kNanosPerMilli != 0) {
     if (op == "$eq") return {{"$in", Json::array()}};
     op = op.starts_with("$gt") ? "$gt" : "$lte";
   }
-  return {{op,
-           {{"$date",
-             {{"$numberLong",
-               std::to_string(instant.seconds * 1000 + instant.nanos / kNanosPerMilli)}}}}}};
+  return {{op, date_json(instant)}};
 }
 
 Json any_of(const std::vector<Json>& filters) {
@@ -81,6 +78,21 @@ Json filter_of(const Scope& scope) {
     terms.push_back(negated ? Json{{"$nor", cases}} : any_of(cases));
   }
   return all_of(terms);
+}
+
+Document field_in(std::string_view field, const Document& values) {
+  Document filter;
+  filter.add(field, Document().add_array("$in", values));
+  return filter;
+}
+
+Json date_json(const Instant& instant) {
+  const std::int64_t millis = instant.seconds * 1000 + instant.nanos / kNanosPerMilli;
+  return {{"$date", {{"$numberLong", std::to_string(millis)}}}};
+}
+
+Json regex_json(const std::string& pattern) {
+  return {{"$regularExpression", {{"pattern", pattern}, {"options", ""}}}};
 }
 
 std::string pattern_of_time(std::string_view example) {

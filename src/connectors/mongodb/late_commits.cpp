@@ -2,15 +2,13 @@
 
 #include <set>
 
-#include "data/time_text.h"
-
 namespace floodmark::mongodb {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Of every collection, since an idle transaction does not say what it has written.
-std::set<std::string> writer_ids(const Client& client) {
+// Covers every collection, since an idle transaction does not say what it has written.
+std::set<std::string> open_ids(const Client& client) {
   const Json present = {{"$exists", true}};
   const Json writes = {{"$or",
                         {{{"transaction", present}},
@@ -38,7 +36,7 @@ std::string why_transactions_are_hidden(const Client& client) {
            "readPreference=secondary in the URI, and no directConnection, floodmark asks the "
            "primary for them)";
   try {
-    writer_ids(client);
+    open_ids(client);
     return "";
   } catch (const Error& error) {
     if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
@@ -47,17 +45,17 @@ std::string why_transactions_are_hidden(const Client& client) {
   }
 }
 
-std::vector<OpenTransaction> lasting_transactions(const Client& client) {
-  std::set<std::string> ids = writer_ids(client);
+std::vector<OpenTransaction> list_open_transactions(const Client& client) {
+  std::set<std::string> ids = open_ids(client);
   for (auto pause = 10ms; !ids.empty() && pause < 200ms; pause *= 2) {
     client.context().cancel.sleep(pause);
     std::erase_if(ids,
-                  [now = writer_ids(client)](const std::string& id) { return !now.contains(id); });
+                  [now = open_ids(client)](const std::string& id) { return !now.contains(id); });
   }
-  std::vector<OpenTransaction> writers;
-  writers.reserve(ids.size());
-  for (const std::string& id : ids) writers.push_back({id});
-  return writers;
+  std::vector<OpenTransaction> open;
+  open.reserve(ids.size());
+  for (const std::string& id : ids) open.push_back({id});
+  return open;
 }
 
 ServerClock clock_of(const Client& client) {
@@ -68,7 +66,7 @@ ServerClock clock_of(const Client& client) {
 
 void wait_out_second_of(const Client& client, const Value& id) {
   constexpr std::size_t kTimeDigits = 8;
-  constexpr auto kTravelTime = 250ms;  // From the client that makes an id to the server.
+  constexpr auto kTravelTime = 250ms;  // An id takes this long to reach the server.
   const std::chrono::microseconds now(clock_of(client).micros);
   const std::chrono::seconds made(std::stoll(id.text().substr(0, kTimeDigits), nullptr, 16));
   const auto left =

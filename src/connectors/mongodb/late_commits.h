@@ -6,13 +6,13 @@
 
 namespace floodmark::mongodb {
 
-// Why the open transactions and running writes cannot be listed. Empty if they can.
+// Returns why open transactions and running writes cannot be listed, or "" if they can.
 std::string why_transactions_are_hidden(const Client& client);
-// Waits a moment for those that are open now, and returns the rest.
-std::vector<OpenTransaction> lasting_transactions(const Client& client);
+// Waits a moment for the open transactions to end, and returns those that remain.
+std::vector<OpenTransaction> list_open_transactions(const Client& client);
 
 ServerClock clock_of(const Client& client);
-// ObjectIds are in order only to the second, so lower ones may come until that of `id` has passed.
+// ObjectIds are ordered only to the second, so lower ones may come until `id`'s second ends.
 void wait_out_second_of(const Client& client, const Value& id);
 
 }  // namespace floodmark::mongodb

@@ -9,7 +9,6 @@
 
 #include "base/failure.h"
 #include "base/lock_wait.h"
-#include "data/time_text.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -17,18 +16,17 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kRenewEvery{2};
-constexpr std::chrono::seconds kTrustedFor{15};  // By its holder,
-constexpr std::chrono::seconds kStaleAfter{30};  // and by the others.
-// So that a renewal on a dead connection is given up, and made on a new one, in time.
+constexpr std::chrono::seconds kTrustedFor{15};  // The holder relies on a renewal for this long.
+constexpr std::chrono::seconds kStaleAfter{30};  // Other runs take over after this long.
+// A renewal on a dead connection must time out early enough to be retried on a new one.
 constexpr std::chrono::milliseconds kLongestSilence = kTrustedFor / 3;
 
-// The owners of this process's leases. Their ids begin with its prefix.
 struct LocalOwners {
   std::string random = random_id();
   std::mutex mutex;
   std::set<std::string> in_use;
 
-  // A child that was forked has its parent's random part.
+  // A forked child inherits `random`, so the pid is added.
   std::string prefix() const { return fmt::format("{}-{}-", random, getpid()); }
 };
 
@@ -43,8 +41,8 @@ std::string first_line(const std::string& path) {
   return line;
 }
 
-// The same for two processes only if they can see each other's numbers. Empty if unknown.
-std::string process_space() {
+// This is equal for two processes only if they see each other's pids. It is empty if unknown.
+std::string pid_namespace() {
   std::error_code error;
   const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", error);
   const std::string boot = first_line("/proc/sys/kernel/random/boot_id");
@@ -52,14 +50,14 @@ std::string process_space() {
 }
 
 bool has_ended(const Json& holder) {
-  const std::string space = process_space();
+  const std::string space = pid_namespace();
   if (space.empty() || holder.at("space") != space) return false;
   const std::string status =
       first_line(fmt::format("/proc/{}/stat", holder.at("process").get<int>()));
   return status.empty() || status.substr(status.rfind(')')).starts_with(") Z");
 }
 
-// It must not be stopped by a cancellation, or the lease could not be given back.
+// The lease ignores cancellation, so that it can still be released.
 Context lease_context(Context context) {
   context.cancel = {};
   context.on_statement = nullptr;
@@ -79,7 +77,7 @@ Lease::Owner::~Owner() {
   local_owners().in_use.erase(id);
 }
 
-bool Lease::Owner::has_left(const std::string& id) {
+bool Lease::Owner::was_released(const std::string& id) {
   const std::scoped_lock lock(local_owners().mutex);
   return id.starts_with(local_owners().prefix()) && !local_owners().in_use.contains(id);
 }
@@ -100,10 +98,9 @@ Lease::Lease(const Address& address, const Context& context, TableName collectio
 Lease::~Lease() {
   renewer_ = {};
   try {
-    client_.write(
-        collection_.schema,
-        Document(Json{{"delete", collection_.name},
-                      {"deletes", {{{"q", {{"_id", id_}, {"owner", owner_.id}}}, {"limit", 1}}}}}));
+    client_.run_write(collection_.schema,
+                      {{"delete", collection_.name},
+                       {"deletes", {{{"q", {{"_id", id_}, {"owner", owner_.id}}}, {"limit", 1}}}}});
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it will grow stale.
   }
 }
@@ -114,11 +111,8 @@ bool Lease::write(const Json& filter, const Json& fields, bool upsert) {
                        {"u", {{"$set", fields}, {"$currentDate", {{"renewed", true}}}}},
                        {"upsert", upsert}};
   try {
-    if (client_
-            .write(collection_.schema,
-                   Document(Json{{"update", collection_.name}, {"updates", {update}}}))
-            .at("n") != 1)
-      return false;
+    const Json command = {{"update", collection_.name}, {"updates", {update}}};
+    if (client_.run_write(collection_.schema, command).at("n") != 1) return false;
   } catch (const Error& error) {
     if (contains(error.what(), "E11000")) return false;
     throw;
@@ -129,20 +123,19 @@ bool Lease::write(const Json& filter, const Json& fields, bool upsert) {
 
 std::optional<Json> Lease::try_take(const Json& session) {
   const Json mine = {{"owner", owner_.id},
-                     {"space", process_space()},
+                     {"space", pid_namespace()},
                      {"process", getpid()},
                      {"session", session}};
   if (write({{"_id", id_}, {"owner", owner_.id}}, mine, true)) return std::nullopt;
   const Json age = {{"$addFields", {{"age", {{"$subtract", {"$$NOW", "$renewed"}}}}}}};
-  Documents found = client_.aggregate(
-      collection_, Document(Json{{"pipeline", {{{"$match", {{"_id", id_}}}}, age}}}));
-  const bson_t* document = found.next();
-  if (document == nullptr) return Json::object();
-  Json holder = Document(*document).json();
+  const auto found =
+      client_.aggregate(collection_, {{{"$match", {{"_id", id_}}}}, age}).next_copy();
+  if (!found) return Json::object();
+  Json holder = found->json();
   if (std::chrono::milliseconds(holder.at("age").get<std::int64_t>()) < kStaleAfter &&
-      !has_ended(holder) && !Owner::has_left(holder.at("owner")))
+      !has_ended(holder) && !Owner::was_released(holder.at("owner")))
     return holder;
-  // Its transaction would block the same writes for a minute.
+  // The old holder's transaction would block the same writes for a minute.
   if (client_.has_transactions())
     client_.run("admin", {{"killSessions", Json::array({holder.at("session")})}});
   return write({{"_id", id_}, {"owner", holder.at("owner")}}, mine, false) ? std::nullopt
@@ -163,7 +156,7 @@ void Lease::keep_renewing(const std::stop_token& stop) {
 
 void Lease::check() const {
   if (Clock::now() - renewed_.load() > kTrustedFor)
-    throw Error(ErrorKind::kBusy, "the lock on the collection could not be kept.",
+    throw Error(ErrorKind::kBusy, "the lock on the collection could not be renewed.",
                 Persistence::kTransient);
 }
 

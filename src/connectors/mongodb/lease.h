@@ -1,6 +1,6 @@
-// MongoDB has no lock that ends with its connection, so a run holds a document, and keeps renewing
-// it. Another may take it once it is stale, or at once if its process is seen to be gone. A lease
-// that this process could not give back is taken at once too, by the retry.
+// MongoDB has no lock that ends with its connection, so a run keeps renewing a lease document.
+// Another run may take it once it is stale, or at once if the holder's process is gone. A retry in
+// the same process also takes at once a lease that could not be released.
 #pragma once
 
 #include <atomic>
@@ -12,31 +12,30 @@ namespace floodmark::mongodb {
 
 class Lease {
  public:
-  // Waits for it. `session` is the one that the holder will run transactions in; it is ended when
-  // the lease is taken over.
+  // Waits for the lease. `session` is for the holder's transactions, and a takeover kills it.
   Lease(const Address& address, const Context& context, TableName collection,
         const TableName& target, const Json& session);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // Fails, as transient, if it may have gone to another run.
+  // Fails, as transient, if another run may have taken the lease.
   void check() const;
 
  private:
-  // The id under which it is held. This process knows which of its own are still in use.
+  // The id of a holder. This process tracks which of its own ids are still in use.
   struct Owner {
     Owner();
     Owner(const Owner&) = delete;
     Owner& operator=(const Owner&) = delete;
     ~Owner();
 
-    static bool has_left(const std::string& id);
+    static bool was_released(const std::string& id);
 
     std::string id;
   };
 
-  // The holder, if that is another.
+  // Returns the other holder, or nothing on success.
   std::optional<Json> try_take(const Json& session);
   bool write(const Json& filter, const Json& fields, bool upsert);
   void keep_renewing(const std::stop_token& stop);

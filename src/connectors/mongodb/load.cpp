@@ -2,9 +2,10 @@
 
 #include "base/failure.h"
 #include "connectors/mongodb/bulk_writer.h"
-#include "connectors/mongodb/changes.h"
 #include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/client/bson_writing.h"
+#include "connectors/mongodb/diff.h"
+#include "connectors/mongodb/filters.h"
 #include "sql/write/table_plan.h"
 
 namespace floodmark::mongodb {
@@ -15,18 +16,17 @@ constexpr std::size_t kIdsPerCheck = 5000;
 
 // A server without the search service does not know the stage.
 bool has_search_indexes(const Client& client, const TableName& name) {
-  const Json pipeline = {{"pipeline", {{{"$listSearchIndexes", Json::object()}}}}};
+  const Json stage = {{"$listSearchIndexes", Json::object()}};
   try {
-    return client.aggregate(name, Document(pipeline)).next() != nullptr;
+    return client.aggregate(name, Json::array({stage})).next() != nullptr;
   } catch (const Error& error) {
     if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
     return false;
   }
 }
 
-// Whether the collection may have what a new one cannot be given: a shard key, zones, a place on
-// one shard, or search indexes.
-bool must_stay(const Client& client, const LoadTarget& target) {
+// A new collection cannot be given the old one's shard key, zones, placement or search indexes.
+bool must_refill(const Client& client, const LoadTarget& target) {
   return target.entry &&
          (client.topology() == Topology::kSharded || has_search_indexes(client, target.name));
 }
@@ -41,7 +41,7 @@ class MongoLoad : public Load {
         writer_(client, target.staging),
         replaces_(!target.entry || spec_.start_over ||
                   spec_.rule.remove == WriteRule::Remove::kEverything),
-        refills_(replaces_ && must_stay(client, target)) {
+        refills_(replaces_ && must_refill(client, target)) {
     for (const auto& [name, type] : spec_.columns) {
       const bool is_own =
           type.native.engine == kEngine && type.native.reach == NativeType::Reach::kVerbatim;
@@ -70,12 +70,12 @@ class MongoLoad : public Load {
         replaces_ ? must_pick : spec_.rule.one_row_per_key() || read_kind == ReadKind::kOverlap;
     const Document document;
     while (const Batch batch = rows.next()) {
-      if (is_compared && !changes_) changes_.emplace(client_, target_.name, spec_, layout_.columns);
+      if (is_compared && !diff_) diff_.emplace(client_, target_.name, spec_, layout_.columns);
       const std::vector<ColumnView> views = views_of(*batch);
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++counts_.read) {
         fill(document, views, row);
         counts_.inserted += is_compared ? 0 : 1;
-        is_compared ? changes_->add_read(document, views, row, read_kind)
+        is_compared ? diff_->add_incoming(document, views, row, read_kind)
                     : stage_document(std::nullopt, &document);
       }
     }
@@ -83,29 +83,29 @@ class MongoLoad : public Load {
 
   RowCounts apply() override {
     start();
-    if (!replaces_ && spec_.rule.needs_whole_read() && !changes_)
-      changes_.emplace(client_, target_.name, spec_, layout_.columns);
-    if (changes_) {
-      if (!replaces_) changes_->add_held();
-      const RowCounts found = changes_->visit([this](const auto& id, const auto& document) {
+    if (!replaces_ && spec_.rule.needs_whole_read() && !diff_)
+      diff_.emplace(client_, target_.name, spec_, layout_.columns);
+    if (diff_) {
+      if (!replaces_) diff_->add_existing();
+      const RowCounts found = diff_->visit([this](const auto& id, const auto& document) {
         stage_document(id, document ? &*document : nullptr);
       });
       counts_ = {counts_.read, counts_.inserted + found.inserted, found.updated, found.deleted};
     }
     check_new_ids();
     writer_.flush();
-    if (replaces_) finish_collection();
     if (replaces_) {
+      finish_collection();
       staged_.kind = refills_ ? Staged::Kind::kRefill : Staged::Kind::kCollection;
       staged_.entries += counts_.deleted;
     } else if (staged_.entries > 0) {
-      staged_.kind = Staged::Kind::kJournal;
+      staged_.kind = Staged::Kind::kRedoLog;
     }
     return counts_;
   }
 
  private:
-  // A collection has no columns, so drift is judged by the fields that it is known to have had.
+  // A collection has no columns, so drift is judged by its known fields.
   void plan_fields() {
     std::optional<TableInfo> known;
     for (const std::string& name : spec_.start_over ? Names{} : target_.fields) {
@@ -124,7 +124,7 @@ class MongoLoad : public Load {
         [this](const std::string& name) { return !contains(staged_.fields, name); });
   }
 
-  // With the old collection's validator and collation, if it is to replace it.
+  // A replacement gets the old collection's validator and collation.
   void start() {
     if (std::exchange(started_, true) || !replaces_) return;
     const Document create(Json{{"create", target_.staging.name}});
@@ -186,7 +186,7 @@ class MongoLoad : public Load {
     staged_.bytes += std::ssize(entry.bytes());
   }
 
-  // The journal puts a document by its _id, which would overwrite another that has it.
+  // The redo log upserts by _id, which would overwrite another document with that _id.
   void expect_new(const Document& id) {
     new_ids_.add(std::to_string(new_id_count_++), id.find("_id").value());
     if (new_id_count_ == kIdsPerCheck) check_new_ids();
@@ -194,17 +194,14 @@ class MongoLoad : public Load {
 
   void check_new_ids() {
     if (std::exchange(new_id_count_, 0) == 0) return;
-    Documents taken =
-        client_.find(target_.name, Document().add("_id", Document().add_array("$in", new_ids_)));
-    if (const bson_t* first = taken.next())
+    if (const auto taken = client_.find(target_.name, field_in("_id", new_ids_)).next_copy())
       fail(ErrorKind::kData,
            "{} holds another document with the _id {}. Use merge, or leave _id out.",
-           to_string(target_.name), plain_text(Document(*first).find("_id").value()));
+           to_string(target_.name), plain_text(taken->find("_id").value()));
     new_ids_.clear();
   }
 
-  // Before a refill, the unique indexes show that the documents will fit, while the target is
-  // whole.
+  // For a refill, the unique indexes test the staged documents before the target is emptied.
   bool is_carried_over(const Json& index) const {
     if (index.at("name") == "_id_" || index.contains("clustered")) return false;
     return refills_ ? index.contains("unique")
@@ -223,17 +220,14 @@ class MongoLoad : public Load {
                   Document(Json{{"key", key}, {"name", kKeyIndex}, {"unique", true}}));
     }
     if (target_.entry) {
-      counts_.deleted = client_
-                            .run(target_.name.schema, {{"count", target_.name.name},
-                                                       {"query", {{"_id", {{"$exists", true}}}}}})
-                            .at("n");
+      const Json all = {{"count", target_.name.name}, {"query", {{"_id", {{"$exists", true}}}}}};
+      counts_.deleted = client_.run(target_.name.schema, all).at("n");
       check_delete_limit(spec_.max_deletes, counts_.deleted - counts_.inserted, counts_.deleted,
                          to_string(target_.name));
       for (Documents old(client_, mongoc_collection_find_indexes_with_opts(
                                       client_.collection(target_.name).get(), nullptr));
-           const bson_t* found = old.next();) {
-        const Document index(*found);
-        if (is_carried_over(index.json())) indexes.add(std::to_string(count++), index);
+           const auto index = old.next_copy();) {
+        if (is_carried_over(index->json())) indexes.add(std::to_string(count++), *index);
       }
     }
     if (count > 0)
@@ -251,7 +245,7 @@ class MongoLoad : public Load {
   bool refills_;
   LoadLayout layout_;
   Names fields_;
-  std::optional<Changes> changes_;
+  std::optional<Diff> diff_;
   RowCounts counts_;
   Document new_ids_;
   std::size_t new_id_count_ = 0;

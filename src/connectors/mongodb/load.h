@@ -5,29 +5,29 @@
 
 namespace floodmark::mongodb {
 
-// What a load leaves in its staging collection, for the commit to carry out.
+// What a load leaves in its staging collection for the commit to apply.
 struct Staged {
   enum class Kind : std::uint8_t {
     kNothing,
-    kCollection,  // It is to take the place of the target.
-    kRefill,      // Its documents are to take the place of the target's.
-    kJournal,     // {_id, put: document}, {_id, update: change}, or {_id} for a delete.
+    kCollection,  // The staging collection replaces the target.
+    kRefill,      // Its documents replace the target's.
+    kRedoLog,     // Entries are {_id, put: document}, {_id, update: change}, or {_id} to delete.
   };
 
   Kind kind = Kind::kNothing;
   std::int64_t entries = 0;
   std::int64_t bytes = 0;
-  Names fields;  // That the collection has had, afterwards.
+  Names fields;  // These are the collection's known fields after the commit.
 };
 
 struct LoadTarget {
   TableName name;
   TableName staging;
-  std::optional<Document> entry;  // In listCollections.
+  std::optional<Document> entry;  // This comes from listCollections.
   Names fields;
 };
 
-// It writes to the staging collection only. All must outlive the Load.
+// The Load writes only to the staging collection. The references must outlive it.
 std::unique_ptr<Load> prepare_load(const Client& client, const LoadTarget& target,
                                    const LoadSpec& spec, Staged& staged);
 

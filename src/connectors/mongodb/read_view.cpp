@@ -52,15 +52,15 @@ void ReadView::catch_up() {
     choose_member();
   } else if (!is_view_) {
     // A router knows only the times that have passed through it. This read goes to every shard.
-    const Json first = {{"pipeline", {{{"$limit", 1}}, {{"$project", {{"_id", 1}}}}}}};
-    client_.aggregate(collection_, Document(first), Json::object(), primary).next();
+    const Json first = {{{"$limit", 1}}, {{"$project", {{"_id", 1}}}}};
+    client_.aggregate(collection_, first, Json::object(), primary).next();
   }
   is_ready_ = true;
 }
 
 OperationTime ReadView::reached_by(std::uint32_t member) const {
   const Json hello = client_.run("admin", {{"hello", 1}}, {.member = member});
-  // A service that only speaks MongoDB's protocol may not say. The read then waits by itself.
+  // A MongoDB-compatible service may omit this. The read itself then waits.
   if (!hello.contains("lastWrite")) return time();
   const Json::json_pointer path(level_ == "local" ? "/lastWrite/opTime/ts/$timestamp"
                                                   : "/lastWrite/majorityOpTime/ts/$timestamp");
@@ -101,8 +101,7 @@ Documents ReadView::aggregate(const Json& stages, bool bytewise) {
   Json options = {{"allowDiskUse", true}};
   if (bytewise) options["collation"] = {{"locale", "simple"}};
   if (client_.topology() != Topology::kStandalone) options["readConcern"] = {{"level", level_}};
-  return client_.aggregate(collection_, Document(Json{{"pipeline", stages}}), options,
-                           {session_.get(), member_, preference_});
+  return client_.aggregate(collection_, stages, options, {session_.get(), member_, preference_});
 }
 
 }  // namespace floodmark::mongodb

@@ -1,7 +1,6 @@
-// A source's reads of one collection, in one causally consistent session. They follow the URI's
-// read preference, yet none sees an older state than the one before it, or than the primary had at
-// the last catch_up(). They see only what a failover cannot undo, unless the URI asks for
-// readConcernLevel=local.
+// Reads one collection in a causally consistent session, by the URI's read preference. No read sees
+// an older state than the previous read, or than the primary had at the last catch_up(). Reads see
+// only what a failover cannot undo, unless the URI has readConcernLevel=local.
 #pragma once
 
 #include "connectors/mongodb/client/client.h"
@@ -16,10 +15,9 @@ class ReadView {
   // The client must outlive it.
   ReadView(const Client& client, TableName collection, bool is_view);
 
-  // Later reads see all that has been written by now. It waits for a member that has all of it, for
-  // as long as one is making progress.
+  // Makes later reads see all writes so far. Waits for a member while any is making progress.
   void catch_up();
-  // For a lone secondary, which has no primary to catch up with: an earlier run has seen this much.
+  // A lone secondary has no primary to ask, so it must reach the time that an earlier run saw.
   void start_after(OperationTime time);
   // No read so far has seen a later write. It is 0 on a standalone server.
   OperationTime time() const;

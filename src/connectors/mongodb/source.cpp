@@ -4,7 +4,6 @@
 #include "connectors/mongodb/filters.h"
 #include "connectors/mongodb/late_commits.h"
 #include "connectors/mongodb/read_view.h"
-#include "data/time_text.h"
 #include "data/value_order.h"
 #include "records/record_source.h"
 
@@ -68,7 +67,7 @@ class DocumentStream : public BatchStream {
   std::atomic<bool> stopped_ = false;
 };
 
-// omniload's placeholders, which are strings so that the pipeline stays JSON.
+// Binds omniload's placeholders, which are strings so that the pipeline stays JSON.
 void bind_interval(Json& json, const Relation& relation) {
   if (json.is_structured()) {
     for (Json& item : json) bind_interval(item, relation);
@@ -76,11 +75,8 @@ void bind_interval(Json& json, const Relation& relation) {
     const bool is_start = json == ":interval_start";
     const std::string flag = (is_start ? relation.interval_start : relation.interval_end)
                                  .value_or(is_start ? "0001-01-01" : "9999-12-31 23:59:59.999");
-    const Instant instant =
-        Instant::parse(parse_option(json.get<std::string>(), ValueKind::kTimestampTz, flag).text());
-    json = {
-        {"$date",
-         {{"$numberLong", std::to_string(instant.seconds * 1000 + instant.nanos / 1'000'000)}}}};
+    const Value time = parse_option(json.get<std::string>(), ValueKind::kTimestampTz, flag);
+    json = date_json(Instant::parse(time.text()));
   }
 }
 
@@ -125,7 +121,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
   Resumable* resumable() override { return this; }
   OpenTransactions* transactions() override { return this; }
 
-  // The fields; and on a second line, how far into the oplog the reads have seen.
+  // Line one has the fields, and line two the oplog position that the reads have reached.
   std::string state() const override {
     const std::string fields = fields_.text();
     return view_.time() == 0 ? fields : fmt::format("{}\n{}", fields, view_.time());
@@ -190,13 +186,13 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
 
   std::vector<OpenTransaction> open_transactions() override {
     if (newest_id_) wait_out_second_of(client_, *newest_id_);
-    return risk().empty() ? lasting_transactions(client_) : std::vector<OpenTransaction>{};
+    return risk().empty() ? list_open_transactions(client_) : std::vector<OpenTransaction>{};
   }
   std::string late_commit_risk(const Cursor& /*cursor*/) override { return risk(); }
   std::optional<ServerClock> clock() override { return clock_of(client_); }
 
-  // The reads must see what a writer that is no longer open has committed, and all that another run
-  // has loaded before this one got the lock.
+  // The reads must see what closed transactions have committed, and all that another run loaded
+  // before this one got the lock.
   std::unique_ptr<ReadSnapshot> begin(Completeness /*completeness*/) override {
     view_.catch_up();
     // A collection that was dropped during the run reads as empty, with no error.
@@ -225,24 +221,22 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
     return *risk_;
   }
 
-  // One in another format could sort below the mark, though it is later.
+  // A time in another format could sort below the mark, though it is later.
   void check_one_format(const std::string& field, const std::string& example) const {
-    const Json pattern = {
-        {"$regularExpression", {{"pattern", pattern_of_time(example)}, {"options", ""}}}};
+    const Json pattern = regex_json(pattern_of_time(example));
     Json stages = stages_;
     stages.insert(stages.end(), {{{"$match", {{field, {{"$gte", ""}, {"$not", pattern}}}}}},
                                  {{"$limit", 1}},
                                  {{"$project", {{field, 1}}}}});
-    Documents others = view_.aggregate(stages, false);
-    if (const bson_t* other = others.next())
+    if (const auto other = view_.aggregate(stages, false).next_copy())
       refuse(
           "{0} cannot be a cursor: it holds times as strings, which compare as text, in more than "
           "one zone or format, such as '{1}' and '{2}'. Convert them in a pipeline, as in "
           R"(COLLECTION:[{{"$set": {{"{0}": {{"$toDate": "${0}"}}}}}}].)",
-          field, example, excerpt(plain_text(Document(*other).find(field).value()), 60));
+          field, example, excerpt(plain_text(other->find(field).value()), 60));
   }
 
-  // "collection", "view" or "timeseries". Fails if there is none of this name.
+  // Returns "collection", "view" or "timeseries". Fails if the name does not exist.
   std::string find_type() const {
     const TableName& name = relation().table;
     if (const auto entry = client_.describe(name, true)) return entry->json().at("type");
@@ -283,16 +277,16 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
       ours[variable] = "$" + name;
       same.push_back({{"$eq", {"$" + name, "$$" + variable}}});
     }
-    Json rivals =
+    Json same_key =
         matching(Query{.where = query.where, .scope = query.scope}.with({cursor, Window{}}));
-    rivals.insert(rivals.end(), {{{"$match", {{"$expr", {{"$and", same}}}}}}, {{"$limit", 1}}});
+    same_key.insert(same_key.end(), {{{"$match", {{"$expr", {{"$and", same}}}}}}, {{"$limit", 1}}});
     Query set = query;
     set.ranges.back().with_unset = false;
     Json unset = matching(query.with({cursor, std::nullopt, true}));
     unset.push_back({{"$lookup",
                       {{"from", relation().table.name},
                        {"let", ours},
-                       {"pipeline", rivals},
+                       {"pipeline", same_key},
                        {"as", "_floodmark_rivals"}}}});
     unset.insert(unset.end(), {{{"$match", {{"_floodmark_rivals", Json::array()}}}},
                                {{"$unset", "_floodmark_rivals"}}});
@@ -317,7 +311,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
     return stages;
   }
 
-  // The document with the least or the greatest value, by the server's index if there is one.
+  // Finds the document with the least or greatest value, by an index if there is one.
   std::optional<Document> extreme(const Query& query, const std::string& field,
                                   int direction) const {
     if (query.limit == 0) return std::nullopt;
@@ -327,9 +321,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
     stages.insert(
         stages.end(),
         {{{"$sort", {{field, direction}}}}, {{"$limit", 1}}, {{"$project", {{field, 1}}}}});
-    Documents found = run(stages, query);
-    const bson_t* first = found.next();
-    return first == nullptr ? std::nullopt : std::optional(Document(*first));
+    return run(stages, query).next_copy();
   }
 
   void scan(records::FieldTypes& types) const {
@@ -348,7 +340,6 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
   bool is_view_;
   mutable ReadView view_;
   records::InferredFields fields_;
-
   mutable Schema columns_;
   std::optional<Value> newest_id_;
   std::optional<std::string> risk_;

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/server_options.h"
+#include "connectors/mongodb/client/document.h"
 
 namespace floodmark::mongodb {
 namespace {
@@ -11,14 +12,14 @@ namespace {
 constexpr std::int32_t kWeekInMilliseconds = 604'800'000;
 constexpr std::chrono::milliseconds kLongestConnect{10'000};
 
-// Options of other drivers and tools, which come with a pasted URI and change no document.
+// These options of other tools come with a pasted URI, and change no document.
 bool is_for_other_clients(const std::string& name) {
   static const Names names = {"maxconnecting", "maxlifetimems", "servermonitoringmode", "timeoutms",
                               "uuidrepresentation"};
   return contains(names, lower(name)) || name.starts_with("3t.");
 }
 
-// The library would pass over an option that it does not know.
+// The library would ignore an unknown option.
 void check_option(const std::string& name) {
   const char* text = name.c_str();
   static const Names others = {
@@ -30,14 +31,14 @@ void check_option(const std::string& name) {
 }
 
 void set_timeouts(mongoc_uri_t* uri, std::chrono::milliseconds stall_timeout) {
-  // StallWatch ends a wait, since an aggregation may think for long before its first document.
+  // StallWatch replaces this timeout, since an aggregation may be silent for long.
   if (!mongoc_uri_has_option(uri, MONGOC_URI_SOCKETTIMEOUTMS))
     mongoc_uri_set_option_as_int32(uri, MONGOC_URI_SOCKETTIMEOUTMS, kWeekInMilliseconds);
   if (!mongoc_uri_has_option(uri, MONGOC_URI_CONNECTTIMEOUTMS))
     mongoc_uri_set_option_as_int32(
         uri, MONGOC_URI_CONNECTTIMEOUTMS,
         static_cast<std::int32_t>(std::min(kLongestConnect, stall_timeout).count()));
-  const std::unique_ptr<mongoc_write_concern_t, decltype(&mongoc_write_concern_destroy)> concern(
+  const Owned<mongoc_write_concern_t> concern(
       mongoc_write_concern_copy(mongoc_uri_get_write_concern(uri)), mongoc_write_concern_destroy);
   if (mongoc_write_concern_get_wtimeout_int64(concern.get()) == 0)
     mongoc_write_concern_set_wtimeout_int64(
@@ -50,7 +51,7 @@ void set_timeouts(mongoc_uri_t* uri, std::chrono::milliseconds stall_timeout) {
 Address Address::parse(const Uri& uri, const Context& context) {
   static std::once_flag once;
   std::call_once(once, [] {
-    // Or each process would leave a file of counters in /dev/shm, and warn if its id had one.
+    // Otherwise each process leaves a file in /dev/shm, and warns if its pid already has one.
     setenv("MONGOC_DISABLE_SHM", "1", 0);
     mongoc_init();
     mongoc_log_set_handler(nullptr, nullptr);
@@ -70,21 +71,21 @@ Address Address::parse(const Uri& uri, const Context& context) {
       parts.user ? percent_encode(*parts.user) +
                        (parts.password ? ":" + percent_encode(*parts.password) : "") + "@"
                  : "";
-  const std::string place = (hosts.empty() ? "localhost" : join(hosts, ",")) + "/";
-  const std::string text = scheme + login + place + percent_encode(parts.database) +
+  const std::string servers = (hosts.empty() ? "localhost" : join(hosts, ",")) + "/";
+  const std::string text = scheme + login + servers + percent_encode(parts.database) +
                            (options.empty() ? "" : "?" + join(options, "&"));
   Address address{{mongoc_uri_new_with_error(text.c_str(), nullptr), mongoc_uri_destroy},
-                  scheme + place + parts.database,
+                  scheme + servers + parts.database,
                   parts.database};
-  mongoc_uri_t* made = address.uri.get();
-  if (made == nullptr)
-    refuse("the URI is none that MongoDB takes. Check its hosts and the values of its options.");
-  if (!mongoc_write_concern_is_acknowledged(mongoc_uri_get_write_concern(made)))
-    refuse("with w=0, a failed write would go unnoticed. Drop it.");
-  set_timeouts(made, context.stall_timeout);
-  if (mongoc_uri_get_tls(made) && !mongoc_uri_has_option(made, MONGOC_URI_TLSCAFILE) &&
+  mongoc_uri_t* parsed = address.uri.get();
+  if (parsed == nullptr)
+    refuse("the URI is not valid for MongoDB. Check its hosts and the values of its options.");
+  if (!mongoc_write_concern_is_acknowledged(mongoc_uri_get_write_concern(parsed)))
+    refuse("with w=0, a failed write would go unnoticed. Remove it from the URI.");
+  set_timeouts(parsed, context.stall_timeout);
+  if (mongoc_uri_get_tls(parsed) && !mongoc_uri_has_option(parsed, MONGOC_URI_TLSCAFILE) &&
       !trusted_authorities().empty())
-    mongoc_uri_set_option_as_utf8(made, MONGOC_URI_TLSCAFILE, trusted_authorities().c_str());
+    mongoc_uri_set_option_as_utf8(parsed, MONGOC_URI_TLSCAFILE, trusted_authorities().c_str());
   return address;
 }
 

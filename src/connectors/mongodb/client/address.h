@@ -10,7 +10,7 @@
 
 namespace floodmark::mongodb {
 
-// What a mongodb:// URI says. It may hold a password.
+// A parsed mongodb:// URI. It may hold a password.
 struct Address {
   std::shared_ptr<mongoc_uri_t> uri;
   std::string location;
@@ -18,7 +18,7 @@ struct Address {
 
   // The context gives the timeouts that the URI does not set.
   static Address parse(const Uri& uri, const Context& context);
-  // With the URI's database if it names none.
+  // Adds the URI's database if the name has none.
   TableName resolve(const TableName& collection) const;
 };
 

@@ -1,8 +1,5 @@
 #include "connectors/mongodb/client/bson_reading.h"
 
-#include <cmath>
-
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
@@ -42,7 +39,7 @@ void append_json(std::string& json, const bson_iter_t& value);
 void append_nested(std::string& json, const bson_iter_t& value, bool is_array) {
   json += is_array ? '[' : '{';
   bson_iter_t item;
-  if (!bson_iter_recurse(&value, &item)) throw BadValue("it is no valid BSON");
+  if (!bson_iter_recurse(&value, &item)) throw BadValue("it is not valid BSON");
   for (bool first = true; bson_iter_next(&item); first = false) {
     if (!first) json += ',';
     if (!is_array) {
@@ -77,7 +74,7 @@ void append_json(std::string& json, const bson_iter_t& value) {
   }
 }
 
-// The usual cases, with no text between.
+// Handles the common cases without going through text.
 bool append_directly(ColumnBuilder& builder, const bson_iter_t& value) {
   const Type& type = builder.type();
   const bson_type_t found = bson_iter_type(&value);

@@ -1,4 +1,4 @@
-// BSON values into a batch's columns. What does not fit exactly throws BadValue.
+// Converts BSON values to columns. A value that does not fit exactly throws BadValue.
 #pragma once
 
 #include "connectors/mongodb/client/document.h"
@@ -7,11 +7,11 @@
 
 namespace floodmark::mongodb {
 
-// Verbatim, a value is a document with one field, and NULL is a field that is missing.
+// In this engine's verbatim encoding, a value is {v: value}, and NULL is a missing field.
 inline constexpr std::string_view kEngine = "mongodb";
 
 records::Shape shape_of(const bson_iter_t& value);
-// A string, number, time or id as floodmark spells it; all else as extended JSON.
+// Formats a string, number, time or id as floodmark does, and all else as extended JSON.
 std::string plain_text(const bson_iter_t& value);
 void append_value(ColumnBuilder& builder, const WireColumn& column, const bson_iter_t& value);
 

@@ -2,7 +2,6 @@
 
 #include <simdjson.h>
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
@@ -41,7 +40,7 @@ struct Field {
   }
 };
 
-// A double only if it would be read back in the same spelling.
+// A number becomes a double only if it has an exponent or would print back the same.
 void add_number(const Field& field, const std::string& text) {
   const auto integer = text.find_first_of(".eE") == std::string::npos && text != "-0"
                            ? try_parse_integer(text)
@@ -84,20 +83,20 @@ void add_json(const Field& field, ondemand::value value) {
 
 void add_json_text(const Field& field, std::string_view text) {
   thread_local ondemand::parser parser;
-  // In brackets, since only then is a scalar a value like any other.
+  // simdjson treats a scalar as an ordinary value only inside brackets.
   const simdjson::padded_string json(fmt::format("[{}]", text));
   try {
     ondemand::document document = parser.iterate(json);
     for (auto item : document.get_array()) add_json(field, item.value());
   } catch (const simdjson::simdjson_error&) {
-    throw BadValue(text, "is no JSON that BSON can hold");
+    throw BadValue(text, "is not JSON that BSON can hold");
   }
 }
 
 void add_time(const Field& field, const Type& type, const ColumnView& cells, std::int64_t row) {
   const std::int64_t ticks = cells.integer(row);
   if (std::abs(ticks) == (type.kind == kDate ? kInfiniteDate : kInfiniteTime))
-    throw BadValue(cell_text(cells, type, row), "is no time that BSON can hold");
+    throw BadValue(cell_text(cells, type, row), "is infinite, and BSON has no timestamp for it");
   if (type.kind == kDate) return field.add(bson_append_date_time, ticks * kSecondsPerDay * 1000);
   const std::int64_t per_milli = ticks_per_second(type) / 1000;
   if (ticks % per_milli != 0)

@@ -1,4 +1,4 @@
-// A batch's cells into BSON documents. What does not fit exactly throws BadValue.
+// Converts cells to BSON. A value that does not fit exactly throws BadValue.
 #pragma once
 
 #include "connectors/mongodb/client/document.h"

@@ -9,9 +9,9 @@ namespace floodmark::mongodb {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Preference = std::unique_ptr<mongoc_read_prefs_t, decltype(&mongoc_read_prefs_destroy)>;
+using Preference = Owned<mongoc_read_prefs_t>;
 
-constexpr std::chrono::milliseconds kLookForPrimaryEvery{500};
+constexpr std::chrono::milliseconds kPrimaryPoll{500};
 
 Preference preference_for(mongoc_read_mode_t mode) {
   return {mongoc_read_prefs_new(mode), mongoc_read_prefs_destroy};
@@ -28,8 +28,8 @@ Topology topology_of(const Json& hello) {
   return hello.value("isWritablePrimary", false) ? Topology::kReplicaSet : Topology::kSecondary;
 }
 
-// A lost connection, cursor or transaction, a conflict, a server that stops or steps down, or a
-// collection that is moving between shards.
+// The codes mean a lost connection, cursor or transaction, a conflict, a server that stops or steps
+// down, or a collection that is moving between shards.
 bool is_transient(const bson_error_t& error) {
   constexpr std::array<std::uint32_t, 22> kCodes = {
       6,   7,   24,  43,  63,  89,   91,    112,   133,   175,   189,
@@ -49,11 +49,16 @@ const bson_t* Documents::next() {
   return nullptr;
 }
 
-Client::Client(Address address, Context context, ErrorKind kind, std::function<bool()> is_at_work)
+std::optional<Document> Documents::next_copy() {
+  const bson_t* document = next();
+  return document == nullptr ? std::nullopt : std::optional(Document(*document));
+}
+
+Client::Client(Address address, Context context, ErrorKind kind, std::function<bool()> is_busy)
     : address_(std::move(address)),
       context_(std::move(context)),
       kind_(kind),
-      watch_(context_, std::move(is_at_work)) {
+      watch_(context_, std::move(is_busy)) {
   bson_error_t error;
   client_.reset(mongoc_client_new_from_uri_with_error(address_.uri.get(), &error));
   if (!client_)
@@ -61,22 +66,21 @@ Client::Client(Address address, Context context, ErrorKind kind, std::function<b
   mongoc_client_set_error_api(client_.get(), MONGOC_ERROR_API_VERSION_2);
   watch_.attach(client_.get());
   mongoc_client_set_read_prefs(client_.get(), preference_for(MONGOC_READ_PRIMARY).get());
-  const std::unique_ptr<mongoc_read_concern_t, decltype(&mongoc_read_concern_destroy)> latest(
-      mongoc_read_concern_new(), mongoc_read_concern_destroy);
+  const Owned<mongoc_read_concern_t> latest(mongoc_read_concern_new(), mongoc_read_concern_destroy);
   mongoc_read_concern_set_level(latest.get(), MONGOC_READ_CONCERN_LEVEL_LOCAL);
   mongoc_client_set_read_concern(client_.get(), latest.get());
 }
 
 Client::Client(const Address& address, Context context, ErrorKind kind)
-    : Client(address, std::move(context), kind, [this] { return is_at_work(); }) {
-  note_requests();
-  const Json hello = greet();
+    : Client(address, std::move(context), kind, [this] { return is_busy(); }) {
+  track_requests();
+  const Json hello = hello_reply();
   topology_ = topology_of(hello);
   choose_write_concern(hello);
 }
 
-Json Client::greet() const {
-  for (const auto start = Clock::now();; context_.cancel.sleep(kLookForPrimaryEvery)) {
+Json Client::hello_reply() const {
+  for (const auto start = Clock::now();; context_.cancel.sleep(kPrimaryPoll)) {
     try {
       return run("admin", {{"hello", 1}});
     } catch (const Error& cause) {
@@ -97,25 +101,25 @@ Json Client::greet() const {
   }
 }
 
-// A failover undoes what only the primary had. In one replica set, that takes the mark back with
-// the rows. Among shards it need not, so there the URI's w=1 is not followed. A set with an arbiter
-// has no majority of copies while one member is down.
+// A failover undoes writes that only the primary had. One replica set loses the mark along with the
+// rows, but shards may not, so there w=1 is overridden. A set with an arbiter has no majority while
+// one member is down.
 void Client::choose_write_concern(const Json& hello) {
-  const std::unique_ptr<mongoc_write_concern_t, decltype(&mongoc_write_concern_destroy)> concern(
+  const Owned<mongoc_write_concern_t> concern(
       mongoc_write_concern_copy(mongoc_client_get_write_concern(client_.get())),
       mongoc_write_concern_destroy);
   const std::int32_t given = mongoc_write_concern_get_w(concern.get());
-  const bool is_open = given == MONGOC_WRITE_CONCERN_W_DEFAULT;
+  const bool is_unset = given == MONGOC_WRITE_CONCERN_W_DEFAULT;
   if (topology_ == Topology::kSharded
-          ? is_open || given == 1
-          : is_open && has_transactions() && !hello.contains("arbiters"))
+          ? is_unset || given == 1
+          : is_unset && has_transactions() && !hello.contains("arbiters"))
     mongoc_write_concern_set_w(concern.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
   mongoc_client_set_write_concern(client_.get(), concern.get());
 }
 
-void Client::note_requests() {
-  const std::unique_ptr<mongoc_apm_callbacks_t, decltype(&mongoc_apm_callbacks_destroy)> callbacks(
-      mongoc_apm_callbacks_new(), mongoc_apm_callbacks_destroy);
+void Client::track_requests() {
+  const Owned<mongoc_apm_callbacks_t> callbacks(mongoc_apm_callbacks_new(),
+                                                mongoc_apm_callbacks_destroy);
   mongoc_apm_set_command_started_cb(callbacks.get(), [](const mongoc_apm_command_started_t* event) {
     Request& request = *static_cast<Request*>(mongoc_apm_command_started_get_context(event));
     request = {static_cast<const char*>(mongoc_apm_command_started_get_host(event)->host_and_port)};
@@ -138,10 +142,10 @@ std::map<std::string, std::uint32_t> Client::members() const {
   return ids;
 }
 
-// Asks the server on a second connection. Any user may list their own operations. One that only
-// waits for a lock is not at work, but a busy one may be seen so for an instant.
-bool Client::is_at_work() const {
-  constexpr int kLooks = 3;
+// Asks on a second connection, since any user may list their own operations. Waiting for a lock
+// does not count as busy, but a busy operation may wait for an instant, so it asks again.
+bool Client::is_busy() const {
+  constexpr int kTries = 3;
   if (!request_.session) return false;
   try {
     const Client other(address_, context_, kind_, [] { return false; });
@@ -151,7 +155,7 @@ bool Client::is_at_work() const {
     const Json ours = {{"lsid.id", request_.session->json().at("id")},
                        {"active", true},
                        {"waitingForLock", {{"$ne", true}}}};
-    for (int look = 0; look < kLooks; ++look) {
+    for (int tries = 0; tries < kTries; ++tries) {
       if (!other.operations({{"localOps", true}}, ours, route).empty()) return true;
     }
     return false;
@@ -213,8 +217,9 @@ Collection Client::collection(const TableName& name) const {
           mongoc_collection_destroy};
 }
 
-Documents Client::aggregate(const TableName& name, const Document& pipeline, const Json& options,
+Documents Client::aggregate(const TableName& name, const Json& stages, const Json& options,
                             const Route& route) const {
+  const Document pipeline(Json{{"pipeline", stages}});
   context_.cancel.throw_if_cancelled();
   if (context_.on_statement)
     context_.trace(fmt::format("{}: {}", to_string(name), excerpt(pipeline.json().dump(), 2000)));
@@ -226,8 +231,8 @@ Documents Client::aggregate(const TableName& name, const Document& pipeline, con
 std::vector<Json> Client::operations(const Json& arguments, const Json& filter,
                                      const Route& route) const {
   context_.cancel.throw_if_cancelled();
-  const std::unique_ptr<mongoc_database_t, decltype(&mongoc_database_destroy)> admin(
-      mongoc_client_get_database(client_.get(), "admin"), mongoc_database_destroy);
+  const Owned<mongoc_database_t> admin(mongoc_client_get_database(client_.get(), "admin"),
+                                       mongoc_database_destroy);
   const Json kept = {{"opid", 1}, {"lsid.id", 1}, {"transaction.parameters.txnNumber", 1}};
   const Json pipeline = {
       {"pipeline", {{{"$currentOp", arguments}}, {{"$match", filter}}, {{"$project", kept}}}}};
@@ -248,10 +253,7 @@ Documents Client::find(const TableName& name, const Document& filter,
 }
 
 std::optional<Document> Client::find_one(const TableName& name, const Json& filter) const {
-  Documents found =
-      aggregate(name, Document(Json{{"pipeline", {{{"$match", filter}}, {{"$limit", 1}}}}}));
-  const bson_t* first = found.next();
-  return first == nullptr ? std::nullopt : std::optional(Document(*first));
+  return aggregate(name, {{{"$match", filter}}, {{"$limit", 1}}}).next_copy();
 }
 
 std::optional<Document> Client::describe(const TableName& name, bool type_only) const {
@@ -267,9 +269,9 @@ std::optional<Document> Client::describe(const TableName& name, bool type_only) 
 
 std::uint32_t Client::select(const mongoc_read_prefs_t* preference) const {
   bson_error_t error;
-  const std::unique_ptr<mongoc_server_description_t, decltype(&mongoc_server_description_destroy)>
-      server(mongoc_client_select_server(client_.get(), false, preference, &error),
-             mongoc_server_description_destroy);
+  const Owned<mongoc_server_description_t> server(
+      mongoc_client_select_server(client_.get(), false, preference, &error),
+      mongoc_server_description_destroy);
   if (!server) fail_with(error);
   return mongoc_server_description_id(server.get());
 }
@@ -300,8 +302,8 @@ void Client::fail_with(const bson_error_t& error) const {
   constexpr std::uint32_t kDuplicateKey = 11000;
   context_.cancel.throw_if_cancelled();
   if (watch_.take_stall() && is_transient(error))
-    throw Stalled(kind_, fmt::format("{}: the server fell silent, and is not at work on the "
-                                     "request. To wait longer, raise --stall-timeout.",
+    throw Stalled(kind_, fmt::format("{}: the server fell silent, and is not running the request. "
+                                     "To wait longer, raise --stall-timeout.",
                                      location()));
   if (error.domain == MONGOC_ERROR_WRITE_CONCERN && error.code == kReplicationTimedOut)
     throw Stalled(kind_, fmt::format("{}: too few members have confirmed a write. Check the "

@@ -1,5 +1,4 @@
-// libmongoc behind exceptions. A Client serves one thread at a time, and must outlive what it
-// makes.
+// Wraps libmongoc. A Client serves one thread at a time, and must outlive what it creates.
 #pragma once
 
 #include "connectors/mongodb/client/address.h"
@@ -15,19 +14,18 @@ class Documents {
  public:
   Documents(const Client& client, mongoc_cursor_t* cursor)
       : client_(&client), cursor_(cursor, mongoc_cursor_destroy) {}
-  // Valid until the next call. Null at the end.
+  // The result is valid until the next call, and null at the end.
   const bson_t* next();
+  std::optional<Document> next_copy();
 
  private:
   const Client* client_;
-  std::unique_ptr<mongoc_cursor_t, decltype(&mongoc_cursor_destroy)> cursor_;
+  Owned<mongoc_cursor_t> cursor_;
 };
 
-using Collection = std::unique_ptr<mongoc_collection_t, decltype(&mongoc_collection_destroy)>;
-using ServerSession =
-    std::unique_ptr<mongoc_client_session_t, decltype(&mongoc_client_session_destroy)>;
+using Collection = Owned<mongoc_collection_t>;
+using ServerSession = Owned<mongoc_client_session_t>;
 
-// What the URI leads to.
 enum class Topology : std::uint8_t {
   kStandalone,
   kReplicaSet,
@@ -35,15 +33,15 @@ enum class Topology : std::uint8_t {
   kSharded,
 };
 
-// Where a request goes. By default, that is the primary.
+// Where a request goes. The default is the primary.
 struct Route {
   mongoc_client_session_t* session = nullptr;
   std::uint32_t member = 0;  // A server's id in the client, or 0.
   const mongoc_read_prefs_t* preference = nullptr;
 };
 
-// It reads from the primary, whatever the URI prefers, and so sees its own writes. ReadView is what
-// follows a source's read preference.
+// A Client reads from the primary, so it sees its own writes. Only ReadView follows the URI's read
+// preference.
 class Client {
  public:
   // Waits for a replica set that is electing its primary.
@@ -62,28 +60,31 @@ class Client {
   Json run(const std::string& database, const Json& request, const Route& route = {}) const {
     return command(database, Document(request), route).json();
   }
-  // The same with the write concern. A write error in the reply fails it too.
+  // These two add the write concern, and also fail on a write error in the reply.
   Json write(const std::string& database, const Document& command,
              mongoc_client_session_t* session = nullptr) const;
-  // `pipeline` is a document with the one field "pipeline".
-  Documents aggregate(const TableName& name, const Document& pipeline,
+  Json run_write(const std::string& database, const Json& request,
+                 mongoc_client_session_t* session = nullptr) const {
+    return write(database, Document(request), session);
+  }
+  Documents aggregate(const TableName& name, const Json& stages,
                       const Json& options = Json::object(), const Route& route = {}) const;
-  // The entries of $currentOp, given these arguments, that pass the filter.
+  // Runs $currentOp with these arguments, and filters the result.
   std::vector<Json> operations(const Json& arguments, const Json& filter,
                                const Route& route = {}) const;
   Documents find(const TableName& name, const Document& filter,
                  mongoc_client_session_t* session = nullptr) const;
   std::optional<Document> find_one(const TableName& name, const Json& filter) const;
-  // Its entry in listCollections. With `type_only`, a right to read the collection is enough.
+  // Returns the listCollections entry. With `type_only`, the right to read is enough.
   std::optional<Document> describe(const TableName& name, bool type_only = false) const;
 
-  // The id of a member that the preference allows, chosen at random among the nearest.
+  // Picks one of the nearest members that the preference allows, at random.
   std::uint32_t select(const mongoc_read_prefs_t* preference) const;
   Collection collection(const TableName& name) const;
   ServerSession start_session() const;
   // Commits what `work` does in the session, or aborts it if that throws.
   void transact(mongoc_client_session_t* session, const std::function<void()>& work) const;
-  // A session's id goes into the options of what runs in it.
+  // Returns `others` with the session's id added.
   Document options_in(mongoc_client_session_t* session, const Json& others = Json::object()) const;
 
   [[noreturn]] void fail_with(const bson_error_t& error) const;
@@ -96,14 +97,14 @@ class Client {
   };
 
   // Sends nothing yet.
-  Client(Address address, Context context, ErrorKind kind, std::function<bool()> is_at_work);
+  Client(Address address, Context context, ErrorKind kind, std::function<bool()> is_busy);
 
-  Json greet() const;
+  Json hello_reply() const;
   void choose_write_concern(const Json& hello);
-  void note_requests();
-  // The ids of the servers that have answered, by their host and port.
+  void track_requests();
+  // Maps host:port to id, for each server that has answered.
   std::map<std::string, std::uint32_t> members() const;
-  bool is_at_work() const;
+  bool is_busy() const;
   Document options_of(const Route& route, Json others = Json::object()) const;
 
   Address address_;
@@ -111,8 +112,7 @@ class Client {
   ErrorKind kind_;
   Request request_;
   mutable StallWatch watch_;
-  std::unique_ptr<mongoc_client_t, decltype(&mongoc_client_destroy)> client_{nullptr,
-                                                                             mongoc_client_destroy};
+  Owned<mongoc_client_t> client_{nullptr, mongoc_client_destroy};
   Topology topology_ = Topology::kStandalone;
 };
 

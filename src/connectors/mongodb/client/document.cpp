@@ -26,7 +26,7 @@ Document::Document(const Json& json) {
 Document Document::of_bytes(std::string_view bytes) {
   bson_t view;
   if (!bson_init_static(&view, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()))
-    throw BadValue("it is no BSON document");
+    throw BadValue("it is not a BSON document");
   return Document(view);
 }
 
@@ -59,7 +59,7 @@ const Document& Document::add_array(std::string_view name, const Document& items
 Json Document::json() const {
   const std::unique_ptr<char, void (*)(void*)> text(bson_as_relaxed_extended_json(get(), nullptr),
                                                     bson_free);
-  if (!text) throw BadValue("it is no valid BSON");
+  if (!text) throw BadValue("it is not valid BSON");
   return Json::parse(text.get());
 }
 

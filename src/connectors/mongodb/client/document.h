@@ -1,4 +1,3 @@
-// A BSON document that owns its bytes.
 #pragma once
 
 #include <bson/bson.h>
@@ -11,6 +10,10 @@ namespace floodmark::mongodb {
 
 // Commands are written as MongoDB's extended JSON.
 using Json = nlohmann::ordered_json;
+
+// An object of the C library, with the function that destroys it.
+template <typename T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 class Document {
  public:
@@ -26,13 +29,13 @@ class Document {
   void clear() const { bson_reinit(get()); }
 
   std::optional<bson_iter_t> find(std::string_view name) const;
-  // For the document that a field holds.
+  // Copies the document or array that a field holds.
   static Document at(const bson_iter_t& field);
   const Document& add(std::string_view name, const bson_iter_t& value) const;
   const Document& add(std::string_view name, const Document& value) const;
   const Document& add_array(std::string_view name, const Document& items) const;
 
-  // With plain numbers. For a reply, not for the user's data.
+  // Numbers lose their BSON types, so use this for replies, not for the user's data.
   Json json() const;
 
  private:

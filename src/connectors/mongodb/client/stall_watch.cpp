@@ -3,15 +3,16 @@
 #include <netdb.h>
 #include <poll.h>
 
-#include <memory>
 #include <span>
 #include <vector>
+
+#include "connectors/mongodb/client/document.h"
 
 namespace floodmark::mongodb {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Stream = std::unique_ptr<mongoc_stream_t, decltype(&mongoc_stream_destroy)>;
+using Stream = Owned<mongoc_stream_t>;
 
 constexpr std::int32_t kPollMilliseconds = 100;
 // After a cancellation, a server that answers at once still gets the rollback.
@@ -100,7 +101,7 @@ Stream connect_to(const mongoc_host_list_t& host, std::int32_t timeout_ms, bson_
   addrinfo* found = nullptr;
   const int code = getaddrinfo(static_cast<const char*>(host.host),
                                std::to_string(host.port).c_str(), &wanted, &found);
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> addresses(found, freeaddrinfo);
+  const Owned<addrinfo> addresses(found, freeaddrinfo);
   std::string reason = gai_strerror(code);
   for (; found != nullptr; found = found->ai_next) {
     mongoc_socket_t* socket =
@@ -164,19 +165,19 @@ void StallWatch::attach(mongoc_client_t* client) {
 
 bool StallWatch::wait_for(mongoc_stream_t* socket, int events, std::int32_t timeout_ms) {
   const auto start = Clock::now();
-  for (auto last_sign = start;;) {
+  for (auto last_activity = start;;) {
     mongoc_stream_poll_t poll{socket, events, 0};
     if (mongoc_stream_poll(&poll, 1, kPollMilliseconds) > 0) return true;
     const auto now = Clock::now();
     if (timeout_ms > 0 && now - start >= std::chrono::milliseconds(timeout_ms)) return false;
     if (context_.cancel.cancelled() && now - start >= kGraceAfterCancel) return false;
-    if (now - last_sign < context_.stall_timeout) continue;
+    if (now - last_activity < context_.stall_timeout) continue;
     // The command may have ended while the server was being asked about it.
-    if (!is_at_work_() && mongoc_stream_poll(&poll, 1, kPollMilliseconds) <= 0) {
+    if (!is_busy_() && mongoc_stream_poll(&poll, 1, kPollMilliseconds) <= 0) {
       stalled_ = true;
       return false;
     }
-    last_sign = Clock::now();
+    last_activity = Clock::now();
   }
 }
 

@@ -1,5 +1,5 @@
 // Opens a libmongoc client's connections, so that no wait on them is endless. The library has only
-// a fixed timeout, which would cut off a server that is at work on a long command.
+// a fixed timeout, which would cut off a long command.
 #pragma once
 
 #include <mongoc/mongoc.h>
@@ -13,10 +13,10 @@ namespace floodmark::mongodb {
 
 class StallWatch {
  public:
-  // `is_at_work` is asked each time that the server has been silent for the context's stall
-  // timeout. It must not throw. The context must outlive this.
-  StallWatch(const Context& context, std::function<bool()> is_at_work)
-      : context_(context), is_at_work_(std::move(is_at_work)) {}
+  // `is_busy` is called whenever the server has been silent for the stall timeout. It must not
+  // throw. The context must outlive this.
+  StallWatch(const Context& context, std::function<bool()> is_busy)
+      : context_(context), is_busy_(std::move(is_busy)) {}
   StallWatch(const StallWatch&) = delete;
   StallWatch& operator=(const StallWatch&) = delete;
 
@@ -31,7 +31,7 @@ class StallWatch {
 
  private:
   const Context& context_;
-  std::function<bool()> is_at_work_;
+  std::function<bool()> is_busy_;
   bool stalled_ = false;
 };
 

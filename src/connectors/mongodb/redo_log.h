@@ -1,12 +1,12 @@
-// Carries out in a collection what a load has staged. Each of these may be run again after it has
-// stopped at any point.
+// The redo log of a commit: applies a staging collection to its target. Both methods can be run
+// again after stopping at any point.
 #pragma once
 
 #include "connectors/mongodb/client/client.h"
 
 namespace floodmark::mongodb {
 
-struct Journal {
+struct RedoLog {
   const Client& client;
   TableName staging;
   TableName target;
@@ -14,9 +14,9 @@ struct Journal {
   mongoc_client_session_t* session;
   std::function<void()> before_each_write;
 
-  // The staging collection holds entries: see Staged::Kind::kJournal.
+  // Applies the entries that Staged::Kind::kRedoLog describes.
   void apply() const;
-  // It holds the documents that are to take the place of the target's.
+  // Replaces all the target's documents with the staged ones.
   void refill() const;
 };
 

@@ -1,13 +1,9 @@
-#include "connectors/mongodb/changes.h"
+#include "connectors/mongodb/diff.h"
 
-#include <cmath>
-
-#include "base/failure.h"
 #include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/filters.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
-#include "data/time_text.h"
 #include "data/value_order.h"
 #include "sql/write/staged_rows.h"
 
@@ -15,24 +11,17 @@ namespace floodmark::mongodb {
 namespace {
 
 constexpr std::int64_t kValuesPerFetch = 10'000;
-constexpr std::int64_t kMostFetches = 10;  // With more, one scan is quicker if there is no index.
+constexpr std::int64_t kMaxFetches = 10;  // Beyond this, one scan is quicker if there is no index.
 
 Type bytes_type() { return Type::of(kBinary); }
 
-// `probe` is the value by which the server finds its match. The three ranks order it by its cursor.
-Schema read_columns() {
+// `probe` is the value by which a match is fetched. The three ranks sort rows by cursor.
+Schema incoming_columns() {
   return {{"number", Type::integer(64)},     {"seen", Type::of(kBoolean)},
           {"identity", bytes_type()},        {"probe", bytes_type()},
           {"document", bytes_type()},        {"rough_rank", Type::floating(64)},
           {"whole_rank", Type::integer(64)}, {"text_rank", bytes_type()},
           {"deletes", Type::of(kBoolean)}};
-}
-
-Schema held_columns() {
-  return {{"id", bytes_type()},
-          {"identity", bytes_type()},
-          {"content", bytes_type()},
-          {"in_scope", Type::of(kBoolean)}};
 }
 
 class OneBatch : public BatchStream {
@@ -44,7 +33,7 @@ class OneBatch : public BatchStream {
   Batch batch_;
 };
 
-// The fields in the order given. As an identity, 7 is 7 in any type, and a missing field is null.
+// Encodes the named fields in order. In an identity, 7 equals 7.0, and missing equals null.
 std::string picked(const Document& document, const Names& names, bool as_identity) {
   const Document result;
   for (const std::string& name : names) {
@@ -99,34 +88,33 @@ std::optional<Document> id_of(const Document& document) {
   return id;
 }
 
-Changes::Changes(const Client& client, const TableName& target, const LoadSpec& spec,
-                 const WireSchema& columns)
+Diff::Diff(const Client& client, const TableName& target, const LoadSpec& spec,
+           const WireSchema& columns)
     : client_(client),
       target_(target),
       spec_(spec),
       columns_(columns),
       fields_(names_of(spec.stored_columns())),
-      read_(client.context(), ErrorKind::kDestination, "incoming", read_columns()),
-      waiting_(typed(read_columns())) {
+      scratch_(client.context(), ErrorKind::kDestination, "incoming", incoming_columns()),
+      batch_(typed(incoming_columns())) {
   identity_ =
       spec.rule.one_row_per_key() ? spec.key : (spec.identity.empty() ? fields_ : spec.identity);
-  read_.connection().execute(
+  scratch_.connection().execute(
       "CREATE TABLE held (id BLOB, identity BLOB, content BLOB, in_scope BOOLEAN)");
 }
 
-std::string Changes::identity_of(const Document& document) const {
-  return picked(document, identity_, true);
+const std::string& Diff::probe_field() const {
+  return spec_.rule.one_row_per_key() || !spec_.cursor ? identity_.at(0) : spec_.cursor->expression;
 }
 
-void Changes::add_read(const Document& document, const std::vector<ColumnView>& row_of,
-                       std::int64_t row, ReadKind read_kind) {
+void Diff::add_incoming(const Document& document, const std::vector<ColumnView>& row_of,
+                        std::int64_t row, ReadKind read_kind) {
   const bool is_keyed = spec_.rule.one_row_per_key();
-  waiting_.column(0).append_fixed(waiting_.row());
-  waiting_.column(1).append_boolean(is_keyed || read_kind == ReadKind::kOverlap);
-  waiting_.column(2).append_bytes(identity_of(document));
-  waiting_.column(3).append_bytes(picked(
-      document, {is_keyed || !spec_.cursor ? identity_.at(0) : spec_.cursor->expression}, false));
-  waiting_.column(4).append_bytes(document.bytes());
+  batch_.column(0).append_fixed(batch_.row());
+  batch_.column(1).append_boolean(is_keyed || read_kind == ReadKind::kOverlap);
+  batch_.column(2).append_bytes(picked(document, identity_, true));
+  batch_.column(3).append_bytes(picked(document, {probe_field()}, false));
+  batch_.column(4).append_bytes(document.bytes());
 
   std::optional<std::string> cursor;
   for (std::size_t i = 0; is_keyed && spec_.cursor && i < columns_.size(); ++i) {
@@ -138,25 +126,27 @@ void Changes::add_read(const Document& document, const std::vector<ColumnView>& 
       cursor = plain_text(one.find("v").value());
     }
   }
-  append_rank(waiting_, cursor, spec_.cursor ? spec_.cursor->kind : ValueKind::kText);
-  waiting_.column(8).append_boolean(spec_.has_changes() && row_of.back().boolean(row));
-  waiting_.end_row();
-  if (waiting_.full()) flush_read();
+  append_rank(batch_, cursor, spec_.cursor ? spec_.cursor->kind : ValueKind::kText);
+  batch_.column(8).append_boolean(spec_.has_changes() && row_of.back().boolean(row));
+  batch_.end_row();
+  if (batch_.full()) flush_incoming();
 }
 
-void Changes::flush_read() {
-  OneBatch batch(waiting_.finish());
-  read_.add(batch);
+void Diff::flush_incoming() {
+  OneBatch batch(batch_.finish());
+  scratch_.add(batch);
 }
 
-void Changes::add_held(const Document& filter, bool in_scope) {
-  const WireSchema columns = typed(held_columns());
+void Diff::add_existing(const Document& filter, bool in_scope) {
+  const Type bytes = bytes_type();
+  const WireSchema columns = {
+      {"id", bytes}, {"identity", bytes}, {"content", bytes}, {"in_scope", Type::of(kBoolean)}};
   BatchBuilder rows(columns);
   const auto flush = [&] {
     OneBatch batch(rows.finish());
-    read_.connection().write({"main", "held"}, columns, batch);
+    scratch_.connection().write({"main", "held"}, columns, batch);
   };
-  // merge gives the whole document, so any other field makes it differ.
+  // merge replaces the whole document, so any extra field is a difference.
   const bool keeps_others = spec_.rule.on_match == WriteRule::OnMatch::kUpdate;
   for (Documents all = client_.find(target_, filter); const bson_t* found = all.next();) {
     const Document document(*found);
@@ -166,7 +156,7 @@ void Changes::add_held(const Document& filter, bool in_scope) {
         compared.emplace_back(name_of(field));
     });
     rows.column(0).append_bytes(id_of(document).value().bytes());
-    rows.column(1).append_bytes(identity_of(document));
+    rows.column(1).append_bytes(picked(document, identity_, true));
     rows.column(2).append_bytes(picked(document, compared, false));
     rows.column(3).append_boolean(in_scope);
     rows.end_row();
@@ -175,13 +165,12 @@ void Changes::add_held(const Document& filter, bool in_scope) {
   flush();
 }
 
-void Changes::fetch_by_value() {
-  SqlConnection& scratch = read_.connection();
-  const std::string& field =
-      spec_.rule.one_row_per_key() || !spec_.cursor ? identity_.at(0) : spec_.cursor->expression;
+void Diff::fetch_by_value() {
+  SqlConnection& scratch = scratch_.connection();
+  const std::string& field = probe_field();
   scratch.execute("CREATE TABLE probes AS SELECT DISTINCT probe FROM incoming WHERE seen");
   const std::int64_t count = scratch.count("SELECT COUNT(*) FROM probes");
-  if (count > kValuesPerFetch * kMostFetches) return add_held(Document(), true);
+  if (count > kValuesPerFetch * kMaxFetches) return add_existing(Document(), true);
   for (std::int64_t start = 0; start < count; start += kValuesPerFetch) {
     const Document values;
     std::size_t index = 0;
@@ -194,23 +183,23 @@ void Changes::fetch_by_value() {
       value ? void(values.add(name, *value))
             : void(bson_append_null(values.get(), name.c_str(), -1));
     }
-    add_held(Document().add(field, Document().add_array("$in", values)), true);
+    add_existing(field_in(field, values), true);
   }
   // 7 and 7.0 are two probes that find one document.
   scratch.execute("DELETE FROM held WHERE rowid NOT IN (SELECT MIN(rowid) FROM held GROUP BY id)");
 }
 
-void Changes::add_held() {
-  flush_read();
+void Diff::add_existing() {
+  flush_incoming();
   if (!spec_.rule.needs_whole_read()) return fetch_by_value();
   const Json scope = filter_of(spec_.scope);
-  add_held(Document(scope), true);
-  if (!scope.empty()) add_held(Document(Json{{"$nor", {scope}}}), false);
+  add_existing(Document(scope), true);
+  if (!scope.empty()) add_existing(Document(Json{{"$nor", {scope}}}), false);
 }
 
-void Changes::check_keys() {
+void Diff::check_keys() {
   const auto repeated = [this](const std::string& rows) {
-    return read_.connection().strings(fmt::format(
+    return scratch_.connection().strings(fmt::format(
         "SELECT hex(identity) FROM {} GROUP BY identity HAVING COUNT(*) > 1 LIMIT 1", rows));
   };
   for (const std::string& hex : spec_.key_is_declared ? repeated("incoming") : Names{})
@@ -219,10 +208,10 @@ void Changes::check_keys() {
     fail_held_twice(to_string(target_), spec_.key, values_in(from_hex(hex), spec_.key));
 }
 
-std::int64_t Changes::each(const std::string& select, const Visit& visit) {
-  const Type bytes = read_.connection().dialect().stored_type(bytes_type());
+std::int64_t Diff::each(const std::string& select, const Visit& visit) {
+  const Type bytes = scratch_.connection().dialect().stored_type(bytes_type());
   std::int64_t count = 0;
-  for (const auto rows = read_.connection().read(select, {{"id", bytes}, {"document", bytes}});
+  for (const auto rows = scratch_.connection().read(select, {{"id", bytes}, {"document", bytes}});
        const Batch batch = rows->next();) {
     const std::vector<ColumnView> views = views_of(*batch);
     for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++count) {
@@ -236,10 +225,10 @@ std::int64_t Changes::each(const std::string& select, const Visit& visit) {
   return count;
 }
 
-RowCounts Changes::visit(const Visit& visit) {
-  flush_read();
-  SqlConnection& scratch = read_.connection();
-  RowCounts counts{.read = waiting_.row()};
+RowCounts Diff::visit(const Visit& visit) {
+  flush_incoming();
+  SqlConnection& scratch = scratch_.connection();
+  RowCounts counts{.read = batch_.row()};
   if (!spec_.rule.one_row_per_key()) {
     counts.inserted = each(
         "SELECT NULL::BLOB AS id, document FROM incoming LEFT JOIN (SELECT identity, COUNT(*) AS "

@@ -6,8 +6,8 @@
 namespace floodmark::files {
 namespace {
 
-// Before compression. A keyed strategy rewrites a whole part for one row of it.
-constexpr std::int64_t kPartBytes = std::int64_t{256} << 20;
+// The limit counts uncompressed bytes. A keyed strategy rewrites a whole file to change one row.
+constexpr std::int64_t kDataFileBytes = std::int64_t{256} << 20;
 
 std::optional<std::string> partition_value(const ColumnView& view, const Type& type,
                                            std::int64_t row) {
@@ -36,27 +36,27 @@ DataFileWriter::DataFileWriter(ObjectStore& store, DataFilePlan plan,
   }
 }
 
-void DataFileWriter::begin_part(const std::vector<ColumnView>& views, std::int64_t row) {
-  part_ = {.file = {plan_.folder}};
+void DataFileWriter::begin_file(const std::vector<ColumnView>& views, std::int64_t row) {
+  file_ = {.entry = {plan_.folder}};
   for (const std::size_t i : partition_positions_) {
     const auto& [name, type] = plan_.columns[i];
-    const auto& value = part_.partition[name] = partition_value(views[i], type, row);
-    part_.file.path = join_path(part_.file.path,
-                                folder_name_of(name) + "=" +
-                                    (value ? percent_encode(*value) : std::string(kNullPartition)));
+    const auto& value = file_.partition[name] = partition_value(views[i], type, row);
+    file_.entry.path = join_path(
+        file_.entry.path, folder_name_of(name) + "=" +
+                              (value ? percent_encode(*value) : std::string(kNullPartition)));
   }
-  part_.file.path = join_path(part_.file.path, plan_.name(written_.size()));
-  writer_ = RowWriter::create(store_, part_.file.path, stored_, plan_.options);
+  file_.entry.path = join_path(file_.entry.path, plan_.name(written_.size()));
+  writer_ = RowWriter::create({store_, file_.entry.path, stored_, plan_.options});
   statistics_.emplace(plan_.is_one_file ? Schema{} : stored_);
-  part_bytes_ = 0;
+  file_bytes_ = 0;
 }
 
-void DataFileWriter::end_part() {
+void DataFileWriter::end_file() {
   if (!writer_) return;
-  part_.file.size = writer_->finish();
-  part_.rows = statistics_.value().rows();
-  part_.statistics = statistics_.value().json();
-  written_.push_back(part_);
+  file_.entry.size = writer_->finish();
+  file_.rows = statistics_.value().rows();
+  file_.statistics = statistics_.value().json();
+  written_.push_back(file_);
   writer_.reset();
 }
 
@@ -70,24 +70,24 @@ void DataFileWriter::write(const arrow::RecordBatch& batch) {
     while (end < batch.num_rows() && std::ranges::all_of(partition_positions_, same_partition))
       ++end;
     const bool continues = writer_ && std::ranges::all_of(partition_positions_, [&](std::size_t i) {
-                             return part_.partition.at(plan_.columns[i].name) ==
+                             return file_.partition.at(plan_.columns[i].name) ==
                                     partition_value(views[i], plan_.columns[i].type, start);
                            });
-    if (!continues || (part_bytes_ >= kPartBytes && !plan_.is_one_file)) {
-      end_part();
-      begin_part(views, start);
+    if (!continues || (file_bytes_ >= kDataFileBytes && !plan_.is_one_file)) {
+      end_file();
+      begin_file(views, start);
     }
     const Batch rows = stored->Slice(start, end - start);
     writer_->write(*rows, rows_);
     rows_ += rows->num_rows();
     if (!plan_.is_one_file) statistics_.value().add(*rows);
-    part_bytes_ += columnar_bytes(*rows);
+    file_bytes_ += columnar_bytes(*rows);
   }
 }
 
 void DataFileWriter::finish(bool leave_one) {
-  if (leave_one && !writer_ && written_.empty() && partition_positions_.empty()) begin_part({}, 0);
-  end_part();
+  if (leave_one && !writer_ && written_.empty() && partition_positions_.empty()) begin_file({}, 0);
+  end_file();
 }
 
 }  // namespace floodmark::files

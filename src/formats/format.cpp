@@ -1,6 +1,5 @@
 #include "formats/format.h"
 
-#include <map>
 #include <set>
 
 #include "data/number_text.h"
@@ -24,10 +23,6 @@ std::string extension_of(const std::string& path) {
   return dot == std::string::npos ? "" : lower(name.substr(dot + 1));
 }
 
-std::string without_compression(const std::string& path) {
-  return compression_of(path) == Compression::kNone ? path : path.substr(0, path.rfind('.'));
-}
-
 std::optional<std::size_t> take_choice(Options& options, const std::string& name,
                                        const std::vector<std::string_view>& choices) {
   const auto value = options.take(name);
@@ -46,7 +41,8 @@ std::optional<char> take_character(Options& options, const std::string& name) {
   if (value == "none" && name != "delimiter") return '\0';
   if (value->size() != 1 || !is_ascii(value->front()) || is_word_char(value->front()) ||
       contains("\r\n", *value))
-    refuse("the option {} takes one character that is no letter or digit, or the word tab.", name);
+    refuse("the option {} takes one character that is not a letter or digit, or the word tab.",
+           name);
   return value->front();
 }
 
@@ -69,6 +65,10 @@ Compression compression_of(const std::string& path) {
   const std::string extension = extension_of(path);
   if (extension == "gz" || extension == "gzip") return Compression::kGzip;
   return extension == "zst" || extension == "zstd" ? Compression::kZstd : Compression::kNone;
+}
+
+std::string without_compression(const std::string& path) {
+  return compression_of(path) == Compression::kNone ? path : path.substr(0, path.rfind('.'));
 }
 
 std::optional<Format> format_of(const std::string& path) {
@@ -133,10 +133,10 @@ void DecimalMarks::merge(const DecimalMarks& later) {
 }
 
 // A version number between semicolons, or a list between commas, must not scale an amount by 1000.
-char DecimalMarks::settled(char usual) const {
+char DecimalMarks::settled(char suggested) const {
   if (point.empty() == comma.empty()) return 0;
   const char shown = comma.empty() ? '.' : ',';
-  return usual == 0 || usual == shown ? shown : '\0';
+  return suggested == 0 || suggested == shown ? shown : '\0';
 }
 
 void Input::fail_at(std::int64_t line, std::string_view problem) const {
@@ -150,7 +150,7 @@ void Input::must(const arrow::Status& status) const {
 }
 
 Names numbered_repeats(Names names) {
-  std::set<std::string> taken;  // In lower case, as some destinations compare names.
+  std::set<std::string> taken;  // Some destinations ignore case, so these are lower case.
   for (const std::string& name : names) taken.insert(lower(name));
   std::map<std::string, int> numbers;
   for (std::string& name : names) {

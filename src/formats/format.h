@@ -17,29 +17,37 @@ enum class Format : std::uint8_t { kCsv, kTsv, kJsonLines, kJson, kParquet, kArr
 enum class Compression : std::uint8_t { kNone, kGzip, kZstd };
 enum class DateOrder : std::uint8_t { kDayFirst, kMonthFirst };
 
-// Its usual extension.
+inline bool is_delimited(std::optional<Format> format) {
+  return format == Format::kCsv || format == Format::kTsv;
+}
+inline bool is_columnar(std::optional<Format> format) {
+  return format == Format::kParquet || format == Format::kArrow;
+}
+// Returns the format's default extension.
 std::string_view to_string(Format format);
 std::optional<Format> format_of(const std::string& path);
 Compression compression_of(const std::string& path);
-// The file's name without its extensions.
+// Removes an extension such as .gz.
+std::string without_compression(const std::string& path);
+// Returns the file's name without its extensions.
 std::string stem_of(const std::string& path);
 
 struct ReadOptions {
   std::optional<Format> format;
   std::string encoding;
   std::optional<char> delimiter;
-  char quote = '"';  // Or 0.
+  char quote = '"';  // 0 turns quoting off.
   char escape = 0;
   std::optional<bool> header;
   std::optional<std::int64_t> skip_rows;
   std::optional<std::int64_t> skip_rows_after_header;
   std::optional<std::int64_t> skip_footer;
-  bool skips_totals = false;  // skip_footer=auto: the last rows, if they look like a footer.
+  bool skips_totals = false;  // skip_footer=auto skips last rows that look like a footer.
   bool keeps_empty_rows = false;
   bool fills_short_rows = false;
   Names null_values;
   std::optional<char> decimal;
-  // A quoted field is text, whatever it looks like, and any other is spelt as floodmark prints it.
+  // If set, a quoted field is always text, and other fields are in floodmark's own format.
   bool quotes_mean_text = false;
   std::optional<DateOrder> date_order;
   std::optional<std::string> sheet;
@@ -47,11 +55,11 @@ struct ReadOptions {
   bool is_ours = false;             // floodmark wrote it, so nothing about it is in doubt.
 
   static ReadOptions take(Options& options);
-  // For a file that was written with these.
+  // Returns the options for a file that floodmark wrote.
   static ReadOptions ours(Format format, char delimiter);
 };
 
-// What is done with CSV text that a spreadsheet would run.
+// Says what to do with CSV text that a spreadsheet would run.
 enum class Formulas : std::uint8_t { kKeep, kText };
 
 struct WriteOptions {
@@ -64,9 +72,9 @@ struct WriteOptions {
   char separator() const { return delimiter.value_or(format == Format::kTsv ? '\t' : ','); }
 };
 
-// A file to read, any number of times.
+// An Input is a file that can be opened any number of times.
 struct Input {
-  std::string name;  // For messages.
+  std::string name;  // Messages use this name.
   std::function<std::shared_ptr<arrow::io::RandomAccessFile>()> open;
   Context context;
 
@@ -80,32 +88,31 @@ struct Input {
   }
 };
 
-// Where numbers show their decimal mark beyond doubt. One load has one mark.
+// Holds examples of numbers that prove their decimal mark. One load has one mark.
 struct DecimalMarks {
-  std::string point;  // As in "a.csv, line 2: '1.5'"; empty if none shows it.
+  std::string point;  // This reads "a.csv, line 2: '1.5'", or is empty.
   std::string comma;
 
   void merge(const DecimalMarks& later);
   bool conflict() const { return !point.empty() && !comma.empty(); }
-  // The mark that settles 1.234 and 1,234 in a file whose delimiter suggests `usual`; or 0.
-  char settled(char usual) const;
+  // Returns the mark for reading 1.234 and 1,234, or 0. The delimiter gives `suggested`.
+  char settled(char suggested) const;
 };
 
-// The rows of one file.
 class TableFile {
  public:
   virtual ~TableFile() = default;
 
   // In a text format, the types are those that hold every value in the whole file.
   virtual const Schema& columns() const = 0;
-  // Some of those columns, each as the type given, exactly. The stream must not outlive this.
+  // Reads some columns, each exactly as the type given. The stream must not outlive this file.
   virtual std::unique_ptr<BatchStream> read(const Schema& wanted) = 0;
 
-  // For a column of text that is nearly one of numbers or times, what makes it text; else "".
+  // Says why a column that is nearly all numbers or times is text, or returns "".
   virtual std::string why_text(const std::string& /*column*/) const { return ""; }
-  // Those that its columns show, except the ones named.
+  // Returns the decimal marks that its columns prove, ignoring the columns named.
   virtual DecimalMarks decimal_marks(const Names& /*text_columns*/) const { return {}; }
-  // Takes those of all the load's files in place of its own, which may change columns().
+  // Adopts the decimal marks of all the load's files, which may change columns().
   virtual void use_decimal_marks(const DecimalMarks& /*marks*/) {}
 };
 

@@ -20,7 +20,7 @@ bool take_any(std::string_view& text, std::span<const std::string_view> starts) 
   return start != starts.end();
 }
 
-// What follows the white space. For speed, it is empty if that is plainly a word.
+// Strips leading white space. For speed, it returns "" if a plain word follows.
 std::string_view possible_formula(std::string_view text) {
   while (!text.empty()) {
     if (is_blank_byte(text[0])) {

@@ -7,7 +7,7 @@
 
 namespace floodmark::files {
 
-// How many pieces to work on at once: with every core, or beside a destination that needs half.
+// These say how many pieces to work on at once: on every core, or beside a writer that needs half.
 inline std::size_t width_alone() {
   return std::clamp<std::size_t>(std::thread::hardware_concurrency() + 1, 2, 6);
 }
@@ -19,7 +19,7 @@ inline std::size_t width_beside_writer() {
 template <typename Piece, typename Result>
 class InOrder {
  public:
-  // `take` runs in the caller's thread, and gives nothing at the end.
+  // `take` runs in the caller's thread, and returns nothing at the end.
   InOrder(std::size_t width, std::function<std::optional<Piece>()> take,
           std::function<Result(const Piece&)> work)
       : width_(width), take_(std::move(take)), work_(std::move(work)) {}
@@ -33,7 +33,7 @@ class InOrder {
           running_.push_back(std::async(width_ > 1 ? std::launch::async : std::launch::deferred,
                                         work_, *std::move(piece)));
       } catch (...) {
-        // A fault in an earlier piece is told first.
+        // The error is queued, so that one in an earlier piece is reported first.
         ended_ = true;
         std::promise<Result> failed;
         failed.set_exception(std::current_exception());

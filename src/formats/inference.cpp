@@ -12,8 +12,8 @@ namespace {
 constexpr int kIntegerDigits = 18;
 constexpr int kDoubleDigits = 15;
 constexpr int kMostPlacesOfAmounts = 9;
-// With more in one block of a file, a column is plainly text.
-constexpr int kMostStrays = 3;
+// With more outliers in one block of a file, a column is plainly text.
+constexpr int kMostOutliers = 3;
 
 std::string_view without_blanks(std::string_view text) {
   return text.empty() || (text.front() > ' ' && text.back() > ' ') ? text : trim(text);
@@ -31,12 +31,12 @@ bool is_clock(std::string_view text) {
          time->readings[0].value().nanos % 1000 == 0;
 }
 
-bool is_ip_address(const SpeltNumber& number) {
+bool is_ip_address(const LocaleNumber& number) {
   return number.group == '.' && number.fraction.empty() &&
          std::ranges::count(number.whole, '.') == 3;
 }
 
-std::string told(const Example& example, std::string_view problem) {
+std::string at_example(const Example& example, std::string_view problem) {
   return fmt::format("line {}: '{}' {}", example.line, excerpt(example.value, 60), problem);
 }
 
@@ -58,7 +58,7 @@ void check_needs_no_mark(std::string_view text, TypeKind wanted) {
 void NumberFacts::add(std::string_view text, char point) {
   const auto number = scan_amount(text, point);
   if (!number) {
-    // Only in these spellings: Nan is a name.
+    // "Nan" is a name, unlike the other ways to write NaN.
     has_non_finite = needs_float = fits = text != "Nan" && non_finite(text);
     return;
   }
@@ -68,8 +68,8 @@ void NumberFacts::add(std::string_view text, char point) {
                 (number->has_ledger_sign && number->group == 0 && number->fraction.empty());
   has_spaces = has_spaces || number->group == ' ';
   fewest_digits = std::min(fewest_digits, number->whole_digits);
-  is_respelt = is_respelt || number->group != 0 || !is_ascii(text[0]) || text == "-0" ||
-               number->has_ledger_sign || (point == ',' && !number->fraction.empty());
+  is_localized = is_localized || number->group != 0 || !is_ascii(text[0]) || text == "-0" ||
+                 number->has_ledger_sign || (point == ',' && !number->fraction.empty());
   const auto places = static_cast<int>(number->fraction.size());
   if (number->exponent.empty()) {
     whole_digits = std::max(whole_digits, number->whole_digits);
@@ -84,7 +84,7 @@ void NumberFacts::add(std::string_view text, char point) {
   if (number->whole_digits > kIntegerDigits)
     exceeds_integer = exceeds_integer || !try_parse_integer(number->plain());
   if (fits_double && number->whole_digits + places > kDoubleDigits)
-    fits_double = try_parse_double(is_respelt ? number->plain() : text).has_value();
+    fits_double = try_parse_double(is_localized ? number->plain() : text).has_value();
 }
 
 void NumberFacts::merge(const NumberFacts& other) {
@@ -95,7 +95,7 @@ void NumberFacts::merge(const NumberFacts& other) {
            needs_float || other.needs_float,
            has_non_finite || other.has_non_finite,
            fits_double && other.fits_double,
-           is_respelt || other.is_respelt,
+           is_localized || other.is_localized,
            may_be_code || other.may_be_code,
            has_spaces || other.has_spaces,
            std::min(fewest_digits, other.fewest_digits)};
@@ -112,11 +112,11 @@ Type NumberFacts::type() const {
   }
   type.digits_seen = whole_digits;
   type.places_seen = scale;
-  type.has_spellings = is_respelt || needs_float || scale > 0;
+  type.has_spellings = is_localized || needs_float || scale > 0;
   return inferred(type);
 }
 
-void TimeFacts::add(const std::optional<SpeltTime>& time) {
+void TimeFacts::add(const std::optional<LocaleTime>& time) {
   if (!time) {
     fits = {};
     return;
@@ -128,7 +128,7 @@ void TimeFacts::add(const std::optional<SpeltTime>& time) {
   }
   has_time = has_time || time->has_time;
   (time->has_zone ? has_zone : lacks_zone) = true;
-  is_respelt = is_respelt || !time->is_iso;
+  is_localized = is_localized || !time->is_iso;
 }
 
 void TimeFacts::merge(const TimeFacts& other) {
@@ -137,7 +137,7 @@ void TimeFacts::merge(const TimeFacts& other) {
            has_zone || other.has_zone,
            lacks_zone || other.lacks_zone,
            has_nanos || other.has_nanos,
-           is_respelt || other.is_respelt};
+           is_localized || other.is_localized};
 }
 
 Type TimeFacts::type() const {
@@ -145,11 +145,11 @@ Type TimeFacts::type() const {
   if (has_zone && has_nanos) return inferred(Type::of(kText));
   Type type = Type::of(has_time ? (has_zone ? kTimestampTz : kTimestamp) : kDate);
   if (has_nanos) type.size = kNanosecondDigits;
-  type.has_spellings = has_time || is_respelt;
+  type.has_spellings = has_time || is_localized;
   return inferred(type);
 }
 
-void Spelling::append(ColumnBuilder& column, std::string_view text) const {
+void CellParser::append(ColumnBuilder& column, std::string_view text) const {
   const TypeKind kind = column.type().kind;
   if (kind == kText || kind == kUntyped || kind == kEnum || kind == kOther) {
     return column.type().size == 0 ? column.append_bytes(text) : append_text(column, text);
@@ -160,7 +160,7 @@ void Spelling::append(ColumnBuilder& column, std::string_view text) const {
   if (text.empty()) return column.append_null();
   if (kind == kInteger || kind == kFloat || kind == kDecimal) {
     if (!currency.empty() && contains(text, currency)) {
-      const Spelling bare{.point = point, .lacks_mark = lacks_mark};
+      const CellParser bare{.point = point, .lacks_mark = lacks_mark};
       return bare.append(column, without_currency(text, currency));
     }
     if (lacks_mark) check_needs_no_mark(text, kind);
@@ -168,7 +168,7 @@ void Spelling::append(ColumnBuilder& column, std::string_view text) const {
     if (point == ',' && !number && !non_finite(text))
       throw BadValue(text, "is not a number with a decimal comma");
     if (number) return append_text(column, number->plain());
-    // That a double holds each value was found along with the type.
+    // Inference has already checked that a double holds each value.
     if (double value = 0; kind == kFloat && type.kind == kFloat &&
                           column.type().size == type.size &&
                           std::from_chars(text.data(), text.data() + text.size(), value).ptr ==
@@ -198,7 +198,7 @@ void Candidates::add_boolean(std::string_view text) {
 bool Candidates::add_number(std::string_view text) {
   const bool is_plain = std::ranges::all_of(text, is_digit);
   if (is_plain && text.size() <= kDoubleDigits && text[0] != '0') {
-    // All that add() would learn from it.
+    // This fast path records all that add() would.
     for (NumberFacts* facts : {&with_point, &with_comma}) {
       facts->whole_digits = std::max(facts->whole_digits, static_cast<int>(text.size()));
       facts->fewest_digits = std::min(facts->fewest_digits, static_cast<int>(text.size()));
@@ -222,20 +222,20 @@ void Candidates::merge(const Candidates& other) {
   time.merge(other.time);
 }
 
-std::array<Example*, 2> Evidence::weigh(std::string_view text, bool is_text) {
+std::array<Example*, 2> Evidence::observe(std::string_view text, bool is_text) {
   const std::size_t length = text.size();
   text = without_blanks(text);
   has_blanks_ = has_blanks_ || text.size() != length;
   if (text.empty()) return {};
   if (is_missing(text)) return {&placeholder_};
-  if (is_text) return add_stray();
+  if (is_text) return add_outlier();
   std::string amount;
   const bool may_have_sign = !is_digit(text.front()) || !is_digit(text.back());
   if (const auto sign = may_have_sign ? currency_in(text) : "";
       !sign.empty() && (currency_.empty() || sign == currency_)) {
     currency_ = sign;
     text = amount = without_currency(text, sign);
-    if (text.empty()) return add_stray();
+    if (text.empty()) return add_outlier();
   }
   const Candidates before = fit_;
   std::array<Example*, 2> examples{};
@@ -256,12 +256,12 @@ std::array<Example*, 2> Evidence::weigh(std::string_view text, bool is_text) {
     return examples;
   }
   fit_ = before;
-  return add_stray();
+  return add_outlier();
 }
 
-std::array<Example*, 2> Evidence::add_stray() {
-  is_text_ = ++strays_ > kMostStrays;
-  return {&stray_};
+std::array<Example*, 2> Evidence::add_outlier() {
+  is_text_ = ++outliers_ > kMostOutliers;
+  return {&outlier_};
 }
 
 void Evidence::merge(const Evidence& later) {
@@ -271,15 +271,16 @@ void Evidence::merge(const Evidence& later) {
   is_text_ = is_text_ || (!later.currency_.empty() && later.currency_ != currency_);
   fit_.merge(later.fit_);
   fitting_ += later.fitting_;
-  strays_ += later.strays_;
-  for (const auto example : {&Evidence::one_number_, &Evidence::two_numbers_, &Evidence::two_dates_,
-                             &Evidence::short_year_, &Evidence::placeholder_, &Evidence::stray_}) {
+  outliers_ += later.outliers_;
+  for (const auto example :
+       {&Evidence::one_number_, &Evidence::two_numbers_, &Evidence::two_dates_,
+        &Evidence::short_year_, &Evidence::placeholder_, &Evidence::outlier_}) {
     if ((this->*example).line == 0) this->*example = later.*example;
   }
 }
 
 char Evidence::decimal_mark() const {
-  if (strays_ > 0 || fit_.with_point.is_number() == fit_.with_comma.is_number()) return 0;
+  if (outliers_ > 0 || fit_.with_point.is_number() == fit_.with_comma.is_number()) return 0;
   return fit_.with_point.is_number() ? '.' : ',';
 }
 
@@ -292,51 +293,52 @@ DecimalMarks Evidence::decimal_marks(const std::string& file) const {
   return marks;
 }
 
-std::optional<Spelling> Evidence::as_number(const NumberStyle& style) const {
+std::optional<CellParser> Evidence::as_number(std::optional<char> given, const DecimalMarks& shown,
+                                              char suggested) const {
   const bool is_open =
       fit_.with_point.is_number() && fit_.with_comma.is_number() && two_numbers_.line != 0;
-  char mark = style.given.value_or(is_open ? style.shown.settled(style.usual) : decimal_mark());
+  char mark = given.value_or(is_open ? shown.settled(suggested) : decimal_mark());
   const bool is_unsettled = is_open && mark == 0;
   if (mark == 0) mark = '.';
   const NumberFacts& facts = mark == '.' ? fit_.with_point : fit_.with_comma;
   if (!facts.is_number()) return std::nullopt;
-  Spelling spelling{
-      .type = facts.type(), .point = facts.is_respelt ? mark : '\0', .lacks_mark = is_unsettled};
-  spelling.type.may_be_whole = is_unsettled;
-  if (!style.given && style.shown.conflict() && (is_open || decimal_mark() != 0)) {
-    spelling.doubt = fmt::format(
+  CellParser parser{
+      .type = facts.type(), .point = facts.is_localized ? mark : '\0', .lacks_mark = is_unsettled};
+  parser.type.may_be_whole = is_unsettled;
+  if (!given && shown.conflict() && (is_open || decimal_mark() != 0)) {
+    parser.doubt = fmt::format(
         "has a decimal mark, and the load has two: a point in {}, and a comma in {}. Give the "
         "option decimal=point or decimal=comma, which keeps the other columns as text",
-        style.shown.point, style.shown.comma);
-  } else if (is_unsettled &&
-             (style.usual != '.' || facts.is_respelt || !style.shown.comma.empty())) {
-    spelling.doubt = told(two_numbers_, kMarkInDoubt) + std::string(kOrAsText);
+        shown.point, shown.comma);
+  } else if (is_unsettled && (suggested != '.' || facts.is_localized || !shown.comma.empty())) {
+    parser.doubt = at_example(two_numbers_, kMarkInDoubt) + std::string(kOrAsText);
   }
-  return spelling;
+  return parser;
 }
 
-std::optional<Spelling> Evidence::as_time(const ReadOptions& options) const {
+std::optional<CellParser> Evidence::as_time(const ReadOptions& options) const {
   if (!fit_.time.is_time()) return std::nullopt;
-  Spelling spelling{.type = fit_.time.type()};
-  if (fit_.time.is_respelt)
-    spelling.order = options.date_order.value_or(fit_.time.fits[0] ? DateOrder::kDayFirst
-                                                                   : DateOrder::kMonthFirst);
-  if (options.date_order) return spelling;
+  CellParser parser{.type = fit_.time.type()};
+  if (fit_.time.is_localized)
+    parser.order = options.date_order.value_or(fit_.time.fits[0] ? DateOrder::kDayFirst
+                                                                 : DateOrder::kMonthFirst);
+  if (options.date_order) return parser;
   if (fit_.time.fits[0] && fit_.time.fits[1] && two_dates_.line != 0) {
-    spelling.doubt = told(
+    parser.doubt = at_example(
         two_dates_,
         "may have the day or the month first. Give the option date_order=dmy or date_order=mdy");
   } else if (short_year_.line != 0) {
-    spelling.doubt = told(short_year_,
-                          "has a year of two digits. To read it as 1969 to 2068, give the option "
-                          "date_order=dmy or date_order=mdy");
+    parser.doubt =
+        at_example(short_year_,
+                   "has a year of two digits. To read it as 1969 to 2068, give the option "
+                   "date_order=dmy or date_order=mdy");
   }
-  if (!spelling.doubt.empty()) spelling.doubt += kOrAsText;
-  return spelling;
+  if (!parser.doubt.empty()) parser.doubt += kOrAsText;
+  return parser;
 }
 
-Spelling text_spelling(const ReadOptions& options, const DecimalMarks& marks, char usual) {
-  const char mark = options.decimal.value_or(marks.settled(usual));
+CellParser text_parser(const ReadOptions& options, const DecimalMarks& marks, char suggested) {
+  const char mark = options.decimal.value_or(marks.settled(suggested));
   return {.type = inferred(Type::of(kText)),
           .point = mark,
           .lacks_mark = mark == 0,
@@ -348,17 +350,18 @@ std::string null_advice(std::string_view placeholder) {
          percent_encode(trim(placeholder), "/");
 }
 
-Spelling Evidence::judge(const ReadOptions& options, const DecimalMarks& marks, char usual) const {
-  Spelling text = text_spelling(options, marks, usual);
+CellParser Evidence::infer(const ReadOptions& options, const DecimalMarks& marks,
+                           char suggested) const {
+  CellParser text = text_parser(options, marks, suggested);
   if (!has_values_) text.type.kind = kUntyped;
-  if (fitting_ <= strays_ || is_text_) return text;
-  auto typed = as_number({options.decimal, marks, usual});
+  if (fitting_ <= outliers_ || is_text_) return text;
+  auto typed = as_number(options.decimal, marks, suggested);
   if (!typed) typed = as_time(options);
   if (fit_.is_clock) typed = {.type = inferred(Type::of(kTime))};
   if (fit_.is_boolean && fit_.letters[0] && fit_.letters[1])
     typed = {.type = inferred(Type::of(kBoolean))};
   if (!typed) return text;
-  if (strays_ == 0 && !currency_.empty()) {
+  if (outliers_ == 0 && !currency_.empty()) {
     if (!typed->type.is_number()) return text;
     typed->remark = fmt::format(
         "has amounts in {}, which makes it text. To load the numbers alone, give it a type with "
@@ -368,17 +371,17 @@ Spelling Evidence::judge(const ReadOptions& options, const DecimalMarks& marks, 
     typed->type = text.type;
     return *typed;
   }
-  if (strays_ == 0 && placeholder_.line == 0) {
+  if (outliers_ == 0 && placeholder_.line == 0) {
     Type& type = typed->type;
     type.has_spellings =
         type.has_spellings || has_blanks_ || type.kind == kTime || type.kind == kBoolean;
     return *typed;
   }
-  text.remark =
-      told(strays_ > 0 ? stray_ : placeholder_, "makes it text, not " + to_string(typed->type));
-  if (strays_ == 0) text.remark += ". " + null_advice(placeholder_.value);
-  // Into a column of another type, the other values are read as they are spelt, and the error is
-  // the stray one's.
+  text.remark = at_example(outliers_ > 0 ? outlier_ : placeholder_,
+                           "makes it text, not " + to_string(typed->type));
+  if (outliers_ == 0) text.remark += ". " + null_advice(placeholder_.value);
+  // If the column is loaded as another type, the other values still parse, so the error names the
+  // outlier.
   if (typed->doubt.empty()) text.order = typed->order;
   if (typed->doubt.empty() && typed->point != 0) {
     text.point = typed->point;
@@ -391,7 +394,7 @@ Type unite(const Type& a, const Type& b, TypeKind otherwise) {
   if (a == b || b.kind == kUntyped) return a;
   if (a.kind == kUntyped) return b;
   Type type = widen(a, b).value_or(Type::of(otherwise));
-  // A double, unless it might round the other's values. Each is checked on its way into it.
+  // Two numbers become a double, unless it might round one. Each value is checked when it is cast.
   if (a.is_number() && b.is_number() && !type.is_number()) {
     const Type& exact = a.kind == kFloat ? b : a;
     const int places = std::max(a.places_seen, b.places_seen);
@@ -404,7 +407,7 @@ Type unite(const Type& a, const Type& b, TypeKind otherwise) {
   if (otherwise == kJson && type.kind == kJson && a.kind != kJson && b.kind != kJson &&
       !a.is_number() && !b.is_number() && a.kind != kBoolean && b.kind != kBoolean)
     type = Type::of(kText);  // Both are strings, though one looks like times.
-  // That tells a JSON file that its strings are values of the column, not JSON texts.
+  // `inferred` tells a JSON file that its strings are values of the column, not JSON texts.
   type.inferred = (a.inferred && b.inferred) || type.kind == kJson;
   type.digits_seen = std::max(a.digits_seen, b.digits_seen);
   type.places_seen = std::max(a.places_seen, b.places_seen);

@@ -29,8 +29,8 @@ bool take(std::string_view& text, std::string_view start) {
 constexpr std::array<std::string_view, 7> kGroupMarks = {",",      ".",      " ",     "'",
                                                          "\u2019", "\u00A0", "\u202F"};
 
-// Groups of three digits, or of two and then three, as in India.
-bool take_groups(std::string_view& text, char point, SpeltNumber& number) {
+// Takes groups of three digits, or of two and then three, as in India.
+bool take_groups(std::string_view& text, char point, LocaleNumber& number) {
   if (text.empty() || text[0] == point || number.whole_digits == 0 || number.whole_digits > 3)
     return true;
   const auto* mark = std::ranges::find_if(
@@ -48,10 +48,10 @@ bool take_groups(std::string_view& text, char point, SpeltNumber& number) {
   return digits == 3 && number.whole[0] != '0';
 }
 
-// A number, or a month by its English name.
+// A date part is a number, or a month's English name.
 struct DatePart {
   int value = 0;
-  std::size_t digits = 0;  // 0 for a name.
+  std::size_t digits = 0;  // A name has 0.
 };
 
 std::optional<DatePart> take_date_part(std::string_view& text) {
@@ -79,7 +79,7 @@ std::string_view take_date_separator(std::string_view& text) {
   return separator;
 }
 
-// What follows a date, in ISO's spelling.
+// Rewrites the time that follows a date as ISO 8601.
 std::optional<std::string> iso_clock(std::string_view text) {
   if (text.empty()) return "";
   if (!take(text, ", ") && !take(text, " ") && !take(text, "T")) return std::nullopt;
@@ -99,15 +99,15 @@ std::optional<std::string> iso_clock(std::string_view text) {
 
 }  // namespace
 
-std::string SpeltNumber::plain() const {
+std::string LocaleNumber::plain() const {
   std::string text = negative ? "-" : "";
   std::ranges::copy_if(whole, std::back_inserter(text), is_digit);
   if (!fraction.empty()) text.append(".").append(fraction);
   return text.append(exponent);
 }
 
-std::optional<SpeltNumber> scan_number(std::string_view text, char point) {
-  SpeltNumber number{.negative = take(text, '-') || take(text, "\u2212")};
+std::optional<LocaleNumber> scan_number(std::string_view text, char point) {
+  LocaleNumber number{.negative = take(text, '-') || take(text, "\u2212")};
   if (!number.negative) take(text, '+');
   number.whole = text;
   number.whole_digits = static_cast<int>(take_digits(text).size());
@@ -127,7 +127,7 @@ std::optional<SpeltNumber> scan_number(std::string_view text, char point) {
   return text.empty() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<SpeltNumber> scan_amount(std::string_view text, char point) {
+std::optional<LocaleNumber> scan_amount(std::string_view text, char point) {
   const bool in_brackets = text.starts_with('(') && text.ends_with(')');
   if (!in_brackets && !text.ends_with('-')) return scan_number(text, point);
   text = text.substr(in_brackets ? 1 : 0, text.size() - (in_brackets ? 2 : 1));
@@ -160,26 +160,26 @@ std::string without_currency(std::string_view text, std::string_view sign) {
 }
 
 bool is_placeholder(std::string_view text) {
-  constexpr std::array<std::string_view, 16> kUsual = {
+  constexpr std::array<std::string_view, 16> kWords = {
       "null", "\\N",  "na",    "n/a",     "none",   "nil",   "-",       "--",
       "?",    "#n/a", "#ref!", "#div/0!", "#name?", "#num!", "#value!", "#null!"};
   return std::ranges::any_of(
-      kUsual, [text](std::string_view each) { return equal_ignoring_case(text, each); });
+      kWords, [text](std::string_view each) { return equal_ignoring_case(text, each); });
 }
 
-std::optional<SpeltTime> scan_iso_time(std::string_view text) {
+std::optional<LocaleTime> scan_iso_time(std::string_view text) {
   constexpr std::size_t kDateBytes = 10;
   const auto instant =
       text.size() >= kDateBytes && text[4] == '-' ? Instant::try_parse(text) : std::nullopt;
   if (!instant) return std::nullopt;
   const std::string_view clock = text.substr(kDateBytes);
-  return SpeltTime{.readings = {instant, instant},
-                   .has_time = contains(clock, ":"),
-                   .has_zone = names_zone(clock),
-                   .is_iso = true};
+  return LocaleTime{.readings = {instant, instant},
+                    .has_time = contains(clock, ":"),
+                    .has_zone = names_zone(clock),
+                    .is_iso = true};
 }
 
-std::optional<SpeltTime> scan_time(std::string_view text) {
+std::optional<LocaleTime> scan_time(std::string_view text) {
   if (const auto iso = scan_iso_time(text)) return iso;
   const auto a = take_date_part(text);
   const std::string_view separator = take_date_separator(text);
@@ -202,7 +202,7 @@ std::optional<SpeltTime> scan_time(std::string_view text) {
     return std::nullopt;
   const int year =
       year_first ? a->value : c->value + (short_year ? (c->value < 69 ? 2000 : 1900) : 0);
-  std::optional<SpeltTime> result;
+  std::optional<LocaleTime> result;
   for (const std::size_t order : {0, 1}) {
     const bool month_first = a->digits == 0 || (order == 1 && !is_named);
     const int month = year_first || !month_first ? b->value : a->value;

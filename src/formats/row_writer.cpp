@@ -27,29 +27,27 @@ class Unclosable : public arrow::io::OutputStream {
 }  // namespace
 
 Type stored_type(Format format, const Type& type) {
-  const bool is_columnar = format == Format::kParquet || format == Format::kArrow;
   Type stored{.kind = type.kind, .size = type.size, .scale = type.scale};
   if (type.kind == kTime || type.kind == kTimestampTz || type.kind == kInterval ||
       (type.kind == kTimestamp && type.size < kMicrosecondDigits))
     stored = Type::of(type.kind);
   if (has_text_layout(type) && type.kind != kJson)
-    stored = Type::of(type.kind == kDecimal && !is_columnar ? kDecimal : kText);
+    stored = Type::of(type.kind == kDecimal && !is_columnar(format) ? kDecimal : kText);
   if (type.kind == kInterval && format == Format::kParquet) stored = Type::of(kText);
   if (type.kind == kTimestampTz && format == Format::kXlsx) stored = Type::of(kText);
   stored.native = {"file", to_string(stored), NativeType::Reach::kPortable};
   return stored;
 }
 
-std::unique_ptr<RowWriter> RowWriter::create(ObjectStore& place, const std::string& path,
-                                             const Schema& columns, const WriteOptions& options) {
-  if (options.format == Format::kXlsx) return create_xlsx_writer(place, path, columns);
-  const bool is_columnar = options.format == Format::kParquet || options.format == Format::kArrow;
-  return (is_columnar ? create_columnar_writer : create_text_writer)(place, path, columns, options);
+std::unique_ptr<RowWriter> RowWriter::create(const Output& output) {
+  if (output.options.format == Format::kXlsx) return create_xlsx_writer(output);
+  return is_columnar(output.options.format) ? create_columnar_writer(output)
+                                            : create_text_writer(output);
 }
 
-RowWriter::RowWriter(ObjectStore& place, const std::string& path)
-    : url_(place.url(path)),
-      upload_(place.create(path)),
+RowWriter::RowWriter(const Output& output)
+    : url_(output.store.url(output.path)),
+      upload_(output.store.create(output.path)),
       stream_(std::make_shared<Unclosable>(upload_->stream())) {}
 
 std::int64_t RowWriter::finish() {

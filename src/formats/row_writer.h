@@ -4,15 +4,21 @@
 
 namespace floodmark::files {
 
-// The closest type that the format holds exactly. Text formats keep the type, for reading back.
+// Returns the closest type that the format holds exactly. Text formats keep the type, for reading
+// back.
 Type stored_type(Format format, const Type& type);
+
+struct Output {
+  ObjectStore& store;
+  std::string path;
+  Schema columns;        // Their types come from stored_type().
+  WriteOptions options;  // The format must be set.
+};
 
 // Writes one file, which appears at finish(), and never if this is destroyed before.
 class RowWriter {
  public:
-  // `columns` have types that stored_type() gave. The options must have a format.
-  static std::unique_ptr<RowWriter> create(ObjectStore& place, const std::string& path,
-                                           const Schema& columns, const WriteOptions& options);
+  static std::unique_ptr<RowWriter> create(const Output& output);
   virtual ~RowWriter() = default;
 
   // `first_row` is the position of the batch's first row in the whole load, for messages.
@@ -21,11 +27,11 @@ class RowWriter {
   std::int64_t finish();
 
  protected:
-  RowWriter(ObjectStore& place, const std::string& path);
+  explicit RowWriter(const Output& output);
 
   // Writes what is left, and whatever ends the file.
   virtual void end() = 0;
-  // Closing it leaves the file unfinished.
+  // Closing this stream does not finish the file.
   const std::shared_ptr<arrow::io::OutputStream>& stream() const { return stream_; }
   const std::string& url() const { return url_; }
   void must(const arrow::Status& status) const;
@@ -41,12 +47,8 @@ class RowWriter {
   std::shared_ptr<arrow::io::OutputStream> stream_;
 };
 
-std::unique_ptr<RowWriter> create_text_writer(ObjectStore& place, const std::string& path,
-                                              const Schema& columns, const WriteOptions& options);
-std::unique_ptr<RowWriter> create_xlsx_writer(ObjectStore& place, const std::string& path,
-                                              const Schema& columns);
-std::unique_ptr<RowWriter> create_columnar_writer(ObjectStore& place, const std::string& path,
-                                                  const Schema& columns,
-                                                  const WriteOptions& options);
+std::unique_ptr<RowWriter> create_text_writer(const Output& output);
+std::unique_ptr<RowWriter> create_xlsx_writer(const Output& output);
+std::unique_ptr<RowWriter> create_columnar_writer(const Output& output);
 
 }  // namespace floodmark::files

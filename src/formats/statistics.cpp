@@ -3,7 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 #include "transform/json_text.h"

@@ -1,4 +1,4 @@
-// What a part holds, in the JSON of Delta Lake's per-file statistics.
+// Writes and reads a data file's statistics, in Delta Lake's JSON.
 #pragma once
 
 #include "data/cells.h"
@@ -12,8 +12,7 @@ class Statistics {
   void add(const arrow::RecordBatch& batch);
   std::int64_t rows() const { return rows_; }
   // Bounds may be wider than the values, but are not left out: the deltalake package takes a
-  // missing
-  // one for a file that no filter matches.
+  // missing bound to mean that no filter matches the file.
   std::string json() const;
 
  private:
@@ -44,10 +43,10 @@ class Statistics {
   std::int64_t rows_ = 0;
 };
 
-// What some writer's statistics say for sure of one column.
+// Holds what any writer's statistics prove about one column.
 struct KnownRange {
-  std::optional<Value>
-      least;  // Both or neither. The greatest text may be only a value's beginning.
+  // Both bounds are set, or neither. The greatest text may be only a value's beginning.
+  std::optional<Value> least;
   std::optional<Value> greatest;
   bool may_hold_null = true;
   bool is_all_null = false;

@@ -35,7 +35,7 @@ std::size_t sequence_length(char first) {
   return ones >= 2 && ones <= 4 ? ones : 1;
 }
 
-// Without a character that is cut off at the end.
+// Returns the length without a character that is cut off at the end.
 std::size_t whole_characters(std::string_view text) {
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
     if (sequence_length(text[text.size() - back]) > back) return text.size() - back;
@@ -43,7 +43,7 @@ std::size_t whole_characters(std::string_view text) {
   return text.size();
 }
 
-// The length of the part that is UTF-8.
+// Returns the length of the prefix that is valid UTF-8.
 std::size_t valid_length(std::string_view text) {
   std::size_t at = 0;
   while (at < text.size() && is_utf8(text.substr(at, sequence_length(text[at]))))
@@ -63,7 +63,7 @@ std::shared_ptr<arrow::io::InputStream> decompressed(const Input& input) {
   if (!is_gzip && start != "\x28\xB5\x2F\xFD") return stream;
   const auto codec = input.must(
       arrow::util::Codec::Create(is_gzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD));
-  // The codec asks for a little at a time, and in a bucket each time is a request.
+  // The codec reads a little at a time, and in a bucket each read is a request.
   stream = input.must(
       arrow::io::BufferedInputStream::Create(kPieceBytes, arrow::system_memory_pool(), stream));
   return input.must(
@@ -94,8 +94,8 @@ void TextInput::recognise() {
   for (const auto& [start, what] : kOtherFormats) {
     if (equal_ignoring_case(std::string_view(raw_).substr(0, start.size()), start))
       fail(ErrorKind::kData,
-           "{} is {}, not the text that its name promises. Convert it, or name its format after a "
-           "#, as in #xlsx.",
+           "{} is {}, not text as its name suggests. Convert it, or name its format after a #, as "
+           "in #xlsx.",
            input_.name, what);
   }
   for (const auto& [mark, encoding] : kMarks) {

@@ -4,20 +4,20 @@
 
 namespace floodmark::files {
 
-// The file's bytes from its start, decompressed if they begin as gzip or zstd does.
+// Streams the file, and decompresses it if it begins like gzip or zstd.
 std::shared_ptr<arrow::io::InputStream> decompressed(const Input& input);
 
-// The line breaks in a text: its line feeds, or its carriage returns if it has none.
+// Counts a text's line feeds, or its carriage returns if it has none.
 std::int64_t count_lines(std::string_view text);
 
-// A text file as UTF-8, without a byte order mark. A mark decides the encoding; with none, it is
-// the one given, or else UTF-8.
+// Reads a text file as UTF-8, without its byte order mark. The mark decides the encoding. With no
+// mark, the encoding is the one given, or else UTF-8.
 class TextInput {
  public:
   // `input` must outlive it.
   TextInput(const Input& input, std::string encoding);
 
-  // Adds about a megabyte of whole characters. False at the end.
+  // Appends about a megabyte of whole characters. Returns false at the end.
   bool read(std::string& text);
 
  private:
@@ -31,7 +31,7 @@ class TextInput {
   std::shared_ptr<arrow::io::InputStream> stream_;
   std::string encoding_;
   std::shared_ptr<void> converter_;
-  std::string raw_;  // Read, and not yet given out.
+  std::string raw_;  // These bytes are not yet decoded.
   bool started_ = false;
   std::int64_t line_ = 1;
 };

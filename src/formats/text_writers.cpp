@@ -1,4 +1,4 @@
-// CSV and JSON, with each value in its one exact text.
+// Writes CSV and JSON, with each value as its canonical text.
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>
 
@@ -12,12 +12,11 @@ namespace {
 
 class TextWriter : public RowWriter {
  public:
-  TextWriter(ObjectStore& place, const std::string& path, Schema columns,
-             const WriteOptions& options)
-      : RowWriter(place, path), columns_(std::move(columns)), output_(stream()) {
-    const Compression compression = options.compression.value_or(Compression::kNone);
+  explicit TextWriter(const Output& output)
+      : RowWriter(output), columns_(output.columns), output_(stream()) {
+    const Compression compression = output.options.compression.value_or(Compression::kNone);
     if (compression == Compression::kNone) return;
-    // gzip's own default level. Arrow's takes several times as long.
+    // Level 6 is gzip's own default. Arrow's default takes several times as long.
     codec_ = must(compression == Compression::kGzip
                       ? arrow::util::Codec::Create(arrow::Compression::GZIP, 6)
                       : arrow::util::Codec::Create(arrow::Compression::ZSTD));
@@ -47,10 +46,10 @@ class TextWriter : public RowWriter {
     flush();
     must(output_->Close());
   }
-  const Schema& columns() const { return columns_; }
-  std::string& text() { return text_; }
-  // Of the row that is being written. It counts from 1, and is 0 before the first.
-  std::int64_t row_number() const { return row_number_; }
+
+  Schema columns_;
+  std::string text_;
+  std::int64_t row_number_ = 0;  // The current row counts from 1, and the header is row 0.
 
  private:
   void flush() {
@@ -58,27 +57,23 @@ class TextWriter : public RowWriter {
     text_.clear();
   }
 
-  Schema columns_;
   std::unique_ptr<arrow::util::Codec> codec_;
   std::shared_ptr<arrow::io::OutputStream> output_;
-  std::string text_;
-  std::int64_t row_number_ = 0;
 };
 
 // As in PostgreSQL's CSV, NULL is nothing and empty text is two quotes.
 class CsvWriter : public TextWriter {
  public:
-  CsvWriter(ObjectStore& place, const std::string& path, const Schema& schema,
-            const WriteOptions& options)
-      : TextWriter(place, path, schema, options),
-        delimiter_(options.separator()),
-        formulas_(options.formulas) {
-    // Any usual delimiter is quoted, so that a reader that has to find ours is not misled.
+  explicit CsvWriter(const Output& output)
+      : TextWriter(output),
+        delimiter_(output.options.separator()),
+        formulas_(output.options.formulas) {
+    // Every common delimiter is quoted, so that a reader that guesses ours is not misled.
     for (const unsigned char c : std::string("\"\n\r,;\t|\x1A") + delimiter_)
       needs_quotes_[c] = true;
-    for (const Column& column : schema) {
+    for (const Column& column : columns_) {
       add_text(column.name, column);
-      text() += &column == &schema.back() ? '\n' : delimiter_;
+      text_ += &column == &columns_.back() ? '\n' : delimiter_;
     }
   }
 
@@ -86,7 +81,7 @@ class CsvWriter : public TextWriter {
   void add_text(std::string_view value, const Column& column) {
     if (!formulas_ && is_live_formula(value)) fail_formula(value, column);
     if (formulas_ == Formulas::kText && begins_like_formula(value)) {
-      text() += enclose("'" + std::string(value), '"');
+      text_ += enclose("'" + std::string(value), '"');
     } else {
       add_field(value);
     }
@@ -96,8 +91,8 @@ class CsvWriter : public TextWriter {
     fail(ErrorKind::kData,
          "{}: a spreadsheet would run '{}' as a formula. Give the destination the option "
          "formulas=text, which puts an apostrophe before it, or formulas=keep, or write xlsx.",
-         row_number() == 0 ? "the header"
-                           : fmt::format("column \"{}\", row {}", column.name, row_number()),
+         row_number_ == 0 ? "the header"
+                          : fmt::format("column \"{}\", row {}", column.name, row_number_),
          excerpt(value, 60));
   }
 
@@ -105,21 +100,21 @@ class CsvWriter : public TextWriter {
     const bool is_plain =
         !value.empty() && value.front() != ' ' && value.back() != ' ' &&
         std::ranges::none_of(value, [this](unsigned char c) { return needs_quotes_[c]; });
-    is_plain ? text() += value : text() += enclose(value, '"');
+    is_plain ? text_ += value : text_ += enclose(value, '"');
   }
 
   void add_row(const std::vector<ColumnView>& views, std::int64_t row) override {
     for (std::size_t i = 0; i < views.size(); ++i) {
-      const Type& type = columns()[i].type;
+      const Type& type = columns_[i].type;
       if (views[i].is_null(row)) {
       } else if (type.kind == kText) {
-        add_text(views[i].bytes(row), columns()[i]);
+        add_text(views[i].bytes(row), columns_[i]);
       } else if (has_text_layout(type)) {
         add_field(views[i].bytes(row));
       } else {
         add_field(printable_text(views[i], type, row));
       }
-      text() += i + 1 == views.size() ? '\n' : delimiter_;
+      text_ += i + 1 == views.size() ? '\n' : delimiter_;
     }
   }
 
@@ -130,29 +125,28 @@ class CsvWriter : public TextWriter {
 
 class JsonWriter : public TextWriter {
  public:
-  JsonWriter(ObjectStore& place, const std::string& path, const Schema& schema,
-             const WriteOptions& options)
-      : TextWriter(place, path, schema, options), is_array_(options.format == Format::kJson) {
-    for (const Column& column : schema) append_json_string(keys_.emplace_back(), column.name);
-    if (is_array_) text() += "[";
+  explicit JsonWriter(const Output& output)
+      : TextWriter(output), is_array_(output.options.format == Format::kJson) {
+    for (const Column& column : columns_) append_json_string(keys_.emplace_back(), column.name);
+    if (is_array_) text_ += "[";
   }
 
  private:
   void add_row(const std::vector<ColumnView>& views, std::int64_t row) override {
-    if (is_array_) text() += std::exchange(is_first_, false) ? "\n" : ",\n";
-    text() += '{';
+    if (is_array_) text_ += std::exchange(is_first_, false) ? "\n" : ",\n";
+    text_ += '{';
     const char* separator = "";
     for (std::size_t i = 0; i < views.size(); ++i) {
-      // In a column of JSON, null is a value, so NULL is told by a missing key.
-      if (views[i].is_null(row) && columns()[i].type.kind == kJson) continue;
-      text().append(std::exchange(separator, ",")).append(keys_[i]).append(":");
-      append_json(text(), views[i], columns()[i].type, row);
+      // In a JSON column, null is a value, so NULL is written as a missing key.
+      if (views[i].is_null(row) && columns_[i].type.kind == kJson) continue;
+      text_.append(std::exchange(separator, ",")).append(keys_[i]).append(":");
+      append_json(text_, views[i], columns_[i].type, row);
     }
-    text() += is_array_ ? "}" : "}\n";
+    text_ += is_array_ ? "}" : "}\n";
   }
 
   void end() override {
-    if (is_array_) text() += "\n]\n";
+    if (is_array_) text_ += "\n]\n";
     TextWriter::end();
   }
 
@@ -163,11 +157,9 @@ class JsonWriter : public TextWriter {
 
 }  // namespace
 
-std::unique_ptr<RowWriter> create_text_writer(ObjectStore& place, const std::string& path,
-                                              const Schema& columns, const WriteOptions& options) {
-  if (options.format == Format::kCsv || options.format == Format::kTsv)
-    return std::make_unique<CsvWriter>(place, path, columns, options);
-  return std::make_unique<JsonWriter>(place, path, columns, options);
+std::unique_ptr<RowWriter> create_text_writer(const Output& output) {
+  if (is_delimited(output.options.format)) return std::make_unique<CsvWriter>(output);
+  return std::make_unique<JsonWriter>(output);
 }
 
 }  // namespace floodmark::files

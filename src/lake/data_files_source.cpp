@@ -1,7 +1,5 @@
 #include "lake/data_files_source.h"
 
-#include <set>
-
 #include "base/sql_tokens.h"
 #include "data/prefetch.h"
 #include "read/inferred_uses.h"
@@ -31,23 +29,25 @@ class FirstRows : public BatchStream {
 
 class LakeSource : public DataFilesSource {
  public:
-  explicit LakeSource(std::shared_ptr<TableFormat> lake)
-      : DataFilesSource(lake->store()->context(), lake->location(), files::stem_of(lake->path())),
-        lake_(std::move(lake)),
-        table_(lake_->load(Access::kRead)) {
-    if (table_.version < 0) fail(ErrorKind::kSource, "there is no table at {}.", lake_->location());
+  explicit LakeSource(std::shared_ptr<TableFormat> format)
+      : DataFilesSource(format->store()->context(), format->location(),
+                        files::stem_of(format->path())),
+        format_(std::move(format)),
+        table_(format_->load(Access::kRead)) {
+    if (table_.version < 0)
+      fail(ErrorKind::kSource, "there is no table at {}.", format_->location());
   }
 
   const Schema& columns() const override { return table_.columns; }
 
  private:
-  std::size_t file_count() const override { return table_.parts.size(); }
+  std::size_t file_count() const override { return table_.files.size(); }
   std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
-    return files::read_data_files(
-        table_.parts, [lake = lake_](const DataFile& part) { return lake->open(part); }, wanted);
+    return files::read_data_files(table_.files, std::bind_front(&TableFormat::open, format_),
+                                  wanted);
   }
 
-  std::shared_ptr<TableFormat> lake_;
+  std::shared_ptr<TableFormat> format_;
   Snapshot table_;
 };
 
@@ -57,7 +57,7 @@ DataFilesSource::DataFilesSource(Context context, std::string location, const st
     : Source({.location = std::move(location), .relation = {.table = {"", name}}}),
       context_(std::move(context)) {}
 
-// For each item, the column that it is, perhaps under another name; else null.
+// Returns the column that each select item names, perhaps with an alias, or else null.
 std::vector<const Column*> DataFilesSource::origins(const Query& query) const {
   std::vector<const Column*> found;
   if (query.columns.empty()) {
@@ -109,7 +109,7 @@ std::optional<Bounds> DataFilesSource::bounds(const Query& query, const Cursor& 
   return filled.bounds(respecting_uses(query, true), cursor);
 }
 
-// A column's values as another type than the scratch table has, as an expression.
+// Returns SQL for a column's values, read again as another type than the scratch table has.
 std::string DataFilesSource::second_reading(const Column& reading) {
   ScratchTable& scratch = scratch_.value();
   if (!scratch.has_reading(reading)) {
@@ -119,7 +119,7 @@ std::string DataFilesSource::second_reading(const Column& reading) {
   return scratch.select_reading(reading);
 }
 
-// Unless it is to be run, only the names and types of its result matter.
+// Applies with_uses_respected() to the query. Unless `is_run`, only its names and types matter.
 Query DataFilesSource::respecting_uses(Query query, bool is_run) {
   const auto as_written = [&](const Column& column) {
     return is_run ? second_reading({column.name, Type::of(kText)})
@@ -156,8 +156,8 @@ Schema DataFilesSource::schema(const Query& query) {
   return result;
 }
 
-// The query compares a column as its inferred type, which does not keep the spelling. So one that
-// is wanted as another kind is read again into a second table, and found by the row's position.
+// The query compares a column as its inferred type, which loses the original text. So a column that
+// is wanted as another kind is read again into a second table, and found by row position.
 Query DataFilesSource::with_second_readings(Query query, const WireSchema& wanted) {
   engine(true);
   const std::vector<const Column*> read = origins(query);
@@ -200,8 +200,8 @@ std::string DataFilesSource::explain(const Query& query) const {
                                      : fmt::format("{}, then {}", files, engine_->explain(query));
 }
 
-std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> lake) {
-  return std::make_unique<LakeSource>(std::move(lake));
+std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> format) {
+  return std::make_unique<LakeSource>(std::move(format));
 }
 
 }  // namespace floodmark::lake

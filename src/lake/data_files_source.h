@@ -6,8 +6,8 @@
 
 namespace floodmark::lake {
 
-// Files as a Source. Plain columns stream straight from them. For a filter, a window or an
-// expression, the rows first go into a temporary DuckDB, whose SQL it then is.
+// Reads data files as a Source. Plain columns stream straight from them. For a filter, a window or
+// an expression, the rows first go into a temporary DuckDB, so the SQL is DuckDB's.
 class DataFilesSource : public Source {
  public:
   DataFilesSource(Context context, std::string location, const std::string& name);
@@ -22,9 +22,9 @@ class DataFilesSource : public Source {
 
  protected:
   virtual std::size_t file_count() const = 0;
-  // Some of columns(), each once, as the types given.
+  // Reads some of columns(), each once, as the types given.
   virtual std::unique_ptr<BatchStream> read_files(const Schema& wanted) = 0;
-  // After the files to read have changed.
+  // Call this after the files to read have changed.
   void forget_rows();
 
  private:
@@ -37,14 +37,13 @@ class DataFilesSource : public Source {
   Query with_second_readings(Query query, const WireSchema& wanted);
 
   Context context_;
-
   std::unique_ptr<Source> engine_;
   std::optional<ScratchTable> scratch_;
   ZonedNanoseconds nanoseconds_;
   bool is_filled_ = false;
 };
 
-// The latest version of a table that has a log. Fails if there is none.
-std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> lake);
+// Reads the latest version of a table that has a log. Fails if there is none.
+std::unique_ptr<Source> open_lake_source(std::shared_ptr<TableFormat> format);
 
 }  // namespace floodmark::lake

@@ -1,6 +1,5 @@
 #include "lake/file_merge.h"
 
-#include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/prefetch.h"
 #include "sql/write/sql_load.h"
@@ -8,30 +7,30 @@
 namespace floodmark::lake {
 namespace {
 
-constexpr std::string_view kPartColumn = "_floodmark_part";
+constexpr std::string_view kFileColumn = "_floodmark_part";
 
-Schema with_part_column(Schema columns) {
-  columns.push_back({std::string(kPartColumn), Type::integer(64)});
+Schema with_file_column(Schema columns) {
+  columns.push_back({std::string(kFileColumn), Type::integer(64)});
   return columns;
 }
 
 }  // namespace
 
-FileMerge::FileMerge(const TableFormat& lake, const std::string& name, const Schema& columns,
+FileMerge::FileMerge(const TableFormat& format, const std::string& name, const Schema& columns,
                      LoadSpec spec)
-    : lake_(lake),
-      columns_(with_part_column(columns)),
+    : format_(format),
+      columns_(with_file_column(columns)),
       spec_(std::move(spec)),
-      table_(lake.store()->context(), ErrorKind::kDestination, name, columns_) {
+      table_(format.store()->context(), ErrorKind::kDestination, name, columns_) {
   spec_.start_over = spec_.refuse_drift = spec_.can_sort = false;
   TableInfo info = table_.connection().inspect(table_.name()).value();
   info.columns.back().generated = info.columns.back().is_cleared_by_update = true;
-  load_ = prepare_sql_load(table_.connection(), lake.store()->context(),
+  load_ = prepare_sql_load(table_.connection(), format.store()->context(),
                            {table_.name(), info, {.ignores_case = true}}, spec_);
 }
 
-// By its statistics. Rows are found by their key, by their cursor, or by both.
-bool FileMerge::can_be_touched(const DataFile& part) {
+// Judges by the file's statistics. Rows are found by their key, by their cursor, or by both.
+bool FileMerge::can_be_touched(const DataFile& file) {
   if (spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
       spec_.interval || spec_.max_deletes || (!spec_.cursor && !spec_.identity.empty()))
     return true;
@@ -42,8 +41,8 @@ bool FileMerge::can_be_touched(const DataFile& part) {
   Names cases;
   for (const std::string& name : probes) {
     const Column& column = *std::ranges::find_if(
-        columns_, [&](const Column& each) { return lake_.traits().names.same(each.name, name); });
-    const files::KnownRange range = files::known_range(part.statistics, column);
+        columns_, [&](const Column& each) { return format_.traits().names.same(each.name, name); });
+    const files::KnownRange range = files::known_range(file.statistics, column);
     const std::string sql = dialect.quote(name);
     cases.push_back(range.may_hold_null ? sql + " IS NULL" : "false");
     if (range.is_all_null) continue;
@@ -62,24 +61,24 @@ bool FileMerge::can_be_touched(const DataFile& part) {
               .empty();
 }
 
-std::int64_t FileMerge::add_part(const DataFile& part, std::size_t number) {
-  DataFile numbered = part;
-  numbered.partition[std::string(kPartColumn)] = std::to_string(number);
-  Prefetch rows(files::read_data_files(
-      {numbered}, [this](const DataFile& each) { return lake_.open(each); }, columns_));
+std::int64_t FileMerge::add_file(const DataFile& file, std::size_t number) {
+  DataFile numbered = file;
+  numbered.partition[std::string(kFileColumn)] = std::to_string(number);
+  Prefetch rows(
+      files::read_data_files({numbered}, std::bind_front(&TableFormat::open, &format_), columns_));
   table_.add(rows);
   return table_.connection().count(fmt::format("SELECT COUNT(*) FROM {} WHERE {} = {}",
                                                table_.connection().dialect().table(table_.name()),
-                                               kPartColumn, number));
+                                               kFileColumn, number));
 }
 
 RowCounts FileMerge::apply(std::vector<DataFile>& kept, std::vector<DataFile>& removed,
                            bool rewrites_all) {
   CurrentStream no_rows;
-  load_->write(no_rows, ReadKind::kNew);        // So that there is a staging table to ask.
-  std::map<std::size_t, std::int64_t> changed;  // By number, with the rows that each had.
+  load_->write(no_rows, ReadKind::kNew);        // This ensures that the staging table exists.
+  std::map<std::size_t, std::int64_t> changed;  // Maps a file's number to its old row count.
   for (std::size_t i = 0; i < kept.size(); ++i) {
-    if (rewrites_all || can_be_touched(kept[i])) changed[i] = add_part(kept[i], i);
+    if (rewrites_all || can_be_touched(kept[i])) changed[i] = add_file(kept[i], i);
   }
   const RowCounts counts = load_->apply();
 
@@ -88,7 +87,7 @@ RowCounts FileMerge::apply(std::vector<DataFile>& kept, std::vector<DataFile>& r
   Names whole;
   for (const Row& row : connection.query(
            fmt::format("SELECT {0}, COUNT(*) FROM {1} WHERE {0} IS NOT NULL GROUP BY {0}",
-                       kPartColumn, table))) {
+                       kFileColumn, table))) {
     const auto number = static_cast<std::size_t>(parse_integer(cell(row, 0)));
     if (rewrites_all || changed.at(number) != parse_integer(cell(row, 1))) continue;
     changed.erase(number);
@@ -96,12 +95,12 @@ RowCounts FileMerge::apply(std::vector<DataFile>& kept, std::vector<DataFile>& r
   }
   if (!whole.empty())
     connection.execute(
-        fmt::format("DELETE FROM {} WHERE {} IN ({})", table, kPartColumn, join(whole)));
-  std::vector<DataFile> parts = std::exchange(kept, {});
-  for (std::size_t i = 0; i < parts.size(); ++i) {
+        fmt::format("DELETE FROM {} WHERE {} IN ({})", table, kFileColumn, join(whole)));
+  std::vector<DataFile> files = std::exchange(kept, {});
+  for (std::size_t i = 0; i < files.size(); ++i) {
     const auto found = changed.find(i);
     (found != changed.end() && (found->second > 0 || rewrites_all) ? removed : kept)
-        .push_back(std::move(parts[i]));
+        .push_back(std::move(files[i]));
   }
   return counts;
 }

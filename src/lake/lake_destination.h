@@ -4,8 +4,8 @@
 
 namespace floodmark::lake {
 
-// `name` is the table that is being loaded. Empty is whichever the lake holds.
-std::unique_ptr<Destination> open_lake_destination(std::shared_ptr<TableFormat> lake,
+// `name` is the table to load. If it is empty, any table at the path will do.
+std::unique_ptr<Destination> open_lake_destination(std::shared_ptr<TableFormat> format,
                                                    std::string name);
 
 }  // namespace floodmark::lake

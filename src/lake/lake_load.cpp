@@ -12,62 +12,58 @@ namespace {
 
 using Remove = WriteRule::Remove;
 
-constexpr std::string_view kPartMark = "-floodmark-";
+constexpr std::string_view kDataFileMark = "-floodmark-";
 constexpr std::size_t kVersionDigits = 8;
 
 std::string extension_of(const files::WriteOptions& options) {
-  const files::Format format = options.format.value();
-  const bool is_text = format != files::Format::kParquet && format != files::Format::kArrow;
   constexpr std::array<std::string_view, 3> kEndings = {"", ".gz", ".zst"};
-  return fmt::format("{}{}", to_string(format),
-                     is_text ? kEndings.at(static_cast<std::size_t>(
-                                   options.compression.value_or(files::Compression::kNone)))
-                             : "");
+  const auto compression = options.compression.value_or(files::Compression::kNone);
+  const std::size_t ending =
+      is_columnar(options.format) ? 0 : static_cast<std::size_t>(compression);
+  return fmt::format("{}{}", to_string(options.format.value()), kEndings.at(ending));
 }
 
 class LakeLoad : public Load, DistributedLoad {
  public:
-  LakeLoad(TableFormat& lake, Change& change, LoadSpec spec)
-      : lake_(lake), change_(change), table_(change.next), spec_(std::move(spec)) {
+  LakeLoad(TableFormat& format, Change& change, LoadSpec spec)
+      : format_(format), change_(change), table_(change.next), spec_(std::move(spec)) {
     const bool replaces = spec_.rule.remove == Remove::kEverything;
     change.starts_over = table_.version < 0 || spec_.start_over ||
-                         (replaces && lake.traits().replace_starts_over && !spec_.refuse_drift);
-    const files::WriteOptions options = lake.prepare(spec_, change.starts_over);
+                         (replaces && format.traits().replace_starts_over && !spec_.refuse_drift);
+    options_ = format.prepare(spec_, change.starts_over);
     plan_columns();
     plan_partitions();
     drops_all_ = change.starts_over || (replaces && !spec_.max_deletes);
     if (spec_.erase_old_values && table_.version >= 0) plan_erasure();
     const bool takes_rows_as_they_are =
-        drops_all_ || table_.parts.empty() || !spec_.rule.one_row_per_key();
+        drops_all_ || table_.files.empty() || !spec_.rule.one_row_per_key();
     const bool must_pick_rows =
         spec_.rule.one_row_per_key() && !spec_.key.empty() && !spec_.key_is_declared;
     is_direct_ = takes_rows_as_they_are && !must_pick_rows && table_.partitioned_by.empty() &&
                  names_of(spec_.columns) == names_of(table_.columns);
-    options_ = options;
-
-    writer_.emplace(*lake.store(), plan_parts(options), change.added);
+    writer_.emplace(*format.store(), plan_files(), change.added);
   }
 
   const LoadLayout& layout() const override { return layout_; }
-  DistributedLoad* distributed() override { return lake_.traits().is_one_file ? nullptr : this; }
+  DistributedLoad* distributed() override { return format_.traits().is_one_file ? nullptr : this; }
 
   void write(BatchStream& rows, ReadKind read_kind) override {
     if (!goes_directly(read_kind)) return merge().write(rows, read_kind);
-    direct_rows_ += write_parts(rows);
+    direct_rows_ += write_files(rows);
   }
 
-  // Whatever is not adopted as a part is dead, and goes with the commit.
+  // A staged file that does not join the table is an orphan, which the commit removes.
   std::string stage(BatchStream& rows) override {
     Receipt receipt{table_.version, is_direct_};
-    files::DataFilePlan plan = plan_parts(options_);
+    files::DataFilePlan plan = plan_files();
     if (!is_direct_)
-      plan = {lake_.path(),
+      plan = {format_.path(),
               [name = plan.name](std::size_t number) { return "_" + name(number) + ".arrow"; },
               {files::Format::kArrow},
               spec_.columns};
-    writer_.emplace(*lake_.store(), plan, receipt.parts);
+    writer_.emplace(*format_.store(), plan, receipt.files);
     while (const Batch batch = rows.next()) {
-      if (is_direct_) lake_.check_rows(*batch, table_);
+      if (is_direct_) format_.check_rows(*batch, table_);
       writer_->write(*batch);
     }
     writer_->finish(false);
@@ -76,38 +72,37 @@ class LakeLoad : public Load, DistributedLoad {
   }
 
   void adopt(const std::string& text, ReadKind read_kind) override {
-    const Receipt receipt = Receipt::check(text, lake_, table_.version);
+    const Receipt receipt = Receipt::check(text, format_, table_.version);
     if (receipt.is_final && goes_directly(read_kind)) {
-      change_.added.insert(change_.added.end(), receipt.parts.begin(), receipt.parts.end());
-      for (const DataFile& part : receipt.parts) direct_rows_ += part.rows.value();
+      change_.added.insert(change_.added.end(), receipt.files.begin(), receipt.files.end());
+      for (const DataFile& file : receipt.files) direct_rows_ += file.rows.value();
       return;
     }
-    const auto open = [&](const DataFile& part) -> std::shared_ptr<files::TableFile> {
-      const files::Format format =
-          receipt.is_final ? options_.format.value() : files::Format::kArrow;
-      return open_table_file(files::input_of(lake_.store(), part.file), format,
-                             files::ReadOptions::ours(format, options_.separator()));
+    const auto open = [&](const DataFile& file) -> std::shared_ptr<files::TableFile> {
+      const files::Format kind = receipt.is_final ? options_.format.value() : files::Format::kArrow;
+      return open_table_file(files::input_of(format_.store(), file.entry), kind,
+                             files::ReadOptions::ours(kind, options_.separator()));
     };
-    Prefetch rows(files::read_data_files(receipt.parts, open, spec_.columns));
+    Prefetch rows(files::read_data_files(receipt.files, open, spec_.columns));
     write(rows, read_kind);
   }
 
   RowCounts apply() override {
     const std::int64_t dropped = drops_all_ ? drop_all() : 0;
-    const bool rewrites_all = is_widened_ && !table_.parts.empty();
+    const bool rewrites_all = is_widened_ && !table_.files.empty();
     RowCounts counts;
     if (merge_ || rewrites_all || !is_direct_)
-      counts = merge().apply(table_.parts, change_.removed, rewrites_all);
+      counts = merge().apply(table_.files, change_.removed, rewrites_all);
     counts = {counts.read + direct_rows_, counts.inserted + direct_rows_, counts.updated,
               counts.deleted + dropped};
     if (drops_all_)
-      check_delete_limit(spec_.max_deletes, dropped - counts.inserted, dropped, lake_.location());
+      check_delete_limit(spec_.max_deletes, dropped - counts.inserted, dropped, format_.location());
     if (merge_) {
       Prefetch rows(merge_->rows_to_write(table_.partitioned_by));
-      write_parts(rows);
+      write_files(rows);
     }
-    writer_.value().finish(table_.parts.empty() && !lake_.traits().keeps_removed_parts);
-    table_.parts.insert(table_.parts.end(), change_.added.begin(), change_.added.end());
+    writer_.value().finish(table_.files.empty() && !format_.traits().keeps_removed_files);
+    table_.files.insert(table_.files.end(), change_.added.begin(), change_.added.end());
     return counts;
   }
 
@@ -118,11 +113,11 @@ class LakeLoad : public Load, DistributedLoad {
 
   // Older versions that others can read are given up only when the user asks for it.
   void plan_erasure() {
-    if (lake_.traits().keeps_removed_parts ? !spec_.start_over : !drops_all_)
+    if (format_.traits().keeps_removed_files ? !spec_.start_over : !drops_all_)
       refuse(
           "{} holds values that are now masked or left out, and its older files would keep them. "
           "Reload it with --full-refresh, which erases its earlier versions.",
-          lake_.location());
+          format_.location());
     change_.erases_history = true;
   }
 
@@ -134,8 +129,8 @@ class LakeLoad : public Load, DistributedLoad {
         info->columns.push_back({name, type, contains(table_.required, name)});
     }
     const TablePlan plan =
-        plan_table([this](const Column& column) { return lake_.stored_type(column.type); },
-                   lake_.traits().names, {"", table_.name}, info, spec_);
+        plan_table([this](const Column& column) { return format_.stored_type(column.type); },
+                   format_.traits().names, {"", table_.name}, info, spec_);
     if (change_.starts_over) {
       table_.columns.clear();
       table_.required.clear();
@@ -150,7 +145,7 @@ class LakeLoad : public Load, DistributedLoad {
     for (const auto& [name, type] : table_.columns)
       definitions.push_back(enclose(name, '"') + " " + type.native.name);
     if (change_.starts_over)
-      layout_.creates = fmt::format("{} ({})", lake_.location(), join(definitions));
+      layout_.creates = fmt::format("{} ({})", format_.location(), join(definitions));
   }
 
   void plan_partitions() {
@@ -167,39 +162,39 @@ class LakeLoad : public Load, DistributedLoad {
       refuse("--partition-by leaves no column for the files.");
     if (!change_.starts_over && !wanted.empty() && wanted != table_.partitioned_by) {
       refuse(
-          "{} is partitioned by {}. Drop --partition-by, or lay the table out anew with "
+          "{} is partitioned by {}. Drop --partition-by, or recreate the table with "
           "--full-refresh.",
-          lake_.location(),
+          format_.location(),
           table_.partitioned_by.empty() ? "nothing" : join(table_.partitioned_by));
     }
     if (change_.starts_over && wanted.empty() && !table_.partitioned_by.empty())
-      lake_.store()->context().warn(
+      format_.store()->context().warn(
           fmt::format("without --partition-by, {} is no longer partitioned by {}.",
-                      lake_.location(), join(table_.partitioned_by)));
+                      format_.location(), join(table_.partitioned_by)));
     if (change_.starts_over) table_.partitioned_by = wanted;
   }
 
-  files::DataFilePlan plan_parts(const files::WriteOptions& options) const {
-    if (lake_.traits().is_one_file)
-      return {lake_.path(), [](std::size_t) { return ""; }, options, table_.columns, {}, true};
-    const std::string start =
-        fmt::format("part-{:0{}}{}{}", table_.version + 1, kVersionDigits, kPartMark, random_id());
-    return {lake_.path(),
-            [start, extension = extension_of(options)](std::size_t number) {
+  files::DataFilePlan plan_files() const {
+    if (format_.traits().is_one_file)
+      return {format_.path(), [](std::size_t) { return ""; }, options_, table_.columns, {}, true};
+    const std::string start = fmt::format("part-{:0{}}{}{}", table_.version + 1, kVersionDigits,
+                                          kDataFileMark, random_id());
+    return {format_.path(),
+            [start, extension = extension_of(options_)](std::size_t number) {
               return fmt::format("{}-{:05}.{}", start, number, extension);
             },
-            options, table_.columns, table_.partitioned_by};
+            options_, table_.columns, table_.partitioned_by};
   }
 
   FileMerge& merge() {
-    if (!merge_) merge_.emplace(lake_, table_.name, table_.columns, spec_);
+    if (!merge_) merge_.emplace(format_, table_.name, table_.columns, spec_);
     return *merge_;
   }
 
-  std::int64_t write_parts(BatchStream& rows) {
+  std::int64_t write_files(BatchStream& rows) {
     std::int64_t count = 0;
     while (const Batch batch = rows.next()) {
-      lake_.check_rows(*batch, table_);
+      format_.check_rows(*batch, table_);
       writer_.value().write(*batch);
       count += batch->num_rows();
     }
@@ -208,19 +203,19 @@ class LakeLoad : public Load, DistributedLoad {
 
   std::int64_t drop_all() {
     std::int64_t rows = 0;
-    for (const DataFile& part : table_.parts) {
-      rows += part.rows.value_or(0);
-      if (part.rows) continue;
-      const auto file = lake_.open(part);
-      for (const auto stream = file->read({file->columns().at(0)});
+    for (const DataFile& file : table_.files) {
+      rows += file.rows.value_or(0);
+      if (file.rows) continue;
+      const auto opened = format_.open(file);
+      for (const auto stream = opened->read({opened->columns().at(0)});
            const Batch batch = stream->next();)
         rows += batch->num_rows();
     }
-    change_.removed = std::exchange(table_.parts, {});
+    change_.removed = std::exchange(table_.files, {});
     return rows;
   }
 
-  TableFormat& lake_;
+  TableFormat& format_;
   Change& change_;
   Snapshot& table_;
   LoadSpec spec_;
@@ -229,16 +224,16 @@ class LakeLoad : public Load, DistributedLoad {
   std::optional<files::DataFileWriter> writer_;
   std::optional<FileMerge> merge_;
   bool drops_all_ = false;
-  bool is_widened_ = false;  // Readers expect a column to have one type in every part.
+  bool is_widened_ = false;  // Readers expect a column to have one type in every file.
   bool is_direct_ = false;
   std::int64_t direct_rows_ = 0;
 };
 
 }  // namespace
 
-std::optional<std::int64_t> part_version(const std::string& path) {
+std::optional<std::int64_t> data_file_version(const std::string& path) {
   const std::string name = files::file_name(path);
-  const auto mark = name.find(kPartMark);
+  const auto mark = name.find(kDataFileMark);
   if (mark == std::string::npos || mark < kVersionDigits || !contains(name, "part-"))
     return std::nullopt;
   return try_parse_integer(name.substr(mark - kVersionDigits, kVersionDigits));
@@ -252,8 +247,8 @@ std::optional<std::int64_t> version_in_name(const std::string& path) {
   return std::nullopt;
 }
 
-std::unique_ptr<Load> prepare_lake_load(TableFormat& lake, Change& change, const LoadSpec& spec) {
-  return std::make_unique<LakeLoad>(lake, change, spec);
+std::unique_ptr<Load> prepare_lake_load(TableFormat& format, Change& change, const LoadSpec& spec) {
+  return std::make_unique<LakeLoad>(format, change, spec);
 }
 
 }  // namespace floodmark::lake

@@ -4,14 +4,14 @@
 
 namespace floodmark::lake {
 
-// The version that a file of this name was written for, if floodmark wrote it as a part.
-std::optional<std::int64_t> part_version(const std::string& path);
+// Returns the version that a data file was written for, if floodmark wrote it.
+std::optional<std::int64_t> data_file_version(const std::string& path);
 
-// Writes parts and fills in `change`, whose `next` begins as the table is now. Nothing is
-// committed. Both must outlive the Load.
-std::unique_ptr<Load> prepare_lake_load(TableFormat& lake, Change& change, const LoadSpec& spec);
+// The Load writes data files and fills in `change`, whose `next` starts as the current table. It
+// commits nothing. `format` and `change` must outlive it.
+std::unique_ptr<Load> prepare_lake_load(TableFormat& format, Change& change, const LoadSpec& spec);
 
-// The version that a file in a log's folder is about: a commit, or a checkpoint, draft or ballot.
+// Returns the version of a commit, checkpoint, draft or ballot in a log's folder.
 std::optional<std::int64_t> version_in_name(const std::string& path);
 
 }  // namespace floodmark::lake

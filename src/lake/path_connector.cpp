@@ -1,7 +1,5 @@
 #include "lake/path_connector.h"
 
-#include <set>
-
 #include "formats/format.h"
 #include "storage/glob.h"
 
@@ -10,7 +8,7 @@ namespace {
 
 using files::Address;
 
-// In the place of a schema, it says that the name was not given, and so is no part of the path.
+// As a schema, this says that the name was not given, and so is not in the path.
 constexpr std::string_view kNotGiven = "/";
 constexpr std::string_view kNoName = ".";
 
@@ -71,37 +69,39 @@ bool PathConnector::has_log(files::ObjectStore& store, const std::string& path) 
   return log && log->is_folder;
 }
 
-PathConnector::Site PathConnector::locate(const TableName& table, ErrorKind kind) const {
+PathConnector::TablePath PathConnector::locate(const TableName& table, ErrorKind kind) const {
   const bool is_given = table.schema != kNotGiven;
-  Site site{.address = address_};
-  site.name = site.address.take_fragment(
+  TablePath target{.address = address_};
+  target.name = target.address.take_fragment(
       is_given && !table.schema.empty() ? table.schema + "." + table.name : table.name);
-  if (site.name == kNoName) site.name.clear();
+  if (target.name == kNoName) target.name.clear();
   if (kind == ErrorKind::kDestination && !address_.is_writable())
     refuse("{} can only be a source.", address_.scheme);
-  site.store = open_store(site.address, context(), kind);
-  std::string& path = site.address.path;
+  target.store = open_store(target.address, context(), kind);
+  std::string& path = target.address.path;
   if (path.empty()) {
-    path = address_.kind == Address::Kind::kSftp && !site.name.starts_with('/') ? "/" + site.name
-                                                                                : site.name;
-    site.name.clear();
+    path = address_.kind == Address::Kind::kSftp && !target.name.starts_with('/')
+               ? "/" + target.name
+               : target.name;
+    target.name.clear();
   } else if (is_given) {
-    site.is_label = is_files(site) || has_log(*site.store, normal(address_, path));
-    if (!site.is_label) path = files::join_path(path, as_path(std::exchange(site.name, "")));
+    target.is_label = is_files(target) || has_log(*target.store, normal(address_, path));
+    if (!target.is_label) path = files::join_path(path, as_path(std::exchange(target.name, "")));
   }
-  site.ends_in_slash = path.ends_with('/');
+  target.ends_in_slash = path.ends_with('/');
   path = normal(address_, path);
-  return site;
+  return target;
 }
 
 std::vector<TableName> PathConnector::loaded_tables() {
-  const Site site = locate({std::string(kNotGiven), std::string(kNoName)}, ErrorKind::kDestination);
-  const std::string& root = site.address.path;
-  if (!site.store->stat(root))
-    fail(ErrorKind::kDestination, "{} does not exist.", site.store->url(root));
-  if (has_log(*site.store, root)) return {{std::string(kNotGiven), std::string(kNoName)}};
+  const TableName unnamed{std::string(kNotGiven), std::string(kNoName)};
+  const TablePath target = locate(unnamed, ErrorKind::kDestination);
+  const std::string& root = target.address.path;
+  if (!target.store->stat(root))
+    fail(ErrorKind::kDestination, "{} does not exist.", target.store->url(root));
+  if (has_log(*target.store, root)) return {unnamed};
   std::set<std::string> folders;
-  for (const files::FileEntry& file : site.store->list(root, files::Depth::kTree)) {
+  for (const files::FileEntry& file : target.store->list(root, files::Depth::kTree)) {
     if (const auto log = file.path.find("/" + log_folder_ + "/", root.size());
         log != std::string::npos)
       folders.insert(file.path.substr(root.size() + 1, log - root.size()));

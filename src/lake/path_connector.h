@@ -5,14 +5,13 @@
 
 namespace floodmark::lake {
 
-// As in ConnectorKind.
 std::string without_forbidden_characters(std::string name, NameOf of);
 
-// A connector whose tables are paths. The path is in the URI, or is given as the table, or the URI
+// This connector's tables are paths. The path is in the URI, or is given as the table, or the URI
 // names a folder and the table is inside it.
 class PathConnector : public Connector {
  public:
-  // `log_folder` is what a table's folder has inside it.
+  // `log_folder` names the subfolder in which a table keeps its log.
   PathConnector(const Uri& uri, const Context& context, std::string log_folder,
                 ConnectorTraits traits = {});
 
@@ -21,18 +20,18 @@ class PathConnector : public Connector {
   std::vector<TableName> loaded_tables() override;
 
  protected:
-  struct Site {
-    files::Address address;  // With the table's whole path, and the options that are left.
+  struct TablePath {
+    files::Address address;  // This has the table's whole path, and the unused options.
     std::shared_ptr<files::ObjectStore> store;
-    std::string name;       // The table as it was given, or as the source names it.
-    bool is_label = false;  // The name was given, and is no part of the path.
+    std::string name;       // This is the name as given, or as the source has it.
+    bool is_label = false;  // The name was given, but is not in the path.
     bool ends_in_slash = false;
   };
 
-  Site locate(const TableName& table, ErrorKind kind) const;
+  TablePath locate(const TableName& table, ErrorKind kind) const;
   bool has_log(files::ObjectStore& store, const std::string& path) const;
   // Whether the URI's path is one table whatever name is given, although it has no log.
-  virtual bool is_files(const Site& /*site*/) const { return false; }
+  virtual bool is_files(const TablePath& /*target*/) const { return false; }
 
  private:
   files::Address address_;

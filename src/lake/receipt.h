@@ -1,4 +1,4 @@
-// What another process has written for a load.
+// A receipt lists the files that another process has written for a load.
 #pragma once
 
 #include "lake/table_format.h"
@@ -6,13 +6,13 @@
 namespace floodmark::lake {
 
 struct Receipt {
-  std::int64_t version = -1;  // Of the table, as that process found it.
-  bool is_final = false;  // They are parts of the table. Otherwise Arrow files of the rows read.
-  std::vector<DataFile> parts;
+  std::int64_t version = -1;  // That process found the table at this version.
+  bool is_final = false;      // If false, the files are staged Arrow files, not the table's own.
+  std::vector<DataFile> files;
 
   std::string text() const;
   // Fails unless the table is still at `version`, and has the files.
-  static Receipt check(const std::string& text, const TableFormat& lake, std::int64_t version);
+  static Receipt check(const std::string& text, const TableFormat& format, std::int64_t version);
 };
 
 }  // namespace floodmark::lake

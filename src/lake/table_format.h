@@ -1,5 +1,5 @@
-// A table that is made of files, and the log that says which. Single files, plain folders and Delta
-// Lake differ only in this; reading them and loading them are written once, over it.
+// A TableFormat says which data files make up a table. Single files, plain folders and Delta Lake
+// differ only in this, so reading and loading are written once, on top of it.
 #pragma once
 
 #include "contract/destination.h"
@@ -9,33 +9,33 @@ namespace floodmark::lake {
 
 using files::DataFile;
 
-// One version of the table.
+// A snapshot is one version of the table.
 struct Snapshot {
   std::int64_t version = -1;  // -1 if there is none yet.
-  std::string name;           // The table that floodmark first loaded here, if it did.
+  std::string name;           // Names the table that floodmark first loaded here, if any.
   Schema columns;
-  Names required;  // The columns that take no NULL.
+  Names required;  // These columns take no NULL.
   Names partitioned_by;
-  std::vector<DataFile> parts;
+  std::vector<DataFile> files;
   std::vector<StoredState> states;
   DestinationCapabilities capabilities;
 };
 
-// What a commit does. `next` is the table afterwards.
+// Describes a commit. `next` is the table afterwards.
 struct Change {
   Snapshot next;
   std::vector<DataFile> added;
   std::vector<DataFile> removed;
   bool starts_over = false;
-  bool erases_history = false;  // Nothing of the versions before it may stay.
+  bool erases_history = false;  // Nothing of the earlier versions may stay.
 };
 
 class TableFormat {
  public:
   struct Traits {
     bool is_one_file = false;
-    bool replace_starts_over = true;   // Its columns are then those read, and no others.
-    bool keeps_removed_parts = false;  // For readers of older versions.
+    bool replace_starts_over = true;   // A replace then keeps only the columns read.
+    bool keeps_removed_files = false;  // Readers of older versions need them.
     NameRules names;
   };
 
@@ -48,19 +48,18 @@ class TableFormat {
   std::string location() const { return store_->url(path_); }
   const Traits& traits() const { return traits_; }
 
-  // The latest version. For Access::kWrite, it also says what cannot be done to it.
+  // Loads the latest version. For Access::kWrite, it also says which strategies are refused.
   virtual Snapshot load(Access access) = 0;
-  virtual std::shared_ptr<files::TableFile> open(const DataFile& part) const = 0;
+  virtual std::shared_ptr<files::TableFile> open(const DataFile& file) const = 0;
 
-  // How new parts are written. Refuses a load that this kind of table cannot take.
+  // Returns the options for new data files. Refuses a load that this format cannot take.
   virtual files::WriteOptions prepare(const LoadSpec& spec, bool starts_over) = 0;
   virtual Type stored_type(const Type& type) const = 0;
   // Fails for a value that the files could hold, but the table's readers could not.
   virtual void check_rows(const arrow::RecordBatch& /*batch*/, const Snapshot& /*table*/) const {}
-  // Follows the version that load() gave. False if another run has.
+  // Commits the version after the one that load() gave. Returns false if another run already has.
   virtual bool commit(const Change& change) = 0;
 
-  // Where its log is.
   virtual std::string log_folder() const { return path_; }
   // Removes every value that only earlier versions hold. `table` is the latest version, as load()
   // gave it or commit() made it. It may add a version, and can be repeated after a failure.

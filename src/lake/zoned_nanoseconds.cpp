@@ -7,46 +7,23 @@
 namespace floodmark::lake {
 namespace {
 
-class CutTimes : public BatchStream {
- public:
-  CutTimes(std::unique_ptr<BatchStream> rows, Schema columns,
-           std::map<std::string, std::string>& examples)
-      : rows_(std::move(rows)), columns_(std::move(columns)), examples_(examples) {}
-
-  Batch next() override {
-    const Batch batch = rows_->next();
-    if (!batch) return nullptr;
-    arrow::ArrayDataVector arrays = batch->column_data();
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      const Type& type = columns_[i].type;
-      if (type.kind == kTimestampTz && type.size == kNanosecondDigits)
-        arrays[i] = cut(*arrays[i], columns_[i]);
-    }
-    return arrow::RecordBatch::Make(batch->schema(), batch->num_rows(), std::move(arrays));
+std::shared_ptr<arrow::ArrayData> cut_times(const arrow::ArrayData& values, const Column& column,
+                                            std::map<std::string, std::string>& examples) {
+  const ColumnView view(values);
+  ColumnBuilder whole(column.type);
+  for (std::int64_t row = 0; row < values.length; ++row) {
+    const std::int64_t nanos = view.is_null(row) ? 0 : view.integer(row);
+    // The lowest values would be cut out of range, and the highest stands for infinity.
+    const bool is_extreme = nanos < 1000 - kInfiniteTime || nanos == kInfiniteTime;
+    const std::int64_t excess = is_extreme ? 0 : (nanos % 1000 + 1000) % 1000;
+    if (excess != 0 && !examples.contains(column.name))
+      examples[column.name] = cell_text(view, column.type, row);
+    view.is_null(row) ? whole.append_null() : whole.append_fixed(nanos - excess);
   }
+  return whole.finish();
+}
 
- private:
-  std::shared_ptr<arrow::ArrayData> cut(const arrow::ArrayData& values, const Column& column) {
-    const ColumnView view(values);
-    ColumnBuilder whole(column.type);
-    for (std::int64_t row = 0; row < values.length; ++row) {
-      const std::int64_t nanos = view.is_null(row) ? 0 : view.integer(row);
-      // The microsecond before the first is out of range, and the last value is infinity.
-      const bool is_extreme = nanos < 1000 - kInfiniteTime || nanos == kInfiniteTime;
-      const std::int64_t excess = is_extreme ? 0 : (nanos % 1000 + 1000) % 1000;
-      if (excess != 0 && !examples_.contains(column.name))
-        examples_[column.name] = cell_text(view, column.type, row);
-      view.is_null(row) ? whole.append_null() : whole.append_fixed(nanos - excess);
-    }
-    return whole.finish();
-  }
-
-  std::unique_ptr<BatchStream> rows_;
-  Schema columns_;
-  std::map<std::string, std::string>& examples_;
-};
-
-// It truncates, or it casts to a type that ends at microseconds.
+// Whether the item truncates, or casts to a type no finer than microseconds.
 bool rounds_times(const std::string& item, const Type& result) {
   const bool is_coarse = (result.is_timestamp() || result.kind == kDate || result.kind == kTime) &&
                          result.size <= kMicrosecondDigits;
@@ -76,7 +53,15 @@ bool mentions_column(const std::string& item, const std::string& name) {
 std::unique_ptr<BatchStream> ZonedNanoseconds::cut(std::unique_ptr<BatchStream> rows,
                                                    const Schema& columns) {
   examples_.clear();
-  return std::make_unique<CutTimes>(std::move(rows), columns, examples_);
+  return map_batches(std::move(rows), [this, columns](const Batch& batch) {
+    arrow::ArrayDataVector arrays = batch->column_data();
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const Type& type = columns[i].type;
+      if (type.kind == kTimestampTz && type.size == kNanosecondDigits)
+        arrays[i] = cut_times(*arrays[i], columns[i], examples_);
+    }
+    return arrow::RecordBatch::Make(batch->schema(), batch->num_rows(), std::move(arrays));
+  });
 }
 
 void ZonedNanoseconds::check(const Names& items, const Schema& columns,

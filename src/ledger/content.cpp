@@ -34,7 +34,7 @@ Content read_content(const Input& input, const std::set<std::int64_t>& lengths,
   XXH3_state_t state;
   XXH3_128bits_reset(&state);
   Content content;
-  std::string last;  // The last character that was hashed.
+  std::string last;  // This is the last character that was hashed.
   const auto add = [&](std::string_view bytes) {
     XXH3_128bits_update(&state, bytes.data(), bytes.size());
     content.bytes += std::ssize(bytes);

@@ -1,4 +1,4 @@
-// Digests of what a file holds, whether or not it is compressed.
+// Hashes a file's content after decompression.
 #pragma once
 
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace floodmark::files {
 
-// XXH3, as so many hex digits, up to 32.
+// Returns up to 32 hex digits of the XXH3 hash.
 std::string digest_of(std::string_view text, std::size_t digits);
 
 struct Content {
@@ -19,11 +19,11 @@ struct Content {
 
   std::int64_t bytes = 0;
   std::string digest;
-  std::map<std::int64_t, Prefix> prefixes;  // By their lengths.
+  std::map<std::int64_t, Prefix> prefixes;  // The keys are lengths.
   Lines lines;                              // Empty if no sketcher was given.
 };
 
-// Reads the file once. It gives the prefixes of those `lengths` that are below the file's own.
+// Reads the file once. It also hashes the prefixes of those `lengths` that are shorter than it.
 Content read_content(const Input& input, const std::set<std::int64_t>& lengths,
                      std::optional<LineSketcher> sketcher);
 

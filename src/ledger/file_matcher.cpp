@@ -8,12 +8,12 @@
 namespace floodmark::files {
 namespace {
 
-// A folder that gives a column may hold a value that is masked, so the ledger has only a digest of
-// such a path.
-std::string ledger_name(const FileSet& set, const DataFile& part) {
-  const std::string url = unsigned_url(set, part.file.path);
-  const std::string plain = plain_name(url);
-  return part.partition.empty() ? url : "#" + digest_of(plain, 32) + url.substr(plain.size());
+// A partition folder's name may hold a masked value, so the ledger stores only a digest of such a
+// path.
+std::string ledger_name(const FileSet& set, const DataFile& file) {
+  const std::string url = unsigned_url(set, file.entry.path);
+  const std::string plain = without_compression(url);
+  return file.partition.empty() ? url : "#" + digest_of(plain, 32) + url.substr(plain.size());
 }
 
 std::string name_to_show(const LoadedFile& file) {
@@ -24,7 +24,7 @@ bool is_one_file(const LoadedFile& held, const LoadedFile& file) {
   return held.name == file.name || (!file.inode.empty() && held.inode == file.inode);
 }
 
-// Format 1 has a digest of a web address's whole query, and no digest of a partition.
+// Ledger format 1 has a digest of a web address's whole query, and no digest of a partition.
 bool is_one_address(const LoadedFile& held, const LoadedFile& file) {
   const auto path = [](const std::string& name) { return name.substr(0, name.find('?')); };
   return held.is_from_format_1() && file.name.starts_with("http") &&
@@ -53,7 +53,7 @@ std::optional<Format> format_in(const FileSet& set, const FileEntry& file) {
 }
 
 bool has_a_row_per_line(std::optional<Format> format) {
-  return format == Format::kCsv || format == Format::kTsv || format == Format::kJsonLines;
+  return is_delimited(format) || format == Format::kJsonLines;
 }
 
 // Whether new rows leave the bytes of the old ones as they were.
@@ -72,34 +72,34 @@ bool is_version_of(const SeenFile& seen, const FileEntry& file) {
          seen.version == Ledger::version_of(file.size, file.version, "");
 }
 
-Candidate::Candidate(const FileSet& set, const DataFile& listed, SeenFile seen)
-    : part(&listed),
-      url(unsigned_url(set, listed.file.path)),
-      key(Ledger::key_of(url, sheet_of(set, listed.file.path))),
-      file{.name = ledger_name(set, listed),
-           .sheet = sheet_of(set, listed.file.path),
-           .inode = listed.file.inode,
-           .modified = listed.file.modified,
+Candidate::Candidate(const FileSet& set, const DataFile& data_file, SeenFile seen)
+    : listed(&data_file),
+      url(unsigned_url(set, listed->entry.path)),
+      key(Ledger::key_of(url, sheet_of(set, listed->entry.path))),
+      file{.name = ledger_name(set, data_file),
+           .sheet = sheet_of(set, listed->entry.path),
+           .inode = listed->entry.inode,
+           .modified = listed->entry.modified,
            .filter = seen.filter},
       now(std::move(seen)) {
-  for (const auto& [column, value] : listed.partition)
+  for (const auto& [column, value] : listed->partition)
     file.partition = digest_of(file.partition + column + (value ? "=" + *value : ""), 16);
 }
 
 void Candidate::hash(const FileSet& set, const CancelToken& cancel,
                      const std::set<std::int64_t>& lengths, std::set<std::uint32_t> lines) {
   if (set.is_table) {
-    // Such a part never changes, and no other has its name.
-    content = {.digest = digest_of(file_name(part->file.path), 32)};
+    // A table's data file never changes, and its name is unique.
+    content = {.digest = digest_of(file_name(listed->entry.path), 32)};
   } else {
-    Input input = input_of(set.store, part->file);
+    Input input = input_of(set.store, listed->entry);
     input.context.cancel = cancel;
     std::optional<LineSketcher> sketcher;
-    if (const auto format = format_in(set, part->file); has_a_row_per_line(format))
+    if (const auto format = format_in(set, listed->entry); has_a_row_per_line(format))
       sketcher.emplace(format != Format::kJsonLines && set.options.header != false,
                        std::move(lines));
     content = read_content(input, lengths, std::move(sketcher));
-    check_is_unchanged(*set.store, part->file);
+    check_is_unchanged(*set.store, listed->entry);
   }
   now.content = content->digest;
   file.bytes = content->bytes;
@@ -120,32 +120,33 @@ void FileMatcher::add_earlier(EarlierBySize& earlier, const std::string& content
   }
 }
 
-// What was last loaded from its path, from that path uncompressed, or from its inode's number.
-FileMatcher::EarlierBySize FileMatcher::earlier_selves(const Candidate& candidate) {
-  EarlierBySize selves;
+// Finds what was last loaded from the file's path, its uncompressed path or its inode number.
+FileMatcher::EarlierBySize FileMatcher::earlier_versions(const Candidate& candidate) {
+  EarlierBySize versions;
   const LoadedFile& file = candidate.file;
   const auto& before = candidate.before;
-  add_earlier(selves, ledger_.content_at(file.inode), {.sheet = file.sheet, .inode = file.inode});
-  if (const auto plain = ledger_.seen_at(Ledger::key_of(plain_name(candidate.url), file.sheet));
-      plain && plain_name(candidate.url) != candidate.url)
-    add_earlier(selves, plain->content, file);
-  if (!before) return selves;
-  add_earlier(selves, before->content, file);
+  add_earlier(versions, ledger_.content_at(file.inode), {.sheet = file.sheet, .inode = file.inode});
+  if (const auto plain =
+          ledger_.seen_at(Ledger::key_of(without_compression(candidate.url), file.sheet));
+      plain && without_compression(candidate.url) != candidate.url)
+    add_earlier(versions, plain->content, file);
+  if (!before) return versions;
+  add_earlier(versions, before->content, file);
   // Format 1 may have it under another name.
   if (before->content == Ledger::content_of_tag(before->tag))
-    selves.emplace(-1, Earlier{before->content, {.name = file.name, .bytes = -1}});
+    versions.emplace(-1, Earlier{before->content, {.name = file.name, .bytes = -1}});
   add_earlier(overwritten_, before->content, {.name = file.name, .sheet = file.sheet});
-  return selves;
+  return versions;
 }
 
-// Its digest, and what a ledger of format 1 would have for it or for it uncompressed.
+// Returns the content's digest, and those that ledger format 1 would have, compressed or not.
 const Names& FileMatcher::contents_of(Candidate& candidate) {
   Names& contents = contents_[candidate.key];
   if (!contents.empty()) return contents;
   if (!candidate.content) candidate.hash(set_, set_.store->context().cancel);
   contents = {candidate.now.content};
   if (!ledger_.root().has_format_1 || set_.is_table) return contents;
-  const FileEntry& file = candidate.part->file;
+  const FileEntry& file = candidate.listed->entry;
   contents.push_back(Ledger::content_of_tag(set_.store->content_id(file)));
   if (candidate.file.bytes != file.size) {
     const Input input = input_of(set_.store, file);
@@ -158,26 +159,26 @@ const Names& FileMatcher::contents_of(Candidate& candidate) {
   return contents;
 }
 
-// Keeps only the prefixes that are loaded contents.
-void FileMatcher::hash_with_prefixes(Candidate& candidate, const EarlierBySize& selves) {
+// Hashes the file, and keeps only the prefixes that equal loaded contents.
+void FileMatcher::hash_with_prefixes(Candidate& candidate, const EarlierBySize& versions) {
   std::set<std::int64_t> lengths;
-  for (const EarlierBySize* earlier : {&selves, &std::as_const(overwritten_)}) {
+  for (const EarlierBySize* earlier : {&versions, &std::as_const(overwritten_)}) {
     for (auto at = earlier->upper_bound(0); at != earlier->end(); ++at) lengths.insert(at->first);
   }
   std::set<std::uint32_t> lines;
-  for (const Earlier& earlier : selves | std::views::values)
+  for (const Earlier& earlier : versions | std::views::values)
     lines.insert(earlier.file.lines.smallest.begin(), earlier.file.lines.smallest.end());
   candidate.hash(set_, set_.store->context().cancel, lengths, std::move(lines));
   std::erase_if(candidate.content.value().prefixes, [&](const auto& prefix) {
-    return with_prefix(selves, prefix.first, prefix.second).empty();
+    return with_prefix(versions, prefix.first, prefix.second).empty();
   });
 }
 
-std::vector<FileMatcher::Earlier> FileMatcher::with_prefix(const EarlierBySize& selves,
+std::vector<FileMatcher::Earlier> FileMatcher::with_prefix(const EarlierBySize& versions,
                                                            std::int64_t length,
                                                            const Content::Prefix& prefix) const {
   std::vector<Earlier> found;
-  for (const EarlierBySize* earlier : {&selves, &overwritten_}) {
+  for (const EarlierBySize* earlier : {&versions, &overwritten_}) {
     for (auto [at, last] = earlier->equal_range(length); at != last; ++at) {
       if (at->second.content == prefix.digest) found.push_back(at->second);
     }
@@ -185,7 +186,7 @@ std::vector<FileMatcher::Earlier> FileMatcher::with_prefix(const EarlierBySize& 
   return found;
 }
 
-// A file that has only been touched, or has grown, has not given its old content to another.
+// If a file was only touched or has grown, no other file can be its renamed old version.
 void FileMatcher::forget_if_kept(const Candidate& candidate) {
   const Content& content = candidate.content.value();
   std::map<std::int64_t, Content::Prefix> kept = content.prefixes;
@@ -200,7 +201,7 @@ void FileMatcher::forget_if_kept(const Candidate& candidate) {
   }
 }
 
-// Loaded contents with this start that a file no longer has.
+// Returns the loaded contents with this start that their file no longer has.
 const FileMatcher::EarlierBySize& FileMatcher::vanished_with(std::uint64_t start) {
   const auto [entry, is_first] = vanished_.try_emplace(start);
   if (!is_first) return entry->second;
@@ -214,27 +215,27 @@ const FileMatcher::EarlierBySize& FileMatcher::vanished_with(std::uint64_t start
   return entry->second;
 }
 
-// A file may have grown, and then lost both its name and its inode. Only one that starts like a
-// file that is gone is read a second time, to see whether it begins with the whole of that.
-void FileMatcher::add_vanished(Candidate& candidate, EarlierBySize& selves) {
+// A file may have grown, and then lost both its name and its inode. If it starts like a vanished
+// file, it is read again to see whether it begins with that whole file.
+void FileMatcher::add_vanished(Candidate& candidate, EarlierBySize& versions) {
   if (!candidate.content.value().prefixes.empty()) return;
-  const std::size_t known = selves.size();
+  const std::size_t known = versions.size();
   for (const std::uint64_t start : candidate.content.value().lines.starts) {
     const EarlierBySize& vanished = vanished_with(start);
-    selves.insert(vanished.begin(), vanished.lower_bound(candidate.file.bytes));
+    versions.insert(vanished.begin(), vanished.lower_bound(candidate.file.bytes));
   }
-  if (selves.size() > known) hash_with_prefixes(candidate, selves);
+  if (versions.size() > known) hash_with_prefixes(candidate, versions);
 }
 
 std::vector<Match> FileMatcher::match(const std::vector<Candidate*>& candidates) {
-  std::vector<EarlierBySize> selves;
-  selves.reserve(candidates.size());
-  for (const Candidate* candidate : candidates) selves.push_back(earlier_selves(*candidate));
+  std::vector<EarlierBySize> versions;
+  versions.reserve(candidates.size());
+  for (const Candidate* candidate : candidates) versions.push_back(earlier_versions(*candidate));
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    hash_with_prefixes(*candidates[i], selves[i]);
+    hash_with_prefixes(*candidates[i], versions[i]);
     forget_if_kept(*candidates[i]);
   }
-  // A file that is surely a loaded one goes first, so that no other is taken for that.
+  // Certain matches go first, so that no other candidate is matched to the same loaded file.
   std::vector<Match> matches(candidates.size());
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (is_surely_loaded(*candidates[i])) matches[i].kind = Match::Kind::kSame;
@@ -246,15 +247,15 @@ std::vector<Match> FileMatcher::match(const std::vector<Candidate*>& candidates)
     if (is_surely_loaded(candidate) || std::ranges::any_of(contents_of(candidate), has_name_of)) {
       matches[i].kind = Match::Kind::kSame;
     } else {
-      add_vanished(candidate, selves[i]);
-      matches[i] = match_changed(candidate, selves[i]);
+      add_vanished(candidate, versions[i]);
+      matches[i] = match_changed(candidate, versions[i]);
       if (candidate.file.rows != 0) ledger_.holders_of(candidate.now.content).put(candidate.file);
     }
   }
   return matches;
 }
 
-// Its content was loaded from its path or its inode.
+// Whether this content was loaded from the same path or inode.
 bool FileMatcher::is_surely_loaded(Candidate& candidate) {
   for (const std::string& content : contents_of(candidate)) {
     Holders& holders = ledger_.holders_of(content);
@@ -270,13 +271,13 @@ bool FileMatcher::is_surely_loaded(Candidate& candidate) {
     if (!gives_same_columns(held, candidate) &&
         !settles_as_same(candidate, held, "is the same file, but in another partition, as"))
       return false;
-    take_for(candidate, content, *found);
+    record_as_same(candidate, content, *found);
     return true;
   }
   return false;
 }
 
-// Whether it is the compressed copy of a file with this content, or has taken the place of one.
+// Whether the candidate is a compressed copy of a file with this content, or that file moved.
 bool FileMatcher::is_renamed(Candidate& candidate, const std::string& content) {
   constexpr std::string_view kLikeness = "has the same content as";
   const LoadedFile& file = candidate.file;
@@ -286,11 +287,12 @@ bool FileMatcher::is_renamed(Candidate& candidate, const std::string& content) {
   };
   for (const std::size_t position : holders.like(file)) {
     const LoadedFile held = holders.all()[position];
-    if (!could_be(held) || plain_name(held.name) != plain_name(file.name)) continue;
+    if (!could_be(held) || without_compression(held.name) != without_compression(file.name))
+      continue;
     if (presence_of(held, content) != Presence::kGone &&
         !settles_as_same(candidate, held, kLikeness))
       return false;
-    take_for(candidate, content, position);
+    record_as_same(candidate, content, position);
     return true;
   }
   const auto [entry, is_first] = missing_.try_emplace(content);
@@ -306,31 +308,31 @@ bool FileMatcher::is_renamed(Candidate& candidate, const std::string& content) {
     const LoadedFile& held = holders.all()[position];
     if (held.has_moved || !could_be(held)) continue;
     found = position;
-    // A move keeps the time of the last write, where a place has such a time.
+    // A move keeps the modification time, if the store has one.
     is_sure =
         presence == Presence::kGone && (held.modified.empty() || held.modified == file.modified);
     if (is_sure) break;
   }
   if (!found || !(is_sure || settles_as_same(candidate, holders.all()[*found], kLikeness)))
     return false;
-  take_for(candidate, content, *found);
+  record_as_same(candidate, content, *found);
   if (missing[*found] == Presence::kGone) missing.erase(*found);
   return true;
 }
 
-bool FileMatcher::is_earlier_self(const Earlier& earlier, const LoadedFile& file) {
+bool FileMatcher::is_earlier_version(const Earlier& earlier, const LoadedFile& file) {
   return is_one_file(earlier.file, file) ||
-         (plain_name(earlier.file.name) == plain_name(file.name) &&
+         (without_compression(earlier.file.name) == without_compression(file.name) &&
           presence_of(earlier.file, earlier.content) == Presence::kGone);
 }
 
-// Empty unless it begins with the whole content that it was loaded with.
+// Returns nothing unless the file begins with a whole loaded content.
 std::optional<Match> FileMatcher::match_grown(const Candidate& candidate,
-                                              const EarlierBySize& selves) {
+                                              const EarlierBySize& versions) {
   const Content& content = candidate.content.value();
-  const auto is_it = [&](const Earlier& each) { return is_earlier_self(each, candidate.file); };
+  const auto is_it = [&](const Earlier& each) { return is_earlier_version(each, candidate.file); };
   for (const auto& [length, prefix] : content.prefixes | std::views::reverse) {
-    const std::vector<Earlier> begun = with_prefix(selves, length, prefix);
+    const std::vector<Earlier> begun = with_prefix(versions, length, prefix);
     if (begun.empty()) continue;
     const auto sure = std::ranges::find_if(begun, is_it);
     const Earlier& earlier = sure != begun.end() ? *sure : begun.at(0);
@@ -341,7 +343,7 @@ std::optional<Match> FileMatcher::match_grown(const Candidate& candidate,
          !settles_as_same(candidate, held, "begins with the whole content of")))
       continue;
     check_same_rows(candidate, held);
-    if (!grows_at_its_end(source_, candidate.part->file)) return Match{Match::Kind::kMayOverlap};
+    if (!grows_at_its_end(source_, candidate.listed->entry)) return Match{Match::Kind::kMayOverlap};
     if (!prefix.ends_a_line) return Match{Match::Kind::kContinued};
     if (held.rows < 0 || held.options != candidate.file.options)
       return Match{Match::Kind::kMayOverlap};
@@ -350,13 +352,13 @@ std::optional<Match> FileMatcher::match_grown(const Candidate& candidate,
   return std::nullopt;
 }
 
-Match FileMatcher::match_changed(const Candidate& candidate, const EarlierBySize& selves) {
-  if (const auto grown = match_grown(candidate, selves)) return *grown;
+Match FileMatcher::match_changed(const Candidate& candidate, const EarlierBySize& versions) {
+  if (const auto grown = match_grown(candidate, versions)) return *grown;
   const LoadedFile& file = candidate.file;
-  const bool can_grow = grows_at_its_end(source_, candidate.part->file);
+  const bool can_grow = grows_at_its_end(source_, candidate.listed->entry);
   bool is_rewritten = false;
-  for (const Earlier& earlier : selves | std::views::values) {
-    if (!is_earlier_self(earlier, file)) continue;
+  for (const Earlier& earlier : versions | std::views::values) {
+    if (!is_earlier_version(earlier, file)) continue;
     const LineSketch& old = earlier.file.lines;
     if (!can_grow || old.smallest.empty() || candidate.content.value().lines.mostly_repeat(old))
       return {Match::Kind::kMayOverlap};
@@ -372,7 +374,8 @@ Match FileMatcher::match_changed(const Candidate& candidate, const EarlierBySize
   return {is_loaded_workbook ? Match::Kind::kOtherSheet : Match::Kind::kNew};
 }
 
-void FileMatcher::take_for(Candidate& candidate, const std::string& content, std::size_t holder) {
+void FileMatcher::record_as_same(Candidate& candidate, const std::string& content,
+                                 std::size_t holder) {
   const LoadedFile held = ledger_.holders_of(content).all()[holder];
   check_same_rows(candidate, held);
   if (held.name != candidate.file.name && presence_of(held, content) == Presence::kGone)
@@ -386,18 +389,18 @@ void FileMatcher::take_for(Candidate& candidate, const std::string& content, std
 // Whether the file still has that content.
 FileMatcher::Presence FileMatcher::presence_of(const LoadedFile& held, const std::string& content) {
   if (listed_.empty()) {
-    for (const DataFile& part : source_.listed()) listed_[ledger_name(set_, part)] = &part;
+    for (const DataFile& file : source_.listed()) listed_[ledger_name(set_, file)] = &file;
   }
-  DataFile part;
+  DataFile file;
   if (const auto listed = listed_.find(held.name); listed != listed_.end()) {
-    part = *listed->second;
+    file = *listed->second;
   } else if (held.name.starts_with('#')) {
     return Presence::kGone;
-  } else if (const auto path = path_in_place(set_, held.name)) {
+  } else if (const auto path = path_in_store(set_, held.name)) {
     try {
-      const auto file = set_.store->stat(*path);
-      if (!file || file->is_folder) return Presence::kGone;
-      part = {*file};
+      const auto entry = set_.store->stat(*path);
+      if (!entry || entry->is_folder) return Presence::kGone;
+      file = {*entry};
     } catch (const Error& error) {
       if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
       return Presence::kUnknown;
@@ -405,9 +408,9 @@ FileMatcher::Presence FileMatcher::presence_of(const LoadedFile& held, const std
   } else {
     return Presence::kUnknown;
   }
-  Candidate other(set_, part, {});
+  Candidate other(set_, file, {});
   const auto seen = ledger_.seen_at(other.key);
-  const bool has_it = seen && is_version_of(*seen, part.file)
+  const bool has_it = seen && is_version_of(*seen, file.entry)
                           ? seen->content == content
                           : contains(contents_of(other), content);
   return has_it ? Presence::kThere : Presence::kGone;

@@ -1,28 +1,28 @@
-// A source's files, and what a run may ask of the Source that reads them.
+// Describes a source's files, and what a run may ask of the Source that reads them.
 #pragma once
 
 #include "formats/data_file.h"
 
 namespace floodmark::files {
 
-// What becomes of a file that differs from when it was loaded.
+// Says what to do with a file that has changed since it was loaded.
 enum class ChangedFiles : std::uint8_t { kError, kSkip, kLoad };
-// What becomes of a file that has a loaded one's bytes, and may or may not be that file.
+// Says what to do with a file that has a loaded file's bytes, and may or may not be that file.
 enum class EqualFiles : std::uint8_t { kError, kSkip, kLoad };
 
 struct FileSet {
   std::shared_ptr<ObjectStore> store;
   Address address;  // Its path is a file, a folder or a pattern.
   ReadOptions options;
-  std::map<std::string, Type> types;  // As in Relation.
-  std::string options_as_given;       // The read options.
+  std::map<std::string, Type> types;  // These are Relation::types.
+  std::string options_as_given;       // These are the read options, as typed.
   std::optional<ChangedFiles> changed_files;
   EqualFiles equal_files = EqualFiles::kError;
   bool keeps_ledger = true;
-  bool is_table = false;  // The files are the parts of a folder that floodmark wrote.
+  bool is_table = false;  // The files are those of a folder that floodmark wrote.
 };
 
-// The role of a Source whose rows are those of files that can be loaded one by one.
+// A Source has this role if its rows come from files that can be loaded one by one.
 class ListedFiles {
  public:
   virtual ~ListedFiles() = default;
@@ -31,10 +31,10 @@ class ListedFiles {
   virtual const std::vector<DataFile>& listed() const = 0;
   virtual bool includes(const std::string& /*url*/) const { return false; }
   // Reads only these from now on, which may change its columns.
-  virtual void choose(std::vector<DataFile> parts) = 0;
+  virtual void choose(std::vector<DataFile> files) = 0;
   // Whether the chosen files have nothing to read, not even a column.
   virtual bool is_exhausted() const = 0;
-  // By path, how many rows each file has that was read to its end.
+  // Maps the path of each file that was read to its end to its row count.
   virtual const std::map<std::string, std::int64_t>& counted_rows() const = 0;
 };
 

@@ -47,16 +47,13 @@ std::string inode_key(const std::string& inode) {
 
 std::string start_key(std::uint64_t start) { return fmt::format("s{:012x}", start >> 16); }
 
-// A web address's name without the digest of its query, so that its other queries are found too.
+// The key omits the digest of a web address's query, so that its other queries are found too.
 std::string name_key(const std::string& name) {
-  return "n" + plain_name(name.starts_with("http") ? name.substr(0, name.find('?')) : name);
+  return "n" +
+         without_compression(name.starts_with("http") ? name.substr(0, name.find('?')) : name);
 }
 
 }  // namespace
-
-std::string plain_name(const std::string& name) {
-  return compression_of(name) == Compression::kNone ? name : name.substr(0, name.rfind('.'));
-}
 
 std::vector<std::size_t> Holders::like(const LoadedFile& file) const {
   std::vector<std::size_t> found;
@@ -175,7 +172,7 @@ std::vector<bool> Ledger::listed_before(const Listing& listing) {
 StatePages Ledger::save(const Listing& listing) {
   for (auto& [content, holders] : holders_) {
     Names texts;
-    // A file with no rows can double none.
+    // A file with no rows cannot cause duplicates, so it is not stored.
     for (const LoadedFile& file : holders.all()) {
       if (file.rows != 0) texts.push_back(record_text(file));
     }

@@ -1,4 +1,4 @@
-// The record of the files that a table was loaded from, by their paths, contents and inodes.
+// The ledger records the files that a table was loaded from, by path, content and inode.
 // docs/incremental.md describes the format.
 #pragma once
 
@@ -7,44 +7,44 @@
 
 namespace floodmark::files {
 
-// The first character of a filter that may choose other rows in each run, and so equals no other.
+// This begins a filter that may choose other rows in each run, and so equals no other filter.
 constexpr char kVolatileFilter = '~';
 
-// What was last seen at a path. All but the tag are digests.
+// Records what was last seen at a path. All fields but the tag are digests.
 struct SeenFile {
-  std::string version;  // Empty if it may serve a second write.
+  std::string version;  // Empty if a later write could have the same version.
   std::string content;
-  std::string tag;       // Its ObjectStore::content_id(), where the version is not enough.
-  std::string filter;    // What chose among its rows. Empty if all were loaded.
-  std::string settings;  // What else shaped them.
+  std::string tag;       // This is ObjectStore::content_id(), if the version is not enough.
+  std::string filter;    // Covers the row filter. It is empty if all rows were loaded.
+  std::string settings;  // Covers the other settings that shaped the rows.
 };
 
-// A file that has held a loaded content.
+// Records a file that has held a loaded content.
 struct LoadedFile {
-  std::string name;  // Its URL. If its folders hold values, which may be masked, # and a digest.
+  std::string name;  // This is its URL, or # and a digest if partition values may be masked.
   std::string sheet;
-  std::string partition;  // A digest of those values.
+  std::string partition;  // This is a digest of its partition values.
   std::string inode;
   std::string modified;
   std::int64_t bytes = 0;
-  LineSketch lines;        // Empty unless it is made of lines, and no value in them was hidden.
+  LineSketch lines;        // Empty unless the file has lines, and no value was hidden.
   std::int64_t rows = -1;  // -1 if they were not counted.
-  std::string filter;      // As in SeenFile.
-  std::string options;     // A digest of those by which it was read.
+  std::string filter;      // See SeenFile::filter.
+  std::string options;     // This is a digest of the read options.
   bool has_moved = false;  // A later record has its new name.
 
   bool is_from_format_1() const { return bytes < 0; }
 };
 
-// The files of one content, found by name or inode without a search.
+// Indexes the files that held one content by name and inode.
 class Holders {
  public:
   std::vector<LoadedFile>& all() { return files_; }
-  // Positions in all() of those with this name, whatever their compression, or inode's number.
+  // Returns the positions in all() with the same name (compressed or not) or inode number.
   std::vector<std::size_t> like(const LoadedFile& file) const;
-  // It takes the place of one with the same name, sheet and filter.
+  // Replaces any file with the same name, sheet and filter.
   void put(const LoadedFile& file);
-  // For a file that was put, and is not loaded after all.
+  // Takes back a file that was put, but is not loaded after all.
   void forget(LoadedFile file) {
     file.rows = 0;
     put(file);
@@ -72,20 +72,20 @@ class Ledger {
   void see(const std::string& key, const SeenFile& file);
   // Changes to the result are saved.
   Holders& holders_of(const std::string& content);
-  // The content that was last loaded from a file with this inode's number, or "".
+  // Returns the content that was last loaded from this inode number, or "".
   std::string content_at(const std::string& inode);
   void note_inode(const std::string& inode, const std::string& content);
 
-  // The latest contents whose last Lines::starts is this one, and that have not grown since.
+  // Returns the latest contents whose last Lines::starts is this one, and that have not grown.
   Names contents_with_start(std::uint64_t start);
   void note_start(std::uint64_t start, const std::string& content);
   void forget_start(std::uint64_t start, const std::string& content);
 
-  // Files by their keys, each with all but its content and tag.
+  // Pairs each file's key with its record, in which content and tag are not needed.
   using Listing = std::vector<std::pair<std::string, SeenFile>>;
-  // Whether each is known to be on record just so, without a page being read.
+  // Says which files are known to be recorded exactly so, without reading a page.
   std::vector<bool> listed_before(const Listing& listing);
-  // Every file of `listing` must be on record just so. Returns the new pages that root() names.
+  // Every file of `listing` must be recorded exactly so. Returns the new pages that root() names.
   StatePages save(const Listing& listing);
 
  private:
@@ -94,8 +94,5 @@ class Ledger {
   LedgerPages pages_;
   std::map<std::string, Holders> holders_;
 };
-
-// The name without an ending such as .gz.
-std::string plain_name(const std::string& name);
 
 }  // namespace floodmark::files

@@ -15,7 +15,7 @@ std::string page_name(std::size_t page, const std::string& id) {
   return fmt::format("page-{}-{}", page, id);
 }
 
-// This many make the list of pages about as long as one page.
+// The count makes the list of pages about as long as one page.
 std::size_t pages_for(std::int64_t files) {
   if (files <= kMostFilesInCheckpoint) return 0;
   return std::bit_ceil(static_cast<std::size_t>(2 * std::sqrt(static_cast<double>(files))));
@@ -45,7 +45,7 @@ LedgerPages::Records& LedgerPages::records_of(std::size_t page) {
   std::optional<std::string> text = root_.records;
   if (!root_.pages.empty() && !root_.pages[page].id.empty())
     text = read_(page_name(page, root_.pages[page].id));
-  // A run that has no lock may find that later commits have removed it.
+  // A run that has no lock may find that later commits have removed the page.
   if (!text) {
     throw Error(ErrorKind::kDestination,
                 "a page of the table's record of loaded files is missing. If it was deleted, "

@@ -1,4 +1,4 @@
-// Records by key, kept with a table's state. A few are in the checkpoint itself. More are spread
+// Stores records by key with a table's state. A few fit in the checkpoint itself. More are spread
 // over pages by their keys' hashes, so that a run reads and writes only the pages that it needs.
 #pragma once
 
@@ -8,11 +8,11 @@
 
 namespace floodmark::files {
 
-// What the checkpoint holds of a ledger. docs/incremental.md describes the format.
+// The checkpoint holds this part of a ledger. docs/incremental.md describes the format.
 struct LedgerRoot {
   struct Page {
     std::string id;             // Empty if it has no records.
-    std::uint64_t listing = 0;  // Stands for the files of this page that a run found loaded.
+    std::uint64_t listing = 0;  // Sums the hashes of this page's files that a run found loaded.
 
     bool operator==(const Page&) const = default;
   };
@@ -20,7 +20,7 @@ struct LedgerRoot {
   std::int64_t files = 0;
   bool is_partial = false;    // The table may have rows from files that are not on record.
   bool has_format_1 = false;  // Some files are known only by ObjectStore::content_id().
-  std::string records;        // As in a page, while there are no pages.
+  std::string records;        // Holds the records while there are no pages.
   std::vector<Page> pages;
 
   bool empty() const { return files == 0; }
@@ -36,10 +36,10 @@ class LedgerPages {
   LedgerPages(LedgerRoot root, ReadPage read);
 
   LedgerRoot& root() { return root_; }
-  // The key's place in root().pages, which must not be empty.
+  // Returns the key's position in root().pages, which must not be empty.
   std::size_t page_of(std::string_view key) const;
 
-  // In the order in which they were put.
+  // Returns the key's values in the order in which they were put.
   Names find(const std::string& key);
   void put(const std::string& key, const Names& values);
   // Brings root() up to date, and returns the new pages that it names.

@@ -68,8 +68,8 @@ void LineSketcher::add_line(std::string_view line) {
   auto& [first, smallest] = lines_.sketch;
   if (first.size() < kFirstLines) first.push_back(hash);
   if (smallest.size() == kSampledLines && hash >= smallest.back()) return;
-  const auto store = std::ranges::lower_bound(smallest, hash);
-  if (store == smallest.end() || *store != hash) smallest.insert(store, hash);
+  const auto at = std::ranges::lower_bound(smallest, hash);
+  if (at == smallest.end() || *at != hash) smallest.insert(at, hash);
   if (smallest.size() > kSampledLines) smallest.pop_back();
 }
 

@@ -1,4 +1,4 @@
-// A sample of a text file's lines, of a fixed size, which tells an edited file from a new one.
+// A sketch is a fixed-size sample of a text file's lines. It tells an edited file from a new one.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,16 @@ namespace floodmark::files {
 
 using LineHashes = std::vector<std::uint32_t>;
 
-// It leaves out the header and empty lines.
+// A sketch leaves out the header and empty lines.
 struct LineSketch {
-  LineHashes first;     // Those of the first few lines.
-  LineHashes smallest;  // In rising order.
+  LineHashes first;     // These hash the first few lines.
+  LineHashes smallest;  // These are the smallest hashes, ascending.
 };
 
-// What one read of a file learns about its lines.
 struct Lines {
   LineSketch sketch;
-  std::set<std::uint32_t> found;  // Which of the hashes that were sought it has.
-  // Hashes of all up to line 1, 2, 4 and so on after the header, as far as line 64.
+  std::set<std::uint32_t> found;  // The file has these of the sought hashes.
+  // These hash the file up to line 1, 2, 4 and so on after the header, as far as line 64.
   std::vector<std::uint64_t> starts;
 
   // Whether most lines of either file are in the other. `old.smallest` must have been sought.
@@ -41,7 +40,7 @@ class LineSketcher {
 
   std::set<std::uint32_t> sought_;
   std::uint32_t largest_sought_;
-  std::int64_t count_;  // Of the lines after the header.
+  std::int64_t count_;  // Counts the lines after the header.
   std::uint64_t start_ = 0;
   std::string unfinished_;
   Lines lines_;

@@ -8,21 +8,21 @@ namespace floodmark::files {
 namespace {
 
 // Each folder below `root` that is named column=value gives its files that column.
-DataFile part_of(const FileEntry& file, const std::string& root) {
-  DataFile part{file};
-  Names folders = split(file.path.substr(std::min(root.size(), file.path.size())), '/');
+DataFile with_partition(const FileEntry& entry, const std::string& root) {
+  DataFile file{entry};
+  Names folders = split(entry.path.substr(std::min(root.size(), entry.path.size())), '/');
   folders.pop_back();
   for (const std::string& folder : folders) {
     const auto equals = folder.find('=');
     if (equals == std::string::npos || equals == 0) continue;
     const std::string value = folder.substr(equals + 1);
-    part.partition[percent_decode(folder.substr(0, equals))] =
+    file.partition[percent_decode(folder.substr(0, equals))] =
         value == kNullPartition ? std::nullopt : std::optional(percent_decode(value));
   }
-  return part;
+  return file;
 }
 
-// Such a folder also holds rows that were deleted, or never committed.
+// The folder of a table with a log also holds rows that were deleted, or never committed.
 void refuse_logged_table(ObjectStore& store, const std::string& folder) {
   for (const auto& [log, scheme] :
        {std::pair{"_delta_log", "delta://"}, {"_floodmark", "its own path"}}) {
@@ -34,7 +34,7 @@ void refuse_logged_table(ObjectStore& store, const std::string& folder) {
   }
 }
 
-// Of the folders that the files are in, or that their partitions are in.
+// Checks the folders that hold the files or their partitions.
 void refuse_logged_tables(ObjectStore& store, const std::vector<FileEntry>& files) {
   std::set<std::string> folders;
   for (const FileEntry& file : files) {
@@ -44,15 +44,15 @@ void refuse_logged_tables(ObjectStore& store, const std::vector<FileEntry>& file
   }
 }
 
-// The parameters by which stores and servers sign an address, or admit its user.
+// Whether a query parameter signs the address or authenticates its user.
 bool is_signature(const std::string& name, bool is_azure) {
-  static const Names usual = split(
+  static const Names general = split(
       "signature sig expires policy key-pair-id awsaccesskeyid googleaccessid token "
       "access_token auth_token api_key apikey hmac jwt",
       ' ');
   static const Names azure =
       split("se st sp sv sr ss srt spr si sip ses skoid sktid skt ske sks skv", ' ');
-  return name.starts_with("x-amz-") || name.starts_with("x-goog-") || contains(usual, name) ||
+  return name.starts_with("x-amz-") || name.starts_with("x-goog-") || contains(general, name) ||
          (is_azure && contains(azure, name));
 }
 
@@ -73,7 +73,7 @@ std::string query_digest(const std::string& query) {
 
 }  // namespace
 
-std::vector<DataFile> find_parts(const FileSet& set) {
+std::vector<DataFile> find_data_files(const FileSet& set) {
   ObjectStore& store = *set.store;
   const std::string& path = set.address.path;
   const auto found = is_pattern(path) && set.address.kind == Address::Kind::kSftp
@@ -92,7 +92,7 @@ std::vector<DataFile> find_parts(const FileSet& set) {
          suggestion(file_name(path), neighbours));
   }
   std::vector<FileEntry> files = found ? files_in(store, path) : glob(store, path);
-  // What Spark, Hadoop and Excel leave beside the data.
+  // Spark, Hadoop and Excel leave these files beside the data.
   std::erase_if(files, [](const FileEntry& file) {
     const std::string name = file_name(file.path);
     return name.starts_with("~$") || (name.starts_with('_') && !format_of(name));
@@ -100,11 +100,11 @@ std::vector<DataFile> find_parts(const FileSet& set) {
   if (set.address.is_writable()) refuse_logged_tables(store, files);
   if (files.empty())
     fail(ErrorKind::kSource, "no file {} {}.", found ? "is in" : "matches", store.url(path));
-  std::vector<DataFile> parts;
-  parts.reserve(files.size());
+  std::vector<DataFile> data_files;
+  data_files.reserve(files.size());
   for (const FileEntry& file : files)
-    parts.push_back(part_of(file, found ? path : fixed_folder(path)));
-  return parts;
+    data_files.push_back(with_partition(file, found ? path : fixed_folder(path)));
+  return data_files;
 }
 
 void check_is_unchanged(ObjectStore& store, const FileEntry& file) {
@@ -130,7 +130,7 @@ std::string sheet_of(const FileSet& set, const std::string& path) {
   return has_sheet ? *set.options.sheet : "";
 }
 
-std::optional<std::string> path_in_place(const FileSet& set, const std::string& url) {
+std::optional<std::string> path_in_store(const FileSet& set, const std::string& url) {
   const std::string root = set.store->url("");
   const bool is_bucket = root.ends_with('/');
   if (!url.starts_with(is_bucket ? root : root + "/")) return std::nullopt;

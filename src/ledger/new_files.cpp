@@ -10,7 +10,7 @@ using Mode = LoadRules::Mode;
 
 std::string short_digest(const std::string& text) { return text.empty() ? "" : digest_of(text, 8); }
 
-// Whether its version may yet serve a second write. The margin is for the server's clock.
+// Whether a later write could still get the same version. The margin is for the server's clock.
 bool is_unsettled(const FileEntry& file) {
   constexpr std::int64_t kSettlingSeconds = 300;
   return file.second && *file.second + kSettlingSeconds > Instant::now().seconds;
@@ -30,19 +30,19 @@ NewFiles::NewFiles(const ListedFiles& source, LoadRules rules, LedgerRoot root, 
   find_candidates();
   if (rules_.mode == Mode::kEveryFile) return;
   choose();
-  if (rules_.mode == Mode::kEachContentOnce && !resettled_.empty() && parts().empty()) {
+  if (rules_.mode == Mode::kEachContentOnce && !other_settings_.empty() && parts().empty()) {
     refuse(
         "{} is loaded already, but with other columns, masks or options, so this run would change "
         "nothing. Reload the table with --full-refresh, or add the rows again with "
         "--incremental-strategy append.",
-        resettled_);
+        other_settings_);
   }
 }
 
 void NewFiles::find_candidates() {
   Ledger::Listing all;
-  for (const DataFile& part : source_.listed()) {
-    const FileEntry& file = part.file;
+  for (const DataFile& listed : source_.listed()) {
+    const FileEntry& file = listed.entry;
     all.emplace_back(
         Ledger::key_of(unsigned_url(set_, file.path), sheet_of(set_, file.path)),
         SeenFile{.version = is_unsettled(file)
@@ -67,9 +67,9 @@ void NewFiles::find_candidates() {
   }
 }
 
-// By its version, or failing that by its tag, which in a bucket costs no read.
+// Compares the version, or failing that the tag, which in a bucket costs no read.
 bool NewFiles::is_unchanged(Candidate& candidate) {
-  const FileEntry& file = candidate.part->file;
+  const FileEntry& file = candidate.listed->entry;
   std::optional<SeenFile>& before = candidate.before = ledger_.seen_at(candidate.key);
   // Format 1 names a web address with its signature.
   if (!before && ledger_.root().has_format_1)
@@ -84,21 +84,21 @@ bool NewFiles::is_unchanged(Candidate& candidate) {
   now.content = before->content;
   const bool is_from_format_1 = before->content == Ledger::content_of_tag(before->tag);
   if (is_from_format_1) now.tag = before->tag;
-  if (before->settings != now.settings && !is_from_format_1) resettled_ = candidate.url;
+  if (before->settings != now.settings && !is_from_format_1) other_settings_ = candidate.url;
   ledger_.see(candidate.key, now);
   return true;
 }
 
-// With an empty ledger, only files that may be each other's links or compressed copies.
+// If the ledger is empty, only possible links or compressed copies of each other need matching.
 std::vector<Candidate*> NewFiles::candidates_to_match() {
   std::map<std::string, int> uses;
   for (const Candidate& candidate : candidates_) {
-    ++uses[plain_name(candidate.url)];
+    ++uses[without_compression(candidate.url)];
     if (!candidate.file.inode.empty()) ++uses[candidate.file.inode];
   }
   std::vector<Candidate*> matched;
   for (Candidate& candidate : candidates_) {
-    if (!ledger_.root().empty() || uses[plain_name(candidate.url)] > 1 ||
+    if (!ledger_.root().empty() || uses[without_compression(candidate.url)] > 1 ||
         uses[candidate.file.inode] > 1)
       matched.push_back(&candidate);
   }
@@ -123,7 +123,7 @@ void NewFiles::choose_rows(Candidate& candidate, const Match& match) {
   if (match.kind == Match::Kind::kSame) {
     candidate.action = Candidate::Action::kRecord;
     if (candidate.before && candidate.before->settings != candidate.now.settings)
-      resettled_ = candidate.url;
+      other_settings_ = candidate.url;
   } else if (match.kind == Match::Kind::kOtherSheet && set_.equal_files != EqualFiles::kLoad) {
     suspicion_ = fmt::format(
         "{} was loaded before, under another sheet's name. If this is another sheet, give the "
@@ -169,12 +169,12 @@ bool NewFiles::loads_again(const Candidate& candidate) const {
 
 std::vector<DataFile> NewFiles::parts() const {
   if (rules_.mode == Mode::kEveryFile) return source_.listed();
-  std::vector<DataFile> parts;
+  std::vector<DataFile> files;
   for (const Candidate& candidate : candidates_) {
     if (candidate.action == Candidate::Action::kLoad)
-      parts.emplace_back(*candidate.part).skipped_rows = candidate.skipped_rows;
+      files.emplace_back(*candidate.listed).skipped_rows = candidate.skipped_rows;
   }
-  return parts;
+  return files;
 }
 
 // Only a disk may be used by two threads at once.
@@ -195,12 +195,12 @@ void NewFiles::hash_the_rest() {
 void NewFiles::ignore_unread() {
   std::set<std::string> unread;
   bool has_ended = false;
-  for (const DataFile& part : parts()) {
-    if (has_ended) unread.insert(part.file.path);
-    has_ended = has_ended || !source_.counted_rows().contains(part.file.path);
+  for (const DataFile& file : parts()) {
+    if (has_ended) unread.insert(file.entry.path);
+    has_ended = has_ended || !source_.counted_rows().contains(file.entry.path);
   }
   for (Candidate& candidate : candidates_) {
-    if (!unread.contains(candidate.part->file.path)) continue;
+    if (!unread.contains(candidate.listed->entry.path)) continue;
     candidate.action = Candidate::Action::kIgnore;
     if (rules_.mode != Mode::kEveryFile)
       ledger_.holders_of(candidate.now.content).forget(candidate.file);
@@ -211,9 +211,9 @@ StatePages NewFiles::save() {
   hashing_.valid() ? hashing_.get() : hash_the_rest();
   const bool has_no_rows = source_.counted_rows().empty() && source_.is_exhausted();
   if (rules_.has_limit && !has_no_rows) ignore_unread();
-  std::map<std::string, std::int64_t> rows;  // By content.
+  std::map<std::string, std::int64_t> rows;  // The keys are content digests.
   for (const Candidate& candidate : candidates_) {
-    const auto counted = source_.counted_rows().find(candidate.part->file.path);
+    const auto counted = source_.counted_rows().find(candidate.listed->entry.path);
     if (counted != source_.counted_rows().end()) rows[candidate.now.content] = counted->second;
     if (candidate.action == Candidate::Action::kLoad && has_no_rows)
       rows[candidate.now.content] = 0;

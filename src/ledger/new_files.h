@@ -19,11 +19,11 @@ struct LoadRules {
   };
 
   Mode mode = Mode::kEachContentOnce;
-  std::string filter;               // What chooses among a file's rows. Empty if all are loaded.
-  std::string settings;             // What else shapes them.
-  bool filter_is_volatile = false;  // It may choose other rows in each run.
+  std::string filter;               // Describes the row filter, or is empty.
+  std::string settings;             // Describes the other settings that shape the rows.
+  bool filter_is_volatile = false;  // The filter may choose other rows in each run.
   bool has_limit = false;
-  bool hides_values = false;  // A hash of one line would let them be guessed.
+  bool hides_values = false;  // If set, a line's hash would let hidden values be guessed.
 };
 
 class NewFiles {
@@ -35,9 +35,9 @@ class NewFiles {
   ~NewFiles() { is_abandoned_.cancel(); }
 
   std::vector<DataFile> parts() const;
-  // Why their rows may be in the table already, and the way out. Empty if nothing suggests it.
+  // Says why the files' rows may be in the table already, and the way out; or returns "".
   const std::string& suspicion() const { return suspicion_; }
-  // Hashes, while the load runs, the files whose content the choice did not need.
+  // Hashes the files that are not yet hashed, in the background while the load runs.
   void begin_hashing();
   // Call after the read, or in place of one if the source is exhausted. Returns the new pages that
   // root() names.
@@ -58,12 +58,12 @@ class NewFiles {
   const FileSet& set_;
   LoadRules rules_;
   Ledger ledger_;
-  Ledger::Listing listing_;  // Those that are on record, or will be.
+  Ledger::Listing listing_;  // These files are in the ledger, or will be.
   std::vector<Candidate> candidates_;
-  std::string resettled_;  // A file that was loaded with other settings.
+  std::string other_settings_;  // Names a file that was loaded with other settings.
   std::string suspicion_;
   CancelToken is_abandoned_;
-  std::future<void> hashing_;  // Last, so that it ends before what it uses is destroyed.
+  std::future<void> hashing_;  // This is last, so that it ends before what it uses is destroyed.
 };
 
 }  // namespace floodmark::files

@@ -61,7 +61,7 @@ Schema FieldTypes::columns() const {
   return columns;
 }
 
-// Neither goes through an ordered_json, which takes quadratic time to build.
+// text() and parse() avoid ordered_json, which takes quadratic time to build.
 std::string FieldTypes::text() const {
   Names members;
   for (const auto& [name, shapes] : fields_)

@@ -1,24 +1,23 @@
-// The columns of records that have no schema, from the shapes of all their values.
+// Infers the columns of schemaless records from the shapes of all their values.
 #pragma once
 
-#include <map>
 #include <unordered_map>
 
 #include "data/type.h"
 
 namespace floodmark::records {
 
-// Their numbers are stored in memos, so new ones go last.
+// The numbers are stored in inferred schemas, so new shapes go last.
 enum class Shape : std::uint8_t {
   kNull,
   kBoolean,
-  kSmallInteger,  // Of 32 bits.
-  kInteger,       // That a double holds.
+  kSmallInteger,  // It fits 32 bits.
+  kInteger,       // A double holds it exactly.
   kLargeInteger,
   kDouble,
   kDecimal,
   kText,
-  kOther,  // Objects, arrays, and what only JSON can say.
+  kOther,  // Only JSON holds it, as with objects and arrays.
   kTime,
   kObjectId,
   kBinary,
@@ -29,7 +28,7 @@ Shape shape_of_integer(std::int64_t value);
 
 class FieldTypes {
  public:
-  // A new field is added. `guess` is tried first, since records tend to keep their order.
+  // Adds the field if it is new. `guess` is tried first, since records tend to keep their order.
   std::size_t position(std::string_view name, std::size_t guess);
   // Returns whether the field is new, or its type has changed.
   bool add(std::size_t field, Shape shape) {

@@ -1,4 +1,4 @@
-// How a source of records comes by its columns, and holds its reads to them.
+// Infers the columns of a source of records, and checks each read against them.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,8 @@
 
 namespace floodmark::records {
 
-// What failed reads have found, for the next attempts. A Connector owns it. Thread-safe.
+// Keeps the fields that failed reads found, for the retries. A Connector owns it. It is
+// thread-safe.
 class InferredSchemas {
  public:
   void add(const Relation& relation, const FieldTypes& types);
@@ -27,7 +28,7 @@ class InferredFields {
   using Scan = std::function<void(FieldTypes&)>;
 
   // `scan` reads every record. It runs at the first use, unless a schema was stored, or the
-  // relation gives a type for each column that it lists. `fixed` are columns that are no fields.
+  // relation gives a type for each column that it lists. `fixed` columns do not come from fields.
   InferredFields(Relation relation, std::shared_ptr<InferredSchemas> schemas, Scan scan,
                  Names fixed = {})
       : relation_(std::move(relation)),
@@ -36,13 +37,13 @@ class InferredFields {
         fixed_(std::move(fixed)) {}
 
   void resume(const std::string& stored) { stored_ = stored; }
-  // Empty if it would not stand for every field.
+  // Returns the schema to store, or "" if it would not cover every field.
   std::string text() const { return is_given() ? "" : types().text(); }
   const FieldTypes& types() const;
-  // With the types that were given. If there is no record, those that the run needs.
+  // Given types override inferred ones. With no records, these are the columns that the run needs.
   Schema columns() const;
 
-  // Whether fields that were not asked for by name are of no interest.
+  // Whether only the fields that were listed by name matter.
   bool is_closed() const { return !relation_.listed.empty() && !contains(relation_.listed, "*"); }
   bool is_typed(const std::string& name) const { return relation_.types.contains(name); }
   bool is_fixed(const std::string& name) const { return contains(fixed_, name); }
@@ -59,8 +60,8 @@ class InferredFields {
   mutable std::optional<FieldTypes> types_;
 };
 
-// Sorts each record's values into the columns of a read. Once one does not fit them, the read
-// should only go on to learn the rest, and finish() fails.
+// Sorts each record's values into the columns of a read. Once a value does not fit, the read should
+// go on only to learn the other fields, and finish() fails.
 template <typename Value>
 class RecordSlots {
  public:
@@ -91,7 +92,7 @@ class RecordSlots {
     for (const std::size_t column : own.columns) values_.emplace_back(column, value);
   }
 
-  // The record's values, each with its column's position.
+  // Returns the record's values, each with its column's position.
   const std::vector<std::pair<std::size_t, Value>>& values() const { return values_; }
 
   bool fits() const { return fits_; }
@@ -101,8 +102,8 @@ class RecordSlots {
 
  private:
   struct Slot {
-    std::vector<std::size_t> columns;  // Those that read the field.
-    std::int64_t record = -1;          // The latest that had it.
+    std::vector<std::size_t> columns;  // These columns read the field.
+    std::int64_t record = -1;          // This record was the last to have it.
   };
 
   Slot& slot(std::size_t field) {

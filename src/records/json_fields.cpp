@@ -2,7 +2,6 @@
 
 #include <simdjson.h>
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 
@@ -26,7 +25,8 @@ JsonField field_of(ondemand::value value) {
   if (is_nested) return {Shape::kOther, json, json};
   if (type == ondemand::json_type::string) return {Shape::kText, json, value.get_string()};
   if (type == ondemand::json_type::number) return {shape_of_number(json), json, json};
-  if (json != "null" && json != "true" && json != "false") throw BadValue(json, "is no JSON value");
+  if (json != "null" && json != "true" && json != "false")
+    throw BadValue(json, "is not a JSON value");
   return {json == "null" ? Shape::kNull : Shape::kBoolean, json, json};
 }
 

@@ -1,4 +1,4 @@
-// The top-level fields of a JSON object, with every digit of its numbers.
+// Parses the top-level fields of a JSON object, and keeps every digit of its numbers.
 #pragma once
 
 #include <functional>
@@ -11,8 +11,8 @@ namespace floodmark::records {
 
 struct JsonField {
   Shape shape = Shape::kNull;
-  std::string_view json;  // As it was written.
-  std::string_view text;  // A string's content; else the same.
+  std::string_view json;  // This is the value as written.
+  std::string_view text;  // This is a string's content, or else `json`.
 };
 
 // Throws BadValue.

@@ -6,7 +6,7 @@
 namespace floodmark::records {
 namespace {
 
-// The column's name, and the result's.
+// Returns the column's name and its alias.
 std::pair<std::string, std::string> parse_item(const std::string& item, const Schema& columns) {
   if (find_column(columns, item) != nullptr) return {item, item};
   const std::vector<Token> tokens = tokenize(item);

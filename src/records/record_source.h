@@ -5,7 +5,7 @@
 
 namespace floodmark::records {
 
-// A Source that knows no SQL. The items of its queries are columns, perhaps renamed with AS.
+// This Source knows no SQL. The items of its queries are columns, perhaps renamed with AS.
 class RecordSource : public Source {
  public:
   RecordSource(Context context, SourceInfo info)
@@ -20,12 +20,12 @@ class RecordSource : public Source {
 
  protected:
   virtual std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) = 0;
-  // Refuses what no such source can render.
+  // Refuses what a source without SQL cannot do.
   virtual void check_query(const Query& query) const;
 
   const Context& context() const { return context_; }
   const Relation& relation() const { return info_.relation; }
-  // For each column of the query's result, the column that it comes from.
+  // Returns the source column of each column of the query's result.
   Names fields_of(const Query& query) const;
   // Refuses a name that is none of columns().
   const Column& column_named(const std::string& name) const;
@@ -34,7 +34,7 @@ class RecordSource : public Source {
   Context context_;
 };
 
-// For Connector::table_for and default_dest_table, where a dot is a part of the name.
+// These implement Connector::table_for and default_dest_table where a name may hold a dot.
 std::string whole_name(const std::string& typed, std::string_view system);
 std::string without_dots(const std::string& typed);
 

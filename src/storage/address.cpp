@@ -43,7 +43,7 @@ void take_server(Address& address, std::string& text) {
       (colon != kNowhere && !address.server.ends_with(']') &&
        !std::ranges::all_of(address.server.substr(colon + 1), is_digit))) {
     refuse(
-        "the URI has no host, or a port that is no number. Write "
+        "the URI has no host, or its port is not a number. Write "
         "{}://user:password@host:port/path, with special characters escaped.",
         address.scheme);
   }

@@ -1,4 +1,4 @@
-// A URI that names files. It may hold secrets, so nothing prints one.
+// An Address is a parsed URI that names files. It may hold secrets, so it is never printed.
 #pragma once
 
 #include "base/text.h"
@@ -7,14 +7,14 @@
 
 namespace floodmark::files {
 
-// Settings by name, which remember which of them were asked for.
+// Holds a URI's options, and remembers which of them were asked for.
 class Options {
  public:
   void set(const std::string& name, std::string value) { values_[name] = std::move(value); }
   std::optional<std::string> take(const std::string& name);
-  // Those that take() has given so far, in that order. They may hold secrets.
+  // Lists the options that take() has returned so far, in that order. They may hold secrets.
   std::string taken() const;
-  // Refuses any that take() was never asked for.
+  // Refuses any option that take() was never asked for.
   void refuse_unknown() const;
 
  private:
@@ -27,12 +27,12 @@ struct Address {
 
   Kind kind = Kind::kDisk;
   std::string scheme;
-  std::string server;  // host:port, for the web and SFTP.
+  std::string server;  // This is host:port, for the web and SFTP.
   std::optional<std::string> user;
   std::optional<std::string> password;
   std::string path;   // In a bucket, it begins with the bucket's name.
-  std::string query;  // A web address's, as typed.
-  Options options;    // From the query and the fragment. A bare "#csv" is the "format".
+  std::string query;  // A web address keeps its query as typed.
+  Options options;    // These are the query and fragment. A bare "#csv" sets "format".
 
   static Address parse(const Uri& uri);
   // Takes a trailing "#name=value&..." off the text, into the options.
@@ -40,7 +40,7 @@ struct Address {
   bool is_writable() const { return kind != Kind::kWeb && kind != Kind::kSftp; }
 };
 
-// Takes the options that it knows. It connects on first use.
+// The store takes the options that it knows from `address`, and connects on first use.
 std::shared_ptr<ObjectStore> open_store(Address& address, const Context& context, ErrorKind kind);
 
 std::shared_ptr<ObjectStore> open_disk(bool mapped, const Context& context, ErrorKind kind);

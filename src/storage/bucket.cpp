@@ -23,7 +23,7 @@ using Opened = arrow::Result<std::shared_ptr<afs::FileSystem>>;
 
 struct Endpoint {
   std::string scheme = "https";
-  std::string host;  // Empty for the provider's own.
+  std::string host;  // Empty means the provider's default.
 };
 
 std::optional<std::string> variable(const char* name) {
@@ -51,11 +51,9 @@ bool is_timeout(std::string_view message) { return contains(message, "curlCode: 
 
 class Bucket : public ObjectStore {
  public:
-  Bucket(const Context& context, ErrorKind kind, std::string root)
-      : ObjectStore(context, kind, std::move(root)), kind_(kind) {}
+  using ObjectStore::ObjectStore;
 
-  // Runs `request` on the file system. It gives an Arrow Result or Status, and this gives the
-  // value.
+  // Runs `request` on the file system, and unwraps the Arrow Result or Status that it returns.
   template <typename Request>
   auto ask(std::string_view action, const std::string& path, const Request& request) {
     context().cancel.throw_if_cancelled();
@@ -76,14 +74,8 @@ class Bucket : public ObjectStore {
   }
 
   std::vector<FileEntry> list(const std::string& folder, Depth depth) override {
-    afs::FileSelector selector;
-    selector.base_dir = folder;
-    selector.allow_not_found = true;
-    selector.recursive = depth == Depth::kTree;
     std::vector<FileEntry> files;
-    for (const afs::FileInfo& info : ask("list", folder, [&](afs::FileSystem& system) {
-           return system.GetFileInfo(selector);
-         })) {
+    for (const afs::FileInfo& info : entries(folder, depth)) {
       if (info.IsFile()) files.push_back(entry_of(info));
     }
     return files;
@@ -119,12 +111,7 @@ class Bucket : public ObjectStore {
   }
 
   void remove_empty_partitions(const std::string& folder) override {
-    afs::FileSelector selector;
-    selector.base_dir = folder;
-    selector.allow_not_found = true;
-    for (const afs::FileInfo& info : ask("list", folder, [&](afs::FileSystem& system) {
-           return system.GetFileInfo(selector);
-         })) {
+    for (const afs::FileInfo& info : entries(folder, Depth::kFolder)) {
       if (!info.IsDirectory() || !contains(info.base_name(), "=")) continue;
       if (!list(info.path(), Depth::kTree).empty()) {
         remove_empty_partitions(info.path());
@@ -137,11 +124,9 @@ class Bucket : public ObjectStore {
 
  protected:
   virtual Opened connect(const std::string& bucket) = 0;
-  // Whether an object keeps its old bytes, or stays absent, if its stream is aborted. If not, it is
-  // written under another name and copied.
-  virtual bool writes_unseen() const { return false; }
-
-  ErrorKind kind() const { return kind_; }
+  // Whether an aborted stream leaves the object as it was. If not, an object is written under
+  // another name and then copied.
+  virtual bool writes_atomically() const { return false; }
 
  private:
   class Object : public Upload {
@@ -149,7 +134,7 @@ class Bucket : public ObjectStore {
     Object(Bucket& bucket, std::string path)
         : bucket_(bucket),
           path_(std::move(path)),
-          written_(bucket.writes_unseen()
+          written_(bucket.writes_atomically()
                        ? path_
                        : fmt::format("{}/.floodmark-{}.{}", path_.substr(0, path_.rfind('/')),
                                      random_id(), file_name(path_))),
@@ -158,7 +143,7 @@ class Bucket : public ObjectStore {
           })) {}
     Object(const Object&) = delete;
     Object& operator=(const Object&) = delete;
-    // Left to itself, the stream would publish what it has. A cancelled run must clean up too.
+    // Unless aborted, the stream would publish a partial object. A cancelled run cleans up too.
     ~Object() override {
       const Context uncancelled{.stall_timeout = bucket_.context().stall_timeout};
       const SdkCall call(uncancelled, 1);
@@ -184,18 +169,26 @@ class Bucket : public ObjectStore {
     std::shared_ptr<arrow::io::OutputStream> stream_;
   };
 
+  afs::FileInfoVector entries(const std::string& folder, Depth depth) {
+    afs::FileSelector selector;
+    selector.base_dir = folder;
+    selector.allow_not_found = true;
+    selector.recursive = depth == Depth::kTree;
+    return ask("list", folder,
+               [&](afs::FileSystem& system) { return system.GetFileInfo(selector); });
+  }
+
   template <typename Outcome>
   auto unless_stalled(SdkCall& call, Outcome& outcome, std::string_view action,
                       const std::string& path) -> decltype(must(std::move(outcome), action, path)) {
     const arrow::Status status = arrow::ToStatus(outcome);
     // S3 is listed on Arrow's own threads, where the SDK's timeout applies in place of the call's.
     if (!status.ok() && (call.stalls() > 0 || is_timeout(status.message())))
-      fail_stalled(kind_, has_answered_,
+      fail_stalled(error_kind(), has_answered_,
                    fmt::format("cannot {} {}: {}.", action, url(path), call.silence().complaint()));
     return must(std::move(outcome), action, path);
   }
 
-  ErrorKind kind_;
   std::shared_ptr<afs::FileSystem> system_;
   bool has_answered_ = false;
 };
@@ -247,7 +240,7 @@ class S3 : public Bucket {
     curl.add_header("If-None-Match: *");
     curl.expect_answer();
     const CURLcode code =
-        curl.perform([](std::string_view) {}, kind(), "cannot write " + url(path));
+        curl.perform([](std::string_view) {}, error_kind(), "cannot write " + url(path));
     const auto status = curl.info<long>(CURLINFO_RESPONSE_CODE);
     if (code != CURLE_OK) fail_to("write", path, curl_easy_strerror(code), Persistence::kTransient);
     if (status == 200 || status == 409 || status == 412) return status == 200;
@@ -256,16 +249,16 @@ class S3 : public Bucket {
   }
 
  private:
-  bool writes_unseen() const override { return true; }
+  bool writes_atomically() const override { return true; }
 
-  std::string usual_host(const afs::S3Options& options) const {
+  std::string default_host(const afs::S3Options& options) const {
     if (!endpoint_.host.empty()) return endpoint_.host;
     return fmt::format("s3.{}.amazonaws.com{}", options.region,
                        options.region.starts_with("cn-") ? ".cn" : "");
   }
 
-  // A signed request for the object. The SDK knows each partition's domain and the user's
-  // configuration, so the request goes to where the SDK looks for the object.
+  // Starts a signed request for the object. It goes to the URL that the SDK uses, since the SDK
+  // knows each AWS partition's domain and the user's configuration.
   void begin_request(Curl& curl, const std::string& path) {
     afs::S3Options options;
     std::string root;
@@ -277,8 +270,9 @@ class S3 : public Bucket {
     });
     const std::string key = path.substr(path.find('/'));
     // In a program that loaded libcurl before floodmark, the SDK's requests cannot be seen.
-    if (root.empty()) root = fmt::format("{}://{}/{}", endpoint_.scheme, usual_host(options), path);
-    for (auto parts = std::ranges::count(key, '/'); parts > 0; --parts) root.erase(root.rfind('/'));
+    if (root.empty())
+      root = fmt::format("{}://{}/{}", endpoint_.scheme, default_host(options), path);
+    for (auto left = std::ranges::count(key, '/'); left > 0; --left) root.erase(root.rfind('/'));
     curl.begin(root + percent_encode(key, "/"));
     if (anonymous_) return;
     const SdkCall renewing_credentials(context(), 1);
@@ -295,7 +289,7 @@ class S3 : public Bucket {
     ARROW_RETURN_NOT_OK(trusts);
     ARROW_RETURN_NOT_OK(afs::EnsureS3Initialized());
     Opened system = make_system(bucket);
-    // Only now, so that it runs before the statics that Arrow has just made are destroyed.
+    // This is registered last, so that it runs before Arrow's new statics are destroyed.
     [[maybe_unused]] static const int registered =
         std::atexit([] { std::ignore = afs::EnsureS3Finalized(); });
     return system;
@@ -311,7 +305,7 @@ class S3 : public Bucket {
     options.request_timeout = std::chrono::duration<double>(context().stall_timeout).count();
     options.retry_strategy = std::make_shared<S3Retries>();
     options.allow_delayed_open = true;
-    // Or parts would pile up in memory when the network is the slower side.
+    // Background writes would pile up in memory when the network is the slower side.
     options.background_writes = false;
     options.region = region_.value_or("us-east-1");
     if (!region_ && endpoint_.host.empty()) {

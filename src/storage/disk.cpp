@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 std::string last_cause() { return std::generic_category().message(errno); }
 
-// The permissions that nothing in a folder needs, since its group or others cannot enter it.
+// Returns the permission bits of the group and of others, if they cannot enter the folder.
 mode_t closed_by(const fs::path& folder) {
   struct stat found{};
   if (::stat(folder.c_str(), &found) != 0) return 0;
@@ -25,12 +25,7 @@ mode_t closed_by(const fs::path& folder) {
 
 bool is_partition(const fs::path& folder) { return contains(folder.filename().string(), "="); }
 
-// The folder and those above it, as far as they are empty partitions.
-void remove_if_empty_partition(fs::path folder) {
-  while (is_partition(folder) && rmdir(folder.c_str()) == 0) folder = folder.parent_path();
-}
-
-// So that a new folder outlasts a crash, like the file in it.
+// Creates a folder and its parents, and syncs them so that they survive a crash.
 void make_folder(const fs::path& folder, mode_t closed) {
   std::error_code error;
   if (fs::is_directory(folder, error)) return;
@@ -41,7 +36,8 @@ void make_folder(const fs::path& folder, mode_t closed) {
   File(folder.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
-// Written under a hidden name, which is locked so that a later run can tell if its writer is dead.
+// A draft is written under a hidden name and then renamed. It is locked, so that a later run can
+// tell whether its writer is dead.
 class Draft : public Upload {
  public:
   // A new file gets none of the `closed` permissions. One that is replaced keeps its own.
@@ -179,7 +175,9 @@ class Disk : public ObjectStore {
 
   void remove(const std::string& path) override {
     if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_to("remove", path, last_cause());
-    remove_if_empty_partition(fs::path(path).parent_path());
+    // Partition folders that this leaves empty are removed too.
+    fs::path folder = fs::path(path).parent_path();
+    while (is_partition(folder) && rmdir(folder.c_str()) == 0) folder = folder.parent_path();
   }
 
   void remove_empty_partitions(const std::string& folder) override {
@@ -199,7 +197,7 @@ class Disk : public ObjectStore {
       made.push_back(each);
     make_folder(folder, 0);
     closed_ = closed_by(folder);
-    // Folders that are still empty go again, so that a refused run creates nothing.
+    // New folders that stay empty are removed again, so that a refused run creates nothing.
     std::shared_ptr<File> file(new File(folder, O_RDONLY | O_DIRECTORY),
                                [made](const File* locked) {
                                  for (const fs::path& each : made) rmdir(each.c_str());
@@ -212,7 +210,7 @@ class Disk : public ObjectStore {
 
  private:
   bool mapped_;
-  mode_t closed_ = 0;  // Of the table's folder, once that is locked.
+  mode_t closed_ = 0;  // lock() sets this from the table's folder.
 };
 
 }  // namespace

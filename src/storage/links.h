@@ -1,4 +1,4 @@
-// The Link header of a web server's reply, as RFC 8288 has it.
+// Parses the Link header of a web server's reply (RFC 8288).
 #pragma once
 
 #include <optional>
@@ -6,11 +6,11 @@
 
 namespace floodmark::files {
 
-// The target of the header's link with the relation "next", as it is written.
+// Returns the target of the link with the relation "next", as it is written.
 std::optional<std::string> next_link(std::string_view header);
-// `reference` as a whole URL, with no fragment. Empty if it is none.
+// Returns `reference` as an absolute URL with no fragment, or nothing if it is invalid.
 std::optional<std::string> resolve_url(const std::string& base, const std::string& reference);
-// Its scheme, host and port.
+// Returns the URL's scheme, host and port.
 std::string origin_of(const std::string& url);
 
 }  // namespace floodmark::files

@@ -1,27 +1,11 @@
 #include "storage/object_store.h"
 
-#include <arrow/buffer.h>
 #include <openssl/evp.h>
 
 #include "base/text.h"
 
 namespace floodmark::files {
 namespace {
-
-class Sha256 {
- public:
-  Sha256() { EVP_DigestInit(state_.get(), EVP_sha256()); }
-
-  void add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
-  std::string hex() {
-    std::string digest(32, '\0');
-    EVP_DigestFinal(state_.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-    return to_hex(digest);
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
 
 constexpr std::string_view kOnlySource = "it can only be a source";
 
@@ -92,15 +76,18 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
 }
 
 std::string sha256(std::string_view bytes) {
-  Sha256 hash;
-  hash.add(bytes);
-  return hash.hex();
+  return sha256([&bytes] { return std::make_shared<arrow::Buffer>(std::exchange(bytes, {})); });
 }
 
 std::string sha256(const std::function<std::shared_ptr<arrow::Buffer>()>& read) {
-  Sha256 hash;
-  for (auto bytes = read(); bytes->size() > 0; bytes = read()) hash.add(std::string_view(*bytes));
-  return hash.hex();
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                      EVP_MD_CTX_free);
+  EVP_DigestInit(state.get(), EVP_sha256());
+  for (auto bytes = read(); bytes->size() > 0; bytes = read())
+    EVP_DigestUpdate(state.get(), bytes->data(), bytes->size());
+  std::string digest(32, '\0');
+  EVP_DigestFinal(state.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  return to_hex(digest);
 }
 
 }  // namespace floodmark::files

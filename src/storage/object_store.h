@@ -1,12 +1,11 @@
-// Where files live: a disk, a bucket or a server. Paths have slashes, and no scheme. An ObjectStore
-// serves one thread at a time; what it opens may be read by another.
+// An ObjectStore is a disk, a bucket or a server. Paths have slashes, and no scheme. A store serves
+// one thread at a time, but another thread may read a file that it has opened.
 #pragma once
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,16 +21,16 @@ struct FileEntry {
   std::int64_t size = 0;
   std::string version;  // Changes when the file does, and perhaps at other times.
   bool is_folder = false;
-  // Set if the version is only the second in which it was written, and so may serve a second write.
+  // This is set if the version is only the second of the write, which a later write may share.
   std::optional<std::int64_t> second;
-  // These two outlast a rename. They are empty where the place has none.
-  std::string inode;  // Its number, a point, and what tells it from an earlier file of that number.
-  std::string modified;  // The time of its last write.
+  // The next two survive a rename. They are empty if the store has no such thing.
+  std::string inode;     // This is NUMBER.TIME, where the time tells a reused number apart.
+  std::string modified;  // This is the time of the last write.
 
   bool operator==(const FileEntry&) const = default;
 };
 
-// A file being written. It appears whole at finish(), and never if it is destroyed before.
+// An upload's file appears whole at finish(), and never if the upload is destroyed first.
 class Upload {
  public:
   virtual ~Upload() = default;
@@ -40,45 +39,45 @@ class Upload {
   virtual void finish() = 0;
 };
 
-// What follows the path of a reply's first page in that of a later one, before its number.
+// A later page of a web reply is named by the first page's path, this mark and a number.
 inline constexpr std::string_view kPageMark = "#page ";
 
 enum class Depth : std::uint8_t { kFolder, kTree };
 
 class ObjectStore {
  public:
-  // Its failures are of `kind`. `root` is what a path needs in front to be a URL.
+  // Failures are of `kind`. `root` is the prefix that turns a path into a URL.
   ObjectStore(Context context, ErrorKind kind, std::string root)
       : context_(std::move(context)), kind_(kind), root_(std::move(root)) {}
   virtual ~ObjectStore() = default;
 
   const Context& context() const { return context_; }
-  // Without credentials.
+  // The URL has no credentials.
   std::string url(const std::string& path) const { return root_ + path; }
 
   virtual std::optional<FileEntry> stat(const std::string& path) = 0;
-  // Files only. A missing folder has none.
+  // Lists files, not folders. A missing folder has none.
   virtual std::vector<FileEntry> list(const std::string& folder, Depth depth) = 0;
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const FileEntry& file) = 0;
-  // The files that continue this one, where a server gives its reply in pages.
+  // Returns the pages after the first, if a server paginates its reply.
   virtual std::vector<FileEntry> later_pages(const FileEntry& /*first*/) { return {}; }
-  // The same for two versions of a file only if their bytes are.
+  // Two versions of a file have the same id only if they have the same bytes.
   virtual std::string content_id(const FileEntry& file);
   std::string read(const FileEntry& file);
 
-  // A place that is only a source refuses these.
+  // A read-only store refuses these.
   virtual std::unique_ptr<Upload> create(const std::string& path);
   virtual bool put_if_absent(const std::string& path, std::string_view bytes);
   virtual void remove(const std::string& path);
   void put(const std::string& path, std::string_view bytes);
-  // Removes the partitions' folders below this one that hold no file, since their names hold
-  // values.
+  // Removes the empty partition folders below this one, since their names hold values.
   virtual void remove_empty_partitions(const std::string& /*folder*/) {}
   // Keeps other runs out of the folder while the result lives. Where that cannot be done, they race
   // to put_if_absent() instead.
   virtual std::shared_ptr<void> lock(const std::string& /*folder*/) { return nullptr; }
 
  protected:
+  ErrorKind error_kind() const { return kind_; }
   [[noreturn]] void fail_to(std::string_view action, const std::string& path,
                             std::string_view cause,
                             Persistence persistence = Persistence::kPermanent) const;
@@ -100,7 +99,7 @@ std::string file_name(const std::string& path);
 // Escapes all but letters, digits, "-._~" and the characters in `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "");
 std::string sha256(std::string_view bytes);
-// Of the pieces that `read` gives, up to an empty one.
+// Hashes the pieces that `read` returns, up to the first empty one.
 std::string sha256(const std::function<std::shared_ptr<arrow::Buffer>()>& read);
 
 }  // namespace floodmark::files

@@ -17,9 +17,9 @@ struct Ballot {
   std::string proposal;
 };
 
-class Agreement {
+class Proposer {
  public:
-  Agreement(ObjectStore& store, std::string path)
+  Proposer(ObjectStore& store, std::string path)
       : store_(store),
         path_(std::move(path)),
         folder_(path_.substr(0, path_.rfind('/'))),
@@ -27,7 +27,7 @@ class Agreement {
 
   // Returns once the file exists.
   void settle(std::string_view bytes) {
-    std::mt19937 dice(std::random_device{}());
+    std::mt19937 random(std::random_device{}());
     while (!store_.stat(path_)) {
       own_.round = fmt::format("{:0{}}{}", std::stoi(latest_.round.substr(0, kCountDigits)) + 1,
                                kCountDigits, id_);
@@ -36,7 +36,7 @@ class Agreement {
         own_.proposed_in = own_.round;
         if (is_latest()) return store_.put(path_, own_.proposal);
       }
-      store_.context().cancel.sleep(std::chrono::milliseconds(dice() % 200));
+      store_.context().cancel.sleep(std::chrono::milliseconds(random() % 200));
     }
   }
 
@@ -51,7 +51,7 @@ class Agreement {
     return files;
   }
 
-  // Casts this caller's ballot, and reads everyone's.
+  // Writes this caller's ballot, reads all ballots, and says whether its round is the latest.
   bool is_latest() {
     store_.put(prefix_ + id_, own_.round + own_.proposed_in + own_.proposal);
     for (const FileEntry& file : ballots()) {
@@ -84,12 +84,12 @@ class Agreement {
 }  // namespace
 
 bool put_if_absent_by_listing(ObjectStore& store, const std::string& path, std::string_view bytes) {
-  Agreement agreement(store, path);
+  Proposer proposer(store, path);
   try {
-    agreement.settle(bytes);
-    agreement.remove_ballots();
+    proposer.settle(bytes);
+    proposer.remove_ballots();
   } catch (const Error&) {
-    // Azure locks a ballot that another caller is removing. By then the matter is settled.
+    // Azure locks a ballot that another caller is removing. By then the file is written.
     if (!store.stat(path)) throw;
   }
   const auto file = store.stat(path);

@@ -9,10 +9,7 @@
 namespace floodmark::files {
 namespace {
 
-SdkCall*& innermost_call() {
-  thread_local SdkCall* call = nullptr;  // NOLINT(*-avoid-non-const-global-variables)
-  return call;
-}
+thread_local SdkCall* innermost_call = nullptr;  // NOLINT(*-avoid-non-const-global-variables)
 
 template <typename Function>
 Function* from_libcurl(const char* name) {
@@ -71,11 +68,11 @@ SdkCall::SdkCall(const Context& context, int most_stalls)
     : context_(context),
       silence_(context),
       most_stalls_(most_stalls),
-      outer_(std::exchange(innermost_call(), this)) {}
+      outer_(std::exchange(innermost_call, this)) {}
 
-SdkCall::~SdkCall() { innermost_call() = outer_; }
+SdkCall::~SdkCall() { innermost_call = outer_; }
 
-SdkCall* SdkCall::current() { return innermost_call(); }
+SdkCall* SdkCall::current() { return innermost_call; }
 
 bool SdkCall::must_stop(std::int64_t moved) {
   if (!may_try_again()) return true;

@@ -20,7 +20,7 @@ class SdkCall {
   SdkCall& operator=(const SdkCall&) = delete;
   ~SdkCall();
 
-  // Null if this thread is in none.
+  // Returns null if this thread is not in a call.
   static SdkCall* current();
 
   int stalls() const { return stalls_; }
@@ -29,7 +29,7 @@ class SdkCall {
   // Whether a transfer that has moved this many bytes must end now. It counts the stall.
   bool must_stop(std::int64_t moved);
 
-  // Where the SDK sent its first HEAD request; empty if it has made none.
+  // Returns the URL of the SDK's first HEAD request, or "".
   const std::string& head_url() const { return head_url_; }
   void note_request(std::string_view method, std::string_view url);
 

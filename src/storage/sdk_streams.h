@@ -1,4 +1,4 @@
-// An SDK's streams, with each use made inside an SdkCall, on whichever thread that is.
+// Wraps an SDK's streams so that each use, on any thread, happens inside an SdkCall.
 #pragma once
 
 #include <arrow/io/interfaces.h>

@@ -1,4 +1,4 @@
-// Web and SFTP servers. A file is fetched once, into a temporary one, since it is read twice.
+// Reads web and SFTP servers. A file is read twice, so it is fetched into a temporary file.
 #include <arrow/io/memory.h>
 
 #include <cstdlib>
@@ -17,7 +17,7 @@ class Server : public ObjectStore {
   Server(const Address& address, const Context& context, ErrorKind kind)
       : ObjectStore(context, kind, address.scheme + "://" + address.server),
         address_(address),
-        kind_(kind),
+
         curl_(context) {}
 
   std::shared_ptr<arrow::io::RandomAccessFile> open(const FileEntry& file) override {
@@ -34,9 +34,9 @@ class Server : public ObjectStore {
     if (address_.password) curl_.set(CURLOPT_PASSWORD, address_.password->c_str());
   }
 
-  // False if there is no such file.
+  // Returns false if there is no such file.
   bool perform(const std::string& path, const std::function<void(std::string_view)>& receive) {
-    const CURLcode code = curl_.perform(receive, kind_, "cannot read " + url(path));
+    const CURLcode code = curl_.perform(receive, error_kind(), "cannot read " + url(path));
     const auto status = curl_.info<long>(CURLINFO_RESPONSE_CODE);
     const bool is_web = address_.kind == Address::Kind::kWeb;
     if (code == CURLE_REMOTE_FILE_NOT_FOUND || status == 404) return false;
@@ -58,7 +58,7 @@ class Server : public ObjectStore {
 
   const Spool* fetch(const std::string& path) {
     if (const auto found = fetched_.find(path); found != fetched_.end()) return found->second.get();
-    // Each is an open file, and a process has only so many.
+    // Each spool takes a file descriptor, and a process has only so many.
     constexpr std::size_t kMostKept = 200;
     if (fetched_.size() == kMostKept) fetched_.erase(std::prev(fetched_.end()));
     auto spool = std::make_unique<Spool>();
@@ -67,13 +67,10 @@ class Server : public ObjectStore {
     return (fetched_[path] = std::move(spool)).get();
   }
 
-  const Address& address() const { return address_; }
-  Curl& curl() { return curl_; }
+  Address address_;
+  Curl curl_;
 
  private:
-  Address address_;
-  ErrorKind kind_;
-  Curl curl_;
   std::map<std::string, std::unique_ptr<Spool>> fetched_;
 };
 
@@ -128,22 +125,22 @@ class Web : public Server {
  private:
   struct Reply {
     FileEntry file;
-    std::optional<std::string> next;     // The next page's URL, which may hold a secret.
-    std::optional<std::int64_t> offset;  // In pages_, for a later page.
+    std::optional<std::string> next;     // The next page's URL may hold a secret.
+    std::optional<std::int64_t> offset;  // A later page starts here in pages_.
   };
 
   std::string url_of(const std::string& path) const {
-    return replace_all(url(path) + address().query, " ", "%20");
+    return replace_all(url(path) + address_.query, " ", "%20");
   }
 
   void begin(const std::string& path) override { begin_at(url_of(path)); }
 
   void begin_at(const std::string& target) {
-    curl().begin(target);
+    curl_.begin(target);
     if (origin_of(target) == origin_of(url("/"))) log_in();
-    curl().set(CURLOPT_FOLLOWLOCATION, 1L);
-    curl().set(CURLOPT_REDIR_PROTOCOLS_STR, address().scheme == "https" ? "https" : "http,https");
-    curl().set(CURLOPT_FAILONERROR, 1L);
+    curl_.set(CURLOPT_FOLLOWLOCATION, 1L);
+    curl_.set(CURLOPT_REDIR_PROTOCOLS_STR, address_.scheme == "https" ? "https" : "http,https");
+    curl_.set(CURLOPT_FAILONERROR, 1L);
   }
 
   Reply fetch_page(const std::string& path, const std::string& target) {
@@ -157,17 +154,16 @@ class Web : public Server {
     return {{path, file.size, sha256(std::string_view(*bytes))}, next_page(path), offset};
   }
 
-  // By the reply that has just been received.
+  // Returns the next page's URL from the reply that has just been received.
   std::optional<std::string> next_page(const std::string& path) {
     curl_header* header = nullptr;
     for (std::size_t i = 0;
-         curl_easy_header(curl().handle(), "Link", i, CURLH_HEADER, -1, &header) == CURLHE_OK;
-         ++i) {
+         curl_easy_header(curl_.handle(), "Link", i, CURLH_HEADER, -1, &header) == CURLHE_OK; ++i) {
       const auto link = next_link(header->value);
       if (!link) continue;
-      const std::string base = curl().info<char*>(CURLINFO_EFFECTIVE_URL);
+      const std::string base = curl_.info<char*>(CURLINFO_EFFECTIVE_URL);
       auto next = resolve_url(base, *link);
-      if (!next) fail_to("read", path, "its link to the next page is no web address");
+      if (!next) fail_to("read", path, "its link to the next page is not a web address");
       if (const std::string origin = origin_of(*next);
           origin != origin_of(base) && origin != origin_of(url("/")))
         fail_to("read", path,
@@ -221,20 +217,20 @@ class Sftp : public Server {
   }
 
   void begin(const std::string& path) override {
-    curl().begin(url(percent_encode(path, "/")));
+    curl_.begin(url(percent_encode(path, "/")));
     log_in();
-    curl().set(CURLOPT_SSH_KNOWNHOSTS, known_hosts_.c_str());
-    if (key_file_) curl().set(CURLOPT_SSH_PRIVATE_KEYFILE, key_file_->c_str());
-    if (passphrase_) curl().set(CURLOPT_KEYPASSWD, passphrase_->c_str());
+    curl_.set(CURLOPT_SSH_KNOWNHOSTS, known_hosts_.c_str());
+    if (key_file_) curl_.set(CURLOPT_SSH_PRIVATE_KEYFILE, key_file_->c_str());
+    if (passphrase_) curl_.set(CURLOPT_KEYPASSWD, passphrase_->c_str());
   }
 
   std::optional<FileEntry> stat_file(const std::string& path) {
     begin(path);
-    curl().set(CURLOPT_NOBODY, 1L);
-    curl().set(CURLOPT_FILETIME, 1L);
+    curl_.set(CURLOPT_NOBODY, 1L);
+    curl_.set(CURLOPT_FILETIME, 1L);
     if (!perform(path, [](std::string_view) {})) return std::nullopt;
-    const auto second = curl().info<curl_off_t>(CURLINFO_FILETIME_T);
-    const auto size = curl().info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+    const auto second = curl_.info<curl_off_t>(CURLINFO_FILETIME_T);
+    const auto size = curl_.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
     return FileEntry{.path = path,
                      .size = std::max<curl_off_t>(size, 0),
                      .version = std::to_string(second),
@@ -245,7 +241,7 @@ class Sftp : public Server {
   Names listing(const std::string& folder, bool names_only) {
     std::string text;
     begin(folder.ends_with('/') ? folder : folder + "/");
-    curl().set(CURLOPT_DIRLISTONLY, names_only ? 1L : 0L);
+    curl_.set(CURLOPT_DIRLISTONLY, names_only ? 1L : 0L);
     perform(folder, [&text](std::string_view bytes) { text += bytes; });
     return split(text, '\n');
   }

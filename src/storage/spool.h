@@ -3,13 +3,11 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 
-#include <filesystem>
-
 #include "base/file.h"
 
 namespace floodmark::files {
 
-// A temporary file with no name, so that not even a kill leaves it behind.
+// A spool is a temporary file with no name, so not even a kill leaves it behind.
 class Spool {
  public:
   Spool();

@@ -38,7 +38,7 @@ std::shared_ptr<arrow::DataType> action_type() {
   });
 }
 
-// As Arrow's JSON reader wants it: no member that the type lacks, and a map as a list of pairs.
+// Reshapes a value for Arrow's JSON reader: no unknown members, and a map as a list of pairs.
 Json shaped(const Json& value, const arrow::DataType& type) {
   if (!value.is_object()) return value;
   Json result = Json::array();
@@ -51,13 +51,12 @@ Json shaped(const Json& value, const arrow::DataType& type) {
   return result;
 }
 
-// A table with a retention of its own keeps them all, for its other writers to judge.
+// A table with its own retention keeps every tombstone, for its other writers to judge.
 bool is_expired(const Json& tombstone, const LogState& state) {
   constexpr std::int64_t kWeek = std::int64_t{7} * 86'400'000;
   const Json time = member(tombstone, "deletionTimestamp");
-  return member(member(state.metadata, "configuration"), "delta.deletedFileRetentionDuration")
-             .is_null() &&
-         time.is_number() && time.get<std::int64_t>() < now_in_milliseconds() - kWeek;
+  return setting(state, "delta.deletedFileRetentionDuration").is_null() && time.is_number() &&
+         time.get<std::int64_t>() < now_in_milliseconds() - kWeek;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace floodmark::delta {
 
 void read_checkpoint(files::Input input, LogState& state);
 
-// The file's bytes, and the number of its actions.
+// Returns the checkpoint's bytes, and the number of its actions.
 std::pair<std::shared_ptr<arrow::Buffer>, std::int64_t> checkpoint_of(const LogState& state);
 
 }  // namespace floodmark::delta

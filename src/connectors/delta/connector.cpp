@@ -19,14 +19,14 @@ class DeltaConnector : public lake::PathConnector {
   }
 
   std::unique_ptr<Destination> open_destination(const TableName& table) override {
-    const Site site = locate(table, ErrorKind::kDestination);
-    return lake::open_lake_destination(table_at(site), site.name);
+    const TablePath target = locate(table, ErrorKind::kDestination);
+    return lake::open_lake_destination(table_at(target), target.name);
   }
 
  private:
-  static std::shared_ptr<lake::TableFormat> table_at(const Site& site) {
-    site.address.options.refuse_unknown();
-    return open_table(site.store, site.address.path);
+  static std::shared_ptr<lake::TableFormat> table_at(const TablePath& target) {
+    target.address.options.refuse_unknown();
+    return open_table(target.store, target.address.path);
   }
 };
 

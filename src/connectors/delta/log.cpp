@@ -68,10 +68,10 @@ LogState Log::read() const {
   if (listing.has_v2_checkpoint)
     refuse("{} uses the Delta feature v2Checkpoint, which floodmark lacks.", store_->url(folder_));
   LogState state{.version = listing.checkpoint_version};
-  std::string store = folder_;
+  std::string position = folder_;
   try {
     for (const FileEntry& file : listing.checkpoint) {
-      store = file.path;
+      position = file.path;
       read_checkpoint(files::input_of(store_, file), state);
     }
     for (auto commit = listing.commits.upper_bound(state.version); commit != listing.commits.end();
@@ -86,12 +86,12 @@ LogState Log::read() const {
       }
       std::size_t number = 0;
       for (const std::string& line : split(store_->read(commit->second), '\n')) {
-        store = fmt::format("{}, line {}", commit->second.path, ++number);
+        position = fmt::format("{}, line {}", commit->second.path, ++number);
         if (!trim(line).empty()) state.apply(Json::parse(line));
       }
     }
   } catch (const Json::exception& error) {
-    fail(ErrorKind::kData, "{}: the Delta log is damaged: {}", store_->url(store),
+    fail(ErrorKind::kData, "{}: the Delta log is damaged: {}", store_->url(position),
          excerpt(error.what(), 200));
   }
   return state;
@@ -125,7 +125,7 @@ void Log::erase_before(std::int64_t version) const {
       store_->remove(file.path);
     }
   }
-  // The first goes first, so that no earlier version can be read with a part of its commits.
+  // The oldest commit goes first, so that no earlier version can be read with commits missing.
   for (const auto& [number, file] : commits) {
     if (file.size != std::ssize(emptied) || store_->read(file) != emptied)
       store_->put(file.path, emptied);

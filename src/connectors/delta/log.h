@@ -10,16 +10,16 @@ using stored_state::Json;
 
 inline constexpr std::string_view kLogFolder = "_delta_log";
 
-// The actions that still count at one version.
+// Holds the actions that still count at one version.
 struct LogState {
   std::int64_t version = -1;
   Json protocol;
   Json metadata;
-  std::map<std::string, Json> files;       // By their decoded paths,
-  std::map<std::string, Json> tombstones;  // as these are.
+  std::map<std::string, Json> files;       // The keys are decoded paths.
+  std::map<std::string, Json> tombstones;  // The keys are decoded paths.
   std::map<std::string, Json> transactions;
 
-  // An object such as {"add": ...}.
+  // An action is an object such as {"add": ...}.
   void apply(const Json& action);
 };
 
@@ -28,9 +28,9 @@ class Log {
   Log(std::shared_ptr<files::ObjectStore> store, const std::string& table)
       : store_(std::move(store)), folder_(files::join_path(table, kLogFolder)) {}
 
-  // From the latest whole checkpoint, and the commits after it.
+  // Reads the latest complete checkpoint, and the commits after it.
   LogState read() const;
-  // False if the version is taken.
+  // Returns false if the version is taken.
   bool commit(std::int64_t version, const std::vector<Json>& actions) const;
   void write_checkpoint(const LogState& state) const;
   // Leaves nothing of the versions before this one, which must have a checkpoint.
@@ -45,9 +45,12 @@ class Log {
   std::string folder_;
 };
 
-// A member that may be missing or null.
+// Returns the member, or null if it is missing.
 inline Json member(const Json& object, const std::string& name) {
   return object.is_object() ? object.value(name, Json()) : Json();
+}
+inline Json setting(const LogState& state, const std::string& name) {
+  return member(member(state.metadata, "configuration"), name);
 }
 std::int64_t now_in_milliseconds();
 

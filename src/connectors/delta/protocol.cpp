@@ -6,7 +6,7 @@ namespace {
 constexpr int kReaderWithFeatures = 3;
 constexpr int kWriterWithFeatures = 7;
 
-// The features that older protocols imply, with the writer version that brought each.
+// Older protocols imply these features, each from the writer version given.
 constexpr std::array<std::pair<std::string_view, int>, 7> kImplied = {{{"appendOnly", 2},
                                                                        {"invariants", 2},
                                                                        {"checkConstraints", 3},

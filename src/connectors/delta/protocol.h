@@ -1,13 +1,13 @@
-// Which of Delta Lake's features a table uses, and which types its columns have.
+// Finds which Delta Lake features a table uses, and which types its columns have.
 #pragma once
 
 #include "connectors/delta/log.h"
 
 namespace floodmark::delta {
 
-// The features in use that floodmark lacks, by the protocol's names.
+// Returns the protocol's names for the features in use that floodmark lacks.
 Names lacking_features(const LogState& state, Access access);
-// The protocol that these columns need: the table's own, if that will do.
+// Returns the protocol that these columns need, which is the current one if that will do.
 Json protocol_for(const Json& current, const Schema& columns);
 
 // A list, map or struct is JSON.
@@ -16,9 +16,6 @@ Type stored_type(const Type& type);
 
 inline Json fields_of(const LogState& state) {
   return Json::parse(state.metadata.at("schemaString").get<std::string>()).at("fields");
-}
-inline Json setting(const LogState& state, const std::string& name) {
-  return member(member(state.metadata, "configuration"), name);
 }
 
 }  // namespace floodmark::delta

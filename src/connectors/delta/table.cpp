@@ -1,7 +1,5 @@
 #include "connectors/delta/table.h"
 
-#include <set>
-
 #include "connectors/delta/protocol.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
@@ -17,15 +15,15 @@ using lake::Snapshot;
 
 constexpr const char* kStateProperty = "floodmark.state";
 constexpr int kStateFormat = 1;
-constexpr std::int64_t kUsualCheckpointInterval = 10;
+constexpr std::int64_t kDefaultCheckpointInterval = 10;
 
-Json partition_values(const DataFile& part) {
+Json partition_values(const DataFile& file) {
   Json values = Json::object();
-  for (const auto& [name, value] : part.partition) values[name] = value ? Json(*value) : Json();
+  for (const auto& [name, value] : file.partition) values[name] = value ? Json(*value) : Json();
   return values;
 }
 
-// Why a value would not read back as it is; else empty.
+// Says why a value would not read back unchanged, or returns "".
 std::string_view problem_with(const ColumnView& view, std::int64_t row, const Type& type,
                               bool is_partition) {
   if (is_partition && type.kind == kText)
@@ -43,7 +41,7 @@ class DeltaTable : public lake::TableFormat {
   DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path)
       : TableFormat(store, path,
                     {.replace_starts_over = false,
-                     .keeps_removed_parts = true,
+                     .keeps_removed_files = true,
                      .names = {.ignores_case = true}}),
         log_(store, path) {}
 
@@ -54,7 +52,7 @@ class DeltaTable : public lake::TableFormat {
         .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
     if (state_.version < 0) {
       if (access == Access::kWrite && store()->stat(files::join_path(path(), "_floodmark")))
-        refuse("{} is a plain folder of parts, not a Delta table. Choose another path.",
+        refuse("{} is a plain folder of data files, not a Delta table. Choose another path.",
                location());
       return table;
     }
@@ -65,7 +63,7 @@ class DeltaTable : public lake::TableFormat {
                  join(lacking), use == Access::kRead ? "read" : "write");
       }
       describe(table);
-      for (const auto& [name, add] : state_.files) table.parts.push_back(part_of(name, add));
+      for (const auto& [name, add] : state_.files) table.files.push_back(data_file_of(name, add));
       if (access == Access::kWrite) load_state(table);
     } catch (const Json::exception& error) {
       fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(),
@@ -74,8 +72,8 @@ class DeltaTable : public lake::TableFormat {
     return table;
   }
 
-  std::shared_ptr<files::TableFile> open(const DataFile& part) const override {
-    return files::open_parquet(files::input_of(store(), part.file));
+  std::shared_ptr<files::TableFile> open(const DataFile& file) const override {
+    return files::open_parquet(files::input_of(store(), file.entry));
   }
 
   files::WriteOptions prepare(const LoadSpec& /*spec*/, bool starts_over) override {
@@ -123,7 +121,7 @@ class DeltaTable : public lake::TableFormat {
         given.is_string() ? try_parse_integer(given.get<std::string>()).value_or(0) : 0;
     try {
       if (state_.version > 0 &&
-          state_.version % (interval > 0 ? interval : kUsualCheckpointInterval) == 0)
+          state_.version % (interval > 0 ? interval : kDefaultCheckpointInterval) == 0)
         log_.write_checkpoint(state_);
     } catch (const Error& error) {
       store()->context().warn(
@@ -156,12 +154,12 @@ class DeltaTable : public lake::TableFormat {
   }
 
  private:
-  // The data files, and their drafts and checksums, that the latest version does not have. A folder
-  // that is no partition may hold another table, so there only the log's word counts.
+  // Lists the data files, drafts and checksums that the latest version does not use. A folder that
+  // is not a partition may hold another table, so there only files that the log removed count.
   Names unused_files(const Snapshot& table) const {
     std::set<std::string> live;
-    for (const DataFile& part : table.parts)
-      live.insert(std::filesystem::path(part.file.path).lexically_normal());
+    for (const DataFile& file : table.files)
+      live.insert(std::filesystem::path(file.entry.path).lexically_normal());
     Names unused;
     for (const files::FileEntry& file : store()->list(path(), files::Depth::kTree)) {
       const std::string name = file.path.substr(path().size() + 1);
@@ -170,7 +168,7 @@ class DeltaTable : public lake::TableFormat {
           std::all_of(steps.begin(), steps.end() - 1, [](const std::string& folder) {
             return contains(folder, "=") || folder == "_change_data";
           });
-      const bool is_data = contains(steps.back(), ".parquet") || lake::part_version(file.path);
+      const bool is_data = contains(steps.back(), ".parquet") || lake::data_file_version(file.path);
       if (!live.contains(file.path) &&
           ((is_among_data && is_data) || state_.tombstones.contains(name)))
         unused.push_back(file.path);
@@ -188,7 +186,7 @@ class DeltaTable : public lake::TableFormat {
       if (find_column(table.columns, name) == nullptr)
         fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.",
              location(), name);
-      // Writers differ in how they spell such a value.
+      // Writers differ in how they encode such a value.
       if (find_column(table.columns, name)->type.kind == kBinary)
         refuse(
             "{} is partitioned by the binary column \"{}\", which floodmark cannot read exactly.",
@@ -197,8 +195,8 @@ class DeltaTable : public lake::TableFormat {
   }
 
   // A path is relative to the table, or is a whole URL.
-  DataFile part_of(const std::string& name, const Json& add) const {
-    DataFile part{.file = {files::join_path(path(), name), add.at("size")}};
+  DataFile data_file_of(const std::string& name, const Json& add) const {
+    DataFile file{.entry = {files::join_path(path(), name), add.at("size")}};
     const std::string root = store()->url("");
     if (const auto colon = name.find(":/");
         name.starts_with('/') || (colon != std::string::npos && colon < name.find_first_of("/="))) {
@@ -207,16 +205,16 @@ class DeltaTable : public lake::TableFormat {
       if (!name.starts_with(root.empty() ? (name.starts_with('/') ? "/" : "file:")
                                          : root.substr(0, 2)))
         refuse("{} has a file in another store, {}.", location(), name);
-      part.file.path = root.empty() ? "/" + rest : rest;
+      file.entry.path = root.empty() ? "/" + rest : rest;
     }
     const Json values = member(add, "partitionValues");
     for (const auto& [column, value] : values.items())
-      part.partition[column] =
+      file.partition[column] =
           value.is_null() || value == "" ? std::nullopt : std::optional(value.get<std::string>());
-    if (member(add, "stats").is_string()) part.statistics = add.at("stats");
-    part.rows = files::known_rows(part.statistics);
-    logged_paths_[part.file.path] = add.at("path");
-    return part;
+    if (member(add, "stats").is_string()) file.statistics = add.at("stats");
+    file.rows = files::known_rows(file.statistics);
+    logged_paths_[file.entry.path] = add.at("path");
+    return file;
   }
 
   void load_state(Snapshot& table) const {
@@ -239,7 +237,7 @@ class DeltaTable : public lake::TableFormat {
     return lower(setting(state_, "delta.appendOnly").dump()) == "\"true\"";
   }
 
-  // What other writers have said of the table and its columns stays.
+  // Keeps the metadata that other writers gave the table and its columns.
   Json metadata_for(const Change& change) const {
     Json metadata = state_.metadata;
     if (metadata.is_null()) {
@@ -285,29 +283,29 @@ class DeltaTable : public lake::TableFormat {
         protocol != state_.protocol)
       add("protocol", protocol);
     add("metaData", metadata_for(change));
-    for (const DataFile& part : change.removed) {
-      add("remove", {{"path", logged_paths_.at(part.file.path)},
+    for (const DataFile& file : change.removed) {
+      add("remove", {{"path", logged_paths_.at(file.entry.path)},
                      {"deletionTimestamp", now},
                      {"dataChange", true},
                      {"extendedFileMetadata", true},
-                     {"partitionValues", partition_values(part)},
-                     {"size", part.file.size}});
+                     {"partitionValues", partition_values(file)},
+                     {"size", file.entry.size}});
     }
-    for (const DataFile& part : change.added) {
-      add("add", {{"path", files::percent_encode(part.file.path.substr(path().size() + 1), "/=")},
-                  {"partitionValues", partition_values(part)},
-                  {"size", part.file.size},
+    for (const DataFile& file : change.added) {
+      add("add", {{"path", files::percent_encode(file.entry.path.substr(path().size() + 1), "/=")},
+                  {"partitionValues", partition_values(file)},
+                  {"size", file.entry.size},
                   {"modificationTime", now},
                   {"dataChange", true},
-                  {"stats", part.statistics}});
+                  {"stats", file.statistics}});
     }
     return actions;
   }
 
   Log log_;
   LogState state_;
-  mutable std::map<std::string, std::string>
-      logged_paths_;  // A remove must spell a path as its add did.
+  // A remove action must encode a path exactly as its add action did.
+  mutable std::map<std::string, std::string> logged_paths_;
 };
 
 }  // namespace

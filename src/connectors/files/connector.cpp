@@ -2,7 +2,6 @@
 
 #include "connectors/files/file_source.h"
 #include "connectors/files/folder.h"
-#include "connectors/files/folder_source.h"
 #include "lake/lake_destination.h"
 #include "lake/path_connector.h"
 #include "storage/glob.h"
@@ -12,7 +11,7 @@ namespace {
 
 using lake::TableFormat;
 
-// It appears by an atomic rename, and has no log.
+// A single file appears by an atomic rename, and has no log.
 class OneFile : public TableFormat {
  public:
   OneFile(std::shared_ptr<ObjectStore> store, std::string path, const WriteOptions& options)
@@ -30,8 +29,8 @@ class OneFile : public TableFormat {
     return none;
   }
 
-  std::shared_ptr<TableFile> open(const DataFile& part) const override {
-    return open_table_file(input_of(store(), part.file), options_.format.value(), {});
+  std::shared_ptr<TableFile> open(const DataFile& file) const override {
+    return open_table_file(input_of(store(), file.entry), options_.format.value(), {});
   }
 
   WriteOptions prepare(const LoadSpec& spec, bool /*starts_over*/) override {
@@ -59,14 +58,6 @@ std::optional<Format> format_of_scheme(const std::string& scheme) {
   return format_of("." + scheme);
 }
 
-// The path's own ending says more than the scheme does: csv://a.tsv has tabs.
-std::optional<Format> format_for(const Address& address, const std::optional<Format>& given,
-                                 bool is_folder) {
-  if (given) return given;
-  const auto by_name = is_folder ? std::nullopt : format_of(address.path);
-  return by_name ? by_name : format_of_scheme(address.scheme);
-}
-
 void take_ledger_options(Options& options, FileSet& set) {
   constexpr std::array<std::string_view, 3> kRules = {"error", "skip", "load"};
   if (const auto rule = options.take("changed_files"))
@@ -83,9 +74,9 @@ class FileConnector : public lake::PathConnector {
       : PathConnector(uri, context, std::string(kManifestFolder), {.default_strategy = kAppend}) {}
 
   std::unique_ptr<Source> open_source(const Relation& relation) override {
-    Site site = locate(relation.table, ErrorKind::kSource);
-    Address& address = site.address;
-    FileSet set{.store = site.store, .types = relation.types};
+    TablePath target = locate(relation.table, ErrorKind::kSource);
+    Address& address = target.address;
+    FileSet set{.store = target.store, .types = relation.types};
     const std::size_t of_the_store = address.options.taken().size();
     ReadOptions& options = set.options = ReadOptions::take(address.options);
     set.options_as_given = address.options.taken().substr(of_the_store);
@@ -93,8 +84,8 @@ class FileConnector : public lake::PathConnector {
     take_ledger_options(address.options, set);
     address.options.refuse_unknown();
     set.address = address;
-    if (has_log(*site.store, address.path)) return open_folder_source(std::move(set));
-    // The later pages of a reply have no ending of their own.
+    if (has_log(*target.store, address.path)) return open_folder_source(std::move(set));
+    // The later pages of a reply have no extension of their own.
     if (!options.format && address.kind == Address::Kind::kWeb)
       options.format = format_of(address.path);
     if (!options.format && !format_of(address.path))
@@ -103,40 +94,43 @@ class FileConnector : public lake::PathConnector {
       options.skip_rows_after_header = options.skip_footer = 0;
       options.decimal = '.';
     }
-    options.sheet_may_be_label = site.is_label && !options.sheet;
-    if (options.sheet_may_be_label) options.sheet = site.name;
+    options.sheet_may_be_label = target.is_label && !options.sheet;
+    if (options.sheet_may_be_label) options.sheet = target.name;
     return open_file_source(set);
   }
 
   std::unique_ptr<Destination> open_destination(const TableName& table) override {
-    Site site = locate(table, ErrorKind::kDestination);
-    const Address& address = site.address;
-    WriteOptions options = WriteOptions::take(site.address.options);
+    TablePath target = locate(table, ErrorKind::kDestination);
+    const Address& address = target.address;
+    WriteOptions options = WriteOptions::take(target.address.options);
     address.options.refuse_unknown();
     if (address.path.find_first_of("*?") != std::string::npos)
       refuse("a destination is one file or folder, so its path takes no * or ?.");
-    const auto found = site.store->stat(address.path);
+    const auto found = target.store->stat(address.path);
     const bool is_folder =
-        site.ends_in_slash || (found ? found->is_folder : !names_a_file(address));
-    options.format = format_for(address, options.format, is_folder);
+        target.ends_in_slash || (found ? found->is_folder : !names_a_file(address));
+    // The path's extension wins over the scheme: csv://a.tsv has tabs.
+    if (!options.format && !is_folder) options.format = format_of(address.path);
+    if (!options.format) options.format = format_of_scheme(address.scheme);
     if (!is_folder && !options.format)
       refuse(
           "the name of {} tells no format. End it in .csv, .jsonl, .xlsx, .parquet or .arrow, or "
           "in / for a folder.",
-          site.store->url(address.path));
+          target.store->url(address.path));
     if (options.format == Format::kXlsx && (is_folder || lower(address.path).ends_with(".xlsm")))
       refuse("a workbook is written as one file, with no macros. End the path in .xlsx.");
     if (!is_folder && !options.compression && compression_of(address.path) != Compression::kNone) {
-      if (options.format == Format::kParquet || options.format == Format::kArrow)
+      if (is_columnar(options.format))
         refuse("{} compresses itself. Drop the ending, and give the option compression.",
                to_string(*options.format));
       options.compression = compression_of(address.path);
     }
     if (options.format) check_write_options(options);
     if (is_folder)
-      return lake::open_lake_destination(open_folder(site.store, address.path, options), site.name);
-    return lake::open_lake_destination(std::make_shared<OneFile>(site.store, address.path, options),
-                                       "");
+      return lake::open_lake_destination(open_folder(target.store, address.path, options),
+                                         target.name);
+    return lake::open_lake_destination(
+        std::make_shared<OneFile>(target.store, address.path, options), "");
   }
 
  private:
@@ -147,13 +141,11 @@ class FileConnector : public lake::PathConnector {
             (format_of_scheme(address.scheme) && address.scheme != "parquet"));
   }
 
-  bool is_files(const Site& site) const override {
-    const std::string& path = site.address.path;
-    if (site.address.kind == Address::Kind::kWeb || is_pattern(path)) return true;
-    const auto found = path.ends_with('/') ? std::nullopt : site.store->stat(path);
-    return found && !found->is_folder
-               ? true
-               : (found ? format_of(path).has_value() : names_a_file(site.address));
+  bool is_files(const TablePath& target) const override {
+    const std::string& path = target.address.path;
+    if (target.address.kind == Address::Kind::kWeb || is_pattern(path)) return true;
+    const auto found = path.ends_with('/') ? std::nullopt : target.store->stat(path);
+    return found ? !found->is_folder || format_of(path) : names_a_file(target.address);
   }
 };
 

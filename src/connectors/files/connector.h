@@ -4,7 +4,7 @@
 
 namespace floodmark::files {
 
-// Single files, globs and plain folders, wherever they are.
+// Handles single files, globs and plain folders, in any object store.
 ConnectorKind kind();
 
 }  // namespace floodmark::files

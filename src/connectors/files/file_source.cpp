@@ -1,16 +1,52 @@
 #include "connectors/files/file_source.h"
 
+#include "connectors/files/folder.h"
 #include "data/cell_text.h"
 #include "formats/inference.h"
+#include "lake/data_files_source.h"
 #include "ledger/listing.h"
 
 namespace floodmark::files {
 namespace {
 
+class ListedSource : public lake::DataFilesSource, public ListedFiles {
+ public:
+  ListedSource(FileSet set, std::vector<DataFile> all, std::string location)
+      : DataFilesSource(set.store->context(), std::move(location), stem_of(set.address.path)),
+        set_(std::move(set)),
+        all_(std::move(all)),
+        files_(all_) {}
+
+  ListedFiles* listed_files() override { return this; }
+  const FileSet& set() const override { return set_; }
+  const std::vector<DataFile>& listed() const override { return all_; }
+  bool is_exhausted() const override { return files_.empty(); }
+  const std::map<std::string, std::int64_t>& counted_rows() const override { return counted_rows_; }
+
+  void choose(std::vector<DataFile> files) override {
+    const auto is_same = [](const DataFile& a, const DataFile& b) {
+      return a.entry == b.entry && a.skipped_rows == b.skipped_rows;
+    };
+    if (std::ranges::equal(files, files_, is_same)) return;
+    files_ = std::move(files);
+    forget_columns();
+    forget_rows();
+  }
+
+ protected:
+  std::size_t file_count() const override { return files_.size(); }
+  virtual void forget_columns() {}
+
+  FileSet set_;
+  std::vector<DataFile> all_;
+  std::vector<DataFile> files_;
+  std::map<std::string, std::int64_t> counted_rows_;
+};
+
 class FileSource : public ListedSource {
  public:
   explicit FileSource(const FileSet& set)
-      : ListedSource(set, find_parts(set), identity_of(set, set.address.path)) {}
+      : ListedSource(set, find_data_files(set), identity_of(set, set.address.path)) {}
 
   const Schema& columns() const override {
     if (columns_.empty()) columns_ = united_columns();
@@ -19,25 +55,24 @@ class FileSource : public ListedSource {
 
   bool includes(const std::string& url) const override {
     return std::ranges::any_of(
-        all_, [&](const DataFile& part) { return set_.store->url(part.file.path) == url; });
+        all_, [&](const DataFile& file) { return set_.store->url(file.entry.path) == url; });
   }
 
   bool is_exhausted() const override {
     return std::ranges::all_of(
-        parts_, [this](const DataFile& part) { return open(part)->columns().empty(); });
+        files_, [this](const DataFile& file) { return open(file)->columns().empty(); });
   }
 
-  // As text, 100 is below 95, and rows would be passed over.
+  // As text, 100 is below 95, so rows would be skipped.
   Cursor cursor(const std::string& expression) override {
     const Column* column = find_column(columns(), expression);
-    for (const DataFile& part : parts_) {
+    for (const DataFile& file : files_) {
       if (column == nullptr || !column->type.inferred) break;
-      if (const std::string why = open(part)->why_text(expression); !why.empty())
+      if (const std::string why = open(file)->why_text(expression); !why.empty())
         refuse(
             "the cursor would be compared as text, since in {0}, column \"{1}\", {2}. If it is "
-            "text, "
-            "say so with --columns '{1}:text'.",
-            set_.store->url(part.file.path), expression, why);
+            "text, say so with --columns '{1}:text'.",
+            set_.store->url(file.entry.path), expression, why);
     }
     return DataFilesSource::cursor(expression);
   }
@@ -45,43 +80,44 @@ class FileSource : public ListedSource {
  private:
   void forget_columns() override { columns_.clear(); }
 
-  Format format(const DataFile& part) const {
-    if (const auto known = set_.options.format ? set_.options.format : format_of(part.file.path))
+  Format format(const DataFile& file) const {
+    if (const auto known = set_.options.format ? set_.options.format : format_of(file.entry.path))
       return *known;
     refuse(
         "the name of {} tells no format that floodmark reads. Name one after a #, as in #csv, or "
         "narrow the path with a pattern.",
-        set_.store->url(part.file.path));
+        set_.store->url(file.entry.path));
   }
 
-  std::shared_ptr<TableFile> open(const DataFile& part) const {
-    std::shared_ptr<TableFile>& file = opened_[part.file.path];
-    if (!file) file = open_table_file(input_of(set_.store, part.file), format(part), set_.options);
-    return file;
+  std::shared_ptr<TableFile> open(const DataFile& file) const {
+    std::shared_ptr<TableFile>& opened = opened_[file.entry.path];
+    if (!opened)
+      opened = open_table_file(input_of(set_.store, file.entry), format(file), set_.options);
+    return opened;
   }
 
   void add_partitions(Schema& columns) const {
     std::map<std::string, Evidence> found;
-    for (const DataFile& part : parts_) {
-      for (const auto& [name, value] : part.partition) {
+    for (const DataFile& file : files_) {
+      for (const auto& [name, value] : file.partition) {
         Evidence& evidence = found[name];
         if (value) evidence.add(*value, [] { return 1; });
         if (value == "") evidence.add("text", [] { return 1; });
       }
     }
     for (const auto& [name, evidence] : found) {
-      const Spelling spelling = evidence.judge({}, {}, '.');
+      const CellParser parser = evidence.infer({}, {}, '.');
       // 1.1 and 1.10 are two folders, and must stay two values.
-      const auto prints_back = [&](const DataFile& part) {
-        const auto value = part.partition.find(name);
-        return value == part.partition.end() || !value->second ||
-               canonical_text(spelling.type, *value->second) == value->second;
+      const auto prints_back = [&](const DataFile& file) {
+        const auto value = file.partition.find(name);
+        return value == file.partition.end() || !value->second ||
+               canonical_text(parser.type, *value->second) == value->second;
       };
       const bool is_plain =
-          spelling.point == 0 && !spelling.order &&
-          (spelling.type.kind != kDecimal || std::ranges::all_of(parts_, prints_back));
+          parser.point == 0 && !parser.order &&
+          (parser.type.kind != kDecimal || std::ranges::all_of(files_, prints_back));
       if (find_column(columns, name) == nullptr)
-        columns.push_back({name, is_plain ? spelling.type : Type::of(kText)});
+        columns.push_back({name, is_plain ? parser.type : Type::of(kText)});
     }
   }
 
@@ -92,11 +128,11 @@ class FileSource : public ListedSource {
       if (type.kind == kText) text_columns.push_back(name);
     }
     DecimalMarks marks;
-    for (const DataFile& part : parts_) marks.merge(open(part)->decimal_marks(text_columns));
-    for (const DataFile& part : parts_) {
-      open(part)->use_decimal_marks(marks);
-      const bool is_json = format(part) == Format::kJson || format(part) == Format::kJsonLines;
-      for (const Column& column : open(part)->columns()) {
+    for (const DataFile& file : files_) marks.merge(open(file)->decimal_marks(text_columns));
+    for (const DataFile& file : files_) {
+      open(file)->use_decimal_marks(marks);
+      const bool is_json = format(file) == Format::kJson || format(file) == Format::kJsonLines;
+      for (const Column& column : open(file)->columns()) {
         const auto known = std::ranges::find(columns, column.name, &Column::name);
         if (known == columns.end()) {
           columns.push_back(column);
@@ -121,45 +157,57 @@ class FileSource : public ListedSource {
   }
 
   std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
-    std::vector<DataFile> parts = parts_;
+    std::vector<DataFile> files = files_;
     // A column that is in the file wins over a folder's name.
-    for (DataFile& part : parts)
-      std::erase_if(part.partition, [&](const auto& constant) {
-        return find_column(open(part)->columns(), constant.first) != nullptr;
+    for (DataFile& file : files)
+      std::erase_if(file.partition, [&](const auto& constant) {
+        return find_column(open(file)->columns(), constant.first) != nullptr;
       });
     return read_data_files(
-        std::move(parts), [this](const DataFile& part) { return open(part); }, wanted,
-        [this](const DataFile& part) {
-          check_is_unchanged(*set_.store, part.file);
-          counted_rows_[part.file.path] = part.rows.value();
+        std::move(files), [this](const DataFile& file) { return open(file); }, wanted,
+        [this](const DataFile& file) {
+          check_is_unchanged(*set_.store, file.entry);
+          counted_rows_[file.entry.path] = file.rows.value();
         });
   }
 
-  // A text file is surveyed only when its columns are asked for, which a loaded one's never are.
+  // A text file is scanned only when its columns are needed, which a loaded file's never are.
   mutable std::map<std::string, std::shared_ptr<TableFile>> opened_;
   mutable Schema columns_;
 };
 
+class FolderSource : public ListedSource {
+ public:
+  FolderSource(FileSet set, std::shared_ptr<lake::TableFormat> folder, lake::Snapshot table)
+      : ListedSource(std::move(set), std::move(table.files), folder->location()),
+        folder_(std::move(folder)),
+        columns_(std::move(table.columns)) {}
+
+  const Schema& columns() const override { return columns_; }
+
+ private:
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
+    return read_data_files(
+        files_, std::bind_front(&lake::TableFormat::open, folder_), wanted,
+        [this](const DataFile& file) { counted_rows_[file.entry.path] = file.rows.value(); });
+  }
+
+  std::shared_ptr<lake::TableFormat> folder_;
+  Schema columns_;
+};
+
 }  // namespace
-
-ListedSource::ListedSource(FileSet set, std::vector<DataFile> all, std::string location)
-    : DataFilesSource(set.store->context(), std::move(location), stem_of(set.address.path)),
-      set_(std::move(set)),
-      all_(std::move(all)),
-      parts_(all_) {}
-
-void ListedSource::choose(std::vector<DataFile> parts) {
-  const auto is_same = [](const DataFile& a, const DataFile& b) {
-    return a.file == b.file && a.skipped_rows == b.skipped_rows;
-  };
-  if (std::ranges::equal(parts, parts_, is_same)) return;
-  parts_ = std::move(parts);
-  forget_columns();
-  forget_rows();
-}
 
 std::unique_ptr<Source> open_file_source(const FileSet& set) {
   return std::make_unique<FileSource>(set);
+}
+
+std::unique_ptr<Source> open_folder_source(FileSet set) {
+  auto folder = open_folder(set.store, set.address.path, {});
+  lake::Snapshot table = folder->load(Access::kRead);
+  if (table.version < 0) fail(ErrorKind::kSource, "there is no table at {}.", folder->location());
+  set.is_table = true;
+  return std::make_unique<FolderSource>(std::move(set), std::move(folder), std::move(table));
 }
 
 }  // namespace floodmark::files

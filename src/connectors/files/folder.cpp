@@ -1,7 +1,5 @@
 #include "connectors/files/folder.h"
 
-#include <set>
-
 #include "contract/stored_state_json.h"
 #include "data/number_text.h"
 #include "lake/lake_load.h"
@@ -15,10 +13,6 @@ using stored_state::Json;
 
 constexpr int kFormat = 1;
 constexpr std::int64_t kManifestsKept = 20;
-
-bool is_delimited(const WriteOptions& options) {
-  return options.format == Format::kCsv || options.format == Format::kTsv;
-}
 
 bool marks_formulas(const WriteOptions& options) { return options.formulas == Formulas::kText; }
 
@@ -45,18 +39,18 @@ class Folder : public lake::TableFormat {
     return table;
   }
 
-  std::shared_ptr<TableFile> open(const DataFile& part) const override {
-    return open_table_file(input_of(store(), part.file), stored_.format.value(),
+  std::shared_ptr<TableFile> open(const DataFile& file) const override {
+    return open_table_file(input_of(store(), file.entry), stored_.format.value(),
                            ReadOptions::ours(stored_.format.value(), stored_.separator()));
   }
 
   WriteOptions prepare(const LoadSpec& spec, bool starts_over) override {
-    if (!stranger_.empty())
+    if (!foreign_file_.empty())
       refuse(
-          "parts of {} are gone, and it has files that floodmark did not write, such as {}. If "
-          "they hold those rows, a load could double them. Move them out of the folder, and reload "
-          "with --full-refresh.",
-          location(), stranger_);
+          "data files of {} are gone, and it has files that floodmark did not write, such as {}. "
+          "If they hold those rows, a load could double them. Move them out of the folder, and "
+          "reload with --full-refresh.",
+          location(), foreign_file_);
     written_ = starts_over && given_.format ? given_ : stored_;
     if (given_.compression) written_.compression = given_.compression;
     if (given_.delimiter) written_.delimiter = given_.delimiter;
@@ -129,17 +123,17 @@ class Folder : public lake::TableFormat {
     DestinationCapabilities& can = table.capabilities;
     can.atomicity =
         "the manifest and the mark commit together; a program that lists the folder sees a killed "
-        "run's parts until the next run";
+        "run's files until the next run";
     for (const WriteStrategy strategy : kWriteStrategies) {
       if (strategy != kReplace && strategy != kAppend)
         can.cannot[strategy] =
             "a plain folder cannot change its rows (Delta Lake, delta://, takes every strategy)";
     }
     std::set<std::string> present;
-    stranger_.clear();
+    foreign_file_.clear();
     for (const FileEntry& file : files_in(*store(), path())) {
-      const bool is_ours = lake::part_version(file.path).has_value();
-      if (!is_ours && format_of(file.path)) stranger_ = file.path.substr(path().size() + 1);
+      const bool is_ours = lake::data_file_version(file.path).has_value();
+      if (!is_ours && format_of(file.path)) foreign_file_ = file.path.substr(path().size() + 1);
       if (table.version < 0 && !is_ours) {
         refuse(
             "{} holds files that floodmark did not write, such as {}. Choose an empty folder, or "
@@ -148,14 +142,15 @@ class Folder : public lake::TableFormat {
       }
       present.insert(file.path);
     }
-    const auto gone = std::erase_if(table.parts, [&present](const DataFile& part) {
-      return !present.contains(part.file.path);
+    const auto gone = std::erase_if(table.files, [&present](const DataFile& file) {
+      return !present.contains(file.entry.path);
     });
-    if (gone == 0) stranger_.clear();
-    if (gone > 0 && stranger_.empty() && !table.parts.empty())
-      store()->context().warn(fmt::format(
-          "{} of the parts of {} were removed by someone else. Their rows are not loaded again.",
-          gone, location()));
+    if (gone == 0) foreign_file_.clear();
+    if (gone > 0 && foreign_file_.empty() && !table.files.empty())
+      store()->context().warn(
+          fmt::format("{} of the data files of {} were removed by someone else. Their rows are not "
+                      "loaded again.",
+                      gone, location()));
   }
 
   // append finds the rows that it has loaded by reading them back.
@@ -180,16 +175,16 @@ class Folder : public lake::TableFormat {
     Json columns = Json::array();
     for (const auto& [name, type] : table.columns)
       columns.push_back({{"name", name}, {"type", to_string(type)}});
-    Json parts = Json::array();
-    for (const DataFile& part : table.parts) {
+    Json files = Json::array();
+    for (const DataFile& file : table.files) {
       Json partition = Json::object();
-      for (const auto& [name, value] : part.partition)
+      for (const auto& [name, value] : file.partition)
         partition[name] = value ? Json(*value) : Json();
-      parts.push_back({{"path", part.file.path.substr(path().size() + 1)},
-                       {"size", part.file.size},
-                       {"rows", part.rows.value()},
+      files.push_back({{"path", file.entry.path.substr(path().size() + 1)},
+                       {"size", file.entry.size},
+                       {"rows", file.rows.value()},
                        {"partition", partition},
-                       {"statistics", part.statistics}});
+                       {"statistics", file.statistics}});
     }
     return {{"format", kFormat},
             {"name", table.name},
@@ -199,7 +194,7 @@ class Folder : public lake::TableFormat {
             {"columns", columns},
             {"partitioned_by", table.partitioned_by},
             {"states", stored_state::to_json(table.states)},
-            {"parts", parts}};
+            {"parts", files}};
   }
 
   Snapshot from_json(const Json& json) {
@@ -209,7 +204,8 @@ class Folder : public lake::TableFormat {
     stored_ = {.format = format_of("." + json.at("file_format").get<std::string>())};
     if (json.at("formulas_as_text").get<bool>()) stored_.formulas = Formulas::kText;
     if (!stored_.format) refuse("its file_format is unknown");
-    if (is_delimited(stored_)) stored_.delimiter = json.at("delimiter").get<std::string>().at(0);
+    if (is_delimited(stored_.format))
+      stored_.delimiter = json.at("delimiter").get<std::string>().at(0);
     written_ = stored_;
     Snapshot table{.name = json.at("name"),
                    .partitioned_by = json.at("partitioned_by").get<Names>(),
@@ -222,13 +218,13 @@ class Folder : public lake::TableFormat {
         refuse("it is partitioned by a column that it lacks");
     }
     for (const Json& listed : json.at("parts")) {
-      DataFile& part = table.parts.emplace_back(
+      DataFile& file = table.files.emplace_back(
           DataFile{{join_path(path(), listed.at("path").get<std::string>()), listed.at("size")},
                    {},
                    listed.at("statistics"),
                    listed.at("rows").get<std::int64_t>()});
       for (const auto& [name, value] : listed.at("partition").items())
-        part.partition[name] =
+        file.partition[name] =
             value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
     }
     return table;
@@ -237,7 +233,8 @@ class Folder : public lake::TableFormat {
   WriteOptions given_;
   WriteOptions stored_{.format = Format::kParquet};
   WriteOptions written_;
-  std::string stranger_;  // Another program's data file, if parts are gone too, as by a compaction.
+  // Names another program's data file, if some of ours are gone, as after a compaction.
+  std::string foreign_file_;
 };
 
 }  // namespace
@@ -245,7 +242,7 @@ class Folder : public lake::TableFormat {
 void check_write_options(const WriteOptions& options) {
   if (options.format == Format::kXlsx && options.compression)
     refuse("xlsx compresses itself, and takes no other compression.");
-  if (!is_delimited(options) && (options.delimiter || options.formulas))
+  if (!is_delimited(options.format) && (options.delimiter || options.formulas))
     refuse("the options delimiter and formulas are for CSV.");
   if (options.format == Format::kArrow && options.compression == Compression::kGzip)
     refuse("an Arrow file takes the compression zstd, or none.");

@@ -1,6 +1,5 @@
-// Parquet and Arrow IPC, which name their own types.
+// Reads Parquet and Arrow IPC files, which declare their own types.
 #include <arrow/ipc/reader.h>
-#include <arrow/table.h>
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
@@ -19,55 +18,94 @@ namespace {
 
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
 
-// Checks each batch, since Arrow trusts a file's offsets, and gives it out in slices of bounded
-// size.
-class Checked : public arrow::RecordBatchReader {
+struct OpenedFile {
+  std::shared_ptr<void> owner;  // This must outlive `batches`.
+  Reader batches;
+};
+
+// Holds a column's position in the batches that Arrow reads, and its type in the file.
+struct StoredColumn {
+  int position = 0;
+  Column column;
+};
+
+class ColumnarRows : public BatchStream {
  public:
-  Checked(const Input& input, Reader reader, std::shared_ptr<void> owner)
-      : input_(input), owner_(std::move(owner)), reader_(std::move(reader)) {}
+  ColumnarRows(const Input& input, OpenedFile file, std::map<std::string, StoredColumn> stored,
+               Schema wanted)
+      : input_(input),
+        file_(std::move(file)),
+        stored_(std::move(stored)),
+        wanted_(std::move(wanted)) {}
 
-  std::shared_ptr<arrow::Schema> schema() const override { return reader_->schema(); }
-
-  arrow::Status ReadNext(Batch* slice) override {
-    while (!batch_ || taken_ == batch_->num_rows()) {
-      input_.must(read_whole());
-      if (!batch_) break;
-      input_.must(batch_->ValidateFull());
-      taken_ = 0;
-      rows_a_slice_ = std::clamp<std::int64_t>(
-          batch_->num_rows() / (1 + arrow::util::TotalBufferSize(*batch_) / (2 * kBatchBytes)), 1,
-          kBatchRows);
+  Batch next() override {
+    try {
+      const Batch batch = next_slice();
+      input_.context.cancel.throw_if_cancelled();
+      if (!batch) return nullptr;
+      arrow::ArrayDataVector arrays;
+      for (const Column& column : wanted_) {
+        const auto& [position, stored] = stored_.at(column.name);
+        arrays.push_back(
+            cast(in_layout(batch->column(position), stored), stored.type, column, position_));
+      }
+      position_ += batch->num_rows();
+      return arrow::RecordBatch::Make(layout_of(typed(wanted_)), batch->num_rows(),
+                                      std::move(arrays));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kData) throw;
+      fail(ErrorKind::kData, "{}: {}", input_.name, error.what());
     }
-    *slice = batch_ ? batch_->Slice(taken_, rows_a_slice_) : nullptr;
-    if (batch_) taken_ += (*slice)->num_rows();
-    return arrow::Status::OK();
   }
 
  private:
-  arrow::Status read_whole() {
-    try {
-      return reader_->ReadNext(&batch_);
-    } catch (const parquet::ParquetException& error) {
-      return arrow::Status::IOError(error.what());
+  // Validates each batch, since Arrow trusts a file's offsets, and cuts it to a bounded size.
+  Batch next_slice() {
+    while (!batch_ || taken_ == batch_->num_rows()) {
+      try {
+        input_.must(file_.batches->ReadNext(&batch_));
+      } catch (const parquet::ParquetException& error) {
+        input_.must(arrow::Status::IOError(error.what()));
+      }
+      if (!batch_) return nullptr;
+      input_.must(batch_->ValidateFull());
+      taken_ = 0;
+      slice_rows_ = std::clamp<std::int64_t>(
+          batch_->num_rows() / (1 + arrow::util::TotalBufferSize(*batch_) / (2 * kBatchBytes)), 1,
+          kBatchRows);
     }
+    Batch slice = batch_->Slice(taken_, slice_rows_);
+    taken_ += slice->num_rows();
+    return slice;
   }
 
   const Input& input_;
-  std::shared_ptr<void> owner_;
-  Reader reader_;
+  OpenedFile file_;
+  std::map<std::string, StoredColumn> stored_;
+  Schema wanted_;
   Batch batch_;
   std::int64_t taken_ = 0;
-  std::int64_t rows_a_slice_ = 0;
+  std::int64_t slice_rows_ = 0;
+  std::int64_t position_ = 0;
 };
 
 class ColumnarFile : public TableFile {
  public:
-  explicit ColumnarFile(Input input) : input_(std::move(input)) {}
+  // Both formats need random access, so a file that is compressed as a whole is unpacked first.
+  explicit ColumnarFile(Input input) : input_(std::move(input)) {
+    if (compression_of(input_.name) == Compression::kNone) return;
+    const auto spool = std::make_shared<Spool>();
+    const auto stream = decompressed(input_);
+    for (std::shared_ptr<arrow::Buffer> piece;
+         (piece = input_.must(stream->Read(kBatchBytes)))->size() > 0;)
+      spool->append(std::string_view(*piece));
+    input_.open = [spool] { return spool->open(); };
+  }
 
   const Schema& columns() const override { return columns_; }
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
     std::vector<int> positions;
-    std::map<std::string, Stored> stored;
+    std::map<std::string, StoredColumn> stored;
     for (const Column& column : wanted) stored[column.name];
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const auto found = stored.find(columns_[i].name);
@@ -75,20 +113,19 @@ class ColumnarFile : public TableFile {
       found->second = {static_cast<int>(positions.size()), columns_[i]};
       positions.push_back(static_cast<int>(i));
     }
-    const auto reader = open(positions);
+    const OpenedFile file = open(positions);
     const auto is_same = [&](int position, const std::shared_ptr<arrow::Field>& field) {
       return field->Equals(fields_[position]);
     };
-    if (!std::ranges::equal(positions, reader->schema()->fields(), is_same))
+    if (!std::ranges::equal(positions, file.batches->schema()->fields(), is_same))
       fail(ErrorKind::kData, "{}: its columns changed during the run.", input_.name);
-    return std::make_unique<Rows>(input_, reader, stored, wanted);
+    return std::make_unique<ColumnarRows>(input_, file, stored, wanted);
   }
 
  protected:
-  // It has the columns at these positions, which ascend.
-  virtual std::shared_ptr<Checked> open(const std::vector<int>& positions) = 0;
+  // Opens the columns at these positions, which must ascend.
+  virtual OpenedFile open(const std::vector<int>& positions) = 0;
 
-  const Input& input() const { return input_; }
   void describe(const arrow::Schema& schema) {
     fields_ = schema.fields();
     columns_ = columns_of(schema, Nested::kAsJson);
@@ -100,61 +137,9 @@ class ColumnarFile : public TableFile {
     for (std::size_t i = 0; i < names.size(); ++i) columns_[i].name = names[i];
   }
 
-  // Both formats must be read out of order, so one that is compressed as a whole is unpacked first.
-  void unpack() {
-    if (compression_of(input_.name) == Compression::kNone) return;
-    const auto spool = std::make_shared<Spool>();
-    const auto stream = decompressed(input_);
-    for (std::shared_ptr<arrow::Buffer> piece;
-         (piece = input_.must(stream->Read(kBatchBytes)))->size() > 0;)
-      spool->append(std::string_view(*piece));
-    input_.open = [spool] { return spool->open(); };
-  }
+  Input input_;
 
  private:
-  // A column as the file has it, and its position in the batches that are read.
-  struct Stored {
-    int position = 0;
-    Column column;
-  };
-
-  class Rows : public BatchStream {
-   public:
-    Rows(const Input& input, std::shared_ptr<Checked> reader, std::map<std::string, Stored> stored,
-         Schema wanted)
-        : input_(input),
-          reader_(std::move(reader)),
-          stored_(std::move(stored)),
-          wanted_(std::move(wanted)) {}
-
-    Batch next() override {
-      try {
-        const Batch batch = input_.must(reader_->Next());
-        if (!batch) return nullptr;
-        arrow::ArrayDataVector arrays;
-        for (const Column& column : wanted_) {
-          const auto& [position, stored] = stored_.at(column.name);
-          arrays.push_back(
-              cast(in_layout(batch->column(position), stored), stored.type, column, position_));
-        }
-        position_ += batch->num_rows();
-        return arrow::RecordBatch::Make(layout_of(typed(wanted_)), batch->num_rows(),
-                                        std::move(arrays));
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kData) throw;
-        fail(ErrorKind::kData, "{}: {}", input_.name, error.what());
-      }
-    }
-
-   private:
-    const Input& input_;
-    std::shared_ptr<Checked> reader_;
-    std::map<std::string, Stored> stored_;
-    Schema wanted_;
-    std::int64_t position_ = 0;
-  };
-
-  Input input_;
   arrow::FieldVector fields_;
   Schema columns_;
 };
@@ -162,12 +147,11 @@ class ColumnarFile : public TableFile {
 class ParquetFile : public ColumnarFile {
  public:
   explicit ParquetFile(Input given) : ColumnarFile(std::move(given)) {
-    unpack();
     auto reader = open_file();
     try {
-      times_ = ParquetTimes(input(), *reader->parquet_reader());
+      times_ = ParquetTimes(input_, *reader->parquet_reader());
     } catch (const parquet::ParquetException& error) {
-      input().must(arrow::Status::IOError(error.what()));
+      input_.must(arrow::Status::IOError(error.what()));
     }
     if (times_.int96_unit() != reader->properties().coerce_int96_timestamp_unit())
       reader = open_file();
@@ -175,9 +159,9 @@ class ParquetFile : public ColumnarFile {
     for (int i = 0; i < leaves.num_columns(); ++i)
       leaves_[leaves.group_node()->FieldIndex(*leaves.GetColumnRoot(i))].push_back(i);
     std::shared_ptr<arrow::Schema> schema;
-    input().must(reader->GetSchema(&schema));
+    input_.must(reader->GetSchema(&schema));
     if (std::cmp_not_equal(leaves_.size(), schema->num_fields()))
-      fail(ErrorKind::kData, "{} is damaged: a struct in it has no fields.", input().name);
+      fail(ErrorKind::kData, "{} is damaged: a struct in it has no fields.", input_.name);
     std::vector<int> all(leaves_.size());
     std::iota(all.begin(), all.end(), 0);
     describe(*corrected_schema(*schema, all));
@@ -194,10 +178,9 @@ class ParquetFile : public ColumnarFile {
     rows.set_arrow_extensions_enabled(true);
     rows.set_coerce_int96_timestamp_unit(times_.int96_unit());
     parquet::arrow::FileReaderBuilder builder;
-    input().must(builder.Open(input().open(), bytes));
+    input_.must(builder.Open(input_.open(), bytes));
     describe_lax_maps_as_lists(*builder.raw_reader()->metadata());
-    return input().must(
-        builder.memory_pool(arrow::system_memory_pool())->properties(rows)->Build());
+    return input_.must(builder.memory_pool(arrow::system_memory_pool())->properties(rows)->Build());
   }
 
   std::shared_ptr<arrow::Schema> corrected_schema(const arrow::Schema& read,
@@ -226,11 +209,11 @@ class ParquetFile : public ColumnarFile {
       }
       return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(arrays));
     };
-    return input().must(
+    return input_.must(
         arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(next), schema));
   }
 
-  std::shared_ptr<Checked> open(const std::vector<int>& positions) override {
+  OpenedFile open(const std::vector<int>& positions) override {
     const auto reader = open_file();
     const auto metadata = reader->parquet_reader()->metadata();
     std::vector<int> leaves;
@@ -246,44 +229,39 @@ class ParquetFile : public ColumnarFile {
     }
     // A dictionary hides how large the values are, so there is a limit on the rows too.
     reader->set_batch_size(std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, 8192));
-    const Reader rows = input().must(reader->GetRecordBatchReader(groups, leaves));
-    return std::make_shared<Checked>(input(), with_corrected_times(rows, positions), reader);
+    const Reader rows = input_.must(reader->GetRecordBatchReader(groups, leaves));
+    return {reader, with_corrected_times(rows, positions)};
   }
 
   ParquetTimes times_;
-  std::map<int, std::vector<int>> leaves_;  // By the position of their column.
+  std::map<int, std::vector<int>> leaves_;  // Maps a column's position to its leaves.
 };
 
 class ArrowFile : public ColumnarFile {
  public:
   explicit ArrowFile(Input given) : ColumnarFile(std::move(given)) {
-    unpack();
-    describe(*ArrowFile::open({})->schema());
+    describe(*ArrowFile::open({}).batches->schema());
   }
 
  private:
-  // As a file with an index at its end, or as a plain stream. No positions stand for all.
-  std::shared_ptr<Checked> open(const std::vector<int>& positions) override {
-    const auto file = input().open();
-    const std::int64_t size = input().must(file->GetSize());
+  // Reads either the IPC file format or a plain stream. Empty `positions` means every column.
+  OpenedFile open(const std::vector<int>& positions) override {
+    const auto file = input_.open();
+    const std::int64_t size = input_.must(file->GetSize());
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.memory_pool = arrow::system_memory_pool();
     options.included_fields = positions;
-    if (input().must(file->ReadAt(0, std::min<std::int64_t>(size, 6)))->ToString() != "ARROW1") {
-      const auto stream = input().must(arrow::io::RandomAccessFile::GetStream(file, 0, size));
-      return std::make_shared<Checked>(
-          input(), input().must(arrow::ipc::RecordBatchStreamReader::Open(stream, options)),
-          nullptr);
+    if (input_.must(file->ReadAt(0, std::min<std::int64_t>(size, 6)))->ToString() != "ARROW1") {
+      const auto stream = input_.must(arrow::io::RandomAccessFile::GetStream(file, 0, size));
+      return {.batches = input_.must(arrow::ipc::RecordBatchStreamReader::Open(stream, options))};
     }
-    const auto reader = input().must(arrow::ipc::RecordBatchFileReader::Open(file, options));
+    const auto reader = input_.must(arrow::ipc::RecordBatchFileReader::Open(file, options));
     auto batches =
         arrow::MakeFunctionIterator([reader, next = 0]() mutable -> arrow::Result<Batch> {
           return next < reader->num_record_batches() ? reader->ReadRecordBatch(next++) : Batch();
         });
-    return std::make_shared<Checked>(input(),
-                                     input().must(arrow::RecordBatchReader::MakeFromIterator(
-                                         std::move(batches), reader->schema())),
-                                     nullptr);
+    return {.batches = input_.must(
+                arrow::RecordBatchReader::MakeFromIterator(std::move(batches), reader->schema()))};
   }
 };
 

@@ -11,7 +11,7 @@
 namespace floodmark::files {
 namespace {
 
-// With the types that tell other programs which columns are UUIDs and JSON.
+// Extension types tell other programs which columns are UUIDs and JSON.
 std::shared_ptr<arrow::Schema> file_layout(const Schema& columns) {
   arrow::FieldVector fields;
   for (const auto& [name, type] : columns) {
@@ -50,13 +50,12 @@ arrow::Compression::type codec_of(Compression compression) {
 
 class ParquetWriter : public RowWriter {
  public:
-  ParquetWriter(ObjectStore& place, const std::string& path, const Schema& columns,
-                const WriteOptions& options)
-      : RowWriter(place, path), layout_(file_layout(columns)) {
+  explicit ParquetWriter(const Output& output)
+      : RowWriter(output), layout_(file_layout(output.columns)) {
     parquet::WriterProperties::Builder properties;
     properties.memory_pool(arrow::system_memory_pool())
-        ->compression(options.compression ? codec_of(*options.compression)
-                                          : arrow::Compression::SNAPPY)
+        ->compression(output.options.compression ? codec_of(*output.options.compression)
+                                                 : arrow::Compression::SNAPPY)
         ->enable_store_decimal_as_integer()
         ->dictionary_pagesize_limit(1 << 17)
         ->data_pagesize(1 << 18);
@@ -64,8 +63,8 @@ class ParquetWriter : public RowWriter {
                                                     properties.build()));
   }
 
-  // A row group waits in memory until it is whole. Each costs something for each column, so a wide
-  // one is larger.
+  // A row group stays in memory until it is full. It has an overhead per column, so a wide table
+  // gets larger groups.
   void write(const arrow::RecordBatch& batch, std::int64_t /*first_row*/) override {
     constexpr std::int64_t kGroupBytes = std::int64_t{32} << 20;
     constexpr std::int64_t kBytesPerColumn = std::int64_t{16} << 10;
@@ -87,11 +86,10 @@ class ParquetWriter : public RowWriter {
 
 class ArrowWriter : public RowWriter {
  public:
-  ArrowWriter(ObjectStore& place, const std::string& path, const Schema& columns,
-              const WriteOptions& options)
-      : RowWriter(place, path), layout_(file_layout(columns)) {
+  explicit ArrowWriter(const Output& output)
+      : RowWriter(output), layout_(file_layout(output.columns)) {
     auto settings = arrow::ipc::IpcWriteOptions::Defaults();
-    if (options.compression == Compression::kZstd)
+    if (output.options.compression == Compression::kZstd)
       settings.codec = must(arrow::util::Codec::Create(arrow::Compression::ZSTD));
     writer_ = must(arrow::ipc::MakeFileWriter(stream(), layout_, settings));
   }
@@ -109,12 +107,9 @@ class ArrowWriter : public RowWriter {
 
 }  // namespace
 
-std::unique_ptr<RowWriter> create_columnar_writer(ObjectStore& place, const std::string& path,
-                                                  const Schema& columns,
-                                                  const WriteOptions& options) {
-  if (options.format == Format::kParquet)
-    return std::make_unique<ParquetWriter>(place, path, columns, options);
-  return std::make_unique<ArrowWriter>(place, path, columns, options);
+std::unique_ptr<RowWriter> create_columnar_writer(const Output& output) {
+  if (output.options.format == Format::kParquet) return std::make_unique<ParquetWriter>(output);
+  return std::make_unique<ArrowWriter>(output);
 }
 
 }  // namespace floodmark::files

@@ -11,7 +11,7 @@ std::int64_t floored_quotient(std::int64_t a, std::int64_t b) {
   return a / b - (a % b < 0 ? 1 : 0);
 }
 
-// Of a zone such as UTC, +08:00 or GMT-05:00.
+// Returns the offset in seconds of a zone such as UTC, +08:00 or GMT-05:00.
 std::optional<std::int64_t> fixed_offset(std::string_view zone) {
   if (zone.starts_with("UTC") || zone.starts_with("GMT")) zone.remove_prefix(3);
   const auto midnight = Instant::try_parse(fmt::format("1970-01-01 00:00{}", zone));
@@ -26,7 +26,7 @@ const std::chrono::time_zone& named_zone(const std::string& name) {
   }
 }
 
-// In the year of the tables that Spark goes by. One of January and July has no summer time.
+// Spark's tables are from 2022. Either January or July has no summer time.
 std::int64_t standard_offset(const std::chrono::time_zone& zone) {
   const auto offset_in = [&zone](std::chrono::month month) {
     return zone.get_info(std::chrono::sys_days(std::chrono::year(2022) / month / 1)).offset.count();

@@ -17,7 +17,7 @@ parquet::schema::NodeVector fields_of(const parquet::schema::Node& node) {
   return fields;
 }
 
-// The same node, if there is no such map in it.
+// Returns the same node if no map in it has optional keys.
 NodePtr without_lax_maps(const NodePtr& node) {
   auto fields = fields_of(*node);
   for (NodePtr& field : fields) field = without_lax_maps(field);

@@ -26,8 +26,8 @@ bool is_hybrid_since(const parquet::FileMetaData& metadata, const std::string& m
   const auto version = spark_property(metadata, "version");
   if (!version) return spark_property(metadata, "sql.parquet.row.metadata").has_value();
   std::vector<std::int64_t> numbers;
-  for (const std::string& part : split(*version, '.'))
-    numbers.push_back(try_parse_integer(part).value_or(INT64_MAX));
+  for (const std::string& text : split(*version, '.'))
+    numbers.push_back(try_parse_integer(text).value_or(INT64_MAX));
   return numbers < first_to_mark;
 }
 
@@ -91,7 +91,7 @@ ParquetTimes::ParquetTimes(const Input& input, parquet::ParquetFileReader& file)
     const auto* moment = dynamic_cast<const parquet::TimestampLogicalType*>(logical);
     const auto* clock = dynamic_cast<const parquet::TimeLogicalType*>(logical);
     if (is_hybrid && logical->is_date()) leaves_[i] = {Leaf::Kind::kDate};
-    // Spark's timestamps with no zone are newer than its calendar.
+    // Spark added zoneless timestamps after it had left the hybrid calendar.
     if (is_hybrid && moment != nullptr && moment->is_adjusted_to_utc())
       leaves_[i] = {Leaf::Kind::kMoment, ticks_in(moment->time_unit()), true};
     if (clock == nullptr || ticks_in(clock->time_unit()) != kNanosPerSecond) continue;

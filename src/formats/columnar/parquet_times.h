@@ -17,15 +17,15 @@ namespace floodmark::files {
 class ParquetTimes {
  public:
   ParquetTimes() = default;
-  // Reads each leaf of INT96 or of nanoseconds of the day through, to choose its type.
+  // Scans each leaf of INT96 or of nanosecond times of day, to choose its type.
   ParquetTimes(const Input& input, parquet::ParquetFileReader& file);
 
-  // The one that Arrow must be told to read INT96 in.
+  // Arrow must be told to read INT96 in this unit.
   arrow::TimeUnit::type int96_unit() const { return int96_unit_; }
-  // The type that corrected() gives the column which begins at this leaf.
+  // Returns the type that corrected() gives the column which begins at this leaf.
   std::shared_ptr<arrow::DataType> type_of(int leaf,
                                            const std::shared_ptr<arrow::DataType>& read) const;
-  // `leaf` is the first of these values, and is moved past their last. Throws BadValue.
+  // `leaf` is the column's first leaf, and is moved past its last. Throws BadValue.
   std::shared_ptr<arrow::ArrayData> corrected(const std::shared_ptr<arrow::ArrayData>& values,
                                               int& leaf) const;
 
@@ -34,11 +34,11 @@ class ParquetTimes {
     enum class Kind : std::uint8_t { kDate, kMoment, kClock };
 
     Kind kind = Kind::kMoment;
-    std::int64_t ticks_per_second = kMicrosPerSecond;  // In what Arrow gives.
+    std::int64_t ticks_per_second = kMicrosPerSecond;  // This is the unit that Arrow returns.
     bool is_hybrid = false;
     bool is_nested = false;
-    std::shared_ptr<arrow::DataType> type;  // Set if Arrow's does not hold every value.
-    // The true values of those that Arrow gives wrongly, by what it gives.
+    std::shared_ptr<arrow::DataType> type;  // Set if Arrow's type cannot hold every value.
+    // Maps each wrong value that Arrow returns to the true one.
     std::unordered_map<std::int64_t, Instant> misread;
   };
 
@@ -47,7 +47,7 @@ class ParquetTimes {
   std::shared_ptr<arrow::ArrayData> corrected_leaf(const arrow::ArrayData& values,
                                                    const Leaf& leaf) const;
 
-  std::map<int, Leaf> leaves_;  // Only those that may need correcting.
+  std::map<int, Leaf> leaves_;  // Only leaves that may need correcting are here.
   arrow::TimeUnit::type int96_unit_ = arrow::TimeUnit::MICRO;
   std::string zone_;
 };

@@ -7,7 +7,7 @@ constexpr auto kNowhere = std::string_view::npos;
 
 bool is_break(char c) { return c == '\n' || c == '\r'; }
 
-// Where the last whole line ends. A carriage return at the very end may be half of a break.
+// Finds the end of the last whole line. A final carriage return may be half of a line break.
 std::size_t after_last_break(std::string_view text, bool is_all) {
   if (!is_all && text.ends_with('\r')) text.remove_suffix(1);
   return text.find_last_of("\r\n") + 1;
@@ -37,12 +37,12 @@ bool CsvBlocks::fill() {
   if (buffer_.size() > kMaxLineBytes)
     fail_at(0, fmt::format("the row is longer than the limit of {} MB. Is a quote left open?",
                            kMaxLineBytes >> 20));
-  // As much again, so that a long row is not scanned over and over.
+  // The buffer doubles, so that a long row is not scanned over and over.
   for (const std::size_t enough = 2 * buffer_.size();
        !ended_ && buffer_.size() <= std::min(enough, kMaxLineBytes);)
     ended_ = !text_.read(buffer_);
   if (!ended_) return true;
-  if (buffer_.ends_with('\x1A')) buffer_.pop_back();  // DOS's end of file.
+  if (buffer_.ends_with('\x1A')) buffer_.pop_back();  // DOS ends a file with this byte.
   if (!buffer_.empty() && !is_break(buffer_.back())) buffer_ += '\n';
   return true;
 }
@@ -71,7 +71,7 @@ std::size_t CsvBlocks::without_footer() const {
   return text.size();
 }
 
-// kNowhere if the text ends first.
+// Returns kNowhere if the text ends first.
 std::size_t CsvBlocks::closing_quote(std::string_view text, std::size_t opening) const {
   const char quote = options_.quote;
   const char escape = options_.escape == 0 ? quote : options_.escape;
@@ -87,10 +87,10 @@ std::size_t CsvBlocks::closing_quote(std::string_view text, std::size_t opening)
   }
 }
 
-// The length of the records that end within the text.
+// Returns the length of the records that end within the text.
 std::size_t CsvBlocks::whole_records(std::string_view text) const {
   const std::size_t lines = after_last_break(text, ended_);
-  std::size_t end = 0;  // Of the last record before the quoted values that hold line breaks.
+  std::size_t end = 0;  // The last record before a multi-line value ends here.
   std::size_t outside = 0;
   for (std::size_t at = 0;
        options_.quote != 0 && (at = text.substr(0, lines).find(options_.quote, at)) != kNowhere;

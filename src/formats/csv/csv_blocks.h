@@ -1,6 +1,5 @@
-// Cuts a CSV file into blocks of whole records for Arrow's parser, and holds its quotes to the
-// rules, which that parser does not: it would drop a stray one, and let an open one swallow the
-// file.
+// Cuts a CSV file into blocks of whole records for Arrow's parser. It also checks the quotes, since
+// that parser would drop a stray quote and let an open one swallow the file.
 #pragma once
 
 #include <arrow/csv/options.h>
@@ -18,12 +17,12 @@ arrow::csv::ParseOptions parse_options(const ReadOptions& options, char delimite
 
 class CsvBlocks {
  public:
-  // Both must outlive it.
+  // Both arguments must outlive this object.
   CsvBlocks(const Input& input, const ReadOptions& options);
 
-  // The start of the file, up to a line break.
+  // Returns the start of the file, up to a line break.
   std::string_view sample();
-  // Passes over this many bytes of the sample, and says how the rest is separated.
+  // Skips this many bytes of the sample, and sets the delimiter for the rest.
   void begin(std::size_t skipped, char delimiter);
   std::optional<TextBlock> next();
 

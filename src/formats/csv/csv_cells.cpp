@@ -106,7 +106,7 @@ std::vector<int> CsvCells::last_rows(std::size_t most) const {
   return rows;
 }
 
-// The line that the row ends on.
+// Returns the line that the row ends on.
 std::int64_t CsvCells::line_of(int row) const {
   if (!lines_) lines_ = count_lines(text_);
   if (lines_ == parser_->num_rows()) return first_line_ + row;

@@ -7,7 +7,7 @@
 
 namespace floodmark::files {
 
-// One block of a CSV file, parsed. All that it is given must outlive it.
+// Parses one block of a CSV file. The constructor's arguments must outlive it.
 class CsvCells {
  public:
   // Fails for a row with more or fewer fields than the header.
@@ -15,10 +15,10 @@ class CsvCells {
            const TextBlock& block);
 
   std::int64_t rows() const { return parser_->num_rows() - empty_rows_ - repeated_headers_; }
-  // Rows that are left out.
+  // These two count the rows that are left out.
   std::int64_t empty_rows() const { return empty_rows_; }
   std::int64_t repeated_headers() const { return repeated_headers_; }
-  // In order, and without those that are left out.
+  // Returns the last rows that are not left out, in order.
   std::vector<int> last_rows(std::size_t most) const;
   std::int64_t line_of(int row) const;
 
@@ -37,7 +37,7 @@ class CsvCells {
  private:
   struct Faults {
     std::string problem;
-    // Those that may be filled up: where each ends, and how many fields it lacks.
+    // Each pair is where a short row ends, and how many fields must be added to it.
     std::vector<std::pair<std::size_t, std::size_t>> short_rows;
   };
 
@@ -62,7 +62,7 @@ class CsvCells {
   const ReadOptions& options_;
   const CsvLayout& layout_;
   std::int64_t first_line_;
-  std::string_view text_;  // The block's, or else `filled_`.
+  std::string_view text_;  // This views the block's text, or `filled_`.
   std::string filled_;
   std::unique_ptr<arrow::csv::BlockParser> parser_;
   std::vector<char> is_left_out_;

@@ -12,23 +12,23 @@ constexpr std::size_t kLastRowsKept = 4;
 struct LastRow {
   Names cells;
   Totals totals = Totals::kNo;
-  int row = 0;            // In its block.
-  std::int64_t line = 0;  // Found only for one that may begin a footer, since that takes a parse.
+  int row = 0;            // This counts within its block.
+  std::int64_t line = 0;  // This takes a parse, so only a possible footer has it.
 };
 
 struct Footer {
   std::int64_t rows;
   std::int64_t line;
-  bool is_sure;  // Else the rows could as well be the table's.
+  bool is_sure;  // If false, the rows could as well be data.
 };
 
 struct Survey {
   std::vector<Evidence> columns;
-  std::vector<Evidence> quoted;  // Where quotes mean text: how the quoted cells alone are spelt.
+  std::vector<Evidence> quoted;  // If quotes mean text, this covers only the quoted cells.
   std::int64_t rows = 0;
   std::int64_t empty_rows = 0;
   std::int64_t repeated_headers = 0;
-  std::int64_t first_cells = 0;  // Those that are not empty.
+  std::int64_t first_cells = 0;  // Counts the first column's non-empty cells.
   std::vector<LastRow> last_rows;
 
   void merge(Survey later) {
@@ -63,37 +63,35 @@ class CsvFile : public TableFile {
     InOrder<TextBlock, Survey> surveys(
         width_alone(), [&blocks] { return blocks.next(); },
         [this](const TextBlock& block) { return survey(block); });
-    while (auto part = surveys.next()) survey_.merge(*std::move(part));
+    while (auto block = surveys.next()) survey_.merge(*std::move(block));
     if (footer()) return;
-    tell_rows_left_out();
+    warn_of_skipped_rows();
     name_columns();
-    judge_columns(decimal_marks({}));
+    infer_types(decimal_marks({}));
   }
 
-  // The last rows, if they look like totals or notes. The file then cannot be read as it is.
+  // Finds last rows that look like totals or notes. Such a file cannot be read as it is.
   std::optional<Footer> footer() const {
     const std::vector<LastRow>& last = survey_.last_rows;
     if (options_.skip_footer || survey_.rows < 2) return std::nullopt;
     const auto totals = std::ranges::find(last, Totals::kSurely, &LastRow::totals);
     // A row with a date or a second word below them shows that the table goes on.
+    const auto may_be_footer = [](const LastRow& row) { return looks_like_a_footer(row.cells); };
+    const auto has_one_cell = [](const LastRow& row) {
+      return std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty));
+    };
     if (totals != last.end() && last.end() - totals < survey_.rows &&
-        std::all_of(
-            totals + 1, last.end(),
-            [](const LastRow& row) { return looks_like_a_footer(row.cells); })) {
+        std::all_of(totals + 1, last.end(), may_be_footer))
       return Footer{last.end() - totals, totals->line,
-                    std::all_of(totals + 1, last.end(), [](const LastRow& row) {
-                      return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                                         std::mem_fn(&std::string::empty));
-                    })};
-    }
+                    std::all_of(totals + 1, last.end(), has_one_cell)};
     const LastRow& row = last.back();
-    const bool is_stray = survey_.columns[0].only_stray_line() == row.line;
+    const bool is_outlier = survey_.columns[0].only_outlier_line() == row.line;
     const bool lacks_label = survey_.rows > 2 && survey_.first_cells == survey_.rows - 1 &&
                              row.cells[0].empty() && !options_.keeps_empty_rows &&
                              layout_.names.size() > 1;
-    if (row.totals == Totals::kNo && !((is_stray || lacks_label) && looks_like_a_footer(row.cells)))
+    if (row.totals == Totals::kNo && !((is_outlier || lacks_label) && may_be_footer(row)))
       return std::nullopt;
-    return Footer{1, row.line, is_stray};
+    return Footer{1, row.line, is_outlier};
   }
 
   const Schema& columns() const override { return columns_; }
@@ -125,14 +123,14 @@ class CsvFile : public TableFile {
     }
     return marks;
   }
-  void use_decimal_marks(const DecimalMarks& marks) override { judge_columns(marks); }
+  void use_decimal_marks(const DecimalMarks& marks) override { infer_types(marks); }
 
  private:
-  // The two spellings differ only where quotes mean text.
+  // The two parsers differ only if quotes mean text.
   struct Field {
     std::size_t index;
-    Spelling bare;
-    Spelling quoted;
+    CellParser bare;
+    CellParser quoted;
   };
 
   class Rows : public BatchStream {
@@ -194,7 +192,7 @@ class CsvFile : public TableFile {
     return survey;
   }
 
-  void tell_rows_left_out() const {
+  void warn_of_skipped_rows() const {
     if (survey_.empty_rows > 0)
       input_.context.warn(
           fmt::format("{}: {} rows with no value at all are left out. The option empty_rows=keep "
@@ -220,22 +218,23 @@ class CsvFile : public TableFile {
     }
   }
 
-  // A file of one column has no delimiter to speak against a comma.
-  char usual_mark(const DecimalMarks& marks) const {
+  // Returns the decimal mark that the delimiter suggests, or 0. A file of one column has no real
+  // delimiter, so it may have decimal commas.
+  char suggested_mark(const DecimalMarks& marks) const {
     if (layout_.delimiter != ',') return layout_.delimiter == ';' ? ',' : '\0';
     return layout_.names.size() > 1 || marks.comma.empty() ? '.' : '\0';
   }
 
-  void judge_columns(const DecimalMarks& marks) {
+  void infer_types(const DecimalMarks& marks) {
     for (auto& [name, type] : columns_) {
       Field& field = fields_.at(name);
       const Evidence& evidence = survey_.columns[field.index];
       if (options_.quotes_mean_text) {
-        field.bare = evidence.judge({.decimal = '.'}, {}, '.');
-        field.quoted = survey_.quoted[field.index].judge(options_, marks, 0);
+        field.bare = evidence.infer({.decimal = '.'}, {}, '.');
+        field.quoted = survey_.quoted[field.index].infer(options_, marks, 0);
         note_text_cells(field);
       } else {
-        field.bare = field.quoted = evidence.judge(options_, marks, usual_mark(marks));
+        field.bare = field.quoted = evidence.infer(options_, marks, suggested_mark(marks));
         note_lists(field.bare);
       }
       type = field.bare.type;
@@ -252,14 +251,13 @@ class CsvFile : public TableFile {
   }
 
   // Between commas, "1,5" and "101,102" could be lists.
-  void note_lists(Spelling& spelling) const {
-    const bool has_commas =
-        spelling.point == ',' || (spelling.point == '.' && spelling.type.scale == 0);
-    if (options_.decimal || layout_.delimiter != ',' || !spelling.type.is_number() || !has_commas)
+  void note_lists(CellParser& parser) const {
+    const bool has_commas = parser.point == ',' || (parser.point == '.' && parser.type.scale == 0);
+    if (options_.decimal || layout_.delimiter != ',' || !parser.type.is_number() || !has_commas)
       return;
-    spelling.remark =
+    parser.remark =
         fmt::format("is read as numbers with {}. If it holds lists, keep it as text with --columns",
-                    spelling.point == ',' ? "decimal commas" : "separators of thousands");
+                    parser.point == ',' ? "decimal commas" : "separators of thousands");
   }
 
   Batch convert(const TextBlock& block, const Schema& wanted) const {

@@ -2,8 +2,6 @@
 
 #include <arrow/csv/parser.h>
 
-#include <span>
-
 #include "data/number_text.h"
 #include "formats/csv/csv_blocks.h"
 #include "formats/locale_parsing.h"
@@ -36,12 +34,12 @@ struct Record {
   }
 };
 
-// The first records under one delimiter.
+// Holds the first records, as one delimiter splits them.
 struct Sample {
   char delimiter;
   std::vector<Record> records;
-  std::size_t width = 1;     // The commonest count of fields above one.
-  std::size_t agreeing = 0;  // The records that have it.
+  std::size_t width = 1;     // This is the commonest field count above one.
+  std::size_t agreeing = 0;  // Counts the records of that width.
 };
 
 // Some programs end the header with a delimiter, but not the rows.
@@ -59,7 +57,7 @@ Sample take_sample(const Input& input, std::string_view text, std::size_t at,
     arrow::csv::BlockParser parser(arrow::system_memory_pool(), parse_options(options, delimiter),
                                    -1, -1, 1);
     std::uint32_t length = 0;
-    // It fails where no whole row is left. The full reading tells why.
+    // Parsing fails if no whole row is left. The full read reports why.
     if (!parser.Parse(text.substr(at), &length).ok() || parser.num_rows() == 0) break;
     Record record{{}, at, at + length, gap};
     input.must(parser.VisitLastRow(
@@ -95,7 +93,8 @@ bool heads_values(const Sample& sample, std::size_t index) {
                      });
 }
 
-// Rather than a title, whose lines begin with a label and are followed by the rows.
+// Whether the records above `index` are a table rather than a title, whose lines begin with a label
+// and are followed by the rows.
 bool has_table_above(const std::vector<Record>& records, std::size_t index) {
   constexpr std::ptrdiff_t kMostLinesWithoutGap = 2;
   const std::span above(records.data(), index);
@@ -109,8 +108,8 @@ bool has_table_above(const std::vector<Record>& records, std::size_t index) {
          (lines > kMostLinesWithoutGap && !records[index].follows_gap);
 }
 
-// The first record that is not a title or a note. Those have one cell, or have too few and are set
-// off by an empty line or by a plain header.
+// Finds the first record that is not a title or a note. Those have one cell, or have too few cells
+// and are set off by an empty line or by a clear header.
 std::size_t find_header(const Sample& sample) {
   const std::vector<Record>& records = sample.records;
   bool all_single = true;
@@ -138,7 +137,8 @@ bool is_year(const std::string& cell) {
   return number >= 1800 && number <= 2200;
 }
 
-// It has a value over another of its kind, or has values and none of them heads another kind.
+// A line looks like data if a number or time in it stands over another of its kind, or if it has
+// such values and none stands over another kind.
 bool looks_like_a_row(const Names& first, const Names* second) {
   bool has_value = false;
   bool heads_another = false;
@@ -159,7 +159,7 @@ Sample best_sample(const Input& input, std::string_view text, std::size_t at,
   for (const char delimiter : delimiters) {
     Sample sample = take_sample(input, text, at, options, delimiter);
     if (sample.records.empty()) return sample;
-    // One that does not split the header is only a character in the values.
+    // A delimiter that does not split the header is only a character in the values.
     const std::size_t header = options.skip_rows ? 0 : find_header(sample);
     const bool splits = sample.records[header].cells.size() > 1 &&
                         (header == 0 || 2 * sample.agreeing >= sample.records.size() - header);
@@ -183,7 +183,7 @@ std::size_t after_lines(std::string_view text, std::size_t at, std::int64_t line
   return at;
 }
 
-// The first row has no value, and has a word such as kg or [m2] over a column of numbers or times.
+// A row of units has no number or time, and a word such as kg or [m2] over a column of them.
 bool has_units(std::span<const Record> rows) {
   if (rows.size() < 2 || std::ranges::any_of(rows[0].cells, is_value)) return false;
   const Names& first = rows[0].cells;
@@ -229,15 +229,14 @@ void check_header(const Input& input, const Sample& sample, std::size_t index,
     input.fail_at(
         1 + count_lines(text.substr(0, rows[0].start)),
         fmt::format(
-            "it has words over columns of numbers or times, as a row of units has. Leave it "
-            "out with the option skip_rows_after_header={}, or load it with "
-            "skip_rows_after_header=0.",
+            "it has words over columns of numbers or times, as a row of units has. Leave it out "
+            "with the option skip_rows_after_header={}, or load it with skip_rows_after_header=0.",
             count_lines(text.substr(header.end, rows[0].end - header.end))));
   }
   if (index > 0) {
     input.context.warn(
         fmt::format("{}: line {} is taken as the header, and what is above it as a title. The "
-                    "option skip_rows says otherwise.",
+                    "option skip_rows overrides this.",
                     input.name, line));
   }
 }
@@ -278,7 +277,7 @@ CsvLayout find_layout(const Input& input, std::string_view text, Format format,
                       const ReadOptions& options) {
   std::size_t at = after_lines(text, 0, options.skip_rows.value_or(0));
   std::string delimiters = format == Format::kTsv ? "\t,;|" : ",;\t|";
-  // Excel's own way to name the delimiter.
+  // Excel names the delimiter in a first line such as sep=;
   if (const auto first = trim(text.substr(0, after_line(text, 0)));
       !options.skip_rows && first.starts_with("sep=") && first.size() <= 5) {
     delimiters = text.substr(4, 1);

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/sparse_batch.h"
 #include "formats/in_order.h"
@@ -27,11 +26,11 @@ enum Kind : std::uint8_t {
 struct Member {
   std::string_view name;
   Kind kind = kJsonNull;
-  std::string_view json;  // As written.
-  std::string_view text;  // The same, but a string's content.
+  std::string_view json;  // This is the value as written.
+  std::string_view text;  // This is a string's content, or else `json`.
 };
 
-// JSON's grammar, and the words that Python writes for what is not finite.
+// Accepts JSON's numbers, and the NaN and Infinity that Python writes.
 bool is_json_number(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   if (text == "NaN" || text == "Infinity") return true;
@@ -58,7 +57,7 @@ Member member_of(ondemand::field field) {
   return member;
 }
 
-// Positions by name. Objects mostly repeat one order, so the next position is tried first.
+// Finds positions by name. Objects mostly repeat one order, so the next position is tried first.
 class Positions {
  public:
   std::size_t add(std::string_view name) {
@@ -85,7 +84,7 @@ struct FieldFacts {
   bool has_two_readings = false;  // Some date could have its day or its month first.
   bool has_short_year = false;
 
-  void add_time(const std::optional<SpeltTime>& time) {
+  void add_time(const std::optional<LocaleTime>& time) {
     times.add(time);
     if (!time) return;
     has_two_readings = has_two_readings || time->readings[0] != time->readings[1];
@@ -106,9 +105,9 @@ struct FieldFacts {
            (has_short_year || (has_two_readings && times.fits[0] && times.fits[1]));
   }
 
-  // A string that is not in ISO's spelling is a date only where the user says so.
+  // A string that is not ISO 8601 is a date only if the user gives date_order.
   bool are_dates_as_text(const ReadOptions& options) const {
-    return are_times() && times.is_respelt && !options.date_order;
+    return are_times() && times.is_localized && !options.date_order;
   }
 
   // Values of several kinds stay JSON, so that 7 and "7" stay apart.
@@ -142,10 +141,10 @@ class JsonFile : public TableFile {
         width_alone(), [&records] { return records.next(); },
         [this](const JsonBlock& block) { return survey(block); });
     JsonSurvey whole;
-    while (const auto part = surveys.next()) {
-      for (std::size_t i = 0; i < part->columns.size(); ++i) {
-        const std::size_t position = whole.position_of(part->positions.names()[i]);
-        whole.columns[position].merge(part->columns[i]);
+    while (const auto block = surveys.next()) {
+      for (std::size_t i = 0; i < block->columns.size(); ++i) {
+        const std::size_t position = whole.position_of(block->positions.names()[i]);
+        whole.columns[position].merge(block->columns[i]);
       }
       if (whole.columns.size() > kMostRecordColumns)
         fail(ErrorKind::kData, "{} has more than {} different keys, too many for columns.",
@@ -167,20 +166,19 @@ class JsonFile : public TableFile {
                : "";
   }
   void use_decimal_marks(const DecimalMarks& marks) override {
-    strings_ = text_spelling(options_, marks);
+    strings_ = text_parser(options_, marks);
   }
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
     return std::make_unique<Rows>(*this, wanted);
   }
 
  private:
-  // The columns of one read.
   struct Wanted {
     WireSchema columns;
     Positions positions;
-    // Whether a string is a JSON value itself, rather than holds the text of one.
+    // Whether a string is itself the JSON value, rather than the text of one.
     std::vector<bool> is_json;
-    std::vector<Spelling> strings;
+    std::vector<CellParser> strings;
   };
 
   class Rows : public BatchStream {
@@ -244,7 +242,7 @@ class JsonFile : public TableFile {
   }
 
   void append(ColumnBuilder& column, const Member& member, bool is_json,
-              const Spelling& strings) const {
+              const CellParser& strings) const {
     if (member.kind == kJsonNull && !(is_json && options_.is_ours)) return column.append_null();
     if (!is_json)
       return (member.kind == kJsonString ? strings : others_).append(column, member.text);
@@ -253,15 +251,15 @@ class JsonFile : public TableFile {
     column.append_bytes(member.json);
   }
 
-  Spelling spelling_of(const FieldFacts& facts, const Column& wanted) const {
-    Spelling spelling = strings_;
-    if (!facts.are_dates_as_text(options_)) return spelling;
+  CellParser parser_of(const FieldFacts& facts, const Column& wanted) const {
+    CellParser parser = strings_;
+    if (!facts.are_dates_as_text(options_)) return parser;
     if (!facts.order_is_in_doubt(options_))
-      spelling.order = facts.times.fits[0] ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+      parser.order = facts.times.fits[0] ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
     if (wanted.type.kind == kText && wanted.type.inferred)
       input_.context.warn(
           fmt::format("{}, column \"{}\", {}.", input_.name, wanted.name, why_text(wanted.name)));
-    return spelling;
+    return parser;
   }
 
   Wanted plan(const Schema& columns) const {
@@ -271,7 +269,7 @@ class JsonFile : public TableFile {
       wanted.positions.add(name);
       const std::size_t position = positions_.find(name, last).value();
       const TypeKind found = columns_[position].type.kind;
-      wanted.strings.push_back(spelling_of(facts_[position], {name, type}));
+      wanted.strings.push_back(parser_of(facts_[position], {name, type}));
       wanted.is_json.push_back(type.kind == kJson
                                    ? type.inferred || options_.is_ours || found != kText
                                    : type.kind == kText && type.inferred && found == kJson);
@@ -296,10 +294,10 @@ class JsonFile : public TableFile {
 
   Input input_;
   ReadOptions options_;
-  Spelling strings_ = text_spelling(options_, {});
-  Spelling others_;
+  CellParser strings_ = text_parser(options_, {});
+  CellParser others_;
   Schema columns_;
-  std::vector<FieldFacts> facts_;  // Of each column.
+  std::vector<FieldFacts> facts_;  // There is one for each column.
   Positions positions_;
 };
 

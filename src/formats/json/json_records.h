@@ -13,7 +13,7 @@ struct JsonBlock {
     std::int64_t line;
   };
 
-  std::string text;  // With room after it for the parser.
+  std::string text;  // The text is padded for the parser.
   std::vector<Record> records;
 };
 
@@ -23,7 +23,7 @@ class JsonRecords {
   JsonRecords(const Input& input, const std::string& encoding)
       : input_(input), text_(input, encoding) {}
 
-  // About a megabyte of records, and no more than this many.
+  // Returns about a megabyte of records, but no more than `most_records`.
   std::optional<JsonBlock> next(std::size_t most_records = SIZE_MAX);
 
  private:

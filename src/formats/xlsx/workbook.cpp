@@ -67,7 +67,7 @@ Shown shown_by_number(std::int64_t id) {
              : Shown::kNumber;
 }
 
-// By its letters outside quotes, brackets and escapes. [h] counts hours beyond a day.
+// Judges a format by its letters outside quotes, brackets and escapes. [h] counts beyond a day.
 Shown shown_by_code(const std::string& code) {
   if (contains(code, "[h") || contains(code, "[m]") || contains(code, "[mm]") ||
       contains(code, "[s"))
@@ -91,7 +91,7 @@ Shown shown_by_code(const std::string& code) {
 
 void RichText::open(std::string_view element) {
   in_hint_ = in_hint_ || element == "rPh";
-  // Some programs write a value beside an inline string, and the string counts.
+  // Some programs write a value beside an inline string. The string wins.
   if (element == "is") text_.clear();
   is_inline_ = is_inline_ || element == "is";
   in_text_ = !in_hint_ && (element == "t" || (element == "v" && !is_inline_));
@@ -181,7 +181,7 @@ bool Workbook::parse(const std::string& part, const XmlVisitor& visitor) {
   return true;
 }
 
-// Those of a part, or with no name those of the archive.
+// Reads a part's relationships, or the archive's if `part` is empty.
 void Workbook::read_links(const std::filesystem::path& part) {
   const std::filesystem::path folder = part.parent_path();
   parse(folder / "_rels" / (part.filename().string() + ".rels"),
@@ -209,7 +209,7 @@ void Workbook::read_strings() {
   std::size_t bytes = 0;
   parse(parts_["sharedStrings"],
         {[&](std::string_view element, XmlVisitor::Attributes&) { text.open(element); },
-         [&](std::string_view part) { text.add(part); },
+         [&](std::string_view piece) { text.add(piece); },
          [&](std::string_view element) {
            text.close(element);
            if (element == "si")
@@ -221,23 +221,20 @@ void Workbook::read_strings() {
 void Workbook::read_styles() {
   std::map<std::string, Shown, std::less<>> codes;
   bool in_cell_styles = false;
-  parse(parts_["styles"],
-        {.open =
-             [&](std::string_view element, XmlVisitor::Attributes& has) {
-               if (element == "numFmt" && styles_.empty())
-                 codes[std::string(has["numFmtId"])] = shown_by_code(lower(has["formatCode"]));
-               in_cell_styles = in_cell_styles || element == "cellXfs";
-               if (element != "xf" || !in_cell_styles) return;
-               const auto code = codes.find(has["numFmtId"]);
-               styles_.push_back(
-                   code != codes.end()
-                       ? code->second
-                       : shown_by_number(try_parse_integer(has["numFmtId"]).value_or(0)));
-             },
-         .close =
-             [&](std::string_view element) {
-               in_cell_styles = in_cell_styles && element != "cellXfs";
-             }});
+  const auto open = [&](std::string_view element, XmlVisitor::Attributes& has) {
+    if (element == "numFmt" && styles_.empty())
+      codes[std::string(has["numFmtId"])] = shown_by_code(lower(has["formatCode"]));
+    in_cell_styles = in_cell_styles || element == "cellXfs";
+    if (element != "xf" || !in_cell_styles) return;
+    const auto code = codes.find(has["numFmtId"]);
+    styles_.push_back(code != codes.end()
+                          ? code->second
+                          : shown_by_number(try_parse_integer(has["numFmtId"]).value_or(0)));
+  };
+  const auto close = [&](std::string_view element) {
+    in_cell_styles = in_cell_styles && element != "cellXfs";
+  };
+  parse(parts_["styles"], {.open = open, .close = close});
 }
 
 }  // namespace floodmark::files

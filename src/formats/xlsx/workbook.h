@@ -1,4 +1,4 @@
-// The parts of an xlsx workbook, which is a zip archive of XML files.
+// An xlsx workbook is a zip archive of XML files, which the standard calls parts.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +7,7 @@
 
 namespace floodmark::files {
 
-// Called in the order of the document, with names that have no prefix. Any may be left empty.
+// The callbacks run in document order, and get names with no prefix. Any may be left empty.
 struct XmlVisitor {
   using Attributes = std::map<std::string_view, std::string_view>;
 
@@ -22,7 +22,6 @@ class RichText {
   void open(std::string_view element);
   void add(std::string_view text);
   void close(std::string_view element);
-  // Leaves it empty.
   std::string take();
 
  private:
@@ -39,7 +38,7 @@ class Workbook {
     std::string part;
     bool is_hidden = false;
   };
-  // What a cell's style makes of its number.
+  // Says how a cell's style shows its number.
   enum class Shown : std::uint8_t { kNumber, kDate, kClock, kDuration };
 
   // `input` must outlive it.
@@ -52,9 +51,9 @@ class Workbook {
   }
   bool counts_from_1904() const { return counts_from_1904_; }
 
-  // Unpacked; 0 if there is no such part.
+  // Returns the unpacked size, or 0 if there is no such part.
   std::int64_t size_of(const std::string& part);
-  // False if there is no such part.
+  // Returns false if there is no such part.
   bool parse(const std::string& part, const XmlVisitor& visitor);
   [[noreturn]] void fail_damaged(std::string_view cause) const;
 
@@ -67,7 +66,7 @@ class Workbook {
   const Input& input_;
   std::shared_ptr<arrow::Buffer> bytes_;
   std::shared_ptr<void> archive_;
-  std::map<std::string, std::string> parts_;  // By relationship: both its id and its kind.
+  std::map<std::string, std::string> parts_;  // Keys are relationship ids and kinds.
   std::vector<Sheet> sheets_;
   Names strings_;
   std::vector<Shown> styles_;

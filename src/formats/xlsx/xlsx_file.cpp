@@ -6,15 +6,13 @@
 #include "data/number_text.h"
 #include "data/time_text.h"
 #include "formats/xlsx/workbook.h"
+#include "formats/xlsx/xlsx_values.h"
 #include "storage/spool.h"
 
 namespace floodmark::files {
 namespace {
 
 using Shown = Workbook::Shown;
-
-constexpr std::int64_t kMostRows = 1 << 20;
-constexpr std::size_t kMostColumns = 1 << 14;
 
 std::string date_or_timestamp(const Instant& instant) {
   return instant.is_midnight() ? date_text(static_cast<std::int32_t>(instant.day()))
@@ -58,7 +56,7 @@ class SheetReader {
     text_.open(element);
     if (element == "row") {
       const std::int64_t row = try_parse_integer(has["r"]).value_or(row_ + 1);
-      if (row <= row_ || row > kMostRows) book_.fail_damaged("its rows are out of order");
+      if (row <= row_ || row > kSheetRows) book_.fail_damaged("its rows are out of order");
       row_ = row;
       column_ = 0;
       cells_.clear();
@@ -68,7 +66,7 @@ class SheetReader {
         column = is_upper(letter) ? column * 26 + (letter - 'A' + 1) : column;
       if (column != 0 && column <= column_) book_.fail_damaged("its cells are out of order");
       column_ = column != 0 ? column : column_ + 1;
-      if (column_ > kMostColumns) book_.fail_damaged("a row has too many cells");
+      if (column_ > kSheetColumns) book_.fail_damaged("a row has too many cells");
       type_ = has["t"];
       style_ = static_cast<std::size_t>(try_parse_integer(has["s"]).value_or(0));
       is_formula_ = false;
@@ -125,7 +123,7 @@ class SheetReader {
   bool is_formula_ = false;
 };
 
-// A sheet that is shown and is not empty, with its first rows as CSV fields.
+// Holds a visible, non-empty sheet and its first rows as CSV fields.
 struct FilledSheet {
   const Workbook::Sheet* sheet;
   std::vector<Names> first_rows;
@@ -155,7 +153,7 @@ std::vector<FilledSheet> filled_sheets(const Input& input, Workbook& book) {
     } catch (const Enough&) {
       is_filled = true;
     } catch (const Error& error) {
-      // A fault in a sheet is told only if that sheet is read.
+      // An error in a sheet is reported only if that sheet is read.
       if (error.kind() != ErrorKind::kData) throw;
       is_filled = true;
     }
@@ -168,7 +166,7 @@ std::unique_ptr<TableFile> open_sheet(const Input& input, Workbook& book,
                                       const Workbook::Sheet& sheet, ReadOptions options) {
   SheetReader reader(input, book);
   std::size_t width = 0;
-  std::size_t margin = kMostColumns;
+  std::size_t margin = kSheetColumns;
   reader.read(sheet, [&](std::int64_t, Names& cells) {
     width = std::max(width, cells.size());
     margin = std::min<std::size_t>(
@@ -215,7 +213,7 @@ std::unique_ptr<TableFile> open_xlsx(const Input& input, const ReadOptions& opti
           input.name, join(names), rival->sheet->name, doubt);
   };
   if (sheets.empty()) return open_sheet(input, book, book.sheets()[0], options);
-  // The first may be a cover, or hold only some of the rows.
+  // The first sheet may be a cover, or hold only some of the rows.
   check_first("is larger than", [&](const FilledSheet& other) {
     return book.size_of(other.sheet->part) > book.size_of(sheets[0].sheet->part);
   });

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kShownDigits = 15;
 
-// After each style with a clock comes the same with milliseconds. After the last comes one for each
-// number of decimal places.
+// Each style with a clock is followed by its variant with milliseconds. kWholeStyle is followed by
+// one style for each number of decimal places.
 enum XlsxStyle : std::uint8_t {
   kDateStyle = 2,
   kClockStyle = 3,
@@ -48,7 +48,7 @@ std::optional<XlsxNumber> counted_moment(const Instant& moment, int style) {
   return counted_days({moment.seconds + kDaysTo1970 * kSecondsPerDay, moment.nanos}, style);
 }
 
-// The character at the start, if XML cannot hold it; else -1.
+// Returns the first character if XML cannot hold it, or else -1.
 int forbidden_in_xml(std::string_view text) {
   if (text.starts_with("\xEF\xBF\xBE")) return 0xFFFE;
   if (text.starts_with("\xEF\xBF\xBF")) return 0xFFFF;

@@ -1,4 +1,4 @@
-// A workbook of one sheet. Each cell holds its own text, so no row has to stay in memory.
+// Writes a workbook of one sheet. Each cell holds its own text, so no row has to stay in memory.
 #include "data/cell_text.h"
 #include "formats/row_writer.h"
 #include "formats/xlsx/xlsx_values.h"
@@ -7,8 +7,6 @@
 namespace floodmark::files {
 namespace {
 
-constexpr std::int64_t kSheetRows = 1 << 20;
-constexpr std::size_t kSheetColumns = 1 << 14;
 constexpr std::size_t kCellCharacters = 32'767;
 
 constexpr std::string_view kXmlStart = R"(<?xml version="1.0" encoding="UTF-8" standalone="yes"?>)";
@@ -27,7 +25,7 @@ std::string content_types_xml() {
       kSchemas, "application/vnd.openxmlformats", "officedocument.spreadsheetml");
 }
 
-// Each part is known by its kind, which is its id too.
+// A part's kind also serves as its id.
 std::string relationships_xml(const std::map<std::string_view, std::string_view>& parts) {
   std::string xml =
       fmt::format(R"(<Relationships xmlns="{}/package/2006/relationships">)", kSchemas);
@@ -76,17 +74,17 @@ std::string widths_xml(const Schema& columns) {
   return xml + "</cols>";
 }
 
-// A for 0, and AA for 26.
+// Returns A for 0, and AA for 26.
 std::string column_letters(std::size_t index) {
   return (index < 26 ? "" : column_letters(index / 26 - 1)) + static_cast<char>('A' + index % 26);
 }
 
 class XlsxWriter : public RowWriter {
  public:
-  XlsxWriter(ObjectStore& place, const std::string& path, Schema columns)
-      : RowWriter(place, path),
-        context_(place.context()),
-        columns_(std::move(columns)),
+  explicit XlsxWriter(const Output& output)
+      : RowWriter(output),
+        context_(output.store.context()),
+        columns_(output.columns),
         has_warned_(columns_.size()) {
     add_part("[Content_Types].xml", content_types_xml());
     add_part("_rels/.rels", relationships_xml({{"officeDocument", "xl/workbook.xml"}}));
@@ -209,20 +207,19 @@ class XlsxWriter : public RowWriter {
   Names letters_;
   std::vector<bool> has_warned_;
   ZipWriter zip_;
-  std::string xml_;  // The sheet's rows that are not yet compressed.
+  std::string xml_;  // These rows are not yet compressed.
   std::int64_t xml_bytes_ = 0;
-  std::int64_t rows_ = 0;  // The header is one of them.
+  std::int64_t rows_ = 0;  // The header counts as a row.
   std::string row_name_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowWriter> create_xlsx_writer(ObjectStore& place, const std::string& path,
-                                              const Schema& columns) {
-  if (columns.size() > kSheetColumns)
+std::unique_ptr<RowWriter> create_xlsx_writer(const Output& output) {
+  if (output.columns.size() > kSheetColumns)
     refuse("{} cannot hold more than {} columns. Choose some with --select, or write Parquet.",
-           place.url(path), kSheetColumns);
-  return std::make_unique<XlsxWriter>(place, path, columns);
+           output.store.url(output.path), kSheetColumns);
+  return std::make_unique<XlsxWriter>(output);
 }
 
 }  // namespace floodmark::files

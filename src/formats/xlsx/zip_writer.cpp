@@ -16,7 +16,7 @@ void check_zip(std::int32_t result) {
 
 }  // namespace
 
-// The stream that minizip writes to.
+// minizip writes to this stream.
 struct ZipWriter::Sink : mz_stream {
   mz_stream_vtbl functions{
       .is_open = [](void*) -> std::int32_t { return MZ_OK; },

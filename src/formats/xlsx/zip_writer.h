@@ -15,11 +15,11 @@ class ZipWriter {
   ZipWriter& operator=(const ZipWriter&) = delete;
   ~ZipWriter();
 
-  // Ends the entry before it.
+  // Also ends the previous entry.
   void begin_entry(const char* name);
   void append(std::string_view bytes);
   void finish();
-  // The archive's bytes since the last call.
+  // Returns the archive's bytes since the last call.
   std::string take();
 
  private:

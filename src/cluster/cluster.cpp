@@ -39,7 +39,7 @@ class ClusterCopier : public RowCopier {
   }
 };
 
-// The other processes read the source, each a part of it.
+// Each executor reads a part of the source.
 class TaskCopier : public ClusterCopier {
  public:
   TaskCopier(std::size_t width, const TaskRunner& runner) : width_(width), runner_(runner) {}
@@ -79,8 +79,7 @@ class TaskCopier : public ClusterCopier {
   const TaskRunner& runner_;
 };
 
-// The other processes have staged a data frame's rows already, unless this is the dry run that
-// tells them how.
+// Adopts a data frame's staged rows. In a dry run, it makes the ticket for staging them.
 class FrameCopier : public ClusterCopier {
  public:
   FrameCopier(std::string staged_by, Names receipts)
@@ -108,7 +107,7 @@ std::string stage(const Ticket& ticket, std::unique_ptr<BatchStream> rows, const
   const auto load = destination->prepare(ticket.spec);
   if (!ticket.fits(load->layout()))
     refuse(
-        "an executor finds table {} otherwise than the driver does. All must reach the same "
+        "an executor and the driver see different columns in table {}. Both must reach the same "
         "destination.",
         to_string(ticket.table));
   Prefetch ahead(std::move(rows));
@@ -121,7 +120,7 @@ IngestReport load_frame(IngestRequest request, const Schema& columns,
       request.sql_limit || request.yield_limit || !request.select.empty() ||
       !request.sql_exclude_columns.empty() || !request.scope.empty())
     refuse(
-        "a data frame is written whole. Filter and select it before, and give no interval, step, "
+        "a data frame is written whole. Filter and select it first, and give no interval, step, "
         "scope or limit.");
   if (!request.incremental_key.empty() && request.strategy.value_or(kAppend) == kAppend)
     refuse(

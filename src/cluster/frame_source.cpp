@@ -1,4 +1,5 @@
 #include "cluster/frame_source.h"
+
 #include "base/failure.h"
 #include "records/record_source.h"
 
@@ -35,7 +36,7 @@ class FrameSource : public records::RecordSource {
   }
 
   void check_query(const Query& query) const override {
-    if (!query.where.empty()) refuse("a data frame is written whole. Filter it before.");
+    if (!query.where.empty()) refuse("a data frame is written whole. Filter it first.");
   }
 
   Schema columns_;

@@ -4,7 +4,7 @@
 
 namespace floodmark {
 
-// A source with these columns whose rows other processes have, so that it cannot be read.
+// Makes a source that has these columns but cannot be read, since other processes hold its rows.
 std::shared_ptr<Connector> make_frame_connector(const Schema& columns, const Context& context);
 
 }  // namespace floodmark

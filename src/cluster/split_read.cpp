@@ -43,7 +43,7 @@ SplitRead::SplitRead(IngestRequest request, const Context& context) : request_(s
   if (request_.source_table.empty()) refuse("--source-table is required.");
   source_ = connector->open_source(relation_of(request_));
   const Selection selection = select_columns(request_, *source_, {}, context);
-  // As it was given, since a source of files renames its relation.
+  // The relation is the request's, since a file source renames its own.
   whole_ = {.uri = request_.source_uri,
             .relation = relation_of(request_),
             .query = selection.query,

@@ -10,17 +10,17 @@ namespace floodmark {
 // the source's snapshot for as long as it lives.
 class SplitRead {
  public:
-  // Of the request, only what says which rows and columns counts.
+  // Only the request's choice of rows and columns is used.
   SplitRead(IngestRequest request, const Context& context);
 
   const WireSchema& columns() const { return whole_.written; }
-  // Fixes the window, from --interval-start to --interval-end or the cursor's greatest value, both
-  // included. With no column, it cuts by the source's slices. Each result is a ReadTask.
+  // Returns ReadTasks as text. Their window runs from --interval-start to --interval-end or the
+  // cursor's MAX, both included. With no partition column, they follow the source's slices.
   Names tasks(const Partitioning& partitioning);
 
   bool holds_snapshot() const { return source_ != nullptr; }
 
-  // Fails for a value that Spark would take for another.
+  // The stream fails on an infinite date or time, which Spark would misread.
   static std::unique_ptr<BatchStream> open(const std::string& task, const Context& context);
 
  private:

@@ -11,26 +11,26 @@ struct ReadTask {
   std::string uri;
   Relation relation;
   Query query;
-  Names slices;  // Read in turn. None: the whole query.
-
+  Names slices;  // They are read in turn. With none, the whole query is read.
   Completeness completeness = Completeness::kVisibleRows;
   Routes routes;
   WireSchema written;
 
-  // On one line.
+  // The text has no line break.
   std::string text() const;
   static ReadTask parse(const std::string& text);
-  // Batches of `written`.
+  // The batches have the columns of `written`.
   std::unique_ptr<BatchStream> open(const Context& context) const;
 };
 
-// At most `count` tasks that in turn give the rows of `whole`.
+// Splits `whole` into at most `count` tasks, keeping the order of its rows.
 std::vector<ReadTask> by_slices(const ReadTask& whole, ReadSnapshot& snapshot, std::size_t count);
 
+// Tells an executor where and how to stage its rows.
 struct Ticket {
   std::string uri;
   TableName table;
-  LoadSpec spec;  // As much of it as decides how rows are staged.
+  LoadSpec spec;  // Only the fields that affect staging are sent.
   Routes routes;
   WireSchema written;
 

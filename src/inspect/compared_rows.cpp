@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
@@ -12,7 +11,7 @@
 namespace floodmark {
 namespace {
 
-// Without white space, and with each string spelt in one way. Numbers keep every digit.
+// Drops white space, and escapes every string in the same way. Numbers keep every digit.
 std::string compact_json(std::string_view text) {
   std::string json;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -30,8 +29,8 @@ std::string compact_json(std::string_view text) {
   return json;
 }
 
-// A text that is no value of the kind stays as it is, and so differs from every value.
-std::string respelt(TypeKind kind, std::string text) {
+// Text that does not parse as this kind stays as it is, and so differs from every value.
+std::string normalized(TypeKind kind, std::string text) {
   switch (kind) {
     case kBoolean:
       if (const auto truth = try_parse_boolean(text)) return *truth ? "true" : "false";
@@ -58,16 +57,16 @@ std::string respelt(TypeKind kind, std::string text) {
 
 // Columns that may hold what their type's layout cannot are read as text, so that such a value is
 // a difference rather than an error.
-ComparedColumn side(ColumnRoute route, const Type& other, TypeKind spelt_as) {
+ComparedColumn side(ColumnRoute route, const Type& other, TypeKind compared_as) {
   route.is_key = false;
   const Type type = route.offered_type();
   if (type.inferred && !route.hint && !route.mask && other.kind == kText)
-    return {route, {route.source.name, Type::of(kText)}, other, spelt_as};
+    return {route, {route.source.name, Type::of(kText)}, other, compared_as};
   const bool as_text = !route.hint && !route.mask &&
                        ((type.kind == kDecimal && !type.inferred) ||
                         (type.loose && type.kind != kBinary && type.kind != kUuid));
-  if (as_text) route.hint = Type::of(spelt_as == kBinary && type.loose ? kBinary : kText);
-  return {route, {route.source.name, route.offered_type()}, other, spelt_as};
+  if (as_text) route.hint = Type::of(compared_as == kBinary && type.loose ? kBinary : kText);
+  return {route, {route.source.name, route.offered_type()}, other, compared_as};
 }
 
 // Two columns of one engine and type are compared in that engine's own form.
@@ -78,7 +77,7 @@ ComparedColumn native_side(const Column& column) {
   return {{.source = column}, {column.name, column.type, transport}, column.type, kText};
 }
 
-// A length of four bytes, or -1 for NULL, and then the text.
+// Appends a four-byte length, or -1 for NULL, and then the text.
 void pack(std::string& packed, const std::optional<std::string>& cell) {
   const std::int32_t length = cell ? static_cast<std::int32_t>(cell->size()) : -1;
   packed.append(reinterpret_cast<const char*>(&length), sizeof length);
@@ -113,8 +112,8 @@ class PackedRows : public BatchStream {
     std::string content;
     for (std::size_t i = 0; i < views.size(); ++i) {
       if (!views[i].is_null(row))
-        cells[i] = respelt(columns_[i].spelt_as,
-                           text_for_cast(views[i], types_[i], columns_[i].other, row));
+        cells[i] = normalized(columns_[i].compared_as,
+                              text_for_cast(views[i], types_[i], columns_[i].other, row));
       if (std::optional<std::string>& cell = cells[i]; cell && columns_[i].other.padded)
         cell->erase(cell->find_last_not_of(' ') + 1);
       pack(content, cells[i]);
@@ -155,11 +154,11 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
   const bool is_adopted = (offered.inferred || types_follow_values) && !route.hint && !route.mask &&
                           kind != kText && kind != kUntyped && kind != kEnum && kind != kOther;
   const bool is_as_written = offered.inferred && kind == kText && offered.kind != kJson;
-  const TypeKind spelt_as = is_adopted || is_as_written ? kind : offered.kind;
-  // The text 0.1 has become the real that prints as 0.1, and not the double that equals it.
+  const TypeKind compared_as = is_adopted || is_as_written ? kind : offered.kind;
+  // The text 0.1 was loaded as the float that prints as 0.1, so floats are compared as printed.
   const Type other =
       is_adopted && kind == kFloat && offered.inferred ? Type::of(kDecimal) : stored.type;
-  std::pair sides{side(route, other, spelt_as), side({.source = stored}, other, spelt_as)};
+  std::pair sides{side(route, other, compared_as), side({.source = stored}, other, compared_as)};
   if ((offered.inferred || types_follow_values) && offered.kind == kJson && kind == kText)
     sides.first.route.unquotes_json = sides.second.route.unquotes_json = true;
   if (is_adopted && offered.inferred && (!offered.is_number() || !stored.type.is_number()) &&

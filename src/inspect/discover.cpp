@@ -20,8 +20,8 @@ bool key_holds_null(Source& source) {
   });
 }
 
-// Empty if the columns can be loaded as they are. A load does not take an expression for a key, so
-// the `not_keys` are put in parentheses.
+// Returns a --select list, or none if the columns can be loaded as they are. The `not_keys` are put
+// in parentheses, since a load never takes an expression as its key.
 Names select_list(const Source& source, const Names& not_keys, const ConnectorKind* destination) {
   DistinctNames distinct(NameOf::kColumn, destination);
   for (const Column& column : source.columns()) distinct.reserve({"", column.name});
@@ -61,14 +61,12 @@ void examine(Connector& connector, const ConnectorKind* destination, DiscoveredT
   }
 }
 
-bool names_one_of_many_databases(const std::string& uri) {
-  return kind_of(uri).holds == ConnectorKind::Holds::kDatabases &&
-         !ServerAddress::parse(Uri::parse(uri)).database.empty();
-}
-
 std::string pattern_of(const DiscoverRequest& request) {
   if (!request.source_table.empty()) return request.source_table;
-  return names_one_of_many_databases(request.source_uri) ? "*" : "*.*";
+  const bool names_one_database =
+      kind_of(request.source_uri).holds == ConnectorKind::Holds::kDatabases &&
+      !ServerAddress::parse(Uri::parse(request.source_uri)).database.empty();
+  return names_one_database ? "*" : "*.*";
 }
 
 }  // namespace
@@ -84,7 +82,7 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
   std::erase_if(catalog, [&wanted](const ListedTable& table) {
     return table.kind == ListedTable::Kind::kPartition || !wanted.matches(table);
   });
-  // A variable in front hides the scheme, and may be set only when the file is run.
+  // A leading ${VARIABLE} hides the scheme, and may be set only when the run file is used.
   const bool knows_system = !request.dest_uri.empty() && !request.dest_uri.starts_with("${");
   const ConnectorKind* system = knows_system ? &kind_of(request.dest_uri) : nullptr;
   const std::vector<WriteStrategy> possible =
@@ -97,8 +95,9 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
         TablePattern::literal(listed.name), listed.kind == ListedTable::Kind::kView});
     examine(*connector, system, table);
     if (std::ranges::find(possible, table.strategy) == possible.end()) table.strategy = kReplace;
-    const TableName usual = destination.filled_with(listed.name);
-    if (const TableName name = table.is_view ? usual : distinct.take(usual); name != usual)
+    const TableName default_name = destination.filled_with(listed.name);
+    if (const TableName name = table.is_view ? default_name : distinct.take(default_name);
+        name != default_name)
       table.dest_table = TablePattern::literal(name);
   }
   return tables;

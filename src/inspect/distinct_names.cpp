@@ -1,15 +1,14 @@
 #include "inspect/distinct_names.h"
 
-#include "connectors/registry.h"
-
 #include "base/failure.h"
+#include "connectors/registry.h"
 
 namespace floodmark {
 namespace {
 
 constexpr std::size_t kLongestName = 63;
 
-// As SQLite would have it, in lower case.
+// Returns the name as SQLite would store it, in lower case.
 std::string folded(const TableName& name) {
   const bool is_main = name.schema.empty() || lower(name.schema) == "main";
   return lower(is_main ? name.name : name.schema + "_" + name.name);

@@ -3,18 +3,17 @@
 #include <set>
 
 #include "contract/connector_kind.h"
-#include "floodmark/systems.h"
 
 namespace floodmark {
 
-// Gives out names that a destination takes and keeps apart. They differ in more than letter case,
-// also where schema.table becomes schema_table. A column's name is one with no schema.
+// Gives out names that a destination accepts and can tell apart, even if it ignores letter case or
+// turns schema.table into schema_table. A column's name is passed with no schema.
 class DistinctNames {
  public:
   // `destination` is null if it is not known yet.
   DistinctNames(NameOf of, const ConnectorKind* destination) : of_(of), destination_(destination) {}
 
-  // So that no other is given this one in place of its own.
+  // Keeps this name from being given out as a substitute for another.
   void reserve(const TableName& name);
   TableName take(const TableName& wanted);
 

@@ -1,7 +1,5 @@
 #include "inspect/likely_cursors.h"
 
-#include <map>
-
 #include "transform/naming.h"
 
 namespace floodmark {
@@ -10,31 +8,6 @@ namespace {
 constexpr std::size_t kMostCursors = 3;
 
 enum class Likeness : std::uint8_t { kUpdateTime, kCreationTime, kCounter, kEventTime, kNone };
-
-const Names& update_words() {
-  static const Names words = {"updated", "update", "modified", "modification", "modify", "mod",
-                              "changed", "change", "edited",   "edit",         "mtime",  "write"};
-  return words;
-}
-
-const Names& creation_words() {
-  static const Names words = {"created", "creation", "create",   "inserted", "insert",   "added",
-                              "logged",  "ingested", "received", "loaded",   "recorded", "ctime"};
-  return words;
-}
-
-// Words that name a time and no more, so that alone they mean the time of the row itself.
-const Names& time_words() {
-  static const Names words = {"timestamp", "datetime", "time", "stamp", "date", "at", "ts", "dt"};
-  return words;
-}
-
-// Words that do not narrow a name down to some of a row's writes.
-const Names& neutral_words() {
-  static const Names words = {"on",  "utc",    "gmt", "last", "row", "record",
-                              "sys", "system", "of",  "when", "log", "event"};
-  return words;
-}
 
 // Cuts a run of letters, such as "lastmodified", into known words. False if it cannot be done.
 bool cut_into(std::string_view text, const Names& known, Names& words) {
@@ -49,11 +22,23 @@ bool cut_into(std::string_view text, const Names& known, Names& words) {
   return false;
 }
 
-// Every word of the name must be known, or be the table's. Any other makes it the time of something
-// else: birth_date, password_changed_at, next_update.
+// Every word of the name must be known, or be in the table's name. Any other word makes it the time
+// of something else: birth_date, password_changed_at, next_update.
 Likeness likeness_of_time(const Column& column, const std::string& table) {
+  static const Names update_words = {"updated", "update", "modified", "modification",
+                                     "modify",  "mod",    "changed",  "change",
+                                     "edited",  "edit",   "mtime",    "write"};
+  static const Names creation_words = {"created",  "creation", "create",   "inserted",
+                                       "insert",   "added",    "logged",   "ingested",
+                                       "received", "loaded",   "recorded", "ctime"};
+  // These only name a time, so on their own they mean the time of the row itself.
+  static const Names time_words = {"timestamp", "datetime", "time", "stamp",
+                                   "date",      "at",       "ts",   "dt"};
+  // These do not change which writes a name refers to.
+  static const Names neutral_words = {"on",  "utc",    "gmt", "last", "row", "record",
+                                      "sys", "system", "of",  "when", "log", "event"};
   Names known;
-  for (const Names* list : {&update_words(), &creation_words(), &time_words(), &neutral_words()})
+  for (const Names* list : {&update_words, &creation_words, &time_words, &neutral_words})
     known.insert(known.end(), list->begin(), list->end());
   const auto is_the_tables = [table = snake_case(table)](const std::string& word) {
     return std::ranges::any_of(split(table, '_'), [&word](const std::string& part) {
@@ -68,10 +53,10 @@ Likeness likeness_of_time(const Column& column, const std::string& table) {
     return std::ranges::find_first_of(words, list) != words.end();
   };
   const bool is_time = column.type.is_timestamp() || column.type.kind == kDate ||
-                       (column.type.loose && says(time_words()));
-  if (is_time && says(update_words())) return Likeness::kUpdateTime;
-  if (is_time && says(creation_words())) return Likeness::kCreationTime;
-  return column.type.is_timestamp() && says(time_words()) ? Likeness::kEventTime : Likeness::kNone;
+                       (column.type.loose && says(time_words));
+  if (is_time && says(update_words)) return Likeness::kUpdateTime;
+  if (is_time && says(creation_words)) return Likeness::kCreationTime;
+  return column.type.is_timestamp() && says(time_words) ? Likeness::kEventTime : Likeness::kNone;
 }
 
 // A key such as a year or a postal code is a number too, but rows do not arrive in its order.

@@ -120,7 +120,7 @@ Scope destination_scope(const Selection& selection, const Names& history, const 
   return scope;
 }
 
-// A text file has no types but the source's.
+// A text file stores no types, so the destination is read with the source's.
 Relation as_loaded(const TableName& table, const Selection& selection) {
   Relation relation{.table = table, .without_children = true, .is_destination = true};
   for (const auto& [name, type] : selection.offered) {
@@ -130,12 +130,12 @@ Relation as_loaded(const TableName& table, const Selection& selection) {
   return relation;
 }
 
-// A table that is only added to is a copy of what the role may see. Any other stands for the whole
-// source, and would look equal to it with the same rows missing from both.
+// A table whose loads never delete is a copy of what the role may see. Any other must match the
+// whole source, and would wrongly look equal if a policy hid the same rows from both reads.
 Completeness completeness_for(const VerifyRequest& request, const TableState& target) {
-  const auto latest = latest_log(target);
+  const auto runs = latest_log(target).runs;
   const bool only_adds =
-      latest && rule_of(latest->runs.back().strategy).remove == WriteRule::Remove::kNothing;
+      !runs.empty() && rule_of(runs.back().strategy).remove == WriteRule::Remove::kNothing;
   return request.source_is_complete || only_adds ? Completeness::kVisibleRows
                                                  : Completeness::kEveryRow;
 }
@@ -150,7 +150,7 @@ std::int64_t add_side(RowDiff& diff, RowDiff::Side which, Source& source, const 
   return count;
 }
 
-// It fills in the request's table names.
+// Also fills in the request's table names.
 VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& to) {
   const Context& context = to.context();
   name_tables(request, from, to);

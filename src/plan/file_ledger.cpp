@@ -9,7 +9,7 @@ namespace {
 
 using files::LedgerRoot;
 
-// One source's checkpoint holds it. In format 1, each had its own.
+// Returns the table's ledger. One source's checkpoint holds it, but in format 1 each had its own.
 LedgerRoot ledger_of(const TableState& target) {
   std::vector<const StoredState*> states;
   for (const StoredState& state : target.states) {
@@ -29,11 +29,11 @@ LedgerRoot ledger_of(const TableState& target) {
   return ledger;
 }
 
-// Those that stay in use if the commit fails.
+// Returns the pages that must be kept in case the commit fails.
 std::set<std::string> committed_pages(const TableState& target) {
   std::set<std::string> names;
   for (const StoredState& state : target.states)
-    names.merge(readable_part(state, target).files.page_names());
+    names.merge(checkpoint_or_empty(state, target).files.page_names());
   return names;
 }
 
@@ -74,19 +74,6 @@ files::LoadRules rules_of(const ResolvedRequest& request) {
   return rules;
 }
 
-// The columns whose values are the same each time that a row is loaded.
-Names comparable_columns(const Job& job, const TableState& target) {
-  Names names;
-  for (std::size_t i = 0; i < job.selection.offered.size(); ++i) {
-    const std::string& name = job.selection.offered[i].name;
-    const auto& mask = job.selection.routes[i].mask;
-    if (has_column(target, name) && (!mask || mask->is_stable()) &&
-        !contains(job.volatile_columns, name))
-      names.push_back(name);
-  }
-  return names;
-}
-
 class FileLedger : public SourceState {
  public:
   FileLedger(const ResolvedRequest& request, files::ListedFiles& source)
@@ -97,7 +84,7 @@ class FileLedger : public SourceState {
     refresh(destination, target);
   }
 
-  // Tells the source what to read, unless the last choice still holds.
+  // Tells the source which files to read, unless the ledger is unchanged since the last call.
   bool refresh(Destination& destination, const TableState& target) override {
     destination_ = &destination;
     if (!is_recorded()) return false;
@@ -134,8 +121,8 @@ class FileLedger : public SourceState {
     return update;
   }
 
-  // If the files may have been loaded before, the load leaves out the rows that the table has.
-  // That is how record() finds them.
+  // If the files may have been loaded before, makes the load skip rows that the table has, so that
+  // record() can detect them from the counts.
   void add_to(Plan& plan, const Job& job, const TableState& target) override {
     plan.spec.has_checkpoint = is_recorded();
     if (!loads_once() || !target.has_rows || request_.full_refresh) return;
@@ -152,7 +139,10 @@ class FileLedger : public SourceState {
           "which adds every row that it reads";
     }
     if (suspicion_.empty()) return;
-    plan.spec.identity = comparable_columns(job, target);
+    plan.spec.identity = names_of(job.selection.offered);
+    std::erase_if(plan.spec.identity, [&](const std::string& name) {
+      return !has_column(target, name) || contains(job.volatile_columns, name);
+    });
     if (plan.spec.identity.empty())
       refuse("the rows cannot be compared with those of {}, and {}.", to_string(target.name),
              suspicion_);
@@ -187,7 +177,7 @@ class FileLedger : public SourceState {
   const ResolvedRequest& request_;
   files::ListedFiles& source_;
   Destination* destination_ = nullptr;
-  LedgerRoot found_;  // The ledger by which the files were chosen.
+  LedgerRoot found_;  // The stored ledger from which the files were chosen.
   std::unique_ptr<files::NewFiles> files_;
   std::string suspicion_;
 };

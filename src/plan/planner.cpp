@@ -10,7 +10,7 @@
 namespace floodmark {
 namespace {
 
-// Otherwise the snapshot's older rows would be written over newer ones.
+// After another run's commit, the snapshot's older rows would overwrite newer ones.
 void check_no_later_commit(const Preflight& preflight, const TableState& target) {
   for (const StoredState& state : target.states) {
     if (!state.load_ids.empty() && !contains(preflight.load_ids, state.load_ids.back()))
@@ -86,14 +86,15 @@ Plan Planner::plan_load(const TableState& target) {
 
   RunLog log = log_of(target, job().source_id);
   forget_recreated_columns(source_, log, stored);
-  const MaskChanges masks = mask_changes(job(), source_, target);
-  const bool erases = record_columns(job(), source_, target, log) || masks.hides_old_values;
+  const RunLog latest = latest_log(target);
+  const MaskChanges masks = mask_changes(job(), source_, target, latest);
+  const bool erases = record_columns(job(), source_, target, latest, log) || masks.hides_old_values;
   log.masks = masks.masks;
-  // An earlier run's cursor may be the column that is now hidden.
+  // A logged window may show values of the column that is now masked or excluded.
   if (erases) log.forget_windows(job().selection.shown());
 
   Plan plan = windows_.value().plan(stored, target, !other_source.empty());
-  if (request_.strategy == kAppend && log.runs.empty() && !stored.tracks())
+  if (request_.strategy == kAppend && log.runs.empty() && !stored.has_cursor())
     plan.earlier_source = other_source;
   plan.log = std::move(log);
   plan.others = {std::move(others)};
@@ -102,7 +103,7 @@ Plan Planner::plan_load(const TableState& target) {
   plan.checkpoint.source_state.clear();
   source_state_->add_to(plan, job(), target);
   plan.spec.has_checkpoint = plan.spec.has_checkpoint || !plan.checkpoint.json().empty();
-  fit_to_table(job(), source_, {target, rules_, destination_}, plan);
+  fit_to_table(job(), source_, {target, latest, rules_, destination_}, plan);
   return plan;
 }
 

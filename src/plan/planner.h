@@ -1,5 +1,5 @@
-// Decides what each commit of one table's run reads and stores. It asks both ends questions, and
-// writes to neither.
+// Decides what each commit of one table's run reads and stores. It queries the source and the
+// destination, and writes to neither.
 //
 //   Planner planner(request, source, destination, rules, nullptr);
 //   if (std::optional<Plan> plan = planner.plan(table, table.load_state(Access::kWrite))) ...
@@ -12,20 +12,20 @@ namespace floodmark {
 
 class Planner {
  public:
-  // Makes the checks that need the source alone. All the arguments must outlive it.
+  // Runs the checks that need only the source. All the arguments must outlive the planner.
   Planner(const ResolvedRequest& request, Source& source, Connector& destination, NameRules rules,
           const SharedSnapshot* snapshot);
 
-  // Refuses a load that could lose, double or leak rows. Empty if the source has nothing new.
+  // Refuses a load that could lose, duplicate or leak rows. Returns no plan if nothing is new.
   std::optional<Plan> plan(Destination& destination, const TableState& target);
-  // What to commit if there is no plan.
+  // Returns the state to commit, if any, when there is no plan.
   std::optional<StateUpdate> idle_update(const TableState& target) {
     return source_state_->idle_update(target);
   }
-  // Completes the plan's checkpoint by what its load has done. Fails if that must not be committed.
+  // Completes the plan's checkpoint from the load's counts. Fails if they must not be committed.
   void settle(Plan& plan, const RowCounts& counts, const TableState& target);
 
-  // These two need a plan.
+  // These two are valid once plan() has returned a plan.
   const Job& job() const { return job_.value(); }
   const std::optional<Value>& upper_bound() const { return windows_.value().upper_bound(); }
 

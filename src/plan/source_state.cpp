@@ -12,9 +12,7 @@ class ResumedState : public SourceState {
   ResumedState(const ResolvedRequest& request, Source& source)
       : request_(request), source_(source), resumable_(*source.resumable()) {}
 
-  bool decides_columns() const override {
-    return request_.strategy != kReplace && !request_.full_refresh;
-  }
+  bool decides_columns() const override { return !request_.starts_over(); }
 
   void restore(Destination& /*destination*/, const TableState& target) override {
     const auto state =

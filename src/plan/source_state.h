@@ -8,7 +8,7 @@ namespace floodmark {
 
 class SourceState {
  public:
-  // Both must outlive the result.
+  // Both arguments must outlive the result.
   static std::unique_ptr<SourceState> of(const ResolvedRequest& request, Source& source);
   virtual ~SourceState() = default;
 
@@ -20,7 +20,7 @@ class SourceState {
   virtual bool refresh(Destination& /*destination*/, const TableState& /*target*/) { return false; }
 
   virtual bool has_nothing_new() const { return false; }
-  // What is worth committing although there is nothing new to load.
+  // Returns any state that is worth committing although there is nothing new to load.
   virtual std::optional<StateUpdate> idle_update(const TableState& /*target*/) {
     return std::nullopt;
   }

@@ -34,11 +34,11 @@ LoadSpec spec_for(Schema columns, IfExists if_exists, const NameRules& rules,
   return {.rule = rule_of(kAppend),
           .columns = std::move(columns),
           .start_over = if_exists == IfExists::kReplaceEntireTable,
-          .read_from_same_database = true};  // For all we know.
+          .read_from_same_database = true};  // The rows may come from anywhere.
 }
 
 std::int64_t write(Connector& connector, const WriterOptions& options, const Schema& columns,
-                   std::unique_ptr<BatchStream> rows) {
+                   BatchStream& rows) {
   const auto destination =
       connector.open_destination(TableName::parse(connector.table_for(options.table, "")));
   const LoadSpec spec =
@@ -59,7 +59,8 @@ std::int64_t write(Connector& connector, const WriterOptions& options, const Sch
   }
 
   const auto load = destination->prepare(spec);
-  load->write(*cast_rows(std::move(rows), spec.columns, load->layout().columns), ReadKind::kNew);
+  load->write(*cast_rows(std::make_unique<Borrowed>(rows), spec.columns, load->layout().columns),
+              ReadKind::kNew);
   const RowCounts counts = load->apply();
   std::vector<StoredState> states = target.states;
   for (StoredState& state : states)
@@ -75,8 +76,7 @@ DBWriter::DBWriter(Connection connection, WriterOptions options)
 
 std::int64_t DBWriter::run(const Stream& rows) const {
   try {
-    return write(connection_.for_writing(), options_, rows.state_->columns(),
-                 std::make_unique<Borrowed>(*rows.state_));
+    return write(connection_.for_writing(), options_, rows.state_->columns(), *rows.state_);
   } catch (...) {
     rows.state_->take_back();
     throw;
@@ -85,8 +85,7 @@ std::int64_t DBWriter::run(const Stream& rows) const {
 
 std::int64_t DBWriter::run(arrow::RecordBatchReader& rows) const {
   ArrowInput input(rows);
-  return write(connection_.for_writing(), options_, input.columns(),
-               std::make_unique<Borrowed>(input));
+  return write(connection_.for_writing(), options_, input.columns(), input);
 }
 
 }  // namespace floodmark

@@ -3,17 +3,15 @@
 #include <mutex>
 #include <set>
 
-#include "base/failure.h"
 #include "base/redaction.h"
 #include "connectors/registry.h"
-
 #include "plan/tables/table_list.h"
 #include "run/table_run.h"
 
 namespace floodmark {
 namespace {
 
-// Steps and retries would repeat each warning.
+// Drops repeated warnings, which steps and retries would otherwise give.
 Context warning_once(const Context& context) {
   struct Said {
     std::mutex mutex;

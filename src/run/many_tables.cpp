@@ -1,9 +1,7 @@
 #include "floodmark/tables.h"
 
 #include "base/failure.h"
-
 #include "run/table_results.h"
-
 #include "run/table_run.h"
 
 namespace floodmark {
@@ -23,19 +21,19 @@ class ManyTables {
   TablesReport<IngestReport> run() {
     check_each(pool_, report_, [this](auto&&... table) { check(table...); });
     check_destinations_differ();
-    Positions sound;
+    Positions ready;
     for (std::size_t i = 0; i < report_.tables.size(); ++i) {
       auto& [name, dest_table, report, error] = report_.tables[i];
       if (!dry_run_ || error) report.reset();
-      if (!error) (is_loaded_by_another(i) ? set_aside_ : sound).push_back(i);
+      if (!error) (is_loaded_by_another(i) ? deferred_ : ready).push_back(i);
     }
-    report_.refused = is_mistaken_ || std::ranges::all_of(report_.tables, [](const auto& table) {
+    report_.refused = is_invalid_ || std::ranges::all_of(report_.tables, [](const auto& table) {
                         return table.error && table.error->kind() == ErrorKind::kRefused;
                       });
     if (dry_run_ || report_.refused) return report_;
-    load(sound, hold_snapshot(sound).get());
-    // The snapshot is given up first, since it may be what they would wait for.
-    load(std::exchange(set_aside_, {}), nullptr);
+    load(ready, hold_snapshot(ready).get());
+    // Deferred tables load after the snapshot is released, since it may be what blocks them.
+    load(std::exchange(deferred_, {}), nullptr);
     return report_;
   }
 
@@ -63,17 +61,17 @@ class ManyTables {
     report_.tables[i].report = table.preflight.report;
   }
 
-  // For a check of the request alone, whatever the two ends hold.
+  // Runs a check of the request alone. If that refuses, the whole run is refused.
   void as_request(const std::function<void()>& check) {
     try {
       check();
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kRefused) is_mistaken_ = true;
+      if (error.kind() == ErrorKind::kRefused) is_invalid_ = true;
       throw;
     }
   }
 
-  // Both are refused, since either may be the one that has always gone there.
+  // Two tables with one destination are both refused, since either may be its rightful source.
   void check_destinations_differ() {
     std::map<std::string, std::size_t> firsts;
     const auto refuse_for = [this](std::size_t i, std::size_t other) {
@@ -95,7 +93,7 @@ class ManyTables {
     }
   }
 
-  // The snapshot's lock on it would keep that load from adding a column.
+  // Whether this run also loads into table i's source. The snapshot's lock would block its DDL.
   bool is_loaded_by_another(std::size_t i) const {
     return std::ranges::any_of(tables_, [&](const Table& other) {
       return other.preflight.destination == tables_[i].preflight.source;
@@ -113,14 +111,14 @@ class ManyTables {
     const std::size_t width = pool_.destination().traits().loads_one_at_a_time ? 1 : tables.size();
     pool_.each(tables, width, [&](std::size_t i, Connector& source, Connector& destination) {
       TableResult<IngestReport>& result = report_.tables[i];
-      if (events_.on_start) pool_.tell([&] { events_.on_start(result.name); });
+      if (events_.on_start) pool_.notify([&] { events_.on_start(result.name); });
       keeping_failure(result, pool_.tables()[i].request,
                       [&] { result.report = load_one(i, source, destination, snapshot); });
-      if (events_.on_end) pool_.tell([&] { events_.on_end(result); });
+      if (events_.on_end) pool_.notify([&] { events_.on_end(result); });
     });
   }
 
-  // Empty if it is set aside.
+  // Returns nothing if the table is deferred until after the snapshot.
   std::optional<IngestReport> load_one(std::size_t i, Connector& source, Connector& destination,
                                        const HeldSnapshot* held) {
     source.context().cancel.throw_if_cancelled();
@@ -132,7 +130,7 @@ class ManyTables {
     } catch (const OutsideSnapshot& cause) {
       source.context().warn(
           fmt::format("it is read last, outside the others' snapshot: {}", cause.what()));
-      pool_.tell([&] { set_aside_.push_back(i); });
+      pool_.notify([&] { deferred_.push_back(i); });
       return std::nullopt;
     }
   }
@@ -142,9 +140,8 @@ class ManyTables {
   WorkerPool pool_;
   TablesReport<IngestReport> report_;
   std::vector<Table> tables_;
-  std::atomic<bool> is_mistaken_ = false;
-
-  Positions set_aside_;
+  std::atomic<bool> is_invalid_ = false;
+  Positions deferred_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// When a failed attempt is made again.
+// Decides whether and when a failed attempt is retried.
 #pragma once
 
 #include "floodmark/context.h"
@@ -9,7 +9,7 @@ namespace floodmark {
 class Retries {
  public:
   // The waits double, so that five retries span about eight seconds: enough for a server's restart.
-  static constexpr int kMost = 5;
+  static constexpr int kLimit = 5;
   static constexpr std::chrono::milliseconds kFirstWait{250};
 
   explicit Retries(std::chrono::milliseconds first_wait) : first_wait_(first_wait) {}

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "base/failure.h"
 #include "base/failure_point.h"
 #include "data/prefetch.h"
 #include "read/slices.h"
@@ -17,7 +16,7 @@ std::size_t sessions_for(const IngestRequest& request) {
       std::clamp<std::int64_t>(std::thread::hardware_concurrency() / 2, 1, kMostByDefault)));
 }
 
-void tell_expected(const Copy& copy) {
+void report_estimate(const Copy& copy) {
   Statistics* statistics = copy.source.statistics();
   if (!copy.context.on_expected || !copy.plan.is_last || statistics == nullptr) return;
   std::int64_t rows = copy.rows_read;
@@ -40,7 +39,7 @@ std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Jo
 RowCounts RowCopier::copy_and_apply(Copy copy) {
   try {
     const auto snapshot = copy.source.begin(copy.job.completeness());
-    tell_expected(copy);
+    report_estimate(copy);
     for (const Read& read : reads_for(copy.load.layout(), copy.plan, copy.job))
       copy_one(copy, *snapshot, read);
     snapshot->end();

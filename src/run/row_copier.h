@@ -1,25 +1,25 @@
-// Moves a plan's rows from the source into the load. This class does so in this process.
+// Moves a plan's rows from the source into the load. The base class does so in this process.
 #pragma once
 
 #include "plan/job/plan.h"
 
 namespace floodmark {
 
-// One plan under way.
+// The arguments for copying one plan's rows.
 struct Copy {
   const Job& job;
   const Plan& plan;
   Source& source;
   Load& load;
   const Context& context;
-  std::int64_t rows_read;  // By the whole run, so far.
+  std::int64_t rows_read;  // Counts the whole run so far.
 };
 
 class RowCopier {
  public:
   virtual ~RowCopier() = default;
 
-  // It writes nothing, and is called in a dry run too.
+  // Writes nothing, so a dry run calls it too.
   virtual std::unique_ptr<Load> prepare(const Job& /*job*/, const Plan& plan,
                                         Destination& destination, const TableState& /*target*/) {
     return destination.prepare(plan.spec);
@@ -31,7 +31,7 @@ class RowCopier {
   virtual void copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read);
 };
 
-// The plan's reads, in the order that the load wants.
+// Returns the plan's reads, sorted by key if the load asks for that.
 std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Job& job);
 
 }  // namespace floodmark

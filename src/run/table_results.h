@@ -1,4 +1,4 @@
-// How a call on many tables keeps each one's outcome.
+// Collects each table's outcome in a call on many tables.
 #pragma once
 
 #include <numeric>
@@ -17,7 +17,7 @@ TablesReport<Report> blank_report(const WorkerPool& pool) {
   return report;
 }
 
-// Keeps a failure with its table.
+// Runs the call, and stores any failure in `result` instead of throwing it.
 template <typename Report, typename Call>
 void keeping_failure(TableResult<Report>& result, const IngestRequest& request, Call call) {
   try {
@@ -29,8 +29,8 @@ void keeping_failure(TableResult<Report>& result, const IngestRequest& request, 
   }
 }
 
-// For work that writes nothing. What would fail every table in the same way ends it, and the first
-// table goes alone, so that a wrong password is tried once.
+// Runs read-only work on every table. A failure that would hit them all is thrown. The first table
+// goes alone, so that a wrong password is tried only once.
 template <typename Report>
 void check_each(WorkerPool& pool, TablesReport<Report>& report, const WorkerPool::Work& work) {
   const WorkerPool::Work guarded = [&](std::size_t i, Connector& source, Connector& destination) {
@@ -47,7 +47,7 @@ void check_each(WorkerPool& pool, TablesReport<Report>& report, const WorkerPool
   pool.each(rest, rest.size(), guarded);
 }
 
-// Sets the report's seconds.
+// Sets the report's `seconds` to the time that it took to make.
 template <typename Call>
 auto timed(Call make_report) {
   const auto start = std::chrono::steady_clock::now();

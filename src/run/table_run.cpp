@@ -8,13 +8,27 @@
 namespace floodmark {
 namespace {
 
-// Enough for a retry to find its own among those of runs that got in before it.
+// A retry must still find its own load id after other runs have committed in between.
 constexpr std::size_t kLoadIdsKept = 16;
 
 Relation relation_in(const SharedSnapshot& snapshot) {
   Relation relation = snapshot.preflight.relation;
   relation.snapshot = snapshot.held.share(relation);
   return relation;
+}
+
+// Fills every field except the report and the upper bound, which need a plan.
+Preflight preflight_of(const SourceInfo& source, const TableState& target, const NameRules& rules) {
+  const auto address = [&rules](const std::string& location, const TableName& table) {
+    return location + "#" + (rules.ignores_case ? lower(to_string(table)) : to_string(table));
+  };
+  Preflight found{.relation = source.relation,
+                  .source = address(source.location, source.relation.table),
+                  .destination = address(target.location, target.name)};
+  for (const StoredState& state : target.states) {
+    if (!state.load_ids.empty()) found.load_ids.push_back(state.load_ids.back());
+  }
+  return found;
 }
 
 double seconds_since(const Instant& start) {
@@ -26,7 +40,7 @@ double seconds_since(const Instant& start) {
 
 }  // namespace
 
-// What a failure discards: both ends' connections, and all that was learnt through them.
+// Holds what a retry must discard: both connections, and all that was learnt through them.
 struct TableRun::Attempt {
   Attempt(const ResolvedRequest& request, Connector& from, Connector& to, SharedSnapshot* snapshot)
       : context(from.context()),
@@ -35,12 +49,11 @@ struct TableRun::Attempt {
         source(from.open_source(snapshot != nullptr ? relation_in(*snapshot) : request.relation)),
         planner(request, *source, to, destination->name_rules(), snapshot) {}
 
-  // For a run that has nothing to load.
   IngestPlan describe(const TableState& target) const {
     return {source->info().location, target.location, to_string(target.name)};
   }
 
-  // The report as it will be once the plan is committed, but for its counts.
+  // Adds the plan to the report, except for its row counts.
   IngestReport add_to(IngestReport report, const Plan& plan, const LoadLayout& layout,
                       const TableState& target) const {
     if (report.commits == 0) {
@@ -160,7 +173,7 @@ Preflight TableRun::preflight(Connector& source, Connector& destination) const {
       Attempt attempt(request, source, destination, nullptr);
       const TableState& target = attempt.destination->load_state(Access::kRead);
       Preflight found =
-          Preflight::of(attempt.source->info(), target, attempt.destination->name_rules());
+          preflight_of(attempt.source->info(), target, attempt.destination->name_rules());
       found.report = {request.strategy.value(), attempt.describe(target)};
       if (const auto plan = attempt.planner.plan(*attempt.destination, target)) {
         const auto load =

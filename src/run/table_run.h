@@ -17,8 +17,8 @@ class TableRun {
 
   // Plans the first commit, with nothing locked or written.
   Preflight preflight(Connector& source, Connector& destination) const;
-  // With a snapshot, it reads in that or throws OutsideSnapshot. It may then be called again, and
-  // goes on after what it has committed.
+  // Given a snapshot, it reads in that or throws OutsideSnapshot. It may then be called again, and
+  // resumes after its last commit.
   IngestReport load(Connector& source, Connector& destination, SharedSnapshot* snapshot = nullptr);
 
  private:
@@ -26,7 +26,7 @@ class TableRun {
   // If the reply to a commit is lost, its load id in the state tells whether it landed.
   struct SentCommit {
     std::string load_id;
-    IngestReport report;  // As it will be if it did.
+    IngestReport report;  // The run's report if the commit landed.
     bool is_last = true;
   };
 
@@ -38,11 +38,11 @@ class TableRun {
   std::shared_ptr<RowCopier> copier_;
   std::chrono::milliseconds first_wait_;
   std::optional<Instant> started_;
-  IngestReport report_;  // Of the commits that are known to have landed.
+  IngestReport report_;  // Covers the commits that are known to have landed.
   std::optional<SentCommit> unconfirmed_;
 };
 
-// ingest(), from this source if it is not null, and with this copier.
+// Runs ingest() with this copier, and with this source unless it is null.
 IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
                          const Context& context, std::shared_ptr<RowCopier> copier);
 

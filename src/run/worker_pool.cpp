@@ -22,7 +22,7 @@ void WorkerPool::add_worker(const TablesRequest& request) {
   const auto counter = [this, &worker](const auto& event) -> std::function<void(std::int64_t)> {
     if (!event) return {};
     return [this, &worker, &event](std::int64_t rows) {
-      tell([&] { event(tables_[worker.table.value()].name, rows); });
+      notify([&] { event(tables_[worker.table.value()].name, rows); });
     };
   };
   Context context = context_;
@@ -31,31 +31,31 @@ void WorkerPool::add_worker(const TablesRequest& request) {
   context.on_expected = counter(events_.on_expected);
   if (context_.on_statement)
     context.on_statement = [this](const std::string& sql) {
-      tell([&] { context_.on_statement(sql); });
+      notify([&] { context_.on_statement(sql); });
     };
   worker.source = make_connector(request.source_uri, context, "--source-uri");
   worker.destination = make_connector(request.dest_uri, context, "--dest-uri");
   worker.source->reuse_connections();
   worker.destination->reuse_connections();
   if (access_ == Access::kRead) return;
-  // All go by one destination, so that no worker's read waits for another's load.
+  // All workers share one record of their loads, so that no read waits for another worker's load.
   worker.source->expect_writes(destination());
   worker.destination->expect_writes(destination());
 }
 
-// The check, the steps and the retries of a table would each repeat a warning.
+// Drops repeats, since a table's preflight, steps and retries would each give the same warning.
 void WorkerPool::warn(const Worker& worker, const std::string& message) {
   const NamedRequest* table = worker.table ? &tables_[*worker.table] : nullptr;
   const bool masks = table != nullptr && !table->request.mask.empty();
   const std::string line =
       (table != nullptr ? table->name + ": " : "") + (masks ? without_values(message) : message);
-  tell([&] {
+  notify([&] {
     if (warned_.insert(line).second) context_.warn(line);
   });
 }
 
-void WorkerPool::tell(const std::function<void()>& call) {
-  const std::scoped_lock lock(telling_);
+void WorkerPool::notify(const std::function<void()>& call) {
+  const std::scoped_lock lock(mutex_);
   call();
 }
 
@@ -68,7 +68,7 @@ void WorkerPool::each(const std::vector<std::size_t>& tables, std::size_t width,
         work(worker.table.emplace(tables[i]), *worker.source, *worker.destination);
     } catch (...) {
       next = tables.size();
-      tell([&failure] { failure = failure ? failure : std::current_exception(); });
+      notify([&failure] { failure = failure ? failure : std::current_exception(); });
     }
     worker.table.reset();
   };

@@ -1,5 +1,5 @@
-// The workers of a many-table run. Each has a connection to either end, which serves table after
-// table, and what they say reaches the caller under the table's name, one at a time.
+// The workers of a many-table run. Each reuses one source and one destination connector. Their
+// warnings and progress reach the caller one at a time, labelled with the table's name.
 #pragma once
 
 #include <atomic>
@@ -20,15 +20,15 @@ class WorkerPool {
              const TableEvents& events);
 
   const std::vector<NamedRequest>& tables() const { return tables_; }
-  // For use between calls of each().
+  // Use these only between calls of each().
   Connector& source() { return *workers_.front().source; }
   Connector& destination() { return *workers_.front().destination; }
 
-  // Does the work for these tables, up to `width` at a time. The first exception that escapes it
-  // ends them all, once those under way have ended.
+  // Does the work for these tables, up to `width` at a time. After an exception no more are
+  // started, and it is rethrown once those under way have ended.
   void each(const std::vector<std::size_t>& tables, std::size_t width, const Work& work);
-  // Makes a call to the caller's code, in turn.
-  void tell(const std::function<void()>& call);
+  // Runs the call under the lock that keeps the caller's callbacks from overlapping.
+  void notify(const std::function<void()>& call);
 
  private:
   struct Worker {
@@ -44,7 +44,7 @@ class WorkerPool {
   Context context_;
   const TableEvents& events_;
   std::vector<NamedRequest> tables_;
-  std::mutex telling_;
+  std::mutex mutex_;
   std::set<std::string> warned_;
   std::deque<Worker> workers_;
 };

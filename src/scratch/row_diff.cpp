@@ -1,6 +1,5 @@
 #include "scratch/row_diff.h"
 
-#include "base/failure.h"
 #include "base/file.h"
 #include "data/cells.h"
 
@@ -31,7 +30,7 @@ std::int64_t RowDiff::add(Side side, BatchStream& rows) {
 
 void RowDiff::visit(
     const std::function<void(std::string_view, std::string_view, std::int64_t)>& visitor) {
-  // In two statements, so that the grouping and the sort do not need their memory at the same time.
+  // Two statements keep the grouping and the sort from needing their memory at the same time.
   session_.execute(
       "CREATE TEMPORARY TABLE unequal AS SELECT k, content, CAST(SUM(side) AS BIGINT) AS surplus "
       "FROM (SELECT *, 1 AS side FROM left_rows UNION ALL SELECT *, -1 FROM right_rows) GROUP BY "

@@ -1,13 +1,10 @@
 #pragma once
 
-#include "floodmark/context.h"
-#include "floodmark/error.h"
 #include "sql/connection/connection.h"
 
 namespace floodmark::lake {
 
-// A table in a temporary DuckDB, for the SQL that files cannot run. It spills past the memory
-// limit.
+// A table in a temporary DuckDB, for running SQL on files. It spills to disk past the memory limit.
 class ScratchTable {
  public:
   ScratchTable(const Context& context, ErrorKind kind, const std::string& name,
@@ -15,13 +12,13 @@ class ScratchTable {
 
   SqlConnection& connection() const { return *connection_; }
   const TableName& name() const { return name_; }
-  // With DuckDB's types, whose layouts are those of the types given.
+  // These have DuckDB's types, with the same layouts as the types given.
   const Schema& columns() const { return columns_; }
   void add(BatchStream& rows) const { connection_->write(name_, typed(columns_), rows); }
-  // A column's values once more, as another type, in the order in which the rows were added.
+  // Stores a second copy of a column, read as another type. The rows must be in the same order.
   void add_reading(const Column& column, BatchStream& rows);
   bool has_reading(const Column& column) const { return readings_.contains(key_of(column)); }
-  // An expression for a SELECT from the table.
+  // Returns an expression for that copy, to use in a SELECT from the table.
   std::string select_reading(const Column& column) const;
   // The table as a Source, which from then on keeps it alive.
   std::unique_ptr<Source> to_source();

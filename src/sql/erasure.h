@@ -1,7 +1,6 @@
-// A database file keeps deleted values in its free space. So a load that must erase old values is
-// followed by a rewrite of the file. A note beside the file, FILE.floodmark-erase, is written
-// before the load commits and removed after the rewrite, so that the next run finishes what a kill
-// cut short.
+// A database file keeps deleted values in its free space, so a load that must erase old values is
+// followed by a rewrite of the file. A note, FILE.floodmark-erase, is written before the load
+// commits and removed after the rewrite, so that the next run can finish an interrupted one.
 #pragma once
 
 #include <filesystem>
@@ -17,7 +16,7 @@ struct Erasure {
   std::filesystem::path database;
   // Refuses a file that cannot be rewritten.
   std::function<void(const TableName&)> check;
-  // It is called outside any load, and sees to it that the note is removed.
+  // Rewrites the file and has the note removed. It is called outside any load.
   std::function<void()> rewrite;
 
   // The note has a line for each table that waits for the rewrite. Other tables load without it.

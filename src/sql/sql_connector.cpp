@@ -1,7 +1,6 @@
 #include "sql/sql_connector.h"
 
 #include "base/failure.h"
-
 #include "sql/read/sql_source.h"
 #include "sql/state/state_table.h"
 
@@ -22,7 +21,7 @@ std::vector<ListedTable> SqlConnector::list_tables() {
 std::shared_ptr<SqlConnection> SqlConnector::borrow(Purpose purpose) {
   if (!reuses_) return connect(purpose);
   auto connection = spares_[purpose].borrow([&] { return connect(purpose); });
-  // Not before, since it may be what keeps a file open.
+  // Drop this spare only now, since it may be what keeps a database file open.
   if (purpose == Purpose::kWrite) spares_.erase(Purpose::kInspect);
   return connection;
 }
@@ -42,9 +41,8 @@ bool check_database_file(const std::filesystem::path& path, Purpose purpose) {
   }
   if (purpose != Purpose::kSource) return false;
   Names neighbours;
-  for (const auto& entry : fs::directory_iterator(path.parent_path(), error)) {
+  for (const auto& entry : fs::directory_iterator(path.parent_path(), error))
     neighbours.push_back(entry.path().filename());
-  }
   fail(kind, "the database file {} does not exist.{}", path.string(),
        suggestion(path.filename().string(), neighbours));
 }

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <filesystem>
-
 #include "contract/connector.h"
-#include "floodmark/error.h"
 #include "sql/connection/spare_connection.h"
 #include "sql/erasure.h"
 
@@ -37,7 +34,7 @@ class SqlConnector : public Connector, public TableCatalog {
   TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override;
   void reuse_connections() override { reuses_ = true; }
-  // As connect(), but once connections are reused, which is then by one thread, it may be a spare.
+  // Like connect(), but after reuse_connections() it may return a spare, and serves one thread.
   std::shared_ptr<SqlConnection> borrow(Purpose purpose);
 
  private:

@@ -1,7 +1,7 @@
 // The writing half of SqlConnector.
-#include "base/failure_point.h"
-
 #include "base/failure.h"
+#include "base/failure_point.h"
+#include "sql/sql_connector.h"
 #include "sql/state/state_table.h"
 #include "sql/write/sql_load.h"
 #include "sql/write/staged_rows.h"
@@ -12,7 +12,7 @@ namespace {
 DestinationCapabilities narrowed(DestinationCapabilities capabilities,
                                  const std::optional<TableInfo>& table) {
   if (!table) return capabilities;
-  // A system that only takes new rows has no catalog of ours to rename by.
+  // floodmark has no catalog support for an append-only system, so it renames no columns there.
   capabilities.renames_columns = !capabilities.cannot.contains(kMerge);
   const auto cascade = std::ranges::find(table->references, true, &Reference::follows_deletes);
   const bool key_has_time = std::ranges::any_of(table->columns, [&](const StoredColumn& column) {
@@ -123,7 +123,7 @@ class SqlDestination : public Destination {
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     erases_ = spec.erase_old_values && transaction_->erasure();
     if (erases_) transaction_->erasure()->check(target_.name);
-    // It has only looked so far, but will stage rows.
+    // An executor has only inspected the table so far, and needs to write to stage its rows.
     if (spec.is_distributed && !transaction_->connection() && connection_->traits().takes_parts)
       connection_ = connector_->borrow(Purpose::kWrite);
     return prepare_sql_load(*connection_, connector_->context(), target_, spec);

@@ -76,8 +76,7 @@ void SqlHwmStore::save(const Hwm& mark, const std::optional<Value>& expected) {
   check_unchanged(mark.name, read_mark(*connection, table, mark.name), expected);
   const auto text = [&dialect](std::string_view value) { return dialect.text_literal(value); };
   const auto kind = mark.value ? mark.value->kind() : mark.kind;
-  // By its value too: where the engine has no lock, the INSERT then fails if another save came
-  // first.
+  // Matching the value too makes the INSERT fail after a competing save, if the engine has no lock.
   connection->execute(fmt::format("DELETE FROM {} WHERE name = {} AND value {}",
                                   dialect.table(table), text(mark.name),
                                   stored_text ? "= " + text(*stored_text) : "IS NULL"));

@@ -76,7 +76,7 @@ Checkpoint Checkpoint::parse(const std::string& json) {
 }
 
 std::string Checkpoint::json() const {
-  if (!tracks() && !backfill && validity.empty() && files.empty() && source_state.empty())
+  if (!has_cursor() && !backfill && validity.empty() && files.empty() && source_state.empty())
     return "";
   Json held = Json::array();
   for (const auto& [transaction, floor] : floors)
@@ -140,7 +140,7 @@ Checkpoint checkpoint_of(const StoredState& state, const TableState& target) {
   return checkpoint.had_rows && !target.has_rows ? checkpoint.without_mark() : checkpoint;
 }
 
-Checkpoint readable_part(const StoredState& state, const TableState& target) {
+Checkpoint checkpoint_or_empty(const StoredState& state, const TableState& target) {
   try {
     return checkpoint_of(state, target);
   } catch (const Error&) {
@@ -148,7 +148,7 @@ Checkpoint readable_part(const StoredState& state, const TableState& target) {
   }
 }
 
-Names history_columns(const TableState& target, const Names& usual, const Schema& loaded) {
+Names history_columns(const TableState& target, const Names& defaults, const Schema& loaded) {
   const auto all_in = [](const Names& names, const Schema& columns) {
     return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) {
       return find_column(columns, name) != nullptr;
@@ -159,7 +159,7 @@ Names history_columns(const TableState& target, const Names& usual, const Schema
     Names validity = Checkpoint::parse(state.checkpoint).validity;
     if (all_in(validity, *target.columns)) return validity;
   }
-  for (const Names& pair : {usual, Names{"_dlt_valid_from", "_dlt_valid_to"}}) {
+  for (const Names& pair : {defaults, Names{"_dlt_valid_from", "_dlt_valid_to"}}) {
     if (all_in(pair, *target.columns) && !all_in(pair, loaded)) return pair;
   }
   return {};

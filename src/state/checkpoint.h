@@ -1,19 +1,13 @@
-// What one source's runs remember with one destination table. It is stored as JSON, in the same
-// commit as the rows; docs/incremental.md describes the format.
+// Where one source's next run into one table resumes. The mark is the greatest cursor value loaded.
+// It is stored as JSON in the same commit as the rows; docs/incremental.md has the format.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "contract/source.h"
 #include "contract/table_state.h"
-#include "floodmark/window.h"
 #include "ledger/ledger_pages.h"
 
 namespace floodmark {
 
-// What a mark was made with. A mark means nothing to a read with another.
+// The settings that a mark was taken with. A run with other settings cannot resume from it.
 struct Fingerprint {
   std::string cursor;
   std::string filter;
@@ -30,11 +24,11 @@ struct TransactionFloor {
   bool operator==(const TransactionFloor&) const = default;
 };
 
-// The writer of a hold that stands for any transaction begun between a MAX and a later snapshot.
+// Stands for any transaction that began between the cursor's MAX and a later shared snapshot.
 inline constexpr std::string_view kUnlistedTransactions = "unlisted";
 
 struct BackfillProgress {
-  std::string job;  // Its interval and fingerprint.
+  std::string job;  // The backfill's strategy, interval and fingerprint.
   Value reached;
 
   bool operator==(const BackfillProgress&) const = default;
@@ -42,42 +36,42 @@ struct BackfillProgress {
 
 enum class MarkOrigin : std::uint8_t {
   kRun,
-  kHand,          // Set by hand, as text, for this source.
-  kHandUnclaimed  // The same, for whichever source comes next.
+  kManual,          // Set as text by `state set`, for this source.
+  kManualUnclaimed  // Set likewise, for whichever source runs next.
 };
 
 struct Checkpoint {
-  Fingerprint fingerprint;  // With no cursor until a run keeps a mark.
+  Fingerprint fingerprint;  // Its cursor is empty until a run follows one.
   std::optional<Value> mark;
   MarkOrigin origin = MarkOrigin::kRun;
   bool unreached = false;  // The mark was set by hand, and no row has reached it since.
-  // The mark before the source went back. Up to it, the table may hold rows that the source gives
-  // again, or other rows with the same key and cursor.
+  // The mark before the source's cursor went backwards. Up to this value, the table may hold rows
+  // that the source sends again, or different rows with the same key and cursor.
   std::optional<Value> former_mark;
-  bool doubted = false;  // The catalog says that the cursor's counter may have started over.
-  bool without_children = false;  // The source was read without the tables that inherit from it.
-  std::optional<Edge> lowest;  // Set if the table may hold rows from below `start`, down to this.
-  Edge start;                  // Where the first run began. No overlap reaches below it.
+  bool doubted = false;  // The catalog shows that the cursor's sequence may have restarted.
+  bool without_children = false;  // The source was read without its child tables.
+  std::optional<Edge> lowest;     // How far below `start` the table's rows may reach, if at all.
+  Edge start;                     // Where the first run began. No overlap reaches below it.
   std::vector<TransactionFloor> floors;  // Lowest floor first.
   bool ahead = false;     // The table may hold this source's rows from above the mark.
-  bool had_rows = false;  // So if it is empty now, someone emptied it.
+  bool had_rows = false;  // If so and the table is empty now, someone has emptied it.
   Names identity;         // The columns that every row loaded since the first run has.
   std::optional<BackfillProgress> backfill;
-  Names validity;            // Set if the table holds scd2 history.
-  files::LedgerRoot files;   // Those that the table was loaded from, by any source.
+  Names validity;            // The validity columns, if the table holds scd2 history.
+  files::LedgerRoot files;   // The files that any source has loaded into the table.
   std::string source_state;  // From Resumable::state().
 
   // Whether runs are following a cursor, even if no row has had a value yet.
-  bool tracks() const { return mark || !fingerprint.cursor.empty(); }
+  bool has_cursor() const { return mark || !fingerprint.cursor.empty(); }
   Checkpoint without_mark() const { return {.validity = validity}; }
-  // Gives up the mark, so that everything from `start` is read again and compared with the table.
+  // Drops the mark, so that everything from `start` is read again and compared with the table.
   void rewind();
-  // Call before the mark follows a source whose cursor has gone back.
+  // Call this before lowering the mark because the source's cursor has gone backwards.
   void note_former_mark();
-  // Says that the table has rows from this cursor value on, or with none, from anywhere.
+  // Records that the table has rows from this cursor value up. No value means no lower limit.
   void note_rows_from(const std::optional<Value>& value);
 
-  // An empty text is an empty checkpoint, both ways. Throws Error for a damaged or later format.
+  // An empty checkpoint is stored as "". parse() throws Error for a damaged or newer format.
   static Checkpoint parse(const std::string& json);
   std::string json() const;
 
@@ -89,16 +83,16 @@ bool has_column(const TableState& target, const std::string& name);
 
 bool has_commit(const TableState& target, const std::string& load_id);
 
-// The checkpoint as it holds now: a mark does not outlive the table's rows.
+// Parses the checkpoint, and drops its mark if the table has since been emptied.
 Checkpoint checkpoint_of(const StoredState& state, const TableState& target);
-// The same, but empty for one that cannot be read, which the user may be trying to replace.
-Checkpoint readable_part(const StoredState& state, const TableState& target);
+// Treats an unreadable checkpoint as empty, since the user may be trying to replace it.
+Checkpoint checkpoint_or_empty(const StoredState& state, const TableState& target);
 
-// The validity columns of a table that holds scd2 history, else none. The state knows them; failing
-// that, the table has the `usual` ones or dlt's, and they are not among the `loaded` columns.
-Names history_columns(const TableState& target, const Names& usual, const Schema& loaded);
+// Returns the validity columns of a table with scd2 history, else none. If no checkpoint names
+// them, it looks for the `defaults` or dlt's in the table, unless the source loads them too.
+Names history_columns(const TableState& target, const Names& defaults, const Schema& loaded);
 
-// The state of this source, added if there is none.
+// Finds this source's state, or adds one.
 StoredState& state_for(std::vector<StoredState>& states, const std::string& source);
 
 }  // namespace floodmark

@@ -10,10 +10,10 @@
 namespace floodmark {
 namespace {
 
-// The name of a mark that was set before any source was known.
+// The source name under which a mark is stored if it was set before any source was known.
 constexpr std::string_view kAnySource = "*";
 
-// A destination that exists, with the state of the table that the request names.
+// An open destination table, and those of its states that the request selects.
 struct OpenState {
   OpenState(const StateRequest& request, const TableName& table, Access access,
             Connector& connector)
@@ -48,10 +48,17 @@ TableName existing_table(const StateRequest& request, Connector& connector) {
   return table;
 }
 
-std::vector<TableName> tables_to_show(const StateRequest& request, Connector& connector) {
-  connector.reuse_connections();
-  return request.dest_table.empty() ? connector.loaded_tables()
-                                    : std::vector{existing_table(request, connector)};
+// Visits each stored state that the request selects, in one table or in all.
+template <typename Visit>
+void each_state(const StateRequest& request, const Context& context, Visit visit) {
+  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
+  connector->reuse_connections();
+  const auto tables = request.dest_table.empty() ? connector->loaded_tables()
+                                                 : std::vector{existing_table(request, *connector)};
+  for (const TableName& table : tables) {
+    const OpenState open(request, table, Access::kRead, *connector);
+    for (const StoredState* state : open.chosen) visit(*state, open.target);
+  }
 }
 
 void check_value(const std::string& value, const Checkpoint& old) {
@@ -59,7 +66,7 @@ void check_value(const std::string& value, const Checkpoint& old) {
       Instant::try_parse(value))
     return;
   refuse(
-      "'{}' is no number, date or time, and the mark is of type {}. If the cursor is now text, "
+      "'{}' is not a number, date or time, but the mark is of type {}. If the cursor is now text, "
       "reset the mark first.",
       value, to_string(old.mark->kind()));
 }
@@ -67,46 +74,36 @@ void check_value(const std::string& value, const Checkpoint& old) {
 }  // namespace
 
 std::vector<StateEntry> show_state(const StateRequest& request, const Context& context) {
-  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
   std::vector<StateEntry> entries;
-  for (const TableName& table : tables_to_show(request, *connector)) {
-    const OpenState open(request, table, Access::kRead, *connector);
-    for (const StoredState* state : open.chosen) {
-      const Checkpoint checkpoint = checkpoint_of(*state, open.target);
-      if (!checkpoint.tracks() && !checkpoint.backfill && checkpoint.files.empty()) continue;
-      entries.push_back(
-          {.table = to_string(open.target.name),
-           .source = state->source,
-           .cursor = checkpoint.fingerprint.cursor,
-           .mark = checkpoint.mark,
-           .set_by_hand = checkpoint.origin != MarkOrigin::kRun,
-           .backfilled_to =
-               checkpoint.backfill ? std::optional(checkpoint.backfill->reached) : std::nullopt,
-           .open_transactions = std::ranges::count_if(checkpoint.floors,
-                                                      [](const TransactionFloor& each) {
-                                                        return each.transaction !=
-                                                               kUnlistedTransactions;
-                                                      }),
-           .updated_at = state->updated_at,
-           .loaded_files = checkpoint.files.files});
-    }
-  }
+  each_state(request, context, [&](const StoredState& state, const TableState& target) {
+    const Checkpoint checkpoint = checkpoint_of(state, target);
+    if (!checkpoint.has_cursor() && !checkpoint.backfill && checkpoint.files.empty()) return;
+    const auto unlisted = std::ranges::count(checkpoint.floors, kUnlistedTransactions,
+                                             &TransactionFloor::transaction);
+    entries.push_back({.table = to_string(target.name),
+                       .source = state.source,
+                       .cursor = checkpoint.fingerprint.cursor,
+                       .mark = checkpoint.mark,
+                       .set_by_hand = checkpoint.origin != MarkOrigin::kRun,
+                       .backfilled_to = checkpoint.backfill
+                                            ? std::optional(checkpoint.backfill->reached)
+                                            : std::nullopt,
+                       .open_transactions = std::ssize(checkpoint.floors) - unlisted,
+                       .updated_at = state.updated_at,
+                       .loaded_files = checkpoint.files.files});
+  });
   return entries;
 }
 
 std::vector<PastRun> show_history(const StateRequest& request, const Context& context) {
-  const auto connector = make_connector(request.dest_uri, context, "--dest-uri");
   std::vector<PastRun> runs;
-  for (const TableName& table : tables_to_show(request, *connector)) {
-    const OpenState open(request, table, Access::kRead, *connector);
-    for (const StoredState* state : open.chosen) {
-      for (PastRun& run : RunLog::parse(state->runs).runs) {
-        run.table = to_string(open.target.name);
-        run.source = state->source;
-        runs.push_back(std::move(run));
-      }
+  each_state(request, context, [&](const StoredState& state, const TableState& target) {
+    for (PastRun& run : RunLog::parse(state.runs).runs) {
+      run.table = to_string(target.name);
+      run.source = state.source;
+      runs.push_back(std::move(run));
     }
-  }
+  });
   std::ranges::stable_sort(runs, std::greater(),
                            [](const PastRun& run) { return Instant::parse(run.started_at); });
   return runs;
@@ -117,7 +114,7 @@ void set_state(const StateRequest& request, const std::string& value, const Cont
   OpenState open(request, existing_table(request, *connector), Access::kWrite, *connector);
   Names sources;
   for (const StoredState* state : open.chosen) {
-    if (readable_part(*state, open.target).tracks()) sources.push_back(state->source);
+    if (checkpoint_or_empty(*state, open.target).has_cursor()) sources.push_back(state->source);
   }
   if (sources.size() > 1)
     refuse("table {} has marks from several sources. Choose one with --state-name: {}.",
@@ -125,12 +122,12 @@ void set_state(const StateRequest& request, const std::string& value, const Cont
   const std::string fallback =
       request.state_name.empty() ? std::string(kAnySource) : request.state_name;
   StoredState& state = state_for(open.states, sources.empty() ? fallback : sources[0]);
-  const Checkpoint old = readable_part(state, open.target);
+  const Checkpoint old = checkpoint_or_empty(state, open.target);
   check_value(value, old);
   state.checkpoint = Checkpoint{.fingerprint = old.fingerprint,
                                 .mark = Value::parse(ValueKind::kText, value),
-                                .origin = request.state_name.empty() ? MarkOrigin::kHandUnclaimed
-                                                                     : MarkOrigin::kHand,
+                                .origin = request.state_name.empty() ? MarkOrigin::kManualUnclaimed
+                                                                     : MarkOrigin::kManual,
                                 .lowest = old.lowest,
                                 .start = old.start,
                                 .ahead = true,
@@ -146,7 +143,7 @@ std::int64_t reset_state(const StateRequest& request, const Context& context) {
   OpenState open(request, existing_table(request, *connector), Access::kWrite, *connector);
   std::int64_t marks = 0;
   for (StoredState* state : open.chosen) {
-    const Checkpoint old = readable_part(*state, open.target);
+    const Checkpoint old = checkpoint_or_empty(*state, open.target);
     if (old.mark || !old.files.empty()) ++marks;
     state->checkpoint = old.without_mark().json();
     try {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/failure.h"
 #include "data/time_text.h"
 #include "state/stored_json.h"
 
@@ -87,12 +86,13 @@ std::string RunLog::json() const {
                   {"runs", std::move(all)}});
 }
 
-std::optional<RunLog> latest_log(const TableState& target) {
-  std::optional<RunLog> latest;
+RunLog latest_log(const TableState& target) {
+  RunLog latest;
   for (const StoredState& state : target.states) {
     RunLog log = RunLog::parse(state.runs);
-    if (!log.runs.empty() && (!latest || Instant::parse(log.runs.back().started_at) >
-                                             Instant::parse(latest->runs.back().started_at)))
+    if (!log.runs.empty() &&
+        (latest.runs.empty() || Instant::parse(log.runs.back().started_at) >
+                                    Instant::parse(latest.runs.back().started_at)))
       latest = std::move(log);
   }
   return latest;

@@ -2,47 +2,47 @@
 // JSON beside the checkpoint, and outlives it; docs/incremental.md describes the format.
 #pragma once
 
-#include <map>
-
 #include "contract/destination.h"
 #include "contract/source.h"
 #include "floodmark/history.h"
 
 namespace floodmark {
 
-// How a column that floodmark created from a file or from records came by its type.
+// What decided the type of a column that floodmark created from a file or from records.
 enum class TypedBy : std::uint8_t {
   kValues,
   kNothing,  // It has had no value yet.
   kJson,     // Values of several kinds. Some destinations store their JSON as text.
-  kOther,    // By --columns, a mask or values such as 1,000; or before this was recorded.
+  kOther,    // --columns, a mask or values such as 1,000; or it was not recorded.
 };
 
 struct RunLog {
-  using Masks =
-      std::map<std::string, std::string>;  // A Mask's signature, by the destination's column.
-  // The source's column, by the destination's that holds its values. Empty for an expression.
+  // Both are keyed by destination column. They give its mask's signature, and the source column
+  // that it was loaded from ("" for an expression).
+  using Masks = std::map<std::string, std::string>;
   using Origins = std::map<std::string, std::string>;
 
   Masks masks;
   Origins origins;
-  ColumnIds column_ids;                     // The source's.
+  ColumnIds column_ids;
   Names excluded;                           // The source's columns that were left out by name.
-  std::map<std::string, TypedBy> typed_by;  // By the destination's column, for all its sources.
+  std::map<std::string, TypedBy> typed_by;  // Keyed by destination column, for all sources.
   std::vector<PastRun> runs;                // Newest last, without their table and source.
 
-  // Each commit of a stepped run takes the place of the one before. Old runs are dropped.
+  // A log of format 1 records runs but no origins.
+  bool has_format_1() const { return !runs.empty() && origins.empty(); }
+  // Adds the run, or updates it if an earlier step has added it. The oldest run may be dropped.
   void record(const PastRun& run);
-  // Keeps only those whose cursor is one of these columns.
+  // Removes each run's window unless its cursor is one of the `kept` columns.
   void forget_windows(const Names& kept);
 
-  // An empty text is an empty log. Throws Error for a damaged or later format.
+  // Parses "" as an empty log. Throws Error for a damaged or newer format.
   static RunLog parse(const std::string& json);
   std::string json() const;
 };
 
-// That of the source that loaded the table last. Empty if no run is on record.
-std::optional<RunLog> latest_log(const TableState& target);
+// Returns the log of the source that loaded the table last, or an empty log.
+RunLog latest_log(const TableState& target);
 RunLog log_of(const TableState& target, const std::string& source);
 
 }  // namespace floodmark

@@ -25,7 +25,7 @@ inline std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-// An empty text gives an empty State. `read` takes every format up to this one.
+// Parses "" as an empty State. `read` must accept every format from 1 to `format`.
 template <typename State, typename Read>
 State parse_state(const std::string& text, int format, Read read) {
   if (text.empty()) return {};

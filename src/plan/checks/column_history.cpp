@@ -16,19 +16,16 @@ void rename_key(std::map<std::string, std::string>& map, const std::string& from
   if (auto entry = map.extract(from)) map[to] = entry.mapped();
 }
 
-// A source that has moved goes by what was last done to the table.
-RunLog last_log(const TableState& target, const std::string& source_id) {
-  RunLog log = log_of(target, source_id);
-  return log.runs.empty() ? latest_log(target).value_or(RunLog{}) : log;
-}
-
-// A log of format 1 has no origins, but its checkpoint may name the columns that were loaded.
-RunLog::Origins held_origins(const TableState& target, const std::string& source_id) {
+// Maps each column that the table still has to its source column. A log of format 1 has no origins,
+// but its checkpoint may name the columns that were loaded.
+RunLog::Origins held_origins(const TableState& target, const std::string& source_id,
+                             const RunLog& last) {
   if (!target.columns) return {};
-  RunLog::Origins origins = last_log(target, source_id).origins;
+  RunLog::Origins origins = last.origins;
   const auto state = std::ranges::find(target.states, source_id, &StoredState::source);
   if (origins.empty() && state != target.states.end()) {
-    for (const std::string& name : readable_part(*state, target).identity) origins[name] = name;
+    for (const std::string& name : checkpoint_or_empty(*state, target).identity)
+      origins[name] = name;
   }
   std::erase_if(origins, [&](const auto& entry) { return !has_column(target, entry.first); });
   return origins;
@@ -36,11 +33,11 @@ RunLog::Origins held_origins(const TableState& target, const std::string& source
 
 // The table's columns that hold values of a source column which the selection leaves out, or masks
 // under another name.
-Names withheld_columns(const Selection& selection, const Source& source, const TableState& target,
-                       const std::string& source_id) {
+Names withheld_columns(const Selection& selection, const Source& source,
+                       const RunLog::Origins& origins) {
   const Names shown = selection.shown();
   Names withheld;
-  for (const auto& [held, origin] : held_origins(target, source_id)) {
+  for (const auto& [held, origin] : origins) {
     const bool is_in_source =
         find_column(source.columns(), origin) != nullptr || contains(selection.excluded, origin);
     if (is_in_source && find_column(selection.offered, held) == nullptr && !contains(shown, origin))
@@ -49,7 +46,8 @@ Names withheld_columns(const Selection& selection, const Source& source, const T
   return withheld;
 }
 
-// Returns the exclusions that go on being guarded, under the names that their columns now have.
+// Refuses to load a column that was excluded. Returns the exclusions that stay in force, including
+// the new names of renamed columns.
 Names check_exclusions_hold(const Selection& selection, const Source& source, const RunLog& last,
                             const std::string& table) {
   const ColumnIds ids = source.info().column_ids;
@@ -64,9 +62,9 @@ Names check_exclusions_hold(const Selection& selection, const Source& source, co
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const std::string& read = selection.routes[i].source.name;
     const auto is_this = [&](const std::string& name) {
-      const bool is_respelt =
+      const bool differs_in_case =
           equal_ignoring_case(name, read) && find_column(source.columns(), name) == nullptr;
-      return name == read || name == selection.origins[i] || is_respelt;
+      return name == read || name == selection.origins[i] || differs_in_case;
     };
     if (std::ranges::none_of(before, is_this)) continue;
     if (!selection.routes[i].mask && !contains(selection.unmasked, selection.offered[i].name)) {
@@ -96,7 +94,7 @@ void check_excluded_were_never_loaded(const Job& job, const TableState& target) 
   }
 }
 
-// Rows with no origins on record may hold an amount as its server printed it, such as $15.00.
+// A table with no recorded origins may hold an amount as its server printed it, such as $15.00.
 void check_were_not_text(const Job& job, const TableState& target) {
   for (const auto& [name, type] : job.selection.offered) {
     const Column* held = find_column(target.columns.value(), name);
@@ -166,7 +164,7 @@ void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoin
   if (differs(cursor) && checkpoint.mark && checkpoint.mark->kind() == ValueKind::kInteger &&
       !checkpoint.unreached)
     checkpoint.doubted = true;
-  // Where every id differs, the table was restored or rebuilt, which says nothing of one column.
+  // If every id differs, the whole table was restored or rebuilt, so no single column is suspect.
   if (std::ranges::none_of(ids, [&](const auto& entry) {
         return id_in(log.column_ids, entry.first) == entry.second;
       }))
@@ -176,17 +174,20 @@ void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoin
   }
 }
 
-bool record_columns(const Job& job, const Source& source, const TableState& target, RunLog& log) {
+bool record_columns(const Job& job, const Source& source, const TableState& target,
+                    const RunLog& latest, RunLog& log) {
   const Selection& selection = job.selection;
-  const RunLog last = last_log(target, job.source_id);
+  // A source with no runs on record may have moved, so the table's latest log stands in for it.
+  const RunLog last = log.runs.empty() ? latest : log;
   log.excluded = check_exclusions_hold(selection, source, last, to_string(target.name));
   if (last.origins.empty() && target.has_rows && !job.rewrites_every_row())
     check_were_not_text(job, target);
-  const bool starts_over = job.request.full_refresh || job.request.strategy == kReplace;
-  if (last.origins.empty() && !last.runs.empty() && target.has_rows && !starts_over)
+  const bool starts_over = job.request.starts_over();
+  if (last.has_format_1() && target.has_rows && !starts_over)
     check_excluded_were_never_loaded(job, target);
-  const Names withheld = withheld_columns(selection, source, target, job.source_id);
-  // To update some columns and keep the others is what upsert is for.
+  const RunLog::Origins held = held_origins(target, job.source_id, last);
+  const Names withheld = withheld_columns(selection, source, held);
+  // upsert exists to update some columns and keep the others.
   const bool keeps_on_purpose =
       job.request.strategy == kUpsert && selection.excluded.empty() && !has_mask(selection.routes);
   if (!withheld.empty() && target.has_rows && !starts_over && !keeps_on_purpose) {
@@ -196,9 +197,8 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
         withheld[0], to_string(target.name));
   }
 
-  log.origins =
-      starts_over || !target.has_rows ? RunLog::Origins{} : held_origins(target, job.source_id);
-  const Names hidden = source.info().hidden_columns;
+  log.origins = starts_over || !target.has_rows ? RunLog::Origins{} : held;
+  const Names& hidden = source.info().hidden_columns;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const std::string& read = selection.routes[i].source.name;
     log.origins[selection.offered[i].name] = contains(hidden, read) ? read : selection.origins[i];
@@ -207,12 +207,11 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
   for (const std::string& name : selection.excluded) {
     if (!contains(log.excluded, name)) log.excluded.push_back(name);
   }
-  // What a query leaves out cannot be seen in its columns.
-  const bool query_drops_some =
-      source.info().relation.is_query() && job.request.full_refresh &&
-      std::ranges::any_of(held_origins(target, job.source_id), [&](const auto& held) {
-        return find_column(selection.offered, held.first) == nullptr;
-      });
+  // A query does not show which columns it leaves out, so any that it stops returning count.
+  const bool query_drops_some = source.info().relation.is_query() && job.request.full_refresh &&
+                                std::ranges::any_of(held, [&](const auto& entry) {
+                                  return find_column(selection.offered, entry.first) == nullptr;
+                                });
   return query_drops_some || (!withheld.empty() && (starts_over || !target.has_rows));
 }
 

@@ -1,5 +1,5 @@
-// What has become of the source's columns since its last run: which were renamed or created again,
-// and which this run leaves out although the table holds them.
+// Tracks the source's columns between runs: which were renamed or recreated, and which this run
+// leaves out although the table holds them.
 #pragma once
 
 #include "plan/job/job.h"
@@ -9,18 +9,19 @@ namespace floodmark {
 
 using Renames = std::map<std::string, std::string>;
 
-// Those that the source's catalog proves and the table can follow, or has followed: from the
-// table's name for a column to the job's.
+// Returns the renames that the source's column ids prove and that the table can follow, or already
+// has. Each maps a column's old destination name to its new one.
 Renames renamed_columns(const Job& job, const Source& source, const TableState& target);
-// The table and the job's state as they will be once the columns are renamed.
+// Returns the table and this source's state as they will be after the renames.
 TableState after_renames(const Job& job, TableState target, const Renames& renames);
 
-// The values that the table holds of a column that was created again are no longer the source's.
-// If that is a cursor that counts, its mark is in doubt.
+// Takes recreated source columns out of the checkpoint's identity, since the table's values for
+// them are stale. If an integer cursor was recreated, flags the mark as doubted.
 void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoint& checkpoint);
 
-// Brings the log's record of the columns up to date. Refuses to load a column that the last run
-// excluded, and to leave out one whose values would stay. Returns whether such values must go.
-bool record_columns(const Job& job, const Source& source, const TableState& target, RunLog& log);
+// Records this run's columns in `log`. Refuses to load a column that the last run excluded, or to
+// leave out one whose values would stay in the table. Returns whether old values must be erased.
+bool record_columns(const Job& job, const Source& source, const TableState& target,
+                    const RunLog& latest, RunLog& log);
 
 }  // namespace floodmark

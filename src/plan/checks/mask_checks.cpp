@@ -6,7 +6,7 @@
 namespace floodmark {
 namespace {
 
-// The names in a column's name, or in SQL.
+// Returns the source columns that a column name or SQL expression uses, in lower case.
 Names names_in(const std::string& item, const Source& source) {
   if (find_column(source.columns(), item) != nullptr) return {lower(item)};
   Names names;
@@ -26,21 +26,20 @@ Names names_in(const std::string& item, const Source& source) {
 
 void check_unstable(const Job& job, const std::string& column, const Mask& mask) {
   const ResolvedRequest& request = job.request;
-  const bool subtracts_whole_rows =
-      request.strategy == kAppend && !request.incremental_key.empty() &&
-      request.cursor_boundary == CursorBoundary::kClosed && job.selection.key.empty();
+  const bool subtracts_whole_rows = request.strategy == kAppend &&
+                                    !request.incremental_key.empty() && request.reads_overlap() &&
+                                    job.selection.key.empty();
   if (request.strategy == kScd2 || subtracts_whole_rows) {
     refuse(
         "the mask {} on column \"{}\" differs from run to run, so to {} every row would look {}. "
-        "Use a "
-        "mask that does not, such as hash or hmac.",
+        "Use a mask that does not, such as hash or hmac.",
         mask.name(), column, subtracts_whole_rows ? "append with no key" : "scd2",
         subtracts_whole_rows ? "new" : "changed");
   }
 }
 
-// The name under which the log has a mask for this column's values, or nothing. The column may
-// since have been renamed in the source, or been given another name by the run.
+// Returns the name under which the log has a mask for this column's values, or "". The source or
+// this run may have renamed the column since.
 std::string masked_as(const Selection& selection, std::size_t column, const RunLog& log,
                       const ColumnIds& ids) {
   const std::string& name = selection.offered[column].name;
@@ -72,7 +71,7 @@ void check_key_copies(const Selection& selection, const Names& copies) {
   }
 }
 
-// For a column whose older rows stay in the table.
+// Checks a column whose older rows stay in the table. `before` is unset if no run is on record.
 void check_is_masked_alike(const Job& job, std::size_t column,
                            const std::optional<std::string>& before, const std::string& table) {
   const std::string& name = job.selection.offered[column].name;
@@ -115,8 +114,7 @@ void check_masks(const Job& job, const Source& source) {
                             [&](const std::string& name) { return contains(in_cursor, name); })) {
       refuse(
           "column \"{}\" is masked, and the cursor uses it, so the mark would show its value. "
-          "Choose another "
-          "--incremental-key, or drop the mask.",
+          "Choose another --incremental-key, or drop the mask.",
           column);
     }
     if (!mask->is_stable()) check_unstable(job, column, *mask);
@@ -124,7 +122,7 @@ void check_masks(const Job& job, const Source& source) {
 }
 
 void check_masks_are_given(const Selection& selection, const TableState& target) {
-  const RunLog::Masks stored = latest_log(target).value_or(RunLog{}).masks;
+  const RunLog::Masks stored = latest_log(target).masks;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const auto mask = stored.find(selection.offered[i].name);
     if (mask != stored.end() && !selection.routes[i].mask)
@@ -135,29 +133,27 @@ void check_masks_are_given(const Selection& selection, const TableState& target)
   }
 }
 
-MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target) {
+MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target,
+                         const RunLog& latest) {
   const bool rows_stay = target.has_rows && !job.rewrites_every_row();
-  const std::optional<RunLog> latest = latest_log(target);
-  const RunLog log = latest.value_or(RunLog{});
-  const ColumnIds ids = source.info().column_ids;
-  MaskChanges changes{log.masks};
+  MaskChanges changes{latest.masks};
   for (std::size_t i = 0; i < job.selection.offered.size(); ++i) {
     const std::string& name = job.selection.offered[i].name;
     const auto& mask = job.selection.routes[i].mask;
-    const std::string former = masked_as(job.selection, i, log, ids);
+    const std::string former = masked_as(job.selection, i, latest, source.info().column_ids);
     if (!mask && !former.empty() && !contains(job.selection.unmasked, name)) {
       refuse(
           "column \"{0}\" of {1} is masked by {2}, and this run would load it unmasked. Give the "
           "mask again, or --mask {0}:none to unmask it on purpose.",
-          name, to_string(target.name), log.masks.at(former));
+          name, to_string(target.name), latest.masks.at(former));
     }
     if (find_column(job.selection.offered, former) == nullptr) changes.masks.erase(former);
     mask ? void(changes.masks[name] = mask->signature()) : void(changes.masks.erase(name));
     const std::string before =
-        equal_ignoring_case(former, name) && !former.empty() ? log.masks.at(former) : "";
+        equal_ignoring_case(former, name) && !former.empty() ? latest.masks.at(former) : "";
     const bool is_held = target.columns && has_column(target, name);
     if (is_held && rows_stay)
-      check_is_masked_alike(job, i, latest ? std::optional(before) : std::nullopt,
+      check_is_masked_alike(job, i, latest.runs.empty() ? std::nullopt : std::optional(before),
                             to_string(target.name));
     // A column that an earlier reload dropped may still be in the table's older versions.
     const bool may_be_kept = is_held ? !rows_stay : target.columns && job.request.full_refresh;

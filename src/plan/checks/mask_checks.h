@@ -1,4 +1,4 @@
-// Masks that would leak a value, or make a load lose or double rows.
+// Refuses masks that would leak a value, or make a load lose or duplicate rows.
 #pragma once
 
 #include "plan/job/job.h"
@@ -6,19 +6,19 @@
 
 namespace floodmark {
 
-// Those that need no destination.
+// Runs the checks that need no destination.
 void check_masks(const Job& job, const Source& source);
 
-// Refuses to compare a masked column without a mask, which would print the source's values.
+// Stops verify from comparing a masked column without its mask, which would print raw values.
 void check_masks_are_given(const Selection& selection, const TableState& target);
 
 struct MaskChanges {
-  RunLog::Masks masks;            // The table's, after the job.
-  bool hides_old_values = false;  // It masks a column that the table has held otherwise.
+  RunLog::Masks masks;            // The table's masks after the job.
+  bool hides_old_values = false;  // The table has held a masked column with another mask, or none.
 };
 
-// Refuses a mask that was forgotten, and one that differs from that of rows which stay in the
-// table, from any source.
-MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target);
+// Refuses a forgotten mask, or one that differs from the mask on rows that stay in the table.
+MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target,
+                         const RunLog& latest);
 
 }  // namespace floodmark

@@ -35,7 +35,7 @@ void check_history(const Job& job, const TableState& target) {
   }
 }
 
-// The rows that the table holds would match nothing.
+// If the table lacks a key column, its rows would match nothing.
 void check_key(const Job& job, const TableState& target) {
   if (!target.has_rows || job.spec.rule.on_match == WriteRule::OnMatch::kNothing) return;
   for (const std::string& name : job.spec.key) {
@@ -47,19 +47,18 @@ void check_key(const Job& job, const TableState& target) {
   }
 }
 
-void check_capability(const Job& job, const DestinationCapabilities& capabilities,
-                      const std::string& table) {
-  const auto reason =
-      capabilities.cannot.find(job.request.full_refresh ? kReplace : job.request.strategy.value());
-  if (reason == capabilities.cannot.end()) return;
+void check_capability(const ResolvedRequest& request, const TableState& target) {
+  const auto& cannot = target.capabilities.cannot;
+  const auto reason = cannot.find(request.full_refresh ? kReplace : request.strategy.value());
+  if (reason == cannot.end()) return;
   Names possible;
   for (const WriteStrategy strategy : kWriteStrategies) {
-    if (!capabilities.cannot.contains(strategy)) possible.emplace_back(to_string(strategy));
+    if (!cannot.contains(strategy)) possible.emplace_back(to_string(strategy));
   }
   refuse(
       "{} cannot be used on table {}: {}. {}",
-      job.request.full_refresh ? "--full-refresh" : to_string(job.request.strategy.value()), table,
-      reason->second,
+      request.full_refresh ? "--full-refresh" : to_string(request.strategy.value()),
+      to_string(target.name), reason->second,
       possible.empty() ? "Choose another --dest-table." : "It can take: " + join(possible) + ".");
 }
 
@@ -82,7 +81,6 @@ void check_fingerprint(const Fingerprint& stored, const Fingerprint& now,
   check("query", stored.query, now.query);
 }
 
-// The greatest value of this kind that is not above the one given.
 Value rounded_down(const Value& value, ValueKind kind) {
   if (kind == ValueKind::kDate)
     return Value::parse(kind,
@@ -94,7 +92,8 @@ Value rounded_down(const Value& value, ValueKind kind) {
       kind, std::to_string(number.scale() > 0 && !number.is_positive() ? whole - 1 : whole));
 }
 
-// Today's file may have 2 where yesterday's had 1.5, or a time where that had a date.
+// Converts the checkpoint when the cursor's inferred type changes: today's file may have 2 where
+// yesterday's had 1.5, or a time where that had a date.
 void follow_inferred_kind(ValueKind kind, Checkpoint& checkpoint) {
   const ValueKind before = checkpoint.mark.value().kind();
   const auto is_zoneless = [](ValueKind each) {
@@ -112,7 +111,7 @@ void follow_inferred_kind(ValueKind kind, Checkpoint& checkpoint) {
   checkpoint.ahead = true;
 }
 
-// For a run that reads from the mark.
+// Checks that the run can resume from the mark, and converts the mark to the cursor's type.
 void check_mark(const Job& job, const Cursor& cursor, Checkpoint& checkpoint,
                 const std::string& table) {
   if (!checkpoint.mark) {
@@ -125,7 +124,7 @@ void check_mark(const Job& job, const Cursor& cursor, Checkpoint& checkpoint,
         parse_option("the mark that was set by hand", cursor.kind, checkpoint.mark->text());
     checkpoint.origin = MarkOrigin::kRun;
     checkpoint.unreached = true;
-    // Where the first run began still holds, unless the mark is now below it or on another cursor.
+    // The first run's start stays valid, unless the mark is not above it or the cursor has changed.
     const std::optional<Value>& start = checkpoint.start.value;
     if (checkpoint.fingerprint.cursor != job.fingerprint.cursor ||
         !(start && compare(*start, *checkpoint.mark) < 0)) {
@@ -155,7 +154,7 @@ void check_mark(const Job& job, const Cursor& cursor, Checkpoint& checkpoint,
 void check_append(const Job& job, const Cursor& cursor, const Checkpoint& checkpoint,
                   const std::string& table) {
   if (!job.is_backfill()) {
-    if (checkpoint.tracks() || job.request.interval_start) return;
+    if (checkpoint.has_cursor() || job.request.interval_start) return;
     refuse(
         "table {} has rows but no mark from this source, so append would double them. Say where to "
         "begin with --interval-start or floodmark state set, or reload with --full-refresh.",
@@ -176,15 +175,15 @@ void check_append(const Job& job, const Cursor& cursor, const Checkpoint& checkp
 
 void check_table(const Job& job, const TableState& target) {
   if (!job.request.full_refresh) check_history(job, target);
-  check_capability(job, target.capabilities, to_string(target.name));
+  check_capability(job.request, target);
   if (!job.request.full_refresh) check_key(job, target);
 }
 
 void check_is_replaceable(const TableState& target) {
   if (!target.has_rows) return;
-  const std::optional<RunLog> latest = latest_log(target);
+  const RunLog latest = latest_log(target);
   // The log outlives a table that is dropped, and another may have taken its name.
-  if (!latest || !std::ranges::all_of(latest->origins, [&](const auto& loaded) {
+  if (latest.runs.empty() || !std::ranges::all_of(latest.origins, [&](const auto& loaded) {
         return has_column(target, loaded.first);
       })) {
     refuse(
@@ -192,7 +191,7 @@ void check_is_replaceable(const TableState& target) {
         "them. Name a strategy with --incremental-strategy: replace does delete them.",
         to_string(target.name));
   }
-  if (const WriteStrategy last = latest->runs.back().strategy; last != kReplace) {
+  if (const WriteStrategy last = latest.runs.back().strategy; last != kReplace) {
     refuse(
         "table {0} was last loaded by {1}, and the default strategy would delete its rows. Give "
         "--incremental-strategy {1}, or replace to delete them.",
@@ -212,17 +211,17 @@ void check_all_were_new(const RowCounts& counts, const std::string& other,
 
 Checkpoint claim_checkpoint(const Job& job, const TableState& target,
                             std::vector<StoredState>& states) {
-  if (job.request.full_refresh || job.request.strategy == kReplace) {
+  if (job.request.starts_over()) {
     for (StoredState& state : states) state.checkpoint.clear();
     return {};
   }
   Checkpoint checkpoint = take(state_for(states, job.source_id), target);
   for (StoredState& other : states) {
     const Checkpoint theirs = checkpoint_of(other, target);
-    if (theirs.origin == MarkOrigin::kHandUnclaimed && !checkpoint.tracks()) {
+    if (theirs.origin == MarkOrigin::kManualUnclaimed && !checkpoint.has_cursor()) {
       checkpoint = take(other, target);
-    } else if (!theirs.tracks()) {
-      // Or a mark that went with the table's rows would come back with this run's.
+    } else if (!theirs.has_cursor()) {
+      // Store that an emptied table lost its mark, or this run's rows would revive the mark.
       other.checkpoint = theirs.json();
     }
   }

@@ -6,9 +6,10 @@ namespace floodmark {
 namespace {
 
 // A flag, and whether it was given.
-using GivenFlags = std::initializer_list<std::pair<std::string_view, bool>>;
+using Flag = std::pair<std::string_view, bool>;
+using Flags = std::initializer_list<Flag>;
 
-void refuse_any(std::string_view subject, GivenFlags flags, std::string_view reason) {
+void refuse_any(std::string_view subject, Flags flags, std::string_view reason) {
   for (const auto& [flag, given] : flags) {
     if (given) refuse("{} cannot be combined with {}: {}", subject, flag, reason);
   }
@@ -16,24 +17,22 @@ void refuse_any(std::string_view subject, GivenFlags flags, std::string_view rea
 
 void check_strategy(const ResolvedRequest& request) {
   const std::string_view name = to_string(request.strategy.value());
-  const bool sql_limit = request.sql_limit.has_value();
-  const bool yield_limit = request.yield_limit.has_value();
+  const Flag cursor{"--incremental-key", !request.incremental_key.empty()};
+  const Flag sql_limit{"--sql-limit", request.sql_limit.has_value()};
+  const Flag yield_limit{"--yield-limit", request.yield_limit.has_value()};
+  const Flag where{"--where", !request.where.empty()};
   if (request.filesystem_incremental) {
     refuse_any("--filesystem-incremental", {{name, request.strategy != kAppend}},
                "it reads only the new files. Use append, or drop it.");
-    refuse_any("--filesystem-incremental",
-               {{"--incremental-key", !request.incremental_key.empty()},
-                {"--sql-limit", sql_limit},
-                {"--yield-limit", yield_limit},
-                {"--where", !request.where.empty()}},
+    refuse_any("--filesystem-incremental", {cursor, sql_limit, yield_limit, where},
                "a file that is read in part would count as loaded. Drop one of them.");
   }
   if (rule_of(request.strategy.value()).needs_whole_read()) {
     refuse_any(name,
-               {{"--incremental-key", !request.incremental_key.empty()},
-                {"--sql-limit", sql_limit},
-                {"--yield-limit", yield_limit},
-                {"--where", !request.where.empty()},
+               {cursor,
+                sql_limit,
+                yield_limit,
+                where,
                 {"--step", request.step.has_value()},
                 {"--interval-start on a query that binds it",
                  request.interval_start && request.relation.binds(":interval_start")},
@@ -45,9 +44,9 @@ void check_strategy(const ResolvedRequest& request) {
     if (request.incremental_key.empty())
       refuse("delete+insert needs a cursor to delete by. Give --incremental-key, or use merge.");
     refuse_any(name,
-               {{"--where", !request.where.empty()},
-                {"--yield-limit", yield_limit},
-                {"--sql-limit on a backfill", sql_limit && request.interval_end}},
+               {where,
+                yield_limit,
+                {"--sql-limit on a backfill", request.sql_limit && request.interval_end}},
                "it would delete rows that it does not read. Drop it, narrow the load with --scope, "
                "or use merge.");
   } else {
@@ -63,7 +62,7 @@ void check_strategy(const ResolvedRequest& request) {
 }
 
 void check_cursor_options(const ResolvedRequest& request, const Context& context) {
-  const bool open = request.cursor_boundary == CursorBoundary::kOpen;
+  const bool open = !request.reads_overlap();
   refuse_any("--cursor-boundary open",
              {{"--lookback", open && request.lookback},
               {"--null-cursor include", open && request.null_cursor == NullCursor::kInclude}},
@@ -84,13 +83,13 @@ void check_cursor_options(const ResolvedRequest& request, const Context& context
     return;
   }
   for (const auto& [flag, given] :
-       GivenFlags{{"--step", request.step.has_value()},
-                  {"--lookback", request.lookback.has_value()},
-                  {"--null-cursor",
-                   request.null_cursor.value_or(NullCursor::kInclude) != NullCursor::kInclude}}) {
+       Flags{{"--step", request.step.has_value()},
+             {"--lookback", request.lookback.has_value()},
+             {"--null-cursor",
+              request.null_cursor.value_or(NullCursor::kInclude) != NullCursor::kInclude}}) {
     if (given) refuse("{} needs a cursor. Give --incremental-key, or drop it.", flag);
   }
-  for (const auto& [flag, unused] : GivenFlags{
+  for (const auto& [flag, unused] : Flags{
            {"--interval-start",
             request.interval_start && !request.relation.binds(":interval_start")},
            {"--interval-end", request.interval_end && !request.relation.binds(":interval_end")}}) {

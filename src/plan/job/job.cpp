@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::string_view kHiddenCursor = "_floodmark_cursor";
 
-// Without its layout and comments, which change no row.
-std::string essence(const std::string& sql, const Source& source) {
+// Drops layout and comments, which change no row, and any secrets.
+std::string normalized(const std::string& sql, const Source& source) {
   if (!source.info().takes_sql) return redact(trim(sql));
   Names words;
   for (const Token& token : tokenize(sql)) words.emplace_back(token.text);
@@ -66,7 +66,7 @@ void check_source(const Job& job, const Source& source, const NameRules& rules) 
   }
 }
 
-// Reads one more item, last, which the load gets and the table does not.
+// Adds a last column to the read, which the load uses but does not store.
 void add_hidden_column(Job& job, const std::string& item, const Column& hidden, LastColumn role) {
   Selection& selection = job.selection;
   if (selection.query.columns.empty()) selection.query.columns = {"*"};
@@ -76,11 +76,11 @@ void add_hidden_column(Job& job, const std::string& item, const Column& hidden, 
   job.spec.last_column = role;
 }
 
-// Gives the load the cursor: a column that is stored anyway, or else, if it has to pick among the
-// rows of one key, a hidden one.
-void pass_cursor_on(Job& job, Cursor& cursor, const Source& source) {
+// Tells the load which column is the cursor. If it is not stored but the load must choose among
+// rows with the same key, it is read as a hidden column.
+void choose_load_cursor(Job& job, Cursor& cursor, const Source& source) {
   Selection& selection = job.selection;
-  // A kind that only one system has arrives as a plain integer or text.
+  // A cursor kind that only one system has reaches the load as a plain integer or text.
   const ValueKind arriving =
       cursor.kind > ValueKind::kText ? cursor_kind(cursor.type).value() : cursor.kind;
   if (const auto position = selection.position_of(cursor.expression, source.columns())) {
@@ -100,8 +100,8 @@ void pass_cursor_on(Job& job, Cursor& cursor, const Source& source) {
   }
 }
 
-// A source that is a log of changes says which row of a key counts, and which rows delete theirs.
-void pass_deletes_on(Job& job, Source& source) {
+// A change log decides which row of a key wins, and which rows delete their key.
+void add_deleted_column(Job& job, Source& source) {
   KeyedLog* log = source.keyed_log();
   if (log == nullptr || job.repeatable_key.empty()) return;
   log->read_changes_by(job.repeatable_key);
@@ -122,7 +122,7 @@ void check_cursor(Job& job, Cursor& cursor) {
         cursor.expression);
   }
   if (!job.cursor_is_stored() && request.strategy == kAppend && !cursor.is_log_position &&
-      request.cursor_boundary == CursorBoundary::kClosed) {
+      request.reads_overlap()) {
     refuse(
         "append cannot tell which rows at the mark it has loaded, since the cursor {} is not among "
         "the columns loaded. Add it with --select, or pass --cursor-boundary open and accept that "
@@ -154,7 +154,7 @@ Names repeatable_key_of(const Selection& selection, WriteRule rule) {
   return rule.one_row_per_key() && !selection.key_is_declared && !contains(key, "") ? key : Names{};
 }
 
-// Under the destination's names, whichever side's the user gave.
+// Returns destination names. The user may have given either side's.
 Names partition_columns(const ResolvedRequest& request, const Selection& selection) {
   Names names = request.partition_by;
   for (std::size_t i = 0; i < selection.routes.size(); ++i)
@@ -176,21 +176,22 @@ Schema sort_key_of(const Selection& selection, const Source& source) {
 }
 
 Names volatile_columns_of(const Selection& selection, const Source& source) {
-  if (!source.info().takes_sql) return {};
-  Names aliases = volatile_aliases(source.info().relation.sql);
+  const bool takes_sql = source.info().takes_sql;
+  Names aliases = takes_sql ? volatile_aliases(source.info().relation.sql) : Names{};
   for (const std::string& item : selection.query.columns) {
-    if (find_column(source.columns(), item) == nullptr)
+    if (takes_sql && find_column(source.columns(), item) == nullptr)
       std::ranges::copy(volatile_aliases(item), std::back_inserter(aliases));
   }
   Names columns;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
-    if (contains(aliases, lower(selection.routes[i].source.name)))
+    const ColumnRoute& route = selection.routes[i];
+    if (contains(aliases, lower(route.source.name)) || (route.mask && !route.mask->is_stable()))
       columns.push_back(selection.offered[i].name);
   }
   return columns;
 }
 
-// With no value to go by, the flags tell what kind of cursor it will be.
+// If no value shows the cursor's kind, infers it from the interval flags.
 void guess_from_flags(Cursor& cursor, const ResolvedRequest& request) {
   const std::string flag = request.interval_start.value_or(request.interval_end.value_or(""));
   if (!cursor.guessed || flag.empty()) return;
@@ -229,7 +230,7 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
   check_source(*this, source, rules);
 
   repeatable_key = repeatable_key_of(selection, spec.rule);
-  pass_deletes_on(*this, source);
+  add_deleted_column(*this, source);
   volatile_columns = volatile_columns_of(selection, source);
   if (request.incremental_key.empty()) {
     sort_key = sort_key_of(selection, source);
@@ -239,7 +240,7 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
 
   Cursor& found = cursor.emplace(source.cursor(request.incremental_key));
   guess_from_flags(found, request);
-  if (!spec.has_changes()) pass_cursor_on(*this, found, source);
+  if (!spec.has_changes()) choose_load_cursor(*this, found, source);
   check_cursor(*this, found);
   // The load still ranks and deletes by the cursor, but there is no window to read.
   if (!source.info().is_readable) {
@@ -247,9 +248,9 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
     return;
   }
   const bool is_name = find_column(source.columns(), found.expression) != nullptr;
-  fingerprint = {is_name ? found.expression : essence(found.expression, source),
-                 essence(request.where + "\n" + request.scope, source),
-                 essence(relation.sql, source)};
+  fingerprint = {is_name ? found.expression : normalized(found.expression, source),
+                 normalized(request.where + "\n" + request.scope, source),
+                 normalized(relation.sql, source)};
 }
 
 Completeness Job::completeness() const {

@@ -1,4 +1,4 @@
-// A request as it applies to its source. Making one runs every check that needs no destination.
+// A request resolved against its source. Making one runs every check that needs no destination.
 #pragma once
 
 #include "plan/job/request.h"
@@ -7,7 +7,7 @@
 
 namespace floodmark {
 
-// What the source's mark is stored under.
+// Returns the name under which this source's state is stored.
 std::string source_id_of(const ResolvedRequest& request, const Source& source);
 
 struct Job {
@@ -15,27 +15,26 @@ struct Job {
       const Context& context);
 
   bool is_backfill() const { return cursor && request.interval_end; }
-  // Whether it reads from a mark, and stores the next.
+  // Whether the run resumes from a mark and stores a new one.
   bool keeps_mark() const { return cursor && !is_backfill() && request.strategy != kReplace; }
   bool cursor_is_stored() const { return spec.cursor && spec.stores_every_column(); }
   bool rewrites_every_row() const {
-    return request.full_refresh || request.strategy == kReplace ||
-           (request.strategy == kCdc && request.scope.empty());
+    return request.starts_over() || (request.strategy == kCdc && request.scope.empty());
   }
-  // A row that the source hides must not be taken for one that is gone.
+  // A run that deletes needs every row, or one that a policy hides would look deleted.
   Completeness completeness() const;
-  // The --interval flags in the cursor's type.
+  // Parses --interval-start and --interval-end as values of this kind.
   Window interval(ValueKind kind) const;
 
   const ResolvedRequest& request;
   std::string source_id;
   Selection selection;
-  std::optional<Cursor> cursor;  // The source's.
-  Names repeatable_key;          // In the source, if several of its rows may compete for one key.
-  Schema sort_key;               // The declared key in the source, if it arrives as it is there.
-  Names volatile_columns;  // Those that SQL fills from the clock or by chance, anew in each read.
+  std::optional<Cursor> cursor;  // As the source names and types it.
+  Names repeatable_key;          // The key's source columns, if several rows may share a key.
+  Schema sort_key;               // The source's declared key, if it is loaded unconverted.
+  Names volatile_columns;        // These differ in each read, by volatile SQL or an unstable mask.
   Fingerprint fingerprint;
-  LoadSpec spec;  // All but what depends on the destination's state.
+  LoadSpec spec;  // Lacks the fields that depend on the destination's state.
 };
 
 }  // namespace floodmark

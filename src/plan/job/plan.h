@@ -18,13 +18,14 @@ struct Plan {
   LoadSpec spec;
 
   Checkpoint checkpoint;
-  RunLog log;          // Without this run.
+  RunLog log;          // This run is not recorded in it yet.
   StateUpdate others;  // The table's states, with this source's checkpoint taken out.
-  // Set for a first append to a table that this other source has loaded. No row may be in it.
+  // Names another source that has loaded the table, if this is a first append. The run then fails
+  // if it finds any of its rows in the table already.
   std::string earlier_source;
 
-  bool fills = false;   // It reads the loaded rows again, for a column that they lack.
-  bool probes = false;  // It reads UpperBound::probe, and what it finds decides the checkpoint.
+  bool fills = false;   // It rereads the loaded rows, to fill in a column that they lack.
+  bool probes = false;  // It reads the rows at UpperBound::probe, which decide the checkpoint.
   bool is_last = true;
 };
 

@@ -1,5 +1,5 @@
-// A request with its defaults filled in and its texts parsed. Making one needs no connection, and
-// refuses all that is wrong with the request itself.
+// A request with its defaults filled in and its options parsed. Resolving one needs no connection,
+// and refuses whatever is wrong with the request itself.
 #pragma once
 
 #include "contract/connector.h"
@@ -7,18 +7,20 @@
 
 namespace floodmark {
 
-// Its strategy is always set.
+// The inherited `strategy` is always set.
 struct ResolvedRequest : IngestRequest {
   bool strategy_is_default = false;  // The user named none, and the destination allows a choice.
   Relation relation;
-  TableName table;                        // The destination's.
+  TableName table;                        // The destination table.
   std::optional<std::int64_t> row_limit;  // --sql-limit and --yield-limit as one number.
   std::optional<Step> lookback_step;      // Empty for a --lookback of 0.
   std::optional<DeleteLimit> delete_limit;
+
+  bool reads_overlap() const { return cursor_boundary == CursorBoundary::kClosed; }
+  bool starts_over() const { return full_refresh || strategy == kReplace; }
 };
 
-// Fills in the tables that were not given, in the form that their connectors open. The functions
-// below take a request whose tables are named.
+// Fills in default table names, in the form that the connectors open. Call it before the rest.
 void name_tables(Transfer& transfer, const Connector& source, const Connector& destination);
 
 Relation relation_of(const Transfer& transfer);

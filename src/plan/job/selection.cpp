@@ -1,6 +1,5 @@
 #include "plan/job/selection.h"
 
-#include "base/failure.h"
 #include "plan/job/scope_parser.h"
 #include "transform/naming.h"
 
@@ -64,7 +63,7 @@ void choose_masks(Selection& selection, const Transfer& transfer, const Names& r
                   const Names& dest_names) {
   for (const std::string& given : transfer.mask) {
     auto [name, mask] = Mask::parse(given);
-    // What follows a colon may be a key, after a mistyped algorithm.
+    // The text after the colon is not shown, since after a mistyped algorithm it may be a secret.
     if (contains(name, ":") && !contains(read_names, name) && !contains(dest_names, name))
       refuse("--mask names no known algorithm after \"{}\". Write column:algorithm[:parameter].",
              split(name, ':')[0]);

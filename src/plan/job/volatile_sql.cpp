@@ -37,8 +37,8 @@ bool is_volatile(const std::string& sql) {
 Names volatile_aliases(const std::string& sql) {
   Names aliases;
   const std::vector<Token> tokens = tokenize(sql);
-  int outer_depth = 0;       // Of the latest SELECT.
-  std::optional<int> depth;  // Set inside such an item.
+  int outer_depth = 0;       // The bracket depth of the latest SELECT.
+  std::optional<int> depth;  // Set while inside a volatile item.
   for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.is("select")) outer_depth = token.depth;

@@ -10,7 +10,7 @@ namespace {
 
 using Relatives = std::set<std::size_t>;
 
-// The parent's settings that hide values or rows.
+// Copies the parent's masks, column choices and filters to the child.
 void inherit(IngestRequest& child, const IngestRequest& parent) {
   for (const std::string& mask : parent.mask) {
     const std::string column = Mask::parse(mask).first;

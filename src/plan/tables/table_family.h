@@ -1,5 +1,5 @@
-// Tables whose rows are also read through another: partitions, and children under INHERITS. In a
-// run of many tables each row arrives once, and what is set for a table holds for its rows.
+// Handles tables whose rows are also read through a parent: partitions and INHERITS children. In a
+// run of many tables, each row must arrive once, with the masks and filters that were set for it.
 #pragma once
 
 #include "plan/tables/table_list.h"
@@ -13,8 +13,7 @@ struct FamilyMember {
   bool by_pattern;
 };
 
-// Changes the members' requests, or gives them a refusal. `excluded` has an entry for each of
-// `catalog`.
+// Adjusts or refuses each member's request. `excluded` has a flag for each table of `catalog`.
 void settle_families(const std::vector<ListedTable>& catalog, const std::vector<bool>& excluded,
                      const std::vector<FamilyMember>& members);
 

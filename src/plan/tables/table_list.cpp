@@ -9,7 +9,6 @@
 namespace floodmark {
 namespace {
 
-// A table to load, and its place in the catalog if it has one.
 struct Chosen {
   NamedRequest named;
   const ListedTable* listed = nullptr;
@@ -25,12 +24,12 @@ bool hides_columns(const Transfer& transfer) {
          !transfer.select.empty();
 }
 
-// For --only and --exclude, in which a name with no schema means that table in any.
+// In --only and --exclude, a name without a schema matches that table in any schema.
 bool fits_in_any_schema(const std::string& text, const TableName& table) {
   return TablePattern(text).matches({.name = table, .in_default_schema = true});
 }
 
-// By one letter that is added, dropped, changed, or swapped with the next.
+// Whether they differ by at most one UTF-8 letter added, dropped or changed, or one swap.
 bool is_one_letter_off(std::string_view a, std::string_view b) {
   for (; !a.empty() && !b.empty() && a.front() == b.front(); b.remove_prefix(1)) a.remove_prefix(1);
   for (; !a.empty() && !b.empty() && a.back() == b.back(); b.remove_suffix(1)) a.remove_suffix(1);
@@ -38,7 +37,7 @@ bool is_one_letter_off(std::string_view a, std::string_view b) {
          (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
 }
 
-// A pattern is near many names, so there only letter case counts.
+// Whether `typed` may be a typo for the table. For a pattern, only a wrong letter case counts.
 bool may_mean(const std::string& typed, const TableName& table) {
   const TableName folded{lower(table.schema), lower(table.name)};
   if (TablePattern::is_in(typed)) return fits_in_any_schema(lower(typed), folded);
@@ -55,17 +54,16 @@ class Lister {
         destination_(destination),
         catalog_(source.catalog() != nullptr ? catalog_of(source) : std::vector<ListedTable>{}) {
     for (const IngestRequest& entry : request.tables) {
-      if (!is_pattern(entry.source_table, source)) spoken_for_.insert(find(entry));
+      if (!is_pattern(entry.source_table, source)) named_or_excluded_.insert(find(entry));
     }
     for (const ListedTable& table : catalog_) {
-      if (is_excluded(table)) spoken_for_.insert(&table);
+      if (is_excluded(table)) named_or_excluded_.insert(&table);
     }
   }
 
   std::vector<NamedRequest> list() {
-    for (const IngestRequest& entry : request_.tables) {
+    for (const IngestRequest& entry : request_.tables)
       is_pattern(entry.source_table, source_) ? add_matches(entry) : add(entry, find(entry));
-    }
     for (const std::string& only : request_.only) check_picks_some(only);
     for (const std::string& excluded : request_.exclude) check_is_not_mistyped(excluded);
     settle_chosen_families();
@@ -139,7 +137,7 @@ class Lister {
     return found;
   }
 
-  // Null for a query, and for what the check of that table will find missing.
+  // Returns null for a query, or for a missing table, which its own check reports later.
   const ListedTable* find(const IngestRequest& entry) const {
     const std::string typed = catalog_.empty() ? "" : source_.table_for(entry.source_table, "");
     if (typed.empty() || typed.starts_with("query:")) return nullptr;
@@ -173,22 +171,22 @@ class Lister {
           "what there is.",
           entry.source_table);
     }
-    std::size_t lost = 0;
+    std::size_t shadowed = 0;
     for (const ListedTable* table : found) {
-      if (spoken_for_.contains(table)) continue;
-      const auto [taken, is_new] = takers_.emplace(table, &entry);
+      if (named_or_excluded_.contains(table)) continue;
+      const auto [taken, is_new] = first_patterns_.emplace(table, &entry);
       IngestRequest own = entry;
       own.source_table = TablePattern::literal(table->name);
-      const IngestRequest& taker = *taken->second;
+      const IngestRequest& first = *taken->second;
       if (is_new) {
         add(own, table);
         chosen_.back().by_pattern = true;
-      } else if (++lost == found.size() ||
-                 (hides_columns(entry) && (taker.mask != entry.mask ||
-                                           taker.sql_exclude_columns != entry.sql_exclude_columns ||
-                                           taker.select != entry.select))) {
-        refuse("the settings of {0} would not reach {1}, which {2} takes first. Put {0} before it.",
-               entry.source_table, own.source_table, taker.source_table);
+      } else if (++shadowed == found.size() ||
+                 (hides_columns(entry) && (first.mask != entry.mask ||
+                                           first.sql_exclude_columns != entry.sql_exclude_columns ||
+                                           first.select != entry.select))) {
+        refuse("the settings of {0} would miss {1}, which {2} matches first. Put {0} before it.",
+               entry.source_table, own.source_table, first.source_table);
       }
     }
   }
@@ -197,23 +195,25 @@ class Lister {
     entry.source_uri = request_.source_uri;
     entry.dest_uri = request_.dest_uri;
     entry.dry_run = request_.dry_run;
-    const std::string usual = source_.default_dest_table(entry.source_table);
+    const std::string default_name = source_.default_dest_table(entry.source_table);
     const bool is_named_after_source =
         entry.dest_table.empty() || TablePattern::is_in(entry.dest_table);
     if (TablePattern::is_in(entry.dest_table)) {
-      entry.dest_table = usual.empty()
-                             ? ""
-                             : filled(entry.dest_table,
-                                      listed != nullptr ? listed->name : TableName::parse(usual));
+      entry.dest_table =
+          default_name.empty()
+              ? ""
+              : filled(entry.dest_table,
+                       listed != nullptr ? listed->name : TableName::parse(default_name));
     }
-    // A path then holds a folder for each table, rather than one table.
-    if (entry.dest_table.empty() && destination_.catalog() == nullptr) entry.dest_table = usual;
-    const bool by_source = !entry.source_table.empty() && !usual.empty();
+    // A file destination gets a folder for each table.
+    if (entry.dest_table.empty() && destination_.catalog() == nullptr)
+      entry.dest_table = default_name;
+    const bool by_source = !entry.source_table.empty() && !default_name.empty();
     chosen_.push_back({{by_source ? entry.source_table
                                   : (entry.dest_table.empty() ? "a query" : entry.dest_table),
                         entry},
                        listed});
-    // Or the source's catalog would choose where files are written.
+    // A slash in a table's name would let the source choose where files are written.
     if (listed != nullptr && destination_.catalog() == nullptr &&
         contains(to_string(listed->name), "/") && is_named_after_source)
       chosen_.back().named.refusal = Error(
@@ -231,7 +231,7 @@ class Lister {
   bool picks(const std::string& text, const Chosen& table) const {
     if (text == table.named.name) return true;
     if (table.listed != nullptr) return fits_in_any_schema(text, table.listed->name);
-    // A table that the catalog lacks goes by the name that it was given, and by its destination's.
+    // A table that is not in the catalog is matched by its given name or its destination's.
     const auto fits = [&text](const std::string& name) {
       return !name.empty() && !contains(name + text, "/") &&
              fits_in_any_schema(text, TableName::parse(name));
@@ -255,8 +255,8 @@ class Lister {
   Connector& source_;
   Connector& destination_;
   std::vector<ListedTable> catalog_;
-  std::set<const ListedTable*> spoken_for_;  // Named outright, or excluded.
-  std::map<const ListedTable*, const IngestRequest*> takers_;
+  std::set<const ListedTable*> named_or_excluded_;  // Patterns skip these.
+  std::map<const ListedTable*, const IngestRequest*> first_patterns_;
   std::vector<Chosen> chosen_;
 };
 

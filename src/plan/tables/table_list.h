@@ -1,4 +1,4 @@
-// From the entries of a TablesRequest to one request for each table.
+// Expands the entries of a TablesRequest into one request for each table.
 #pragma once
 
 #include "contract/connector.h"
@@ -9,7 +9,7 @@ namespace floodmark {
 struct NamedRequest {
   std::string name;  // As in TableResult.
   IngestRequest request;
-  std::optional<Error> refusal;  // Of this table alone.
+  std::optional<Error> refusal;  // It fails this table only.
 };
 
 // Refuses a pattern or an --only that matches nothing.

@@ -1,5 +1,7 @@
 #include "plan/tables/table_pattern.h"
 
+#include "base/failure.h"
+
 namespace floodmark {
 namespace {
 
@@ -44,7 +46,7 @@ std::string TablePattern::literal(const TableName& table) {
 }
 
 TablePattern::TablePattern(std::string_view text) {
-  TableName::parse(text);  // So that a refusal shows the text as it was typed.
+  TableName::parse(text);  // An error from here shows the text as it was typed.
   parts_ = TableName::parse(with_unquoted(text, '*', kStar[0]));
 }
 

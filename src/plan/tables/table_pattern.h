@@ -7,23 +7,23 @@ namespace floodmark {
 
 class TablePattern {
  public:
-  // Whether the text has such a *, and is no query or pipeline.
+  // Whether the text has such a *. A query or a pipeline is never a pattern.
   static bool is_in(std::string_view text);
-  // The text that names just this table.
+  // Returns a pattern that matches only this table.
   static std::string literal(const TableName& table);
 
   explicit TablePattern(std::string_view text);
 
-  // With no schema, it means the source's default one.
+  // A pattern without a schema matches in the source's default schema.
   bool matches(const ListedTable& table) const;
-  // For a destination: with the source's schema and name in the places of the stars.
+  // Makes a destination name, by replacing the stars with the source's schema and name.
   TableName filled_with(const TableName& source) const;
 
  private:
-  TableName parts_;  // With NUL for each star.
+  TableName parts_;  // Each star is stored as NUL.
 };
 
-// Those that patterns can match: without floodmark's own.
+// Lists the source's tables, except floodmark's own.
 std::vector<ListedTable> catalog_of(Connector& source);
 
 }  // namespace floodmark

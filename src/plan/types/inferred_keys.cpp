@@ -1,7 +1,6 @@
 #include "plan/types/inferred_keys.h"
 
 #include "read/inferred_uses.h"
-#include "state/run_log.h"
 
 namespace floodmark {
 namespace {
@@ -50,16 +49,13 @@ bool has_fraction(const Type& type) {
   return type.kind == kFloat || (type.kind == kDecimal && (type.scale > 0 || type.size == 0));
 }
 
-void check_built_keys(const Selection& selection, const Schema& columns, const TableState& target) {
-  if (!target.has_rows ||
-      std::ranges::none_of(columns, [](const Column& each) { return each.type.inferred; }))
-    return;
+void check_built_keys(const Selection& selection, const Schema& columns) {
+  if (std::ranges::none_of(columns, [](const Column& each) { return each.type.inferred; })) return;
   const Names items = expanded(selection.query.columns, columns);
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     if (!selection.routes[i].is_key || !selection.origins[i].empty()) continue;
     with_uses_respected(items[i], columns, [&](const Column& used) {
-      const auto last = latest_log(target);
-      if (last && last->origins.empty() && (used.type.has_spellings || used.type.kind == kJson))
+      if (used.type.has_spellings || used.type.kind == kJson)
         refuse(
             "the key \"{}\" now has column \"{}\" as the file spells it, and the table's rows may "
             "spell it otherwise. Reload the table with --full-refresh.",
@@ -74,7 +70,7 @@ void keep_keys_apart(const std::vector<KeyColumn>& key, const TrialRead& rows, b
     if (column.stored) {
       check_stored_key(column, *column.stored);
     } else if (column.follows_values && column.offered.inferred && has_fraction(column.offered)) {
-      // Tomorrow's 1.10 would be today's 1.1.
+      // As a number, a later load's 1.10 would match this load's 1.1.
       column.offered = Type::of(kText);
     }
   }
@@ -85,10 +81,9 @@ void keep_keys_apart(const std::vector<KeyColumn>& key, const TrialRead& rows, b
     if (!may_merge(column)) continue;
     if (column.stored && !starts_over) {
       refuse(
-          "column \"{0}\" is part of the key, and two of its texts are one {1}, as 1.1 and 1.10 "
-          "are "
-          "one number. Reload it as text with --full-refresh, or say that they are one key with "
-          "--columns '{0}:{1}'.",
+          "column \"{0}\" is part of the key, and two of its values are the same {1}, as 1.1 and "
+          "1.10 are one number. Reload it as text with --full-refresh, or say that they are one "
+          "key with --columns '{0}:{1}'.",
           column.route.source.name, to_string(*column.stored));
     }
     column.offered = Type::of(kText);

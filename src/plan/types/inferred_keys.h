@@ -1,4 +1,4 @@
-// No inferred type may make two different texts one key.
+// Keeps an inferred type from merging two keys, as a number would merge 1.1 and 1.10.
 #pragma once
 
 #include "plan/job/selection.h"
@@ -17,11 +17,11 @@ struct KeyColumn {
 
 bool has_fraction(const Type& type);
 
-// Offers as text the new columns whose type could merge keys, and refuses stored ones that would.
+// Makes new key columns text if their type could merge keys, and refuses stored ones that would.
 void keep_keys_apart(const std::vector<KeyColumn>& key, const TrialRead& rows, bool starts_over);
 
-// Before run logs of format 2, a key such as doc || section had the number as its inferred type
-// prints it, and the rows that such a table holds would not be found again. Refuses that.
-void check_built_keys(const Selection& selection, const Schema& columns, const TableState& target);
+// Checks a table with a run log of format 1. Its rows built a key such as doc || section from the
+// parsed number, not the file's text, so they would not be matched again.
+void check_built_keys(const Selection& selection, const Schema& columns);
 
 }  // namespace floodmark

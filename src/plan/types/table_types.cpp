@@ -14,7 +14,7 @@ bool is_same_family(const Type& a, const Type& b) {
   return (a.is_number() && b.is_number()) || (is_dated(a) && is_dated(b));
 }
 
-// No value can settle these pairs, so the user must, with --columns.
+// No values can reconcile these pairs of types, so the user must, with --columns.
 bool never_fits(const Type& stored, const Type& type) {
   if (is_dated(stored) && is_dated(type))
     return (stored.kind == kTimestampTz) != (type.kind == kTimestampTz);
@@ -22,15 +22,15 @@ bool never_fits(const Type& stored, const Type& type) {
 }
 
 // What the table's last load recorded, unless someone has emptied or recreated the table since.
-TypedByColumn recorded_types(const TableState& target, bool follows_values) {
-  auto last = target.columns ? latest_log(target) : std::nullopt;
-  if (!last || (!target.has_rows && last->runs.back().rows.inserted > 0)) return {};
-  // A log of format 1 has no origins.
-  if (last->origins.empty() && follows_values) {
-    for (const Column& column : target.columns.value())
-      last->typed_by[column.name] = TypedBy::kOther;
+TypedByColumn recorded_types(const TableState& target, const RunLog& last, bool follows_values) {
+  if (!target.columns || last.runs.empty() ||
+      (!target.has_rows && last.runs.back().rows.inserted > 0))
+    return {};
+  TypedByColumn typed_by = last.typed_by;
+  if (last.has_format_1() && follows_values) {
+    for (const Column& column : *target.columns) typed_by[column.name] = TypedBy::kOther;
   }
-  return std::move(last->typed_by);
+  return typed_by;
 }
 
 class TableFit {
@@ -58,9 +58,9 @@ class TableFit {
         tried.push_back(&column);
       }
     }
-    rows_.judge(trials);
+    rows_.test(trials);
     for (std::size_t i = 0; i < trials.size(); ++i)
-      trials[i].is_accepted ? adopt(*tried[i]) : make_room(*tried[i]);
+      trials[i].is_accepted ? adopt(*tried[i]) : widen_to_fit(*tried[i]);
     keep_keys_apart(key_columns(), rows_, starts_over_);
     return std::move(typed_by_);
   }
@@ -70,9 +70,10 @@ class TableFit {
   struct Loaded {
     std::size_t position;
     ColumnRoute* route;
+    Column* offered;                  // Its entry in the load's spec.
     std::string name;                 // As the table spells it.
     std::optional<Type> stored;       // Empty if the column gets its type from this load.
-    std::optional<TypedBy> typed_by;  // Empty for a column of the user's.
+    std::optional<TypedBy> typed_by;  // Empty if the user created the column.
 
     const Type& type() const { return route->source.type; }
   };
@@ -84,15 +85,14 @@ class TableFit {
     return queries;
   }
 
-  Type& offered(const Loaded& column) { return spec_.columns[column.position].type; }
+  void retype(const Loaded& column) { spec_.retyped.push_back(column.offered->name); }
 
   void find_columns() {
-    Routes& routes = routes_;
     const auto follows = [this](const ColumnRoute& route) {
       return follows_values_ || route.source.type.inferred;
     };
-    const bool any_follows = std::ranges::any_of(routes, follows);
-    typed_by_ = recorded_types(table_.target, any_follows);
+    const bool any_follows = std::ranges::any_of(routes_, follows);
+    typed_by_ = recorded_types(table_.target, table_.latest_log, any_follows);
     if (!any_follows) return;
     const bool ignores_case = table_.name_rules.ignores_case;
     std::map<std::string, const Column*> held;
@@ -101,7 +101,8 @@ class TableFit {
         held[ignores_case ? lower(column.name) : column.name] = &column;
     }
     for (std::size_t i = 0; i < job_.selection.offered.size(); ++i) {
-      Loaded column{i, &routes[i], job_.selection.offered[i].name};
+      ColumnRoute& route = routes_[i];
+      Loaded column{i, &route, &spec_.columns[i], job_.selection.offered[i].name};
       if (const auto found = held.find(ignores_case ? lower(column.name) : column.name);
           found != held.end()) {
         column.name = found->second->name;
@@ -111,7 +112,7 @@ class TableFit {
       }
       // A table that starts over keeps only the user's types.
       if (starts_over_ && column.typed_by) column.stored.reset();
-      const bool is_given = routes[i].hint || routes[i].mask || !follows(routes[i]);
+      const bool is_given = route.hint || route.mask || !follows(route);
       if (!column.stored)
         typed_by_[column.name] = is_given ? TypedBy::kOther : first_typed_by(column);
       if (column.stored && column.typed_by) follow_hint(column);
@@ -119,16 +120,16 @@ class TableFit {
     }
   }
 
-  // --columns can make text of numbers or dates that floodmark inferred. Only whole numbers keep
-  // their spelling by that, so no others may be what a later load knows a row by.
+  // --columns can turn an inferred number or date column into text. Only integers keep their exact
+  // text that way, so only they may change if later loads match rows by the column.
   void follow_hint(const Loaded& column) {
     const Type& stored = column.stored.value();
     const ColumnRoute& route = *column.route;
     const bool is_matched = route.is_key || spec_.rule.keeps_history() ||
-                            contains(spec_.identity, spec_.columns[column.position].name);
+                            contains(spec_.identity, column.offered->name);
     if (route.hint && route.hint->kind == kText && !route.mask &&
-        (is_matched ? takes_codes(column) : stored.is_number() || stored.kind == kDate))
-      spec_.retyped.push_back(spec_.columns[column.position].name);
+        (is_matched ? may_become_text(column) : stored.is_number() || stored.kind == kDate))
+      retype(column);
   }
 
   static TypedBy first_typed_by(const Loaded& column) {
@@ -139,9 +140,9 @@ class TableFit {
     return type.kind == kInteger && type.has_spellings ? TypedBy::kOther : TypedBy::kValues;
   }
 
-  // Whether the values that the table holds pass the test, for each of these columns.
-  std::vector<TrialColumn> judge_held(const std::vector<const Loaded*>& columns,
-                                      const std::function<ValueTest(const Type&)>& test) const {
+  // Runs the test on the values that the table holds in each of these columns.
+  std::vector<TrialColumn> test_stored(const std::vector<const Loaded*>& columns,
+                                       const std::function<ValueTest(const Type&)>& test) const {
     std::vector<TrialColumn> trials(columns.size());
     if (columns.empty() || !table_.target.has_rows) return trials;
     const auto held = table_.connector.open_source({.table = job_.request.table});
@@ -150,11 +151,11 @@ class TableFit {
     const Schema types = held->schema(query);
     for (std::size_t i = 0; i < trials.size(); ++i)
       trials[i] = {query.columns[i], {types[i].name, types[i].type}, test(types[i].type)};
-    TrialRead(*held, {query}, Completeness::kEveryRow, table_.connector.context()).judge(trials);
+    TrialRead(*held, {query}, Completeness::kEveryRow, table_.connector.context()).test(trials);
     return trials;
   }
 
-  // A column with no values was created as text. Another program may have filled it since.
+  // Types the columns that were created as text for lack of values, if they are still all NULL.
   void type_first_values() {
     std::vector<const Loaded*> waiting;
     for (const Loaded& column : columns_) {
@@ -164,36 +165,36 @@ class TableFit {
       if (kind != kText && column.stored->kind == kText && column.stored->size == 0)
         waiting.push_back(&column);
     }
-    const auto trials = judge_held(waiting, [](const Type&) { return are_all_null(); });
+    const auto trials = test_stored(waiting, [](const Type&) { return are_all_null(); });
     for (std::size_t i = 0; i < trials.size(); ++i) {
       if (!trials[i].is_accepted) continue;
       Loaded& column = columns_[waiting[i] - columns_.data()];
       column.stored.reset();
-      spec_.retyped.push_back(spec_.columns[column.position].name);
+      retype(column);
     }
   }
 
   TrialColumn trial_of(const Loaded& column, const Type& read_for, ValueTest test = {}) const {
     WireColumn wire = column.route->read_as({column.name, read_for});
-    // A file then has no remark to make on a type that the column will not get.
+    // Reading plain text keeps a file from warning about a type that the column will not get.
     if (wire.type.inferred && wire.type.kind == kText) wire.transport = Transport::kText;
     return {items_[column.position], wire, std::move(test)};
   }
 
-  // Whether the table is asked to compare the column with values of the source's kind.
+  // Whether the destination must compare the column with an interval or a scope.
   bool is_compared(const Loaded& column) const {
-    const std::string& name = spec_.columns[column.position].name;
+    const std::string& name = column.offered->name;
     return (spec_.interval && spec_.cursor && spec_.cursor->expression == name) ||
            std::ranges::any_of(spec_.scope, [&name](const Comparison& comparison) {
              return comparison.column.expression == name;
            });
   }
 
-  // Returns what must be read to know whether the stored type can stay.
+  // Settles the column's type if it can. Otherwise returns a trial of whether the stored type fits.
   std::optional<TrialColumn> settle_or_try(const Loaded& column) {
     const Type& type = column.type();
     const Type& stored = column.stored.value();
-    if (takes_codes(column) && first_typed_by(column) == TypedBy::kOther)
+    if (may_become_text(column) && first_typed_by(column) == TypedBy::kOther)
       typed_by_[column.name] = TypedBy::kOther;
     // One number among the strings must not put quotes around them all.
     column.route->unquotes_json = type.kind == kJson && stored.kind == kText &&
@@ -205,18 +206,18 @@ class TableFit {
     }
     const bool is_alike = is_same_family(stored, type) || stored.kind == kText;
     if (never_fits(stored, type) || (!is_alike && is_compared(column))) return std::nullopt;
-    // SQLite's type leaves the family of its earlier values only for one that does not fit.
+    // A loose (SQLite) type changes family only when some value does not fit the earlier one.
     if (type.loose && !is_alike && column.typed_by == TypedBy::kValues && !starts_over_) {
-      take_strays(column);
+      retype_as_text(column);
       return std::nullopt;
     }
     if (type.kind == kText && stored.is_timestamp())
       return trial_of(column, type, match_zone_of(stored));
     if (type.kind == kText && stored.is_number() && column.typed_by)
       return trial_of(column, type,
-                      takes_codes(column) ? are_numbers_and_no_codes() : are_no_codes());
+                      may_become_text(column) ? are_numbers_and_no_codes() : are_no_codes());
     const bool has_wider = is_alike || stored.kind == type.kind;
-    // The read itself names the first value that does not fit, or the doubt about 1.234.
+    // The load itself reports the first value that does not fit, or an ambiguous one such as 1.234.
     if ((!has_wider && !starts_over_) || (type.may_be_whole && stored.kind == kInteger)) {
       adopt(column);
       return std::nullopt;
@@ -226,36 +227,35 @@ class TableFit {
     return trial;
   }
 
-  // Whole numbers are the same as text, so a column that only seemed to hold them can become text.
-  static bool takes_codes(const Loaded& column) {
+  // Integers convert to text exactly, so a column that was inferred as integer can become text.
+  static bool may_become_text(const Loaded& column) {
     return column.typed_by == TypedBy::kValues && column.stored.value().kind == kInteger;
   }
 
-  // Other types would respell the values that the table holds, so the load is refused. A date may
-  // have lost its midnight, and then only a key finds its row again.
-  void take_strays(const Loaded& column) {
+  // Turns an integer or date column into text. Other types would print their stored values
+  // differently, so their load is refused. A date may have lost its midnight, so it needs a key.
+  void retype_as_text(const Loaded& column) {
     const TypeKind stored = column.stored.value().kind;
     const bool is_found_by_key = stored == kDate && !spec_.key.empty() && !column.route->is_key;
-    if (column.type().kind == kText && (stored == kInteger || is_found_by_key))
-      spec_.retyped.push_back(spec_.columns[column.position].name);
+    if (column.type().kind == kText && (stored == kInteger || is_found_by_key)) retype(column);
   }
 
   void adopt(const Loaded& column) {
-    Type& type = offered(column) = column.stored.value();
+    Type& type = column.offered->type = column.stored.value();
     type.native.reach = std::min(type.native.reach, NativeType::Reach::kPortable);
-    if (spec_.cursor && spec_.cursor->expression == spec_.columns[column.position].name &&
-        type.kind != kText && type.kind != kUntyped && !is_same_family(type, column.type()))
+    if (spec_.cursor && spec_.cursor->expression == column.offered->name && type.kind != kText &&
+        type.kind != kUntyped && !is_same_family(type, column.type()))
       spec_.cursor->kind = cursor_kind(type).value_or(ValueKind::kText);
   }
 
-  // Some value does not fit. Where no wider type is found, the load is refused or names that value.
-  void make_room(Loaded& column) {
+  // Handles a value that does not fit. With no wider type, the load is refused or reports it.
+  void widen_to_fit(Loaded& column) {
     if (starts_over_) {
       column.stored.reset();
       typed_by_[column.name] = first_typed_by(column);
     } else if (const auto wider = wider_type(column)) {
-      column.stored = offered(column) = *wider;
-      spec_.retyped.push_back(spec_.columns[column.position].name);
+      column.stored = column.offered->type = *wider;
+      retype(column);
     } else if (column.type().kind != kText) {
       adopt(column);
     }
@@ -264,19 +264,20 @@ class TableFit {
   std::optional<Type> wider_type(const Loaded& column) const {
     const Type& type = column.type();
     const Type& stored = column.stored.value();
-    const bool is_spelt_key = column.route->is_key && type.inferred && has_fraction(type);
-    if (stored.kind == kText || (takes_codes(column) && (type.kind == kText || is_spelt_key)))
+    const bool is_fractional_key = column.route->is_key && type.inferred && has_fraction(type);
+    if (stored.kind == kText ||
+        (may_become_text(column) && (type.kind == kText || is_fractional_key)))
       return Type::of(kText);
     if (stored.kind == kFloat && type.is_number()) return Type::floating(64);
     if (type.kind != kFloat) return widen(stored, type);
-    // A decimal of the user's stays exact.
+    // A decimal column that the user created stays exact.
     if ((column.typed_by == TypedBy::kValues || stored.kind == kInteger) &&
-        judge_held({&column}, fit_in_double)[0].is_accepted)
+        test_stored({&column}, fit_in_double)[0].is_accepted)
       return Type::floating(64);
     Type seen = type;
     if (!type.inferred) {
       std::vector trial{trial_of(column, type, count_digits(seen))};
-      rows_.judge(trial);
+      rows_.test(trial);
     }
     return widen(stored,
                  Type::decimal(std::max(seen.digits_seen, 1) + seen.places_seen, seen.places_seen));
@@ -311,7 +312,8 @@ class TableFit {
 }  // namespace
 
 void fit_to_table(const Job& job, Source& source, const TargetTable& table, Plan& plan) {
-  if (!job.rewrites_every_row()) check_built_keys(job.selection, source.columns(), table.target);
+  if (!job.rewrites_every_row() && table.target.has_rows && table.latest_log.has_format_1())
+    check_built_keys(job.selection, source.columns());
   plan.log.typed_by = TableFit(job, source, table, plan).fit();
 }
 

@@ -1,6 +1,6 @@
-// A file or a record has no types but those that its values suggest. So an existing column's type
-// reads the values, and changes only if one does not fit; a column that has had no value takes the
-// type of its first; and no inferred type makes two different texts one key.
+// Fits inferred types to the destination table. Values are parsed as the existing column's type,
+// which changes only if one does not fit. A column that was all NULL takes the type of its first
+// values. No inferred type may merge two different keys.
 #pragma once
 
 #include "contract/connector.h"
@@ -10,12 +10,13 @@ namespace floodmark {
 
 struct TargetTable {
   const TableState& target;
+  const RunLog& latest_log;
   NameRules name_rules;
-  Connector& connector;  // For a look at the values that the table holds.
+  Connector& connector;  // Used to read the values that the table holds.
 };
 
-// Sets the types of the plan's spec and routes to them, and records in its log how each came about.
-// Where only the values can tell, it reads some columns ahead.
+// Sets the types in the plan's spec and routes, and logs what decided each. Where only the values
+// can tell, it reads some columns ahead of the load.
 void fit_to_table(const Job& job, Source& source, const TargetTable& table, Plan& plan);
 
 }  // namespace floodmark

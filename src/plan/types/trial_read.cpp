@@ -38,7 +38,7 @@ void TrialRead::each_batch(const std::vector<TrialColumn>& columns,
   snapshot->end();
 }
 
-void TrialRead::judge(std::vector<TrialColumn>& columns) const {
+void TrialRead::test(std::vector<TrialColumn>& columns) const {
   if (columns.empty()) return;
   each_batch(columns, [&columns](const arrow::RecordBatch& batch) {
     for (int i = 0; TrialColumn& column : columns) {

@@ -1,25 +1,25 @@
 // Reads a few columns ahead of a load, to learn what their values are like.
 #pragma once
 
-#include <functional>
-
 #include "contract/source.h"
 #include "data/cells.h"
 #include "floodmark/context.h"
 
 namespace floodmark {
 
+// Tests one batch of a column's values. It is not called again once it has returned false.
+using ValueTest = std::function<bool(const std::shared_ptr<arrow::ArrayData>&)>;
+
 struct TrialColumn {
   std::string item;  // As in Query::columns.
   WireColumn wire;
-  // Judges some of the values. It is not asked again once it has said no.
-  std::function<bool(const std::shared_ptr<arrow::ArrayData>&)> accepts;
+  ValueTest accepts;
   bool is_accepted = true;
 };
 
 class TrialRead {
  public:
-  // Of the rows of these queries, whatever their columns.
+  // It reads the rows of these queries, and ignores their column lists.
   TrialRead(Source& source, std::vector<Query> queries, Completeness completeness,
             const Context& context)
       : source_(source),
@@ -27,14 +27,14 @@ class TrialRead {
         completeness_(completeness),
         context_(context) {}
 
-  // In one read, which ends early if every column is refused.
-  void judge(std::vector<TrialColumn>& columns) const;
+  // Tests all the columns in one read, which ends early once every test has failed.
+  void test(std::vector<TrialColumn>& columns) const;
 
   struct Counts {
     std::size_t rows = 0;
     std::size_t distinct = 0;
   };
-  // Of the rows that these columns make, each cast to its type among `types`.
+  // Counts all rows and distinct rows, after casting each column to its entry in `types`.
   Counts count(const std::vector<TrialColumn>& columns, const std::vector<Type>& types) const;
 
  private:

@@ -1,25 +1,22 @@
-// What a trial read asks of a column's values.
 #pragma once
 
 #include "plan/types/trial_read.h"
 
 namespace floodmark {
 
-using ValueTest = decltype(TrialColumn::accepts);
-
 ValueTest are_all_null();
-// Each casts exactly.
+// Accepts values that cast exactly.
 ValueTest fit_in(const Type& from, const Type& to);
-// Each has so few digits that every engine makes the same double of it.
+// Accepts numbers with so few digits that every engine converts them to the same double.
 ValueTest fit_in_double(const Type& exact_number);
-// Accepts all, and sets the digits and places seen in the type, which must outlive it.
+// Accepts everything, and records the digits and places seen in `number`, which must outlive it.
 ValueTest count_digits(Type& number);
 
-// These take text, and pass over blanks and placeholders such as NA.
+// The tests below take text, and skip blanks and placeholders such as NA.
 
-// Each time names a zone if the type has one, and no time does if it has none.
+// Accepts times that have a zone if the type has one, and otherwise times that have none.
 ValueTest match_zone_of(const Type& timestamp);
-// None is a code such as 007 or +49, which a number would not keep.
+// Rejects codes such as 007 or +49, which a number would not preserve.
 ValueTest are_no_codes();
 ValueTest are_numbers_and_no_codes();
 

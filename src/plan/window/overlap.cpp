@@ -41,17 +41,18 @@ void keep_floors_below_mark(Checkpoint& checkpoint) {
 }
 
 void add_floor_for_unlisted(Checkpoint& checkpoint, const std::optional<Value>& old_mark,
-                            const std::optional<Value>& sure) {
+                            const std::optional<Value>& earlier_max) {
   const std::optional<Value>& mark = checkpoint.mark;
-  const std::optional<Value>& covered = sure ? sure : old_mark;
+  const std::optional<Value>& covered = earlier_max ? earlier_max : old_mark;
   if (!mark || (covered && compare(*mark, *covered) <= 0) ||
       std::ranges::find(checkpoint.floors, kUnlistedTransactions, &TransactionFloor::transaction) !=
           checkpoint.floors.end())
     return;
-  // Texts have no order here, and a floor must not lie below those before it.
-  const bool lies_between =
-      sure && compare(*mark, *sure) > 0 && (!old_mark || compare(*sure, *old_mark) >= 0);
-  checkpoint.floors.push_back({std::string(kUnlistedTransactions), lies_between ? sure : old_mark});
+  // Text values cannot be ordered here, and the floors must stay sorted.
+  const bool lies_between = earlier_max && compare(*mark, *earlier_max) > 0 &&
+                            (!old_mark || compare(*earlier_max, *old_mark) >= 0);
+  checkpoint.floors.push_back(
+      {std::string(kUnlistedTransactions), lies_between ? earlier_max : old_mark});
 }
 
 }  // namespace floodmark

@@ -6,22 +6,22 @@
 
 namespace floodmark {
 
-// The lowest of the mark less the lookback and the floors of the checkpoint's holds, but not below
-// where the first run began. The checkpoint must have a mark.
+// Returns where the overlap begins: the lowest transaction floor, or else the mark, minus the
+// lookback. It is never below the first run's start. The checkpoint must have a mark.
 Edge overlap_floor(const Checkpoint& checkpoint, const std::optional<Step>& lookback);
 
-// The holds to store after a read that began after `writers` were listed. A writer keeps the floor
-// that it has. A new one began after the last run looked, so its floor is that run's mark.
+// Returns the floors to store after a read that began after `open` was listed. A known transaction
+// keeps its floor. A new one began after the last run looked, so its floor is that run's mark.
 std::vector<TransactionFloor> next_floors(const Checkpoint& checkpoint,
                                           const std::vector<OpenTransaction>& open);
 
-// For a mark that has been lowered.
+// Call this after lowering the mark.
 void keep_floors_below_mark(Checkpoint& checkpoint);
 
-// For a mark that was taken inside a snapshot, after the open transactions were listed. One that
-// began in between has no cursor below `sure`, the MAX from before the list, so the next overlap
-// must reach down to that.
+// Call this when the mark was taken in a shared snapshot, after the open transactions were listed.
+// One that began in between has no cursor below `earlier_max`, the MAX from before the listing, so
+// the next overlap must reach down to that.
 void add_floor_for_unlisted(Checkpoint& checkpoint, const std::optional<Value>& old_mark,
-                            const std::optional<Value>& sure);
+                            const std::optional<Value>& earlier_max);
 
 }  // namespace floodmark

@@ -8,7 +8,7 @@
 namespace floodmark {
 namespace {
 
-bool is_past(const std::optional<Value>& value, const std::optional<Value>& present) {
+bool is_after(const std::optional<Value>& value, const std::optional<Value>& present) {
   if (!value || !present) return false;
   if (value->kind() != ValueKind::kText) return compare(*value, *present) > 0;
   return Instant::try_parse(value->text()) && value->text() > present->text();
@@ -26,12 +26,12 @@ class UpperBoundSearch {
       : job_(job), cursor_(job.cursor.value()), source_(source), checkpoint_(checkpoint) {}
 
   UpperBound find() {
-    UpperBound upper = look(job_.request.row_limit);
+    UpperBound upper = search(job_.request.row_limit);
     const bool is_alone = source_.info().relation.without_children;
-    const bool has_more_rows = std::exchange(checkpoint_.without_children, is_alone) && !is_alone;
+    const bool adds_children = std::exchange(checkpoint_.without_children, is_alone) && !is_alone;
     const bool is_doubted = std::exchange(checkpoint_.doubted, false);
     const bool can_compare = job_.spec.rule.one_row_per_key() || job_.cursor_is_stored();
-    if (is_past(checkpoint_.mark, present_) || (has_more_rows && checkpoint_.mark)) {
+    if (is_after(checkpoint_.mark, now_) || (adds_children && checkpoint_.mark)) {
       if (!can_compare) refuse_reread();
       return reread();
     }
@@ -60,40 +60,40 @@ class UpperBoundSearch {
     return !checkpoint_.mark && !from.included && found == from.value ? std::nullopt : found;
   }
 
-  UpperBound look(std::optional<std::int64_t> limit) {
+  UpperBound search(std::optional<std::int64_t> limit) {
     UpperBound upper{greatest(job_.selection.query, limit)};
-    // After the MAX, so that a row which was just stamped by this clock is not past it.
-    present_ = present_on(source_, cursor_.kind);
-    if (!is_past(upper.mark, present_)) return upper;
-    if (job_.request.cursor_boundary == CursorBoundary::kClosed) upper.beyond = upper.mark;
-    upper.mark = greatest(
-        between(job_.selection.query, cursor_, {}, {to_the_second(present_.value())}), limit);
+    // Read the clock after the MAX, so that a row that was just written is not in the future.
+    now_ = present_on(source_, cursor_.kind);
+    if (!is_after(upper.mark, now_)) return upper;
+    if (job_.request.reads_overlap()) upper.future_max = upper.mark;
+    upper.mark =
+        greatest(between(job_.selection.query, cursor_, {}, {to_the_second(now_.value())}), limit);
     return upper;
   }
 
-  // A keyed strategy reads it all at once, or a key's older row would stand until a later commit.
+  // A keyed strategy ignores the row limit, or a key's older row would win until a later commit.
   UpperBound reread() {
     checkpoint_.rewind();
     UpperBound upper =
-        look(job_.spec.rule.one_row_per_key() ? std::nullopt : job_.request.row_limit);
+        search(job_.spec.rule.one_row_per_key() ? std::nullopt : job_.request.row_limit);
     upper.rereads = true;
     return upper;
   }
 
-  // A row that has only left the filter still bears the mark out. One that is further ahead than
-  // any local time does not.
+  // A row that merely no longer passes the filter still confirms the mark. A row more than a day
+  // ahead, which no time zone explains, does not.
   bool has_nothing_at_the_mark() {
     Query all = job_.selection.query;
     all.where.clear();
     all.scope.clear();
-    if (present_ && !is_counter(cursor_.kind))
-      all = between(all, cursor_, {}, {plus(to_the_second(*present_), std::chrono::days(1))});
+    if (now_ && !is_counter(cursor_.kind))
+      all = between(all, cursor_, {}, {plus(to_the_second(*now_), std::chrono::days(1))});
     return !next_mark(source_, all, cursor_, {checkpoint_.mark});
   }
 
-  // What is left of a source whose keys repeat may be older than the table's rows, and with no key,
-  // delete+insert would delete what the source has purged. New times are above the mark in any
-  // case.
+  // Rereading is unsafe if keys repeat in the source, whose remaining rows may be older than the
+  // table's, or if there is no key, since delete+insert would delete what the source has purged. A
+  // time cursor can do without it, since new times are above the mark anyway.
   bool may_reread_by_key() const {
     const bool keeps_versions =
         !job_.repeatable_key.empty() && !contains(job_.repeatable_key, cursor_.expression);
@@ -120,7 +120,7 @@ class UpperBoundSearch {
   const Cursor& cursor_;
   Source& source_;
   Checkpoint& checkpoint_;
-  std::optional<Value> present_;
+  std::optional<Value> now_;
 };
 
 }  // namespace

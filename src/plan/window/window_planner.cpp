@@ -14,19 +14,18 @@ Plan WindowPlanner::plan(const Checkpoint& stored, const TableState& target, boo
     plan_whole(plan);
     return plan;
   }
-  const Cursor& cursor = *job_.cursor;
-  const bool has_rows = target.has_rows && !job_.request.full_refresh;
-  if (job_.request.strategy == kReplace) {
-    plan_replace(plan, cursor);
+  const bool has_rows = target.has_rows && !request_.full_refresh;
+  if (request_.strategy == kReplace) {
+    plan_replace(plan);
   } else if (job_.is_backfill()) {
-    plan_backfill(plan, cursor);
+    plan_backfill(plan);
   } else {
     // Rows that no mark accounts for may be this source's: it may have moved, or been backfilled.
-    if (has_rows && !stored.tracks()) plan.checkpoint.ahead = true;
-    plan_increment(plan, cursor, target);
-    if (has_rows && !stored.tracks()) plan.checkpoint.note_rows_from(std::nullopt);
+    if (has_rows && !stored.has_cursor()) plan.checkpoint.ahead = true;
+    plan_increment(plan, target);
+    if (has_rows && !stored.has_cursor()) plan.checkpoint.note_rows_from(std::nullopt);
   }
-  // Every row that a keyed strategy has read from the start has all the columns.
+  // After a keyed strategy reads from the start, every row has all the columns.
   const bool has_all = !has_rows || plan.fills ||
                        (job_.keeps_mark() && !stored.mark && job_.spec.rule.one_row_per_key());
   has_all ? void(plan.checkpoint.identity = names_of(job_.selection.offered))
@@ -38,98 +37,97 @@ Plan WindowPlanner::plan(const Checkpoint& stored, const TableState& target, boo
 }
 
 void WindowPlanner::plan_whole(Plan& plan) const {
-  Query query = job_.selection.query;
-  query.limit = job_.request.row_limit;
+  Query query = query_;
+  query.limit = request_.row_limit;
   plan.reads = {{query}};
   plan.checkpoint.ahead = true;
 }
 
-// With no upper edge unless one is asked for: a row that moved above it would be missing.
-void WindowPlanner::plan_replace(Plan& plan, const Cursor& cursor) const {
-  Window window = job_.interval(cursor.kind);
-  const bool with_unset = !job_.is_backfill() && reads_unset(cursor, true);
-  if (job_.request.row_limit) window.stop = {end_within_limit(cursor, window)};
-  const bool is_empty = job_.request.row_limit && !window.stop.value;
+// The window has no upper edge unless one is asked for, or a row that moved above it would be lost.
+void WindowPlanner::plan_replace(Plan& plan) const {
+  Window window = job_.interval(cursor().kind);
+  const bool with_unset = !job_.is_backfill() && reads_unset(true);
+  if (request_.row_limit) window.stop = {end_within_limit(window)};
+  const bool is_empty = request_.row_limit && !window.stop.value;
   const bool is_whole = with_unset && !is_empty && !window.start.value && !window.stop.value;
   if (!is_empty && !is_whole) plan.window = window;
-  plan.reads = {{is_whole ? job_.selection.query
-                          : job_.selection.query.with({cursor, plan.window, with_unset})}};
+  plan.reads = {{is_whole ? query_ : query_.with({cursor(), plan.window, with_unset})}};
 }
 
-void WindowPlanner::plan_backfill(Plan& plan, const Cursor& cursor) const {
-  const ResolvedRequest& request = job_.request;
-  Window window = job_.interval(cursor.kind);
+void WindowPlanner::plan_backfill(Plan& plan) const {
+  Window window = job_.interval(cursor().kind);
   const auto& [name, filter, query] = job_.fingerprint;
-  const std::string job = fmt::format("{} {} {} {} {}", to_string(request.strategy.value()), name,
+  const std::string job = fmt::format("{} {} {} {} {}", to_string(request_.strategy.value()), name,
                                       to_string(window), filter, query);
   std::optional<BackfillProgress>& progress = plan.checkpoint.backfill;
-  if (request.step && progress && progress->job == job && progress->reached.kind() == cursor.kind)
+  if (request_.step && progress && progress->job == job &&
+      progress->reached.kind() == cursor().kind)
     window.start = above(progress->reached);
-  if (progress && (request.step || progress->job == job)) progress.reset();
+  if (progress && (request_.step || progress->job == job)) progress.reset();
 
   const Value stop = window.stop.value.value();
-  if (request.row_limit) {
-    const auto end = end_within_limit(cursor, window);
+  if (request_.row_limit) {
+    const auto end = end_within_limit(window);
     if (!end) return;
     window.stop = {end};
-  } else if (request.step) {
-    const Value end = end_of_step(cursor, window.start, stop);
+  } else if (request_.step) {
+    const Value end = end_of_step(window.start, stop);
     window.stop = {end};
     plan.is_last = end == stop;
     if (!plan.is_last) progress = {job, end};
   }
   plan.window = window;
-  plan.reads = {{job_.selection.query.with({cursor, window}), ReadKind::kOverlap}};
-  if (request.strategy == kDeleteInsert && request.interval_start) plan.spec.interval = window;
+  plan.reads = {{query_.with({cursor(), window}), ReadKind::kOverlap}};
+  if (request_.strategy == kDeleteInsert && request_.interval_start) plan.spec.interval = window;
   plan.checkpoint.note_rows_from(window.start.value);
   const std::optional<Value>& mark = plan.checkpoint.mark;
   if (!mark || !(compare(stop, *mark) <= 0)) plan.checkpoint.ahead = true;
 }
 
-void WindowPlanner::plan_increment(Plan& plan, const Cursor& cursor, const TableState& target) {
+// Plans the overlap at and below the mark, then the new window. Later steps plan only a window.
+void WindowPlanner::plan_increment(Plan& plan, const TableState& target) {
   Checkpoint& checkpoint = plan.checkpoint;
   // No row has a cursor value, so the stored mark cannot even be given a type to compare by.
   if (checkpoint.mark &&
-      (checkpoint.origin != MarkOrigin::kRun || checkpoint.mark->kind() != cursor.kind)) {
-    if (reads_unset(cursor, false))
-      plan.reads = {{job_.selection.query.with({cursor, std::nullopt, true}), ReadKind::kOverlap}};
+      (checkpoint.origin != MarkOrigin::kRun || checkpoint.mark->kind() != cursor().kind)) {
+    if (reads_unset(false))
+      plan.reads = {{query_.with({cursor(), std::nullopt, true}), ReadKind::kOverlap}};
     return;
   }
   const bool continues =
       expected_ && expected_->mark == checkpoint.mark && expected_->floors == checkpoint.floors;
-  settle_start(checkpoint, cursor);
+  settle_start(checkpoint);
   if (!continues) {
-    check_late_commits_show(cursor);
+    check_late_commits();
     upper_ = find_upper_bound(job_, source_, checkpoint);
-    if (upper_.probe) return plan_probe(plan, cursor, *upper_.probe);
-    if (target.has_rows && !job_.request.full_refresh) plan_fill(plan, target);
-    plan_overlap(plan, cursor);
+    if (upper_.probe) return plan_probe(plan, *upper_.probe);
+    if (target.has_rows && !request_.full_refresh) plan_fill(plan, target);
+    plan_overlap(plan);
     list_open_transactions(checkpoint, target);
   }
   if (plan.is_last) {
-    plan_window(plan, cursor);
+    plan_window(plan);
     if (!plan.is_last) expected_ = checkpoint;
   }
   checkpoint.fingerprint = job_.fingerprint;
 }
 
-void WindowPlanner::settle_start(Checkpoint& checkpoint, const Cursor& cursor) const {
-  if (!checkpoint.mark && !checkpoint.former_mark && job_.request.interval_start)
-    checkpoint.start = job_.interval(cursor.kind).start;
-  if (checkpoint.start.value && checkpoint.start.value->kind() != cursor.kind && !cursor.guessed) {
-    checkpoint.start.value = parse_option("the first run's --interval-start", cursor.kind,
+void WindowPlanner::settle_start(Checkpoint& checkpoint) const {
+  if (!checkpoint.mark && !checkpoint.former_mark && request_.interval_start)
+    checkpoint.start = job_.interval(cursor().kind).start;
+  if (checkpoint.start.value && checkpoint.start.value->kind() != cursor().kind &&
+      !cursor().guessed) {
+    checkpoint.start.value = parse_option("the first run's --interval-start", cursor().kind,
                                           checkpoint.start.value->text());
   }
 }
 
-// A run in a shared snapshot has been asked this by its check.
-void WindowPlanner::check_late_commits_show(const Cursor& cursor) const {
-  const ResolvedRequest& request = job_.request;
+// A run in a shared snapshot has made this check in its preflight.
+void WindowPlanner::check_late_commits() const {
   OpenTransactions* server = source_.transactions();
-  if (server == nullptr || request.lookback || snapshot_ != nullptr ||
-      request.cursor_boundary == CursorBoundary::kOpen)
+  if (server == nullptr || request_.lookback || snapshot_ != nullptr || !request_.reads_overlap())
     return;
-  if (const std::string risk = server->late_commit_risk(cursor); !risk.empty()) {
+  if (const std::string risk = server->late_commit_risk(cursor()); !risk.empty()) {
     refuse(
         "rows that commit late could be missed: {}. Give --lookback with how far below the mark to "
         "read again, or --lookback 0 to accept the risk.",
@@ -137,8 +135,8 @@ void WindowPlanner::check_late_commits_show(const Cursor& cursor) const {
   }
 }
 
-void WindowPlanner::plan_probe(Plan& plan, const Cursor& cursor, const Value& top) const {
-  plan.reads = {{between(job_.selection.query, cursor, {top}, {top}), ReadKind::kOverlap}};
+void WindowPlanner::plan_probe(Plan& plan, const Value& top) const {
+  plan.reads = {{between(query_, cursor(), {top}, {top}), ReadKind::kOverlap}};
   plan.probes = true;
   plan.is_last = false;
 }
@@ -153,8 +151,8 @@ void WindowPlanner::settle_probe(Plan& plan, const RowCounts& counts) const {
   keep_floors_below_mark(checkpoint);
 }
 
-// A column that the table's rows lack is filled in by reading them all again, as the overlap. The
-// messages of a topic do not change, and a strategy with no key cannot find its rows again.
+// Fills in a column that the table's rows lack, by reading them all again as the overlap. That is
+// skipped for a log, whose rows never change, and without a key to match rows by.
 void WindowPlanner::plan_fill(Plan& plan, const TableState& target) const {
   const Checkpoint& checkpoint = plan.checkpoint;
   if (!job_.spec.rule.one_row_per_key() || job_.selection.key.empty()) return;
@@ -162,30 +160,27 @@ void WindowPlanner::plan_fill(Plan& plan, const TableState& target) const {
     return !has_column(target, column.name) ||
            (!checkpoint.identity.empty() && !contains(checkpoint.identity, column.name));
   };
-  plan.fills = upper_.rereads || (checkpoint.mark && !job_.cursor.value().is_log_position &&
+  plan.fills = upper_.rereads || (checkpoint.mark && !cursor().is_log_position &&
                                   std::ranges::any_of(job_.selection.offered, is_lacking));
   if (!plan.fills) return;
-  // That must neither reset the table's other columns nor delete what the source has purged. What
-  // delete+insert deletes in its window is left to a pass of its own.
+  // A fill must neither reset the table's other columns nor delete what the source has purged. So
+  // delete+insert handles its new window in a later commit.
   plan.spec.rule = rule_of(kUpsert);
-  plan.is_last = upper_.rereads || job_.request.strategy != kDeleteInsert;
+  plan.is_last = upper_.rereads || request_.strategy != kDeleteInsert;
 }
 
-void WindowPlanner::plan_overlap(Plan& plan, const Cursor& cursor) const {
-  const ResolvedRequest& request = job_.request;
+void WindowPlanner::plan_overlap(Plan& plan) const {
   Checkpoint& checkpoint = plan.checkpoint;
-  const bool is_open = request.cursor_boundary == CursorBoundary::kOpen;
-  const bool with_unset = checkpoint.mark && reads_unset(cursor, false);
-  if (checkpoint.mark && (plan.fills || !is_open)) {
+  const bool with_unset = checkpoint.mark && reads_unset(false);
+  if (checkpoint.mark && (plan.fills || request_.reads_overlap())) {
     const Edge floor = plan.fills ? checkpoint.lowest.value_or(checkpoint.start)
-                                  : overlap_floor(checkpoint, request.lookback_step);
+                                  : overlap_floor(checkpoint, request_.lookback_step);
     if (floor.value && checkpoint.former_mark && compare(*floor.value, *checkpoint.former_mark) > 0)
       checkpoint.former_mark.reset();
-    Query query = job_.selection.query.with(
-        {cursor, Window{cursor.expression, floor, {checkpoint.mark}}, with_unset});
-    // The row that outranks one with no cursor may lie below the overlap, where it is not read
-    // again.
-    if (with_unset && !job_.repeatable_key.empty()) query.without = {job_.repeatable_key, cursor};
+    Query query =
+        query_.with({cursor(), Window{cursor().expression, floor, {checkpoint.mark}}, with_unset});
+    // A row with no cursor may be superseded by one below the overlap, which is not read again.
+    if (with_unset && !job_.repeatable_key.empty()) query.without = {job_.repeatable_key, cursor()};
     plan.reads.push_back({query, ReadKind::kOverlap});
   }
 }
@@ -193,8 +188,8 @@ void WindowPlanner::plan_overlap(Plan& plan, const Cursor& cursor) const {
 // The order matters: a transaction that is not listed after the upper bound was found has ended
 // before the read, or has begun with cursors at or above that bound.
 void WindowPlanner::list_open_transactions(Checkpoint& checkpoint, const TableState& target) const {
-  if (job_.request.cursor_boundary == CursorBoundary::kOpen) return checkpoint.floors.clear();
-  if (job_.request.dry_run) return;
+  if (!request_.reads_overlap()) return checkpoint.floors.clear();
+  if (request_.dry_run) return;
   if (snapshot_ == nullptr) {
     OpenTransactions* server = source_.transactions();
     checkpoint.floors = next_floors(checkpoint, server != nullptr ? server->open_transactions()
@@ -206,42 +201,43 @@ void WindowPlanner::list_open_transactions(Checkpoint& checkpoint, const TableSt
   }
 }
 
-void WindowPlanner::plan_window(Plan& plan, const Cursor& cursor) const {
+void WindowPlanner::plan_window(Plan& plan) const {
   Checkpoint& checkpoint = plan.checkpoint;
   const std::optional<Value> mark = checkpoint.mark;
   // Earlier runs that found no cursor value have loaded the rows without one.
   const bool may_hold_some =
-      checkpoint.ahead || checkpoint.former_mark || (!mark && checkpoint.tracks());
+      checkpoint.ahead || checkpoint.former_mark || (!mark && checkpoint.has_cursor());
   const Edge from = mark ? above(mark) : checkpoint.start;
   std::optional<Window> fresh;
   if (upper_.mark && upper_.mark != mark) {
-    checkpoint.mark = job_.request.step && !(upper_.rereads && plan.fills)
-                          ? end_of_step(cursor, from, *upper_.mark)
+    checkpoint.mark = request_.step && !(upper_.rereads && plan.fills)
+                          ? end_of_step(from, *upper_.mark)
                           : *upper_.mark;
-    fresh = {cursor.expression, from, {checkpoint.mark}};
+    fresh = {cursor().expression, from, {checkpoint.mark}};
     plan.is_last = checkpoint.mark == upper_.mark;
   }
-  if (plan.is_last && !job_.request.row_limit) checkpoint.ahead = false;
-  if (plan.is_last && upper_.beyond) {
-    fresh = {cursor.expression, from, {upper_.beyond}};
+  if (plan.is_last && !request_.row_limit) checkpoint.ahead = false;
+  if (plan.is_last && upper_.future_max) {
+    fresh = {cursor().expression, from, {upper_.future_max}};
     checkpoint.ahead = true;
   }
-  if (snapshot_ != nullptr && job_.request.cursor_boundary == CursorBoundary::kClosed)
+  if (snapshot_ != nullptr && request_.reads_overlap())
     add_floor_for_unlisted(checkpoint, mark, snapshot_->preflight.upper_bound);
-  // An open transaction has taken its times since the source went back, so none is below the mark.
-  if (upper_.went_back && upper_.rereads && !is_counter(cursor.kind)) {
+  // Open transactions took their times after the source went back, so none is below the mark.
+  if (upper_.went_back && upper_.rereads && !is_counter(cursor().kind)) {
     for (TransactionFloor& each : checkpoint.floors) each.floor = checkpoint.mark;
   }
-  // The first read of all has nothing below it to read apart, so it takes the unset cursors along.
-  const bool with_unset = !mark && reads_unset(cursor, true);
+  // A first run has no overlap, so this read also takes the rows with no cursor value.
+  const bool with_unset = !mark && reads_unset(true);
   if (fresh || with_unset) {
-    plan.reads.push_back({job_.selection.query.with({cursor, fresh, with_unset}),
+    plan.reads.push_back({query_.with({cursor(), fresh, with_unset}),
                           may_hold_some ? ReadKind::kOverlap : ReadKind::kNew});
   }
-  if (checkpoint.mark) plan.window = {cursor.expression, from, {checkpoint.mark}};
+  if (checkpoint.mark) plan.window = {cursor().expression, from, {checkpoint.mark}};
 }
 
-// A column that was added later is NULL in older rows, so it cannot help to recognise them.
+// Chooses the columns by which append recognises rows that it has loaded. A column that was added
+// later is NULL in older rows, so it cannot be one of them.
 void WindowPlanner::choose_identity(Plan& plan, const TableState& target, bool shared) const {
   Names& identity = plan.checkpoint.identity;
   const Names loaded = names_of(job_.selection.offered);
@@ -249,71 +245,63 @@ void WindowPlanner::choose_identity(Plan& plan, const TableState& target, bool s
   std::erase_if(identity, [&](const std::string& name) {
     return !contains(loaded, name) || !has_column(target, name);
   });
-  if (job_.request.strategy != kAppend || !job_.cursor_is_stored()) return;
-  const std::string& cursor = job_.spec.cursor.value().expression;
+  if (request_.strategy != kAppend || !job_.cursor_is_stored()) return;
+  const std::string& column = job_.spec.cursor.value().expression;
   const bool subtracts =
       std::ranges::find(plan.reads, ReadKind::kOverlap, &Read::kind) != plan.reads.end();
-  if (subtracts && !contains(identity, cursor) &&
-      job_.request.cursor_boundary == CursorBoundary::kClosed) {
+  if (subtracts && !contains(identity, column) && request_.reads_overlap()) {
     refuse(
         "append cannot tell which rows it has loaded, since older rows of the table lack the "
         "cursor \"{}\". Pass --cursor-boundary open, or reload with --full-refresh.",
-        cursor);
+        column);
   }
 
   // Two sources may use one key for different rows. So may a counter that has started over, and a
-  // topic that was created again.
-  const ValueKind kind = job_.cursor.value().kind;
-  const bool may_reuse_keys = shared || job_.cursor.value().is_log_position ||
-                              ((plan.checkpoint.former_mark || plan.probes) && is_counter(kind));
+  // recreated topic.
+  const bool may_reuse_keys =
+      shared || cursor().is_log_position ||
+      ((plan.checkpoint.former_mark || plan.probes) && is_counter(cursor().kind));
   const Names& key = job_.selection.key;
   const bool by_key =
       !may_reuse_keys && !key.empty() &&
       std::ranges::all_of(key, [&](const std::string& name) { return contains(identity, name); });
   plan.spec.identity = by_key ? key : identity;
-  for (std::size_t i = 0; i < loaded.size(); ++i) {
-    const auto& mask = job_.selection.routes[i].mask;
-    if ((mask && !mask->is_stable()) || contains(job_.volatile_columns, loaded[i]))
-      std::erase(plan.spec.identity, loaded[i]);
-  }
-  plan.spec.identity.push_back(cursor);
+  for (const std::string& name : job_.volatile_columns) std::erase(plan.spec.identity, name);
+  plan.spec.identity.push_back(column);
 }
 
-// A gap is skipped by making the step begin its count at the next row, so windows stay contiguous.
-Value WindowPlanner::end_of_step(const Cursor& cursor, const Edge& from, const Value& stop) const {
-  const Step& step = job_.request.step.value();
-  const auto rest = source_.bounds(between(job_.selection.query, cursor, from, {stop}), cursor);
+// An empty step is measured again from the next row. That skips a gap, and windows stay contiguous.
+Value WindowPlanner::end_of_step(const Edge& from, const Value& stop) const {
+  const Step& step = request_.step.value();
+  const auto rest = source_.bounds(between(query_, cursor(), from, {stop}), cursor());
   if (!rest) return stop;
-  check_step(step, cursor.kind, "--step");
+  check_step(step, cursor().kind, "--step");
   Value end = step_end(from.value.value_or(rest->min), step, stop);
   if (compare(end, rest->min) < 0) end = step_end(rest->min, step, stop);
   return compare(end, rest->max) < 0 ? end : stop;
 }
 
-std::optional<Value> WindowPlanner::end_within_limit(const Cursor& cursor,
-                                                     const Window& window) const {
-  return next_mark(source_, between(job_.selection.query, cursor, {}, window.stop), cursor,
-                   window.start, job_.request.row_limit);
+std::optional<Value> WindowPlanner::end_within_limit(const Window& window) const {
+  return next_mark(source_, between(query_, cursor(), {}, window.stop), cursor(), window.start,
+                   request_.row_limit);
 }
 
-bool WindowPlanner::reads_unset(const Cursor& cursor, bool is_first) const {
-  const ResolvedRequest& request = job_.request;
-  const bool open = request.cursor_boundary == CursorBoundary::kOpen;
-  const auto exist = [&] {
-    return has_row(source_, job_.selection.query.with({cursor, std::nullopt, true}));
-  };
-  if (request.null_cursor == NullCursor::kError && exist()) {
+// Whether to read the rows whose cursor is NULL or not finite. Also enforces --null-cursor error.
+bool WindowPlanner::reads_unset(bool is_first) const {
+  const bool open = !request_.reads_overlap();
+  const auto exist = [&] { return has_row(source_, query_.with({cursor(), std::nullopt, true})); };
+  if (request_.null_cursor == NullCursor::kError && exist()) {
     fail(ErrorKind::kData,
          "the cursor {} is NULL or not finite in some row. Fill it in, or pass --null-cursor "
          "include or skip.",
-         cursor.expression);
+         cursor().expression);
   }
-  if (open && !request.null_cursor && is_first && exist()) {
+  if (open && !request_.null_cursor && is_first && exist()) {
     context_.warn(
         fmt::format("with --cursor-boundary open, the rows where {} is NULL are not loaded.",
-                    cursor.expression));
+                    cursor().expression));
   }
-  return !open && request.null_cursor.value_or(NullCursor::kInclude) == NullCursor::kInclude;
+  return !open && request_.null_cursor.value_or(NullCursor::kInclude) == NullCursor::kInclude;
 }
 
 }  // namespace floodmark

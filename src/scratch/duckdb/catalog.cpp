@@ -13,7 +13,7 @@ constexpr std::size_t kIdentityDigits = 32;
 
 std::string text(std::string_view value) { return enclose(value, '\''); }
 
-// "function() WHERE" it is about this table.
+// Returns a call of this catalog function, with a WHERE clause for the table.
 std::string about(std::string_view function, const TableName& table) {
   return fmt::format(
       "{}() WHERE database_name = current_database() AND schema_name = {} AND table_name = {}",
@@ -49,7 +49,7 @@ Schema describe(DuckSession& session, const std::string& select) {
   return columns;
 }
 
-// It skips rows by each column's bounds, so an index is no matter.
+// DuckDB skips rows by each column's minimum and maximum, so indexes are not reported.
 TableFacts facts(DuckSession& session, const TableName& table) {
   return facts_in(
       session.query("SELECT max(estimated_size), NULL FROM " + about("duckdb_tables", table)).at(0),

@@ -2,7 +2,6 @@
 
 #include "scratch/duckdb/dialect.h"
 #include "scratch/duckdb/session.h"
-#include "sql/connection/connection.h"
 
 namespace floodmark::duckdb {
 
@@ -16,7 +15,7 @@ class Catalog {
   TableName resolve(const TableName& name) const;
   std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
                                    const TableName& table) const;
-  // As ensure_identity() gave it; else empty.
+  // Returns the identity that ensure_identity() stored, or "".
   std::string identity(const TableName& table) const;
 
  private:

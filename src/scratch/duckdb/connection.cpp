@@ -1,7 +1,6 @@
 #include "scratch/duckdb/connection.h"
 
 #include "base/failure.h"
-
 #include "scratch/duckdb/types.h"
 #include "sql/write/table_changes.h"
 #include "transform/cast.h"
@@ -9,7 +8,7 @@
 namespace floodmark::duckdb {
 namespace {
 
-// Gives a batch of DuckDB's the layouts that floodmark uses.
+// Converts a batch from DuckDB to floodmark's Arrow layouts.
 Batch with_our_layouts(const WireSchema& columns, const Batch& batch) {
   const auto layout = layout_of(columns);
   arrow::ArrayDataVector arrays = batch->column_data();
@@ -106,7 +105,7 @@ void DuckConnection::commit() {
   // COMMIT of an aborted transaction rolls back and reports success; any other statement fails.
   execute("SELECT 1");
   execute("COMMIT");
-  // Again, since only now can other connections see it.
+  // Count the change again, since only now can other connections see it.
   if (std::exchange(changed_catalog_, false)) ++database_->catalog_version;
 }
 

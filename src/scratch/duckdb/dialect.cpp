@@ -1,6 +1,7 @@
 #include "scratch/duckdb/dialect.h"
 
 #include "base/failure.h"
+#include "base/sql_tokens.h"
 #include "data/value_order.h"
 #include "scratch/duckdb/types.h"
 
@@ -28,7 +29,13 @@ std::string DuckDialect::literal(const Value& value) const {
 
 Type DuckDialect::stored_type(const Type& type) const { return duckdb::stored_type(type); }
 
-bool DuckDialect::can_read(const Type& type) const { return has_exact_text(type); }
+// Two values may print alike in a UNION, a VARIANT, or JSON inside a list or struct.
+bool DuckDialect::can_read(const Type& type) const {
+  return type.kind != kOther ||
+         std::ranges::none_of(tokenize(type.native.name), [](const Token& token) {
+           return token.text == "UNION" || token.text == "VARIANT" || token.text == "JSON";
+         });
+}
 
 std::string DuckDialect::bound(const Value& value, const Cursor& cursor) const {
   const bool in_nanoseconds =

@@ -16,7 +16,7 @@ class DuckDialect : public WriteDialect {
   TableName temporary(const std::string& name) const override { return {"", name}; }
   std::string literal(const Value& value) const override;
   Type stored_type(const Type& type) const override;
-  // No index takes an interval.
+  // DuckDB cannot index an interval.
   Type key_type(const Type& type, std::size_t /*columns*/) const override {
     return stored_type(type.kind == kInterval ? Type::of(kText) : type);
   }

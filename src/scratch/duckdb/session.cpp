@@ -12,7 +12,7 @@
 namespace floodmark {
 namespace {
 
-// DuckDB would cut them to microseconds without a word.
+// DuckDB would silently truncate intervals to microseconds.
 void check_intervals(const arrow::RecordBatch& batch) {
   for (int i = 0; i < batch.num_columns(); ++i) {
     if (batch.column_data(i)->type->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) continue;
@@ -27,7 +27,7 @@ void check_intervals(const arrow::RecordBatch& batch) {
   }
 }
 
-// Hands a BatchStream to DuckDB, which takes a failed input for its end. So the failure is kept
+// Hands a BatchStream to DuckDB, which mistakes a failed input for its end. So the failure is kept
 // here, for the caller to throw.
 class IngestInput : public arrow::RecordBatchReader {
  public:
@@ -72,7 +72,7 @@ std::optional<std::string> result_cell(const arrow::ArrayData& values, std::int6
 
 }  // namespace
 
-// It holds about a quarter more than it counts.
+// DuckDB uses about a quarter more memory than it counts.
 std::string memory_setting(const Context& context) {
   return fmt::format("{}B", context.memory_limit / 4 * 3);
 }
@@ -102,12 +102,8 @@ class DuckSession::ResultStream : public BatchStream {
       : session_(session), statement_(session.new_statement()) {
     session.context_.trace(sql);
     ArrowArrayStream stream{};
-    session.call([&](AdbcError* error) {
-      return AdbcStatementSetSqlQuery(statement_.get(), sql.c_str(), error);
-    });
-    session.call([&](AdbcError* error) {
-      return AdbcStatementExecuteQuery(statement_.get(), &stream, nullptr, error);
-    });
+    session.call(AdbcStatementSetSqlQuery, statement_.get(), sql.c_str());
+    session.call(AdbcStatementExecuteQuery, statement_.get(), &stream, nullptr);
     auto reader = arrow::ImportRecordBatchReader(&stream);
     if (!reader.ok()) session.fail_with(reader.status().message());
     reader_ = *std::move(reader);
@@ -130,9 +126,10 @@ class DuckSession::ResultStream : public BatchStream {
   std::shared_ptr<arrow::RecordBatchReader> reader_;
 };
 
-template <typename Call>
-void DuckSession::call(Call adbc_call) {
-  if (const auto failure = failure_of(adbc_call)) fail_with(failure->message);
+template <typename Function, typename... Args>
+void DuckSession::call(Function adbc_function, Args... args) {
+  const auto failure = failure_of([&](AdbcError* error) { return adbc_function(args..., error); });
+  if (failure) fail_with(failure->message);
 }
 
 std::shared_ptr<DuckDatabase> open_in_memory(const Context& context, ErrorKind kind) {
@@ -149,10 +146,8 @@ DuckSession::DuckSession(const DuckDatabase& database, Context context, ErrorKin
       kind_(kind),
       label_(std::move(label)),
       connection_(new_handle(AdbcConnectionRelease)) {
-  call([&](AdbcError* error) { return AdbcConnectionNew(connection_.get(), error); });
-  call([&](AdbcError* error) {
-    return AdbcConnectionInit(connection_.get(), database.handle(), error);
-  });
+  call(AdbcConnectionNew, connection_.get());
+  call(AdbcConnectionInit, connection_.get(), database.handle());
   on_cancel_ = context_.cancel.on_cancel([this] { interrupt(); });
   execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false");
 }
@@ -160,9 +155,7 @@ DuckSession::DuckSession(const DuckDatabase& database, Context context, ErrorKin
 std::shared_ptr<AdbcStatement> DuckSession::new_statement() {
   context_.cancel.throw_if_cancelled();
   auto statement = new_handle(AdbcStatementRelease);
-  call([&](AdbcError* error) {
-    return AdbcStatementNew(connection_.get(), statement.get(), error);
-  });
+  call(AdbcStatementNew, connection_.get(), statement.get());
   return statement;
 }
 
@@ -202,15 +195,11 @@ void DuckSession::append(const std::string& catalog, const TableName& table,
   }
   const auto input = std::make_shared<IngestInput>(std::move(layout), rows);
   const auto statement = new_statement();
-  for (const auto& option : options) {
-    call([&](AdbcError* error) {
-      return AdbcStatementSetOption(statement.get(), option.first.c_str(), option.second.c_str(),
-                                    error);
-    });
-  }
+  for (const auto& [name, value] : options)
+    call(AdbcStatementSetOption, statement.get(), name.c_str(), value.c_str());
   ArrowArrayStream stream{};
   check(arrow::ExportRecordBatchReader(input, &stream));
-  call([&](AdbcError* error) { return AdbcStatementBindStream(statement.get(), &stream, error); });
+  call(AdbcStatementBindStream, statement.get(), &stream);
   const auto failure = failure_of([&](AdbcError* error) {
     return AdbcStatementExecuteQuery(statement.get(), nullptr, nullptr, error);
   });

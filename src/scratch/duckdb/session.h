@@ -4,13 +4,7 @@
 #include <arrow-adbc/adbc.h>
 
 #include <atomic>
-#include <map>
-#include <memory>
-#include <string>
 
-#include "data/batch.h"
-#include "floodmark/context.h"
-#include "floodmark/error.h"
 #include "sql/connection/connection.h"
 
 namespace floodmark {
@@ -45,7 +39,7 @@ class DuckSession {
 
   // Returns the number of rows changed.
   std::int64_t execute(const std::string& sql);
-  // For results of text, integers and booleans.
+  // The result may hold only text, integers and booleans.
   std::vector<Row> query(const std::string& sql);
   std::unique_ptr<BatchStream> read(const std::string& sql);
   // Appends to a table of the main database, or to a temporary one if `catalog` is "temp".
@@ -59,15 +53,15 @@ class DuckSession {
   class ResultStream;
 
   std::shared_ptr<AdbcStatement> new_statement();
-  template <typename Call>
-  void call(Call adbc_call);
+  template <typename Function, typename... Args>
+  void call(Function adbc_function, Args... args);
   [[noreturn]] void fail_with(std::string_view message) const;
 
   Context context_;
   ErrorKind kind_;
   std::string label_;
   std::shared_ptr<AdbcConnection> connection_;
-  std::shared_ptr<void> on_cancel_;  // Last, so that it is the first to go.
+  std::shared_ptr<void> on_cancel_;  // It is declared last, so that it is destroyed first.
 };
 
 }  // namespace floodmark

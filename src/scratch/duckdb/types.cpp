@@ -1,9 +1,6 @@
 #include "scratch/duckdb/types.h"
 
-#include <map>
-
 #include "base/failure.h"
-#include "base/sql_tokens.h"
 
 namespace floodmark::duckdb {
 namespace {
@@ -51,7 +48,7 @@ Type logical_type(const std::string& name) {
   return Type::decimal(numbers.at(0), numbers.at(1));
 }
 
-// The name of the type with this one's layout.
+// Names the DuckDB type that has the same Arrow layout.
 std::string type_name(const Type& type) {
   if (type.kind == kJson) return "JSON";
   if (has_text_layout(type)) return "VARCHAR";
@@ -75,13 +72,6 @@ Type parse_type(const std::string& name) {
 Type stored_type(const Type& type) {
   if (type.native.engine == kEngine && type.native.reach != NativeType::Reach::kLocal) return type;
   return parse_type(type_name(type));
-}
-
-bool has_exact_text(const Type& type) {
-  return type.kind != kOther ||
-         std::ranges::none_of(tokenize(type.native.name), [](const Token& token) {
-           return token.text == "UNION" || token.text == "VARIANT" || token.text == "JSON";
-         });
 }
 
 std::string exported(const std::string& sql, const WireColumn& column) {

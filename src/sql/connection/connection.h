@@ -17,21 +17,20 @@ struct Widening {
   Type to;
 };
 
-// What it takes to make a table again.
+// The statements that recreate a table.
 struct TableDefinition {
   std::string create;
   Names dependents;  // Indexes, triggers and comments.
 };
 
-// How loads differ between engines.
 struct LoadTraits {
   DestinationCapabilities capabilities = capabilities_of({.strategies = every_strategy()});
   bool ddl_commits = false;  // CREATE, ALTER and DROP commit the open transaction.
-  // write() is a part of the load's transaction, so it may fill a new table directly.
+  // write() runs inside the load's transaction, so it may fill a new table directly.
   bool writes_in_transaction = true;
   bool takes_verbatim = true;  // write() takes values in the engine's own encoding.
   std::int64_t read_ahead = kReadAhead;
-  bool adds_key_later = true;  // A filled table can get a key, which is faster than a keyed fill.
+  bool adds_key_later = true;  // A key can be added after the rows, which is faster.
   bool readers_block_writers = false;
   bool reads_beside = false;  // SqlConnection::read_beside() works.
   bool takes_parts = false;   // Other processes can stage rows, as in shared_parts.h.
@@ -52,9 +51,9 @@ class SqlConnection : public SqlReader {
   // The table was created by this load, with exactly these columns, in this order.
   virtual void write(const TableName& table, const WireSchema& columns, BatchStream& rows) = 0;
 
-  // Empty if ALTER COLUMN can change this table's types, so that it need not be made again.
+  // Returns nothing if ALTER COLUMN can change this table's types without recreating it.
   virtual std::optional<TableDefinition> definition_to_rebuild(const TableName& table) = 0;
-  // The table's identity: a text that stays with it until it is dropped.
+  // Returns the table's identity, a text that stays the same until the table is dropped.
   virtual std::string ensure_identity(const TableName& table) = 0;
 
   virtual void rename_column(const TableName& table, const std::string& from,
@@ -70,7 +69,7 @@ class SqlConnection : public SqlReader {
   // Begins a transaction that holds the tables' locks, whether or not they exist. There are several
   // only if the connector commits many tables.
   virtual void begin_load(const std::vector<TableName>& tables) = 0;
-  // A second session, which sees the table as the load found it.
+  // Opens a second session, which sees the table as the load found it.
   virtual std::shared_ptr<SqlReader> read_beside(const TableName& /*table*/) { return nullptr; }
   virtual void ensure_schema(const std::string& schema) = 0;
   // Creates a table that loads of other tables may be creating at the same moment.
@@ -78,23 +77,22 @@ class SqlConnection : public SqlReader {
     execute("CREATE TABLE IF NOT EXISTS " + dialect().table(table) + " (" + columns + ")");
   }
 
-  // For a statement that creates or indexes a staging table.
+  // Runs a statement that creates or indexes a staging table.
   virtual void stage(const std::string& sql) { execute(sql); }
   virtual void drop_staging(const TableName& staging) {
     execute("DROP TABLE " + dialect().table(staging));
   }
-  // The next two are for an engine whose DDL commits. A table that the load has created is to go
-  // again if the load fails, as far as that can be done.
+  // The next two are for an engine whose DDL commits. This one arranges, as far as it can, to drop
+  // a table that the load has created if the load fails.
   virtual void drop_unless_committed(const TableName& /*table*/) {}
   // Puts `built` in the place of `table`.
   virtual void exchange(const TableName& built, const TableName& table);
-  // Runs a statement of the load. False, here or as a transient failure of commit(), unless it
-  // changes exactly one row.
+  // Runs a statement that must change exactly one row. If it does not, this returns false, or
+  // commit() fails as transient.
   virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
   virtual void commit() { execute("COMMIT"); }
 
-  // Makes it as a new one would be, so that it can serve another table. False, or an Error, if it
-  // cannot.
+  // Resets the session, so that it can serve another table. Returns false or throws if it cannot.
   virtual bool renew() { return false; }
 };
 

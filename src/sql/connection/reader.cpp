@@ -14,9 +14,9 @@ Names SqlReader::strings(const std::string& sql) {
 }
 
 std::vector<ListedTable> SqlReader::list_tables() {
-  std::string usual;
+  std::string default_schema;
   try {
-    usual = resolve({"", "_floodmark_state"}).schema;
+    default_schema = resolve({"", "_floodmark_state"}).schema;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;  // Else the URI names no default.
   }
@@ -25,7 +25,7 @@ std::vector<ListedTable> SqlReader::list_tables() {
     const auto info = inspect(table);
     if (info)
       listed.push_back({table, info->is_view ? ListedTable::Kind::kView : ListedTable::Kind::kTable,
-                        table.schema == usual});
+                        table.schema == default_schema});
   }
   return listed;
 }

@@ -2,11 +2,6 @@
 // thread at a time.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "contract/source.h"
 #include "contract/table_catalog.h"
 #include "sql/dialect/dialect.h"
@@ -20,11 +15,11 @@ struct StoredColumn {
   Type type;
   bool required = false;   // NOT NULL, with no default.
   bool generated = false;  // Computed by the engine, so it cannot be written.
-  std::string
-      pinned_by;  // A view that keeps its type from changing, and its table from being dropped.
-  std::string default_sql;  // What to assign so that it takes its default, else NULL.
-  // Widening would change its meaning or break its index, so text and times go into it as it is,
-  // and each is checked.
+  // Names a view that keeps its type from changing, and its table from being dropped.
+  std::string pinned_by;
+  std::string default_sql;  // The SQL that assigns its default, else NULL.
+  // Widening would change its meaning or break its index, so it keeps its type, and each text or
+  // time that goes into it is checked.
   bool is_fixed = false;
   bool is_cleared_by_update = false;  // A load sets it to NULL in each row that it changes.
   std::string id;                     // As in ColumnIds. Empty if the engine has none.
@@ -33,24 +28,24 @@ struct StoredColumn {
 // A foreign key that points at the table.
 struct Reference {
   std::string from_table;
-  Names columns;                 // Of the table pointed at.
+  Names columns;                 // The columns that it refers to.
   bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
   bool follows_updates = false;
 };
 
 struct TableInfo {
   bool is_view = false;
-  std::string unfit;  // Any other reason why no load could keep the guarantee in it.
+  std::string unfit;  // Any other reason why the table cannot be loaded safely.
   std::vector<StoredColumn> columns;
   Names key;
-  bool has_children = false;  // Tables that inherit from it, whose rows its key does not cover.
+  bool has_children = false;  // It has child tables, whose rows its key does not cover.
   std::vector<Reference> references;
-  bool has_collations = false;  // Some text column may call different values equal.
-  bool has_rules = false;       // Which rewrite statements, in PostgreSQL.
+  bool has_collations = false;  // Some text column's collation may equate different values.
+  bool has_rules = false;       // PostgreSQL rules or triggers may redirect its statements.
   std::string identity;         // As ensure_identity() gave it; empty if it never has.
 };
 
-// A SELECT, and the same with a condition that no row meets.
+// A SELECT, and a copy of it with a condition that no row meets.
 struct Probe {
   std::string select;
   std::string without_rows;
@@ -69,7 +64,7 @@ class SnapshotSharing {
   virtual void join(const std::string& shared) = 0;
 };
 
-// As OpenTransactions. `table` is null for a query, and `select` reads the cursor.
+// The engine's side of OpenTransactions. `table` is null for a query; `select` reads the cursor.
 class ServerActivity {
  public:
   virtual ~ServerActivity() = default;
@@ -89,7 +84,7 @@ class SqlReader {
   virtual const Dialect& dialect() const = 0;
   virtual std::string location() const = 0;
 
-  // For small results of text and integers.
+  // Use this only for small results of text and integers.
   virtual std::vector<Row> query(const std::string& sql) = 0;
   virtual Schema describe(const Probe& probe) = 0;
   // Fails, as transient, if the result's columns are no longer those given.
@@ -99,16 +94,16 @@ class SqlReader {
   // The first column of every row; NULL as "".
   Names strings(const std::string& sql);
 
-  // The catalog. All but resolve() take resolved names.
+  // The methods below read the catalog. All but resolve() take resolved names.
 
-  // With its schema, and spelt as stored if it exists.
+  // Adds the schema, and spells the name as stored if the table exists.
   virtual TableName resolve(const TableName& name) = 0;
   virtual std::optional<TableInfo> inspect(const TableName& table) = 0;
   virtual std::vector<TableName> tables() = 0;
-  // The same, with their kinds. Unless overridden, it inspects each.
+  // Lists the tables with their kinds. By default it inspects each one.
   virtual std::vector<ListedTable> list_tables();
   virtual TableFacts facts(const TableName& /*table*/) { return {}; }
-  // By the planner.
+  // Asks the engine's query planner.
   virtual std::optional<std::int64_t> estimate_rows(const std::string& /*select*/) {
     return std::nullopt;
   }
@@ -124,21 +119,20 @@ class SqlReader {
   virtual ServerActivity* activity() { return nullptr; }
 };
 
-// A row's cell, with NULL as "".
 inline std::string cell(const Row& row, std::size_t index) { return row.at(index).value_or(""); }
 
-// From rows of a schema, a name, the number of a ListedTable::Kind, and 1 for the default schema.
+// Each row has a schema, a name, the number of a ListedTable::Kind, and 1 for the default schema.
 std::vector<ListedTable> listed_tables(const std::vector<Row>& rows);
 std::vector<TableName> names_of(const std::vector<ListedTable>& tables);
-// From a row of the numbers of rows and of bytes, either of them NULL.
+// The row has the table's row count and its size in bytes. Either may be NULL.
 TableFacts facts_in(const Row& row, std::optional<Names> indexed);
 
-// The SELECT as it is if `values` are just `names`. Otherwise those expressions over its result,
-// with its columns renamed to `names`.
+// Selects the expressions `values` from `select`, whose columns are renamed to `names`. If the two
+// lists are equal, returns `select` unchanged.
 std::string reshaped(const std::string& select, const Names& names, const Names& values);
 
 bool same_columns(const Schema& found, const WireSchema& expected);
-// For a read whose columns changed after they were described.
+// Fails a read whose columns changed after they were described.
 [[noreturn]] void fail_changed_columns();
 
 }  // namespace floodmark

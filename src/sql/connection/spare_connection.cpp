@@ -3,7 +3,7 @@
 namespace floodmark {
 namespace {
 
-// A failure means only that the next use connects anew.
+// A failure means only that the next use reconnects.
 bool renews(SqlConnection& connection) {
   try {
     return connection.renew();

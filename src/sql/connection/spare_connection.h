@@ -1,16 +1,14 @@
 // Keeps one connection between its uses. It serves one thread.
 #pragma once
 
-#include <functional>
-
 #include "sql/connection/connection.h"
 
 namespace floodmark {
 
 class SpareConnection {
  public:
-  // The one that was kept, if it is still fit; else a new one. It is kept when the result is
-  // dropped, unless by an exception.
+  // Returns the kept connection if it still works, else a new one. Dropping the result keeps the
+  // connection for the next call, unless an exception is in flight.
   std::shared_ptr<SqlConnection> borrow(
       const std::function<std::unique_ptr<SqlConnection>()>& connect);
 

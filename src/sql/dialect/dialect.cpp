@@ -6,17 +6,11 @@
 #include "data/value_order.h"
 
 namespace floodmark {
-namespace {
-
-std::string qualified(std::string_view alias, const std::string& sql) {
-  return alias.empty() ? sql : fmt::format("{}.{}", alias, sql);
-}
-
-}  // namespace
 
 std::string Dialect::quote_all(const Names& names, std::string_view alias) const {
   Names quoted;
-  for (const std::string& name : names) quoted.push_back(qualified(alias, quote(name)));
+  for (const std::string& name : names)
+    quoted.push_back(alias.empty() ? quote(name) : fmt::format("{}.{}", alias, quote(name)));
   return join(quoted);
 }
 
@@ -25,9 +19,8 @@ std::string Dialect::table(const TableName& name) const {
 }
 
 std::string Dialect::text_literal(std::string_view text) const {
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.find('\0') != std::string_view::npos)
     throw BadValue(text, "holds a NUL character, so it cannot be a mark or a bound");
-  }
   return enclose(text, '\'');
 }
 
@@ -55,7 +48,7 @@ std::string Dialect::comparable(const std::string& sql, const Cursor& cursor) co
   if (cursor.kind == ValueKind::kText) return cursor.bytewise ? bytewise(sql, cursor.type) : sql;
   if (cursor.type.kind == kBoolean) return fmt::format("CAST({} AS INTEGER)", sql);
   if (cursor.type.kind != kText) return sql;
-  // Through an instant, so that an offset in the text is not ignored.
+  // Casting to TIMESTAMPTZ keeps an offset in the text from being ignored.
   if (is_temporal(cursor.kind)) return fmt::format("CAST({} AS TIMESTAMPTZ)", sql);
   const Type type = stored_type(type_of(cursor.kind));
   return fmt::format("CAST({} AS {})", sql,
@@ -70,7 +63,7 @@ std::optional<std::string> Dialect::infinity(const Cursor& cursor, End end) cons
 std::string Dialect::order_by(const Schema& columns, std::string_view alias) const {
   Names terms;
   for (const auto& [name, type] : columns)
-    terms.push_back(sortable(qualified(alias, quote(name)), type));
+    terms.push_back(sortable(quote_all({name}, alias), type));
   return terms.empty() ? "" : " ORDER BY " + join(terms);
 }
 
@@ -106,7 +99,7 @@ std::string Dialect::condition(const std::string& sql, const CursorRange& range)
 std::string Dialect::condition(const Scope& scope, std::string_view alias) const {
   Names terms;
   for (const auto& [column, op, values] : scope) {
-    const std::string name = qualified(alias, quote(column.expression));
+    const std::string name = quote_all({column.expression}, alias);
     Names bounds;
     for (const Value& value : values) bounds.push_back(bound(value, column));
     if (values.empty()) {

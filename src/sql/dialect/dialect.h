@@ -4,12 +4,7 @@
 // Arguments named `sql` are expressions that are already quoted.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "contract/destination.h"
-#include "contract/query.h"
 
 namespace floodmark {
 
@@ -22,20 +17,20 @@ class Dialect {
   // Names and literals.
 
   virtual std::string quote(std::string_view name) const { return enclose(name, '"'); }
-  // "alias"."a", "alias"."b"; with no alias, the names alone.
+  // Returns "alias"."a", "alias"."b", or the names alone if there is no alias.
   std::string quote_all(const Names& names, std::string_view alias = "") const;
   virtual std::string table(const TableName& name) const;
 
   virtual std::string literal(const Value& value) const;
   virtual std::string text_literal(std::string_view text) const;
-  // What :interval_start or :interval_end becomes, with or without its flag.
+  // Returns the SQL that replaces :interval_start or :interval_end. The flag may be absent.
   virtual std::string interval_parameter(const std::optional<std::string>& flag, End end) const;
 
   // The closest exact type that this engine has, with its native name.
   virtual Type stored_type(const Type& type) const = 0;
   // False for a type whose values cannot be read exactly.
   virtual bool can_read(const Type& /*type*/) const { return true; }
-  // As in SourceInfo.
+  // See SourceInfo::key_aliases.
   virtual Names key_aliases() const { return {}; }
 
   // Comparing.
@@ -49,7 +44,7 @@ class Dialect {
   virtual bool compares_exactly(const Cursor& /*cursor*/) const { return true; }
   // Empty if the cursor has no infinities. NaN must sort above the high one.
   virtual std::optional<std::string> infinity(const Cursor& cursor, End end) const;
-  // A comparable() expression, such that SqlConnection::query gives its exact text.
+  // Wraps a comparable() expression, so that SqlReader::query() returns its exact text.
   virtual std::string printed(const std::string& sql, const Cursor& cursor) const = 0;
   // An expression that is equal for two values only if they are stored identically.
   virtual std::string exact(const std::string& sql, const Type& type) const = 0;
@@ -59,9 +54,9 @@ class Dialect {
     return exact(sql, type);
   }
 
-  // " ORDER BY" these columns, with text byte by byte; or nothing.
+  // Returns an ORDER BY clause that sorts text byte by byte, or "" for no columns.
   std::string order_by(const Schema& columns, std::string_view alias) const;
-  // Any integer, always the same for one value.
+  // An integer expression that is always the same for the same value.
   virtual std::string hash(const std::string& sql) const = 0;
 
   // The user's filter and a window as one condition, each part in parentheses. `sql` is the
@@ -71,7 +66,6 @@ class Dialect {
   // True where the cursor is NULL, NaN or infinite.
   virtual std::string is_unset(const std::string& sql, const Cursor& cursor) const;
   std::string condition(const std::string& sql, const CursorRange& range) const;
-  // Empty for an empty scope.
   std::string condition(const Scope& scope, std::string_view alias = "") const;
 
   virtual std::string limited(const std::string& select, std::int64_t rows) const;
@@ -81,11 +75,11 @@ class Dialect {
   virtual std::string bytewise(const std::string& sql, const Type& type) const = 0;
 };
 
-// Joins the conditions that are not empty. They must need no parentheses.
+// Joins the conditions that are not empty with AND. They must need no parentheses.
 std::string all_of(Names conditions);
-// In parentheses, nested so that a wide table stays within the engines' expression depth.
+// Joins with OR, in nested groups that keep a wide table within the engines' expression depth.
 std::string any_of(const Names& conditions);
-// " WHERE condition", or nothing.
+// Returns " WHERE condition", or "" for an empty condition.
 std::string where(const std::string& condition);
 
 }  // namespace floodmark

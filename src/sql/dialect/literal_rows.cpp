@@ -1,7 +1,5 @@
 #include "sql/dialect/literal_rows.h"
 
-#include "base/failure.h"
-
 namespace floodmark {
 namespace {
 

@@ -1,8 +1,6 @@
 // Writes rows as INSERT statements of many rows each, for engines with no better way.
 #pragma once
 
-#include <functional>
-
 #include "data/cells.h"
 
 namespace floodmark {
@@ -16,8 +14,8 @@ struct StatementLimit {
   std::string description;  // Reads as: the row does not fit in `description`.
 };
 
-// `table` is SQL. A statement has at most `most_rows`, and ends at the first row past a megabyte.
-// A row that alone exceeds the limit is a BadRow.
+// `table` is already quoted. A statement has at most `most_rows`, and ends at the first row past a
+// megabyte. Throws BadRow for a row that alone exceeds the limit.
 void insert_literals(const std::string& table, const WireSchema& columns, BatchStream& rows,
                      const std::function<LiteralWriter(const WireColumn&)>& writer_for,
                      const std::function<void(const std::string&)>& send, std::int64_t most_rows,

@@ -32,7 +32,7 @@ std::string WriteDialect::delete_from(const std::string& table,
 std::string WriteDialect::set_list(const Assignments& assignments, std::string_view alias) const {
   Names terms;
   for (const auto& [name, value] : assignments)
-    terms.push_back(qualified(alias, quote(name)) + " = " + value);
+    terms.push_back(quote_all({name}, alias) + " = " + value);
   return join(terms);
 }
 

@@ -12,17 +12,17 @@ class WriteDialect : public Dialect {
  public:
   // Types.
 
-  // As stored_type(), for one of the `columns` of a key, which an index must be able to hold.
+  // Like stored_type(), but for a part of a key of this many `columns`, which must fit an index.
   virtual Type key_type(const Type& type, std::size_t /*columns*/) const {
     return stored_type(type);
   }
   // False for a type that the bulk writer must stage as text, for the engine to parse.
   virtual bool writes_directly(const WireColumn& /*column*/) const { return true; }
-  // For a column that widens.
+  // Converts the values of a column that is widened.
   virtual std::string convert(const std::string& sql, const Type& from, const Type& to) const;
   // Any value as text, for a message.
   virtual std::string as_text(const std::string& sql) const { return "CAST(" + sql + " AS TEXT)"; }
-  // The type of a text column in floodmark's own tables. `characters` is set for one of a key.
+  // The type of a text column in floodmark's own tables. `characters` is set for a key column.
   virtual std::string own_text(std::optional<int> /*characters*/) const { return "TEXT"; }
 
   // Comparing staged rows with stored ones.
@@ -36,7 +36,6 @@ class WriteDialect : public Dialect {
 
   // Statements.
 
-  // The name of a staging table.
   virtual TableName temporary(const std::string& name) const = 0;
   virtual std::string insert_into(const std::string& table, const std::string& columns) const;
   // The table gets the alias t. `joined` is empty, or another table with its alias.
@@ -44,11 +43,11 @@ class WriteDialect : public Dialect {
                              const std::string& joined, const std::string& condition) const;
   // The table gets the alias t.
   virtual std::string delete_from(const std::string& table, const std::string& condition) const;
-  // The start of the statement, up to the columns or the AS.
+  // Returns the start of a CREATE statement, up to the columns or the AS.
   virtual std::string create_staging(const TableName& staging) const {
     return "CREATE TEMPORARY TABLE " + quote(staging.name);
   }
-  // The same, for rows that another session stages.
+  // Like create_staging(), but for a table that another session fills.
   virtual std::string create_part(const TableName& part) const {
     return "CREATE TABLE " + table(part);
   }
@@ -68,7 +67,7 @@ class WriteDialect : public Dialect {
   }
 
  protected:
-  // "alias"."a" = x, "alias"."b" = y
+  // Returns a list such as: "alias"."a" = x, "alias"."b" = y
   std::string set_list(const Assignments& assignments, std::string_view alias = "") const;
 };
 

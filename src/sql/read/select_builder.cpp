@@ -34,9 +34,8 @@ std::string SelectBuilder::operand(const std::string& item) const {
 }
 
 std::string SelectBuilder::head(const Query& query, const std::string& list) const {
-  if (contains(query.hint, "*/") || contains(query.hint, "/*")) {
+  if (contains(query.hint, "*/") || contains(query.hint, "/*"))
     refuse("a hint cannot hold /* or */. Give the text between them.");
-  }
   return fmt::format("SELECT {}{} FROM {}", query.hint.empty() ? "" : "/*+ " + query.hint + " */ ",
                      list, from_);
 }
@@ -57,10 +56,11 @@ std::string SelectBuilder::condition(const Bucket& bucket) const {
   return fmt::format("(COALESCE(ABS({} % {}), 0) = {})", number, bucket.count, bucket.index);
 }
 
-std::string SelectBuilder::condition(const Superseded& outranked, const std::string& filter) const {
+std::string SelectBuilder::condition(const Superseded& superseded,
+                                     const std::string& filter) const {
   const std::string unset =
-      dialect_->is_unset(operand(outranked.cursor.expression), outranked.cursor);
-  const std::string key = dialect_->quote_all(outranked.key);
+      dialect_->is_unset(operand(superseded.cursor.expression), superseded.cursor);
+  const std::string key = dialect_->quote_all(superseded.key);
   const auto keys = [&](const std::string& rows) {
     return fmt::format("SELECT {} FROM {}{}", key, from_, where(all_of({filter, rows})));
   };
@@ -73,16 +73,15 @@ std::string SelectBuilder::condition(const Query& query) const {
   Names parts = {query.where.empty() ? "" : parenthesized(query.where),
                  dialect_->condition(query.scope)};
   if (query.without) parts.push_back(condition(*query.without, all_of(parts)));
-  for (const CursorRange& range : query.ranges) {
+  for (const CursorRange& range : query.ranges)
     parts.push_back(dialect_->condition(operand(range.cursor.expression), range));
-  }
   if (query.bucket) parts.push_back(condition(*query.bucket));
   parts.push_back(query.slice);
   return all_of(parts);
 }
 
 std::string SelectBuilder::select(const Query& query) const {
-  // With the table's name, or a result column of the same name would be meant.
+  // ORDER BY names the table, or it would mean a result column of the same name.
   const std::string sql = head(query, column_list(query)) + where(condition(query)) +
                           dialect_->order_by(query.order, name_);
   return query.limit ? dialect_->limited(sql, *query.limit) : sql;

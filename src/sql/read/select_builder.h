@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "sql/connection/reader.h"
 
 namespace floodmark {
@@ -14,7 +12,7 @@ class SelectBuilder {
 
   std::string select(const Query& query) const;
   Probe probe(const Query& query) const;
-  // MIN and MAX of the cursor.
+  // Selects the cursor's MIN and MAX.
   std::string bounds(const Query& query, const Cursor& cursor) const;
 
  private:
@@ -23,7 +21,7 @@ class SelectBuilder {
   std::string column_list(const Query& query) const;
   std::string condition(const Query& query) const;
   std::string condition(const Bucket& bucket) const;
-  std::string condition(const Superseded& outranked, const std::string& filter) const;
+  std::string condition(const Superseded& superseded, const std::string& filter) const;
 
   const Dialect* dialect_;
   std::string name_;

@@ -158,9 +158,8 @@ class SqlSource : public Source, OpenTransactions, Statistics {
     const Names names = names_of(columns_);
     for (const std::string& item : items) {
       const bool is_name = std::ranges::all_of(item, is_word_char) && !is_digit(item[0]);
-      if (is_name && !contains(names, item) && contains(lower(error.what()), lower(item))) {
+      if (is_name && !contains(names, item) && contains(lower(error.what()), lower(item)))
         refuse("{} has no column \"{}\".{}", describe(relation_), item, suggestion(item, names));
-      }
     }
     refuse("the columns, cursor or filter do not fit {}: {}", describe(relation_), error.what());
   }

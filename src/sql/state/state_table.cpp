@@ -26,19 +26,18 @@ void check_state_format(const TableName& table, const std::string& found, int kn
 }
 
 StateTable::StateTable(SqlConnection& connection, TableName table)
-    : connection_(&connection),
+    : connection_(connection),
+      dialect_(connection.dialect()),
       table_(std::move(table)),
       state_table_{table_.schema, std::string(kStateTable)} {
   const auto found = connection.inspect(state_table_);
   keeps_runs_ = keeps_runs(found);
   if (!found) return;
-  const WriteDialect& dialect = connection.dialect();
-  for (const Row& row : connection.query(
-           fmt::format("SELECT format_version, source, checkpoint_json, load_ids, updated_at, "
-                       "table_identity, version, {} FROM {} WHERE table_name = {} AND version > 0 "
-                       "ORDER BY source",
-                       keeps_runs_ ? kRuns : "''", dialect.table(state_table_),
-                       dialect.text_literal(table_.name)))) {
+  for (const Row& row : connection.query(fmt::format(
+           "SELECT format_version, source, checkpoint_json, load_ids, updated_at, "
+           "table_identity, version, {} FROM {} WHERE table_name = {} AND version > 0 "
+           "ORDER BY source",
+           keeps_runs_ ? kRuns : "''", dialect_.table(state_table_), text(table_.name)))) {
     check_state_format(state_table_, cell(row, 0), kFormat);
     Names load_ids = split(cell(row, 3), ' ');
     std::erase(load_ids, "");
@@ -86,7 +85,7 @@ std::vector<StoredState> StateTable::states(const std::string& identity) const {
 }
 
 void StateTable::store(const std::vector<StoredState>& states, const std::string& identity) {
-  if (!keeps_runs_ && !states.empty()) create(*connection_, table_.schema);
+  if (!keeps_runs_ && !states.empty()) create(connection_, table_.schema);
   for (const StoredState& state : states) {
     const auto old = std::ranges::find(rows_, state.source,
                                        [](const StoredRow& row) { return row.state.source; });
@@ -100,43 +99,37 @@ void StateTable::store(const std::vector<StoredState>& states, const std::string
 
 // A page is a row of version 0, with its name as the source.
 std::string StateTable::page_rows() const {
-  const WriteDialect& dialect = connection_->dialect();
-  return fmt::format("FROM {} WHERE table_name = {} AND version = 0", dialect.table(state_table_),
-                     dialect.text_literal(table_.name));
+  return fmt::format("FROM {} WHERE table_name = {} AND version = 0", dialect_.table(state_table_),
+                     text(table_.name));
 }
 
 std::optional<std::string> StateTable::read_page(const std::string& name) const {
-  const Names found =
-      connection_->strings(fmt::format("SELECT checkpoint_json {} AND source = {}", page_rows(),
-                                       connection_->dialect().text_literal(name)));
+  const Names found = connection_.strings(
+      fmt::format("SELECT checkpoint_json {} AND source = {}", page_rows(), text(name)));
   return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
 void StateTable::write_pages(const PageUpdate& pages) {
   const auto& [added, kept] = pages;
   if (!keeps_runs_ && added.empty()) return;
-  if (!std::exchange(keeps_runs_, true)) create(*connection_, table_.schema);
-  const WriteDialect& dialect = connection_->dialect();
+  if (!std::exchange(keeps_runs_, true)) create(connection_, table_.schema);
   Names unused;
-  for (const std::string& name : connection_->strings("SELECT source " + page_rows())) {
-    if (!kept.contains(name)) unused.push_back(dialect.text_literal(name));
+  for (const std::string& name : connection_.strings("SELECT source " + page_rows())) {
+    if (!kept.contains(name)) unused.push_back(text(name));
   }
   if (!unused.empty())
-    connection_->execute(fmt::format("DELETE {} AND source IN ({})", page_rows(), join(unused)));
-  for (const auto& [name, text] : added) {
-    connection_->execute(fmt::format(
+    connection_.execute(fmt::format("DELETE {} AND source IN ({})", page_rows(), join(unused)));
+  for (const auto& [name, page] : added) {
+    connection_.execute(fmt::format(
         "INSERT INTO {} (table_name, source, format_version, version, table_identity, load_ids, "
         "checkpoint_json, updated_at) VALUES ({}, {}, {}, 0, '', '', {}, '')",
-        dialect.table(state_table_), dialect.text_literal(table_.name), dialect.text_literal(name),
-        kFormat, dialect.text_literal(text)));
+        dialect_.table(state_table_), text(table_.name), text(name), kFormat, text(page)));
   }
 }
 
 void StateTable::write(const StoredState& state, const std::string& identity,
                        std::int64_t version) {
-  const WriteDialect& dialect = connection_->dialect();
-  const auto text = [&dialect](std::string_view value) { return dialect.text_literal(value); };
-  const std::string table = dialect.table(state_table_);
+  const std::string table = dialect_.table(state_table_);
   const Names columns = {"format_version",  "version",    "table_identity",  "load_ids",
                          "checkpoint_json", "updated_at", std::string(kRuns)};
   const Names values = {std::to_string(kFormat), std::to_string(version + 1),
@@ -150,10 +143,10 @@ void StateTable::write(const StoredState& state, const std::string& identity,
       version == 0
           ? fmt::format("INSERT INTO {} (table_name, source, {}) VALUES ({}, {}, {}){}", table,
                         join(columns), text(table_.name), text(state.source), join(values),
-                        connection_->traits().has_on_conflict ? " ON CONFLICT DO NOTHING" : "")
+                        connection_.traits().has_on_conflict ? " ON CONFLICT DO NOTHING" : "")
           : fmt::format("UPDATE {} SET {} WHERE table_name = {} AND source = {} AND version = {}",
                         table, join(assignments), text(table_.name), text(state.source), version);
-  if (!connection_->changes_one_row(sql)) {
+  if (!connection_.changes_one_row(sql)) {
     throw Error(ErrorKind::kBusy,
                 fmt::format("the state of {} changed during the run.", to_string(table_)),
                 Persistence::kTransient);

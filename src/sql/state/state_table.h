@@ -2,7 +2,6 @@
 // docs/incremental.md describes the format.
 #pragma once
 
-#include "contract/destination.h"
 #include "sql/connection/connection.h"
 
 namespace floodmark {
@@ -16,16 +15,15 @@ class StateTable {
  public:
   StateTable(SqlConnection& connection, TableName table);
 
-  // Unless the schema has one. To one without the column of runs, it adds that.
+  // Creates the state table if it is missing, and adds the column runs_json to an older one.
   static void create(SqlConnection& connection, const std::string& schema);
   static std::vector<TableName> loaded_tables(SqlReader& connection);
 
   // Checkpoints that were stored with a table of another identity come back empty.
   std::vector<StoredState> states(const std::string& identity) const;
-  // Writes those that differ from what was read, each by compare-and-swap on its version.
+  // Writes the states that have changed, each by compare-and-swap on its version.
   void store(const std::vector<StoredState>& states, const std::string& identity);
 
-  // As in Destination.
   std::optional<std::string> read_page(const std::string& name) const;
   void write_pages(const PageUpdate& pages);
 
@@ -36,13 +34,14 @@ class StateTable {
     std::int64_t version;
   };
 
+  std::string text(std::string_view value) const { return dialect_.text_literal(value); }
   std::string page_rows() const;
   void write(const StoredState& state, const std::string& identity, std::int64_t version);
 
-  SqlConnection* connection_;
+  SqlConnection& connection_;
+  const WriteDialect& dialect_;
   TableName table_;
   TableName state_table_;
-
   bool keeps_runs_ = false;
   std::vector<StoredRow> rows_;
 };

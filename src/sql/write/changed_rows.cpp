@@ -1,6 +1,5 @@
 #include "sql/write/changed_rows.h"
 
-#include "base/failure.h"
 #include "data/cell_text.h"
 #include "sql/write/staged_rows.h"
 
@@ -54,7 +53,8 @@ void ChangedRows::advance(Side& side) {
   ++side.position;
 }
 
-// Against the row before. One of two rows with a key could be left out, and the repeat never seen.
+// Fails if the key equals the previous row's. If one of the two were left out as unchanged, no
+// later check would see the duplicate.
 void ChangedRows::check_unrepeated(const Side& side, const std::vector<ColumnView>& views,
                                    std::int64_t row) {
   for (const KeyColumn& part : key_) {

@@ -10,11 +10,11 @@ namespace floodmark {
 // Whether two keys of this type are equal just when their bytes are, and every engine sorts alike.
 bool is_plain_key(const WireColumn& column);
 
-// The changes that make `held` into `read`, with kDeletedColumn after their columns. A key that was
-// passed over in `held` is deleted. If the two orders differ, it may be put too, and that counts.
+// Streams the changes that turn `held` into `read`, with kDeletedColumn last. A key that only
+// `held` has is deleted. If the two orders differ, a key may be both deleted and put; the put wins.
 class ChangedRows : public BatchStream {
  public:
-  // Both streams have `columns`, and must outlive this. `table` names the one held, for errors.
+  // Both streams have `columns`, and must outlive this. `table` is a name for errors.
   ChangedRows(BatchStream& read, BatchStream& held, const WireSchema& columns, const Names& key,
               std::string table);
 

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "data/number_text.h"
-#include "sql/write/staged_rows.h"
 #include "sql/write/table_changes.h"
 #include "sql/write/written_rows.h"
 

@@ -6,17 +6,17 @@
 
 namespace floodmark {
 
-// On a connection that is in no load. Returns the receipt.
+// Stages the rows and returns a receipt. The connection must not be inside a load.
 std::string stage_part(SqlConnection& connection, const TableName& target,
                        const WireSchema& columns, BatchStream& rows);
 
-// Inside the load. Inserts the part's rows into `into`, and returns their number. With
-// `rows_before`, each gets its number in front.
+// Inserts the part's rows into `into`, inside the load, and returns their count. If `rows_before`
+// is set, each row gets a row number, counting on from it, as its first column.
 std::int64_t adopt_part(SqlConnection& connection, const TableName& target,
                         const std::string& receipt, const TableName& into,
                         std::optional<std::int64_t> rows_before);
 
-// Those of every attempt, and of earlier runs that failed.
+// Drops the part tables of every attempt, and of earlier runs that failed.
 void drop_parts(SqlConnection& connection, const TableName& target);
 
 }  // namespace floodmark

@@ -37,7 +37,7 @@ StoredType stored_types(const WriteDialect& dialect, const LoadTarget& target,
   };
 }
 
-// What a comparison found in the table.
+// What ChangedRows found in the target table.
 struct Compared {
   std::int64_t rows;
   bool has_null_keys;
@@ -70,7 +70,6 @@ class SqlLoad : public Load, DistributedLoad {
     check_references();
     direct_ = can_write_directly();
     layout_.wants_sorted = can_compare_streams();
-
     layout_.read_ahead = traits_.read_ahead;
   }
 
@@ -79,12 +78,7 @@ class SqlLoad : public Load, DistributedLoad {
 
   void write(BatchStream& rows, ReadKind read_kind) override {
     if (layout_.wants_sorted && write_differences(rows)) return;
-    start();
-    const WireSchema columns = written_columns();
-    WrittenRows written(rows, columns, rows_);
-    if (!direct_) written.add_numbers();
-    if (direct_ && !spec_.validity.empty()) written.add_validity(Instant::now().text(true));
-    connection_.write(direct_ ? name_ : staging_, columns, written);
+    write_rows(rows);
     if (read_kind == ReadKind::kOverlap) overlap_rows_ = rows_;
   }
 
@@ -128,7 +122,7 @@ class SqlLoad : public Load, DistributedLoad {
   WriteRule effective_rule() const {
     if (plan_.action != Action::kKeep) return {};
     const WriteRule rule = spec_.start_over ? rule_of(kReplace) : spec_.rule;
-    // Rows that others point at cannot be deleted even for a moment, so they are rewritten.
+    // Rows that a foreign key refers to cannot be deleted even briefly, so they are updated.
     const bool in_place = rule.remove == Remove::kEverything && !table_.references.empty() &&
                           !spec_.key.empty() && target_key_is_unique() && spec_.validity.empty();
     return in_place ? WriteRule{OnMatch::kRewrite, Remove::kUnmatched} : rule;
@@ -149,7 +143,7 @@ class SqlLoad : public Load, DistributedLoad {
       }
       if (!plan_.widened.empty() && connection_.definition_to_rebuild(name_)) {
         refuse(
-            "column \"{}\" must widen to {}, which here means making {} again, but {} refers to "
+            "column \"{}\" must widen to {}, which means recreating {} here, but {} refers to "
             "it. Widen it by hand.",
             plan_.widened[0].column, plan_.widened[0].to.native.name, to_string(name_),
             reference.from_table);
@@ -173,7 +167,7 @@ class SqlLoad : public Load, DistributedLoad {
   bool can_compare_streams() const {
     const bool replaces = rule_.remove == Remove::kEverything;
     const auto suits = [&](const WireColumn& column) {
-      // replace does without the comparison where the source would have to sort for it.
+      // replace compares only by integer keys, since the source would have to sort any others.
       return !contains(spec_.key, column.name) ||
              (is_plain_key(column) && (!replaces || column.type.kind == kInteger));
     };
@@ -184,8 +178,17 @@ class SqlLoad : public Load, DistributedLoad {
            !table_.has_collations && std::ranges::all_of(layout_.columns, suits);
   }
 
-  // Stages only the rows that differ from the table's, and if none does, starts nothing. False if
-  // it cannot read the table beside.
+  void write_rows(BatchStream& rows) {
+    start();
+    const WireSchema columns = written_columns();
+    WrittenRows written(rows, columns, rows_);
+    if (!direct_) written.add_numbers();
+    if (direct_ && !spec_.validity.empty()) written.add_validity(Instant::now().text(true));
+    connection_.write(direct_ ? name_ : staging_, columns, written);
+  }
+
+  // Stages only the rows that differ from the table's; if none does, nothing is created. Returns
+  // false if it cannot open a second connection to read the table.
   bool write_differences(BatchStream& rows) {
     std::shared_ptr<SqlReader> reader;
     try {
@@ -197,18 +200,14 @@ class SqlLoad : public Load, DistributedLoad {
       return false;
     }
     const StagedRows staged(connection_, spec_, table_, name_, staging_);
-    Prefetch held(reader->read(staged.select_held() + dialect_.order_by(key_columns(), "t"),
+    Prefetch held(reader->read(staged.select_current() + dialect_.order_by(key_columns(), "t"),
                                layout_.columns));
     ChangedRows changes(rows, held, layout_.columns, spec_.key, to_string(name_));
     if (!changes.is_empty()) {
       const Column deleted{std::string(kDeletedColumn), dialect_.stored_type(Type::of(kBoolean))};
       spec_.columns.push_back(deleted);
       spec_.last_column = LastColumn::kDeleted;
-      start();
-      const WireSchema columns = written_columns();
-      WrittenRows written(changes, columns, rows_);
-      written.add_numbers();
-      connection_.write(staging_, columns, written);
+      write_rows(changes);
     }
     rows_ = changes.rows_read();
     compared_ = {changes.rows_held(), changes.deletes_null_keys()};
@@ -245,7 +244,7 @@ class SqlLoad : public Load, DistributedLoad {
     finish_ddl();
   }
 
-  // Where DDL commits, even that of commit() must come before the first row changes.
+  // Where DDL commits, the DDL that commit() needs must also run before the first row changes.
   void finish_ddl() {
     if (spec_.has_checkpoint) connection_.ensure_identity(name_);
     StateTable::create(connection_, name_.schema);
@@ -268,7 +267,7 @@ class SqlLoad : public Load, DistributedLoad {
                                       dialect_.quote_all(plan_.primary_key)));
     }
     if (!traits_.ddl_commits) index_new_history();
-    // No primary key checks that the source's is unique.
+    // A history table has no primary key that would catch a duplicate.
     if (has_keyed_history())
       StagedRows(connection_, spec_, table_, name_, name_).check_staged_keys();
     return {.read = rows_, .inserted = rows_};
@@ -305,7 +304,7 @@ class SqlLoad : public Load, DistributedLoad {
     if (!sql.empty()) connection_.execute(sql);
   }
 
-  // Returns the number of rows that went with a dropped table.
+  // Creates, recreates or alters the table. Returns the row count of a table that it drops.
   std::int64_t change_table() {
     if (plan_.action == Action::kKeep) {
       alter_table(connection_, name_, plan_);
@@ -329,7 +328,7 @@ class SqlLoad : public Load, DistributedLoad {
 
   void drop_repeated_keys(StagedRows& staged) {
     const std::int64_t dropped = may_repeat_keys() ? staged.drop_repeated_keys() : 0;
-    // Where rows are matched by key, one row a key is what the user asked for.
+    // A strategy that matches by key is expected to keep one row for each, so it needs no warning.
     if (dropped > 0 && !spec_.has_changes() && !spec_.rule.updates() && !spec_.rule.keeps_history())
       warn_of_repeated_keys(context_, dropped, spec_.key);
   }
@@ -364,13 +363,13 @@ class SqlLoad : public Load, DistributedLoad {
       counts.inserted = staged.insert_unmatched();
     } else {
       if (!rule_.one_row_per_key() && plan_.action == Action::kKeep && overlap_rows_ > 0)
-        staged.drop_held(overlap_rows_);
+        staged.drop_existing(overlap_rows_);
       counts.inserted = staged.insert_all();
     }
     return keyed ? gone : std::max<std::int64_t>(0, counts.deleted - counts.inserted);
   }
 
-  // A row that stays as it is counts as replaced, like the rest.
+  // An unchanged row counts as deleted and inserted, as in any other replace.
   std::int64_t apply_replacement(StagedRows& staged, RowCounts& counts, std::int64_t held) {
     const std::int64_t gone = staged.delete_unmatched();
     const std::int64_t kept = held - gone - staged.delete_matched();
@@ -383,7 +382,7 @@ class SqlLoad : public Load, DistributedLoad {
     drop_repeated_keys(staged);
     if (spec_.key.empty()) {
       counts.deleted = staged.retire_unmatched();
-      staged.drop_held(rows_);
+      staged.drop_existing(rows_);
       counts.inserted = staged.insert_all();
     } else {
       staged.check_target_keys();
@@ -394,7 +393,7 @@ class SqlLoad : public Load, DistributedLoad {
     return counts.deleted;
   }
 
-  // A key of the target's own, such as a serial id, is the row's identity and stays.
+  // The target's own key, such as a serial id, identifies the row and is never reset.
   std::vector<StoredColumn> resettable_columns() const {
     std::vector<StoredColumn> columns = plan_.unread;
     std::erase_if(columns,
@@ -407,7 +406,7 @@ class SqlLoad : public Load, DistributedLoad {
   const LoadTraits& traits_;
   Context context_;
   TableName name_;
-  std::optional<TableName> replaced_;  // Set if name_ is built to take its place.
+  std::optional<TableName> replaced_;  // The table that name_ is built to replace.
   NameRules rules_;
   TablePlan plan_;
   TableInfo table_;
@@ -415,8 +414,8 @@ class SqlLoad : public Load, DistributedLoad {
   TableName staging_;
 
   LoadLayout layout_;
-  WriteRule rule_;                    // What is left to do of the spec's rule, given the table.
-  std::optional<Compared> compared_;  // If only changes were staged.
+  WriteRule rule_;                    // The spec's rule, adjusted to the table.
+  std::optional<Compared> compared_;  // Set if only the differences were staged.
   bool direct_ = false;
   bool started_ = false;
   std::int64_t rows_ = 0;

@@ -51,8 +51,8 @@ StagedRows::StagedRows(SqlConnection& connection, const LoadSpec& spec, const Ta
       staging_(dialect_.table(staging)),
       stored_(names_of(spec.stored_columns())) {}
 
-std::string StagedRows::column(std::string_view alias, const std::string& name) const {
-  return dialect_.quote_all({name}, alias);
+std::string StagedRows::column(std::string_view alias, std::string_view name) const {
+  return dialect_.quote_all({std::string(name)}, alias);
 }
 
 const Type& StagedRows::type(const std::string& name) const {
@@ -86,21 +86,19 @@ std::string StagedRows::same_key() const {
 
 std::string StagedRows::differs(const Names& names) const {
   Names terms;
-  for (const std::string& name : names) {
+  for (const std::string& name : names)
     terms.push_back(dialect_.differs(column("t", name), column("s", name), type(name)));
-  }
   return any_of(terms);
 }
 
-std::string StagedRows::is_staged() const {
-  return fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", staging_, same_key());
+std::string StagedRows::is_staged(const std::string& condition) const {
+  return fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", staging_,
+                     all_of({same_key(), condition}));
 }
 
 std::string StagedRows::is_unmatched() const {
   if (!spec_.has_changes()) return all_of({in_scope("t"), "NOT " + is_staged()});
-  const std::string is_deleted =
-      fmt::format("EXISTS (SELECT 1 FROM {} AS s WHERE {})", staging_,
-                  all_of({same_key(), column("s", std::string(kDeletedColumn))}));
+  const std::string is_deleted = is_staged(column("s", kDeletedColumn));
   return all_of(
       {in_scope("t"), deletes_null_keys_ ? any_of({is_deleted, has_null_key()}) : is_deleted});
 }
@@ -119,25 +117,30 @@ std::string StagedRows::in_scope(std::string_view alias) const {
   return all_of({is_current(alias), dialect_.condition(spec_.scope, alias)});
 }
 
-// A SELECT with the same rows, which a statement may use beside the staging table.
+// Copies the result to a temporary table if the engine cannot use the staging table twice in one
+// statement. Returns a SELECT of the same rows.
 std::string StagedRows::detached(const std::string& select) {
   if (connection_.traits().nests_subqueries) return select;
-  const TableName& table =
-      aside_.emplace_back(dialect_.temporary(fmt::format("_floodmark_aside_{}", aside_.size())));
+  const TableName& table = temporaries_.emplace_back(
+      dialect_.temporary(fmt::format("_floodmark_aside_{}", temporaries_.size())));
   connection_.execute(fmt::format("{} AS {}", dialect_.create_staging(table), select));
   return "SELECT * FROM " + dialect_.table(table);
 }
 
 void StagedRows::finish() {
-  for (const TableName& table : std::exchange(aside_, {})) connection_.drop_staging(table);
+  for (const TableName& table : std::exchange(temporaries_, {})) connection_.drop_staging(table);
 }
 
-std::int64_t StagedRows::delete_staged(const std::string& numbers) {
-  return connection_.execute(dialect_.delete_from(
-      staging_, fmt::format("{} IN ({})", dialect_.quote(kRowNumber), detached(numbers))));
+std::int64_t StagedRows::unstage_where(const std::string& condition) {
+  return connection_.execute(dialect_.delete_from(staging_, condition));
 }
 
-// Two conditions that no row meets both of; an OR would keep the engine from using a join.
+std::int64_t StagedRows::unstage_rows(const std::string& numbers) {
+  return unstage_where(fmt::format("{} IN ({})", dialect_.quote(kRowNumber), detached(numbers)));
+}
+
+// Matches rows whose cursor value was staged. NULL gets a condition of its own, since an OR would
+// keep the engine from using a join.
 Names StagedRows::staged_cursor_conditions(std::string_view alias, const std::string& staged) {
   const std::string& name = spec_.cursor.value().expression;
   const auto value = [&](std::string_view of) {
@@ -170,7 +173,7 @@ std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
       fmt::format("SELECT {} AS id, 1 AS side, {} FROM {}", left.id, join(values), left.from);
   for (const std::string& from : right_froms)
     rows += fmt::format(" UNION ALL SELECT NULL, 0, {} FROM {}", join(values), from);
-  // The rows on the right come first. One window, since Turso confuses two.
+  // The rows on the right sort first. Both functions share one window, since Turso confuses two.
   const auto has_partner = [](const Names& columns, std::string_view order) {
     return fmt::format(
         "CASE WHEN ROW_NUMBER() OVER {0} <= 2 * SUM(1 - side) OVER {0} THEN 1 ELSE 0 END",
@@ -207,17 +210,13 @@ std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
 
 void StagedRows::settle_deletes(bool has_null_keys) {
   deletes_null_keys_ = has_null_keys;
-  const std::string deletes = column("t", std::string(kDeletedColumn));
-  connection_.execute(dialect_.delete_from(
-      staging_, fmt::format("{} AND EXISTS (SELECT 1 FROM {} AS s WHERE {} AND NOT s.{})", deletes,
-                            staging_, same_key(), kDeletedColumn)));
-  if (has_null_keys)
-    connection_.execute(dialect_.delete_from(staging_, all_of({deletes, has_null_key()})));
+  const std::string deletes = column("t", kDeletedColumn);
+  unstage_where(all_of({deletes, is_staged(fmt::format("NOT s.{}", kDeletedColumn))}));
+  if (has_null_keys) unstage_where(all_of({deletes, has_null_key()}));
 }
 
-std::int64_t StagedRows::dropping_deletes(std::int64_t result) {
-  if (spec_.has_changes())
-    connection_.execute(dialect_.delete_from(staging_, column("t", std::string(kDeletedColumn))));
+std::int64_t StagedRows::unstage_deletes(std::int64_t result) {
+  if (spec_.has_changes()) unstage_where(column("t", kDeletedColumn));
   return result;
 }
 
@@ -233,13 +232,13 @@ std::int64_t StagedRows::drop_repeated_keys() {
                                             dialect_.comparable(cursor, *spec_.cursor))) +
             ", ";
   }
-  return delete_staged(
+  return unstage_rows(
       fmt::format("SELECT {1} FROM (SELECT {1}, ROW_NUMBER() OVER (PARTITION BY {2} ORDER BY "
                   "{3}{1} DESC) AS place FROM {0} s) ranked WHERE place > 1",
                   staging_, dialect_.quote(kRowNumber), key_terms("s"), order));
 }
 
-std::int64_t StagedRows::drop_held(std::int64_t rows) {
+std::int64_t StagedRows::drop_existing(std::int64_t rows) {
   const std::string candidate = fmt::format("{} <= {}", dialect_.quote(kRowNumber), rows);
   Names held;
   for (const std::string& condition :
@@ -247,7 +246,7 @@ std::int64_t StagedRows::drop_held(std::int64_t rows) {
     held.push_back(target_ + " r" + where(condition));
   }
   const Side staged{dialect_.quote(kRowNumber), staging_ + " r" + where(candidate)};
-  return delete_staged(
+  return unstage_rows(
       paired_ids(staged, held, spec_.identity.empty() ? stored_ : spec_.identity, true));
 }
 
@@ -256,7 +255,7 @@ void StagedRows::check_staged_keys() {
     fail_read_twice(spec_.key, *repeated);
 }
 
-std::string StagedRows::select_held() const {
+std::string StagedRows::select_current() const {
   return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_,
                      where(in_scope("t")));
 }
@@ -282,13 +281,13 @@ std::int64_t StagedRows::delete_where(const std::string& condition) {
   return connection_.execute(dialect_.delete_from(target_, condition));
 }
 
-// Not TRUNCATE: older snapshots would see an empty table, and a foreign key forbids it.
+// TRUNCATE would show older snapshots an empty table, and a foreign key forbids it.
 std::int64_t StagedRows::delete_all() { return delete_where(""); }
 
 std::int64_t StagedRows::delete_matched() { return delete_where(is_staged()); }
 
 std::int64_t StagedRows::delete_unmatched() {
-  return dropping_deletes(delete_where(is_unmatched()));
+  return unstage_deletes(delete_where(is_unmatched()));
 }
 
 std::int64_t StagedRows::delete_cursor_values() {
@@ -335,7 +334,7 @@ std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) 
       staging_, kRowNumber));
 }
 
-// Later than every time in the table, so that versions keep their order when a clock steps back.
+// The time is later than any in the table, so versions stay in order if a clock steps back.
 const std::string& StagedRows::version_time() {
   if (!version_time_.empty()) return version_time_;
   const Cursor time{.type = dialect_.stored_type(Type::of(kTimestampTz)),
@@ -365,7 +364,7 @@ std::int64_t StagedRows::retire_changed() {
 }
 
 std::int64_t StagedRows::retire_unmatched() {
-  if (!spec_.key.empty()) return dropping_deletes(retire_where(is_unmatched()));
+  if (!spec_.key.empty()) return unstage_deletes(retire_where(is_unmatched()));
   Schema columns = spec_.columns;
   for (const StoredColumn& other : table_.columns) columns.push_back({other.name, other.type});
   const Side current{dialect_.row_id("r", columns), target_ + " r" + where(in_scope("r"))};
@@ -376,7 +375,7 @@ std::int64_t StagedRows::retire_unmatched() {
              : retire_by_content(id, ids);
 }
 
-// Identical rows share their id. Where only some of them go, each such group takes a statement.
+// Without row ids, identical rows share an id. A group retired in part needs its own UPDATE.
 std::int64_t StagedRows::retire_by_content(const std::string& id, const std::string& ids) {
   const std::string going =
       detached(fmt::format("SELECT id, COUNT(*) AS going FROM ({}) ids GROUP BY id", ids));
@@ -406,7 +405,7 @@ std::int64_t StagedRows::insert(const std::string& rest) {
 
 std::int64_t StagedRows::insert_all() { return insert(""); }
 
-// A join, because SQLite builds itself an index for one, but not for NOT EXISTS.
+// This is a join because SQLite builds an automatic index for one, but not for NOT EXISTS.
 std::int64_t StagedRows::insert_unmatched() {
   return insert(fmt::format(" LEFT JOIN {} AS t ON {} WHERE {} IS NULL", target_,
                             all_of({same_key(), is_current("t")}), column("t", spec_.key[0])));

@@ -16,8 +16,8 @@ bool ends_type(const Token& token) {
 
 }  // namespace
 
-// The rows wait in a temporary table while the table is made again under its own name, so that
-// views, which refer to it by name, never notice.
+// The rows wait in a temporary table while the table is recreated under its own name, so that
+// views, which refer to it by name, keep working.
 void rebuild(SqlConnection& connection, const TableName& table, TableDefinition definition,
              const std::vector<Widening>& widened,
              const std::map<std::string, std::string>& renamed) {
@@ -63,8 +63,7 @@ void alter_table(SqlConnection& connection, const TableName& table, const TableP
         connection.rename_column(table, change.from, change.to);
     }
   };
-  // Columns are added as early as can be: DuckDB alters no table that its transaction has written
-  // to.
+  // Add columns early, since DuckDB cannot alter a table that its transaction has written to.
   rename(true);
   for (const Column& column : plan.added) {
     connection.execute(
@@ -72,9 +71,8 @@ void alter_table(SqlConnection& connection, const TableName& table, const TableP
   }
   rename(false);
   if (plan.widened.empty()) return;
-  if (auto definition = connection.definition_to_rebuild(table)) {
+  if (auto definition = connection.definition_to_rebuild(table))
     return rebuild(connection, table, *std::move(definition), plan.widened);
-  }
   for (const Widening& widening : plan.widened) connection.widen(table, widening);
 }
 

@@ -7,18 +7,16 @@ namespace {
 
 using Action = TablePlan::Action;
 
-// The columns that the table must have: those loaded, and those of its history.
 Schema wanted_columns(const LoadSpec& spec) {
-  Schema wanted = spec.columns;
-  if (!spec.stores_every_column()) wanted.pop_back();
+  Schema wanted = spec.stored_columns();
   for (const std::string& name : spec.validity) wanted.push_back({name, Type::of(kTimestampTz)});
   return wanted;
 }
 
-class Planner {
+class TablePlanner {
  public:
-  Planner(const StoredType& stored_type, const NameRules& rules, const TableName& name,
-          const LoadSpec& spec)
+  TablePlanner(const StoredType& stored_type, const NameRules& rules, const TableName& name,
+               const LoadSpec& spec)
       : stored_type_(stored_type),
         rules_(rules),
         name_(to_string(name)),
@@ -27,23 +25,21 @@ class Planner {
 
   TablePlan create(Action action) const {
     TablePlan plan{.action = action, .primary_key = wanted_key()};
-    for (const auto& [name, type] : spec_.columns)
-      plan.loaded.push_back({name, stored_type_({name, type})});
-    for (const auto& [name, type] : wanted_)
-      plan.added.push_back({name, stored_type_({name, type})});
+    for (const Column& each : spec_.columns) plan.loaded.push_back({each.name, stored_type_(each)});
+    for (const Column& each : wanted_) plan.added.push_back({each.name, stored_type_(each)});
     return plan;
   }
 
   bool matches(const TableInfo& table) const {
-    const auto is_held = [&](const Column& column) {
+    const auto is_stored = [&](const Column& column) {
       const StoredColumn* stored = find(table, column.name);
-      // Text that an earlier file made of a column is not kept when the table starts over.
+      // A column that an earlier file forced to text gets a fresh type when the table starts over.
       const bool is_stale = stored != nullptr && column.type.inferred &&
                             stored->type.kind == kText && stored_type_(column).kind != kText;
       return stored != nullptr && !is_stale && fits(stored->type, column);
     };
     const auto written = std::ranges::count(table.columns, false, &StoredColumn::generated);
-    return std::cmp_equal(written, wanted_.size()) && std::ranges::all_of(wanted_, is_held) &&
+    return std::cmp_equal(written, wanted_.size()) && std::ranges::all_of(wanted_, is_stored) &&
            names_within(table.key, wanted_key(), rules_) &&
            names_within(wanted_key(), table.key, rules_);
   }
@@ -56,9 +52,8 @@ class Planner {
       const Type type = adapt(find(table, column.name), column, plan);
       if (!contains(spec_.validity, column.name)) plan.loaded.push_back({column.name, type});
     }
-    if (!spec_.stores_every_column()) {
+    if (!spec_.stores_every_column())
       plan.loaded.push_back({spec_.columns.back().name, stored_type_(spec_.columns.back())});
-    }
     for (const StoredColumn& stored : table.columns) {
       if (!stored.generated && !names_within({stored.name}, names_of(wanted_), rules_))
         leave(stored, plan);
@@ -84,9 +79,8 @@ class Planner {
   }
 
   const StoredColumn* find(const TableInfo& table, const std::string& name) const {
-    const auto found = std::ranges::find_if(table.columns, [&](const StoredColumn& stored) {
-      return names_within({name}, {stored.name}, rules_);
-    });
+    const auto found = std::ranges::find_if(
+        table.columns, [&](const StoredColumn& stored) { return rules_.same(name, stored.name); });
     return found == table.columns.end() ? nullptr : &*found;
   }
 
@@ -96,7 +90,7 @@ class Planner {
     return holds(stored, column.type) || same_native(stored, stored_type_(column));
   }
 
-  // The type that the column will have.
+  // Adds or widens the column in the plan if needed, and returns the type that it will have.
   Type adapt(const StoredColumn* stored, const Column& column, TablePlan& plan) const {
     if (stored == nullptr) {
       Type type = stored_type_(column);
@@ -168,7 +162,7 @@ class Planner {
 
 TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, const TableName& name,
                      const std::optional<TableInfo>& table, const LoadSpec& spec) {
-  const Planner planner(stored_type, rules, name, spec);
+  const TablePlanner planner(stored_type, rules, name, spec);
   if (!table) return planner.create(Action::kCreate);
   if (!spec.start_over || planner.matches(*table)) return planner.keep(*table);
   for (const StoredColumn& column : table->columns) {

@@ -7,7 +7,7 @@ namespace floodmark {
 
 class WrittenRows : public BatchStream {
  public:
-  // Counts on from `rows`. `columns` are those of the result.
+  // Adds the number of rows that it passes to `rows`. `columns` describe its output.
   WrittenRows(BatchStream& input, const WireSchema& columns, std::int64_t& rows)
       : input_(input), columns_(columns), rows_(rows) {}
 

@@ -16,8 +16,8 @@ from databases import (
     expect_equal,
     expect_same_rows,
 )
-from setting import FLOODMARK, Setting
-from timing import Job, report, run_in_turn
+from setting import Setting
+from timing import FLOODMARK, Job, report, run_in_turn
 
 
 def ingest_file(path: Path, destination: str) -> list[str]:

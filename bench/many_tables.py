@@ -4,8 +4,8 @@ import subprocess
 
 from changes import MERGE, load_once, omniload_with_nothing_new
 from databases import Postgres, duckdb, expect_equal
-from setting import FLOODMARK, Setting
-from timing import Job, report, run_in_turn
+from setting import Setting
+from timing import FLOODMARK, Job, report, run_in_turn
 
 TABLES = [f"t{i}" for i in range(200)]
 ROWS = 1000

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from databases import COLUMNS, Postgres, duckdb, expect_equal, expect_same_rows, output
-from setting import FLOODMARK, Setting
-from timing import Job, report, run_in_turn
+from setting import Setting
+from timing import FLOODMARK, Job, report, run_in_turn
 
 SERVERS = Path(__file__).parents[1] / "tests/e2e/database_servers.py"
 

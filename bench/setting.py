@@ -7,9 +7,7 @@ from pathlib import Path
 
 from databases import DUCKDB_COLUMNS, Postgres, duckdb, expect_equal
 from peers import Peers
-from timing import Job
-
-FLOODMARK = str(Path(__file__).parents[1] / "build/floodmark")
+from timing import FLOODMARK, Job
 
 
 @dataclass

@@ -7,6 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+
+FLOODMARK = str(Path(__file__).parents[1] / "build/floodmark")
+# Another build of the command. If it is set, it takes every other turn of floodmark's jobs.
+AGAINST = os.environ.get("BENCH_AGAINST")
 
 
 class JobError(Exception):
@@ -30,6 +35,7 @@ class Job:
     seconds: list[float] = field(default_factory=list)
     cpu_seconds: list[float] = field(default_factory=list)
     peak_megabytes: float = 0
+    against: "Job | None" = None
 
     @property
     def median(self) -> float:
@@ -58,7 +64,16 @@ class Job:
 def run_in_turn(
     jobs: Sequence[Job], rounds: int, before_round: Callable[[], object] = nothing
 ) -> None:
+    for job in jobs:
+        if AGAINST and job.command[0] == FLOODMARK:
+            command = [AGAINST, *job.command[1:]]
+            job.against = Job("the same, by the other build", command, job.prepare)
+            job.against.environment = job.environment
     for done in range(rounds):
+        if others := [job.against for job in jobs if job.against]:
+            before_round()
+            for other in others:
+                other.run()
         before_round()
         for job in jobs:
             wanted = min(job.rounds or rounds, rounds)
@@ -79,8 +94,8 @@ def report(title: str, jobs: Sequence[Job], floor: float | None = None) -> None:
     floor = floor or jobs[0].median
     print(f"\n| {title} | Runs | Seconds | Spread | Ratio | Client CPU | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for job in jobs:
-        if not job.failure:
+    for job in (each for ours in jobs for each in (ours, ours.against)):
+        if job and not job.failure:
             print(
                 f"| {job.name} | {len(job.seconds)} | {job.median:.2f} "
                 f"| {(max(job.seconds) - min(job.seconds)) / job.median:.0%} "

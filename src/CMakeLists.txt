@@ -75,7 +75,7 @@ floodmark_layer(connectors COLD USES base contract connectors/postgres connector
   connectors/mongodb connectors/kafka connectors/influxdb connectors/files connectors/delta)
 
 floodmark_layer(state COLD USES base data contract ledger connectors)
-floodmark_layer(plan COLD USES base data contract transform read formats ledger state)
+floodmark_layer(plan COLD USES base data contract transform read formats ledger connectors state)
 floodmark_layer(run COLD USES base data contract transform read connectors state plan)
 floodmark_layer(cluster COLD USES base data contract transform read records connectors plan run)
 floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run)

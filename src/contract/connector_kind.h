@@ -22,6 +22,8 @@ struct ConnectorKind {
   // These adjust the names that discover suggests. Each may be null.
   std::string (*without_forbidden_characters)(std::string name, NameOf of) = nullptr;
   TableName (*without_reserved_prefix)(TableName name) = nullptr;
+  // A column that its source adds, and that often repeats the row's key. Copies keep its name.
+  std::string key_copy;
 };
 
 template <typename Kind>

@@ -35,7 +35,7 @@ struct SourceInfo {
   Names hidden_columns;     // The columns that * leaves out, such as invisible ones.
   ColumnIds column_ids;     // Empty where the catalog cannot prove a rename.
   Names key_aliases;        // Other names for the key in SQL, in lower case.
-  Names key_copies;         // Columns that often repeat the values of a row's key.
+
   // Quotes any column name for use as an item of a query.
   std::function<std::string(const std::string&)> quote = [](const std::string& name) {
     return enclose(name, '"');

@@ -6,7 +6,7 @@
 
 namespace floodmark {
 
-std::int64_t most_batch_rows(std::size_t columns) {
+std::int64_t max_batch_rows(std::size_t columns) {
   constexpr std::size_t kMaxCells = std::size_t{4} << 20;
   return static_cast<std::int64_t>(
       std::clamp<std::size_t>(kMaxCells / std::max<std::size_t>(columns, 1), 1, kBatchRows));
@@ -65,7 +65,7 @@ void SparseBatchBuilder::end_row() {
 // Each batch costs something for each column, so a wide one is given more room.
 bool SparseBatchBuilder::full() const {
   constexpr std::int64_t kBytesPerColumn = 1024;
-  return rows_ >= most_batch_rows(columns_.size()) ||
+  return rows_ >= max_batch_rows(columns_.size()) ||
          bytes_ >= std::max(kBatchBytes, std::ssize(columns_) * kBytesPerColumn);
 }
 

@@ -7,10 +7,10 @@
 namespace floodmark {
 
 // At most this many keys or fields become columns.
-inline constexpr std::size_t kMostRecordColumns = 10'000;
+inline constexpr std::size_t kMaxRecordColumns = 10'000;
 
 // Limits the rows of a wide batch, since a writer may materialise every NULL.
-std::int64_t most_batch_rows(std::size_t columns);
+std::int64_t max_batch_rows(std::size_t columns);
 
 // Estimates the uncompressed size in a columnar file. A NULL takes 2 bytes while its page is built.
 std::int64_t columnar_bytes(const arrow::RecordBatch& batch);

@@ -35,7 +35,9 @@ struct Instant {
   std::int64_t day() const;
   bool is_midnight() const { return nanos == 0 && seconds % kSecondsPerDay == 0; }
   // Whether the year is from 1 to 9999.
-  bool has_usual_year() const { return seconds >= -62'135'596'800 && seconds < 253'402'300'800; }
+  bool has_four_digit_year() const {
+    return seconds >= -62'135'596'800 && seconds < 253'402'300'800;
+  }
   Instant plus_micros(std::int64_t micros) const;
   // Prints 0, 6 or 9 digits of fraction, and "+00:00" if zoned.
   std::string text(bool zoned) const;

@@ -25,8 +25,8 @@ std::string json_string(std::string_view text) {
 std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool greatest) {
   Instant time = type.kind == kDate ? Instant{ticks * kSecondsPerDay}
                                     : Instant::from_ticks(ticks, ticks_per_second(type));
-  if (!time.has_usual_year()) return std::nullopt;
-  if (greatest && time.nanos % 1'000'000 != 0 && time.plus_micros(1000).has_usual_year())
+  if (!time.has_four_digit_year()) return std::nullopt;
+  if (greatest && time.nanos % 1'000'000 != 0 && time.plus_micros(1000).has_four_digit_year())
     time = time.plus_micros(1000);
   const std::string text = Instant{time.seconds}.text(false);
   if (type.kind == kDate) return json_string(text.substr(0, text.find(' ')));

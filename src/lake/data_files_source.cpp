@@ -119,18 +119,18 @@ std::string DataFilesSource::second_reading(const Column& reading) {
   return scratch.select_reading(reading);
 }
 
-// Applies with_uses_respected() to the query. Unless `is_run`, only its names and types matter.
+// Applies with_types_from_usage() to the query. Unless `is_run`, only its names and types matter.
 Query DataFilesSource::respecting_uses(Query query, bool is_run) {
   const auto as_written = [&](const Column& column) {
     return is_run ? second_reading({column.name, Type::of(kText)})
                   : fmt::format("CAST({} AS VARCHAR)", info_.quote(column.name));
   };
-  query.where = with_uses_respected(query.where, columns(), as_written);
+  query.where = with_types_from_usage(query.where, columns(), as_written);
   for (std::string& item : query.columns) {
     if (item == "*" || !origin_of(item, columns()).empty()) continue;
     // An item with no name of its own is named by its text, which must then stay.
     if (is_run || contains(lower(item), " as "))
-      item = with_uses_respected(item, columns(), as_written);
+      item = with_types_from_usage(item, columns(), as_written);
   }
   return query;
 }

@@ -8,7 +8,7 @@ namespace {
 struct Transfer {
   const std::function<void(std::string_view)>& receive;
   const CancelToken& cancel;
-  Silence silence;
+  StallTimer silence;
   std::exception_ptr failure;
 };
 
@@ -51,7 +51,7 @@ void Curl::add_header(const std::string& header) {
 
 CURLcode Curl::perform(const std::function<void(std::string_view)>& receive, ErrorKind kind,
                        const std::string& failure) {
-  Transfer transfer{receive, context_.cancel, Silence(context_)};
+  Transfer transfer{receive, context_.cancel, StallTimer(context_)};
   set(CURLOPT_WRITEFUNCTION, on_bytes);
   set(CURLOPT_WRITEDATA, &transfer);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "net/silence.h"
+#include "net/stall_timer.h"
 
 namespace floodmark {
 

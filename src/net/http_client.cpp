@@ -119,7 +119,7 @@ void Client::await_bytes() {
     return !received_.empty() || result_.has_value();
   };
   int uncertain_waits = 0;
-  for (Silence silence(context_); !has_progress();) {
+  for (StallTimer silence(context_); !has_progress();) {
     curl_multi_poll(multi_.get(), nullptr, 0, kPollMilliseconds, nullptr);
     context_.cancel.throw_if_cancelled();
     if (interrupted_) fail(kind_, "{}: the read was stopped.", label_);

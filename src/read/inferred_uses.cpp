@@ -89,8 +89,8 @@ class Use {
 
 }  // namespace
 
-std::string with_uses_respected(const std::string& sql, const Schema& columns,
-                                const std::function<std::string(const Column&)>& as_written) {
+std::string with_types_from_usage(const std::string& sql, const Schema& columns,
+                                  const std::function<std::string(const Column&)>& as_written) {
   const std::vector<Token> tokens = tokenize(sql);
   // Inside a subquery or a lambda, a name may be something else.
   const bool has_other_names =

@@ -11,7 +11,7 @@ namespace floodmark {
 // Rewrites the SQL. A number or JSON column that is concatenated, cast to text or compared with a
 // word becomes `as_written`, so that 7 is not 007. A column with no values becomes NULL next to a
 // number, since NULL fits any type.
-std::string with_uses_respected(const std::string& sql, const Schema& columns,
-                                const std::function<std::string(const Column&)>& as_written);
+std::string with_types_from_usage(const std::string& sql, const Schema& columns,
+                                  const std::function<std::string(const Column&)>& as_written);
 
 }  // namespace floodmark

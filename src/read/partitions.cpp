@@ -31,6 +31,8 @@ std::vector<Query> by_range(Source& source, const Query& query, const Partitioni
   if (column.guessed) return {query};
   if (column.kind == ValueKind::kText)
     refuse("{} is text, which cannot be cut into ranges. Partition it by hash.", column.expression);
+  if (!is_numeric(column.kind) && !is_temporal(column.kind))
+    refuse("{} cannot be cut into ranges. Partition by a number or a time.", column.expression);
   std::optional<Value> lower = partitioning.lower;
   std::optional<Value> upper = partitioning.upper;
   if (!lower || !upper) {

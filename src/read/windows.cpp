@@ -35,7 +35,7 @@ bool has_row(Source& source, Query query) {
   return found;
 }
 
-std::optional<Value> present_on(Source& source, ValueKind kind) {
+std::optional<Value> latest_possible(Source& source, ValueKind kind) {
   // The day after tomorrow is above the present in every format and zone.
   if (kind == ValueKind::kText)
     return Value::parse(kind, date_text(static_cast<std::int32_t>(Instant::now().day() + 2)));

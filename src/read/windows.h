@@ -23,7 +23,7 @@ bool has_row(Source& source, Query query);
 // Returns the greatest value that a cursor of this kind can have now, or nullopt for numbers. A
 // time with no zone may be in UTC or the server's zone, so the earlier counts. Text gets a bound in
 // case it holds times.
-std::optional<Value> present_on(Source& source, ValueKind kind);
+std::optional<Value> latest_possible(Source& source, ValueKind kind);
 
 // Fails for a future mark, which would hide all rows until then from a reader with no overlap.
 void check_not_in_future(const Value& mark, const std::string& cursor);

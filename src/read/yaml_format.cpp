@@ -14,20 +14,22 @@ namespace {
 // The version is in a comment, so that onETL can still read the file. A file without it is onETL's
 // own.
 constexpr std::string_view kVersionLine = "# floodmark marks, format ";
-constexpr int kFormat = 1;
+// Format 2 adds the type column_object_id. Only a file with such a mark is written in it.
+constexpr int kFormat = 2;
 
 // These are in the order of ValueKind.
-constexpr std::array<std::string_view, 10> kTypeNames = {
-    "column_int",      "column_decimal", "column_float",  "column_date", "column_datetime",
-    "column_datetime", "column_text",    "key_value_int", "file_list",   "file_modification_time"};
+constexpr std::array<std::string_view, 11> kTypeNames = {
+    "column_int",      "column_decimal",         "column_float",    "column_date",
+    "column_datetime", "column_datetime",        "column_text",     "key_value_int",
+    "file_list",       "file_modification_time", "column_object_id"};
 
 void check_version(const std::string& text) {
   const auto at = text.substr(0, kVersionLine.size() + 4).find(kVersionLine);
   if (at == std::string::npos) return;
   const auto start = at + kVersionLine.size();
   const std::string version(trim(text.substr(start, text.find_first_of("\r\n", start) - start)));
-  if (version != std::to_string(kFormat))
-    refuse("it has format {}, and this floodmark reads format {}", version, kFormat);
+  if (version != "1" && version != std::to_string(kFormat))
+    refuse("it has format {}, and this floodmark reads formats up to {}", version, kFormat);
 }
 
 std::string scalar(const YAML::Node& node, std::string_view what) {
@@ -120,12 +122,14 @@ std::vector<MarkEntry> parse_mark_file(const std::string& text) {
 }
 
 std::string print_mark_file(const std::vector<MarkEntry>& entries) {
-  std::string text = fmt::format("{}{}\n", kVersionLine, kFormat);
+  std::string text;
+  int format = 1;
   try {
     // The type comes last, so that a truncated entry is always detected.
     for (const auto& [mark, modified] : entries) {
       const ValueKind kind =
           mark.value ? mark.value->kind() : mark.kind.value_or(ValueKind::kTimestamp);
+      if (kind == ValueKind::kObjectId) format = kFormat;
       text += fmt::format(
           "- name: {}\n  description: {}\n  entity: {}\n  expression: {}\n  value: {}\n  "
           "modified_time: {}\n  type: {}\n",
@@ -136,7 +140,7 @@ std::string print_mark_file(const std::vector<MarkEntry>& entries) {
   } catch (const nlohmann::json::exception& error) {
     refuse("the mark {} cannot be saved: {}", entries[0].mark.name, error.what());
   }
-  return text;
+  return fmt::format("{}{}\n{}", kVersionLine, format, text);
 }
 
 }  // namespace floodmark

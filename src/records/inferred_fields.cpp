@@ -25,9 +25,9 @@ const FieldTypes& InferredFields::types() const {
     stored_.empty() ? scan_(found) : void(found = FieldTypes::parse(stored_));
     const Schema before = stored_.empty() ? Schema{} : found.columns();
     found.merge(schemas_->about(relation_));
-    if (found.size() > kMostRecordColumns && !is_closed())
+    if (found.size() > kMaxRecordColumns && !is_closed())
       refuse("{} has more than {} different fields, too many for columns. List some in --select.",
-             describe(relation_), kMostRecordColumns);
+             describe(relation_), kMaxRecordColumns);
     const Schema after = found.columns();
     for (std::size_t i = 0; i < before.size(); ++i) {
       const auto& [name, type] = before[i];

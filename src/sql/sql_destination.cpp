@@ -20,8 +20,8 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
   });
   for (const WriteStrategy strategy : kWriteStrategies) {
     const WriteRule rule = rule_of(strategy);
-    if (table->is_view || !table->unfit.empty()) {
-      capabilities.cannot[strategy] = table->is_view ? "it is a view" : table->unfit;
+    if (table->is_view || !table->problem.empty()) {
+      capabilities.cannot[strategy] = table->is_view ? "it is a view" : table->problem;
     } else if (passes_rows_on(*table) && strategy != kAppend) {
       capabilities.cannot[strategy] =
           "a trigger or rule may pass its rows on to its child tables, which no run changes";

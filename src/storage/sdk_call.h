@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/silence.h"
+#include "net/stall_timer.h"
 
 namespace floodmark::files {
 
@@ -25,7 +25,7 @@ class SdkCall {
 
   int stalls() const { return stalls_; }
   bool may_try_again() const { return stalls_ < most_stalls_ && !context_.cancel.cancelled(); }
-  Silence& silence() { return silence_; }
+  StallTimer& silence() { return silence_; }
   // Whether a transfer that has moved this many bytes must end now. It counts the stall.
   bool must_stop(std::int64_t moved);
 
@@ -35,7 +35,7 @@ class SdkCall {
 
  private:
   const Context& context_;
-  Silence silence_;
+  StallTimer silence_;
   int most_stalls_;
   int stalls_ = 0;
   std::string head_url_;

@@ -1,4 +1,4 @@
-"""Runs the command through tests/forking/main.cpp, which spares each run the loading of libraries."""
+"""Runs the command through tests/forking/main.cpp, which has its libraries loaded already."""
 
 import contextlib
 import os

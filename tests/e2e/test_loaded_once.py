@@ -402,7 +402,7 @@ def bytes_read_by(drop):
         return int(Path("/proc/self/io").read_text().split()[1])
 
     before = so_far()
-    drop.load()
+    report_of(finish(drop.start()))
     return so_far() - before
 
 

@@ -166,7 +166,7 @@ def test_between_two_mongodbs_every_value_keeps_its_type(pipe):
     assert counts(both.load(**options)) == (0, 1, 0)
     assert repr(both.dest.documents(ids=True)) == repr(both.source.documents(ids=True))
     both.verify()
-    assert "another document with the _id" in both.fails(strategy="append")
+    assert "another document with the _id '" in both.fails(strategy="append")
 
 
 def test_upsert_keeps_other_fields_and_merge_does_not(into):

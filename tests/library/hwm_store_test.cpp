@@ -50,6 +50,12 @@ INSTANTIATE_TEST_SUITE_P(All, Stores,
                          testing::Values("memory", "yaml", "postgres", "sqlite", "duckdb"),
                          [](const auto& test) { return test.param; });
 
+TEST_P(Stores, KeepAnObjectId) {
+  const Value id = Value::parse(kObjectId, "65f0a1b2c3d4e5f601234567");
+  store_->save({.name = "n", .value = id}, std::nullopt);
+  EXPECT_EQ(store_->get("n").value().value, id);
+}
+
 TEST_P(Stores, GiveBackEveryKindOfMark) {
   const std::vector<Value> values = {Value(INT64_MIN),
                                      Value::parse(kDecimal, "0.10000000000000000000000001"),
@@ -151,7 +157,7 @@ TEST_F(YamlStore, ADamagedFileIsAnErrorThatNamesIt) {
                    whole + "---\n" + whole,
                    "- 1",
                    "\xff\xfe{",
-                   "# floodmark marks, format 2\n" + whole,
+                   "# floodmark marks, format 3\n" + whole,
                    "- {name: n, type: column_int, value: 1.5, modified_time: 2025-03-01}",
                    "- {name: other, type: column_int, value: 1, modified_time: 2025-03-01}"};
   for (std::size_t length = 0; length + 1 < whole.size(); ++length)

@@ -30,7 +30,7 @@ class MemorySource : public records::RecordSource, OpenTransactions {
 
   const Schema& columns() const override { return columns_; }
   Cursor cursor(const std::string& expression) override {
-    return {expression, column_named(expression).type, ValueKind::kInteger};
+    return {expression, column_named(expression).type, table_.cursor_kind};
   }
 
   std::optional<Bounds> bounds(const Query& query, const Cursor& cursor) override {

@@ -16,6 +16,7 @@ struct MemoryTable {
 
   // As a source.
   Names key = {"id"};
+  ValueKind cursor_kind = ValueKind::kInteger;
   Wholeness full_scan = Wholeness::kAlways;
   std::vector<OpenTransaction> open_transactions;
   std::string late_commit_risk;

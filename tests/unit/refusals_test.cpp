@@ -1,4 +1,5 @@
 #include "memory_run.h"
+#include "read/partitions.h"
 
 namespace floodmark {
 namespace {
@@ -100,6 +101,13 @@ TEST_F(Refusals, HiddenTransactionsNeedALookback) {
   expect_refusal("rows that commit late could be missed: it is a replica");
   request.lookback = 0;
   EXPECT_EQ(load().rows.inserted, 3);
+}
+
+TEST_F(Refusals, OnlyNumbersAndTimesAreCutIntoRanges) {
+  source.cursor_kind = ValueKind::kObjectId;
+  const auto opened = MemoryConnector(context, source_location, source).open_source({});
+  EXPECT_THAT([&] { partition(*opened, {}, {.column = "id", .count = 2}); },
+              is_refused("id cannot be cut into ranges"));
 }
 
 TEST_F(Refusals, TheCursorIsNotMasked) {

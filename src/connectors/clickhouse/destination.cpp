@@ -16,12 +16,12 @@ using stored_state::Json;
 
 // Other engines merge, expire or forward rows, so that a plain SELECT may not show those loaded.
 DestinationCapabilities capabilities_for(const std::optional<TableInfo>& table) {
-  if (!table || table->unfit.empty())
+  if (!table || table->problem.empty())
     return capabilities_of(kind().system, "ClickHouse cannot update a row to end its validity");
   System limited = kind().system;
   limited.strategies =
-      table->unfit.ends_with("MergeTree") ? std::vector{kAppend} : std::vector<WriteStrategy>{};
-  return capabilities_of(limited, fmt::format("its engine is {}, not MergeTree", table->unfit));
+      table->problem.ends_with("MergeTree") ? std::vector{kAppend} : std::vector<WriteStrategy>{};
+  return capabilities_of(limited, fmt::format("its engine is {}, not MergeTree", table->problem));
 }
 
 class ClickHouseDestination : public Destination {

@@ -62,7 +62,7 @@ std::optional<TableInfo> Session::inspect(const TableName& table) {
   if (rows.empty()) return std::nullopt;
   const std::string engine = cell(rows[0], 0);
   TableInfo info{.is_view = engine.ends_with("View"),
-                 .unfit = plain_engine(engine) == "MergeTree" ? "" : engine,
+                 .problem = plain_engine(engine) == "MergeTree" ? "" : engine,
                  .identity = cell(rows[0], 1)};
   for (const Row& row : query("SELECT name, type, default_kind, is_in_sorting_key" +
                               from_system("columns", table) + " ORDER BY position")) {

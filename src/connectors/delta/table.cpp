@@ -31,7 +31,7 @@ std::string_view problem_with(const ColumnView& view, std::int64_t row, const Ty
                                    : "";
   const Instant time{type.kind == kDate ? view.integer(row) * kSecondsPerDay
                                         : view.integer(row) / kMicrosPerSecond};
-  return time.has_usual_year()
+  return time.has_four_digit_year()
              ? ""
              : "is outside Delta Lake's years 1 to 9999 (--columns can make it text)";
 }

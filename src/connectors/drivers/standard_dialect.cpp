@@ -72,7 +72,7 @@ std::optional<std::string> datetime_tick(const Instant& instant) {
   const std::int64_t millis = (nanos + kNanosPerMilli / 2) / kNanosPerMilli;
   const bool is_tick =
       instant.nanos == millis * kNanosPerMilli || std::abs(instant.nanos - nanos) < 1000;
-  const bool is_in_range = instant.has_usual_year() && instant >= Instant::parse("1753-01-01");
+  const bool is_in_range = instant.has_four_digit_year() && instant >= Instant::parse("1753-01-01");
   if (!is_tick || tick == kTicksPerSecond || !is_in_range) return std::nullopt;
   // With the T, it does not depend on the session's language.
   return fmt::format("{}.{:03}", replace_all(Instant{instant.seconds}.text(false), " ", "T"),

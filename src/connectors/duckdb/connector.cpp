@@ -34,7 +34,7 @@ class FileConnection : FileShare, public DuckConnection {
   }
 
   // No one else commits during a load.
-  std::shared_ptr<SqlReader> read_beside(const TableName& /*table*/) override {
+  std::shared_ptr<SqlReader> second_reader(const TableName& /*table*/) override {
     return std::make_unique<FileConnection>(file, path_, context_, ErrorKind::kDestination);
   }
 
@@ -44,8 +44,8 @@ class FileConnection : FileShare, public DuckConnection {
   }
 
   // An in-memory database stands in for a file only while the file is missing.
-  bool renew() override {
-    return !turn && DuckConnection::renew() &&
+  bool reset() override {
+    return !turn && DuckConnection::reset() &&
            !(file->in_memory() && std::filesystem::exists(path_));
   }
 

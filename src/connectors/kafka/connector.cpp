@@ -32,7 +32,9 @@ class KafkaConnector : public Connector {
 }  // namespace
 
 ConnectorKind kind() {
-  return {{"Kafka", {"kafka"}, Wholeness::kNever}, connector_of<KafkaConnector>};
+  return {.system = {"Kafka", {"kafka"}, Wholeness::kNever},
+          .make = connector_of<KafkaConnector>,
+          .key_copy = "_kafka_key"};
 }
 
 }  // namespace floodmark::kafka

@@ -151,7 +151,7 @@ class MongoLoad : public Load {
     std::optional<Document> id = id_of(*document);
     if (held && id && id->bytes() != held->bytes() && spec_.key != Names{"_id"})
       fail(ErrorKind::kData,
-           "a document of {} would get another _id, {}. Make _id the --primary-key, or leave it "
+           "a document of {} would get another _id, '{}'. Make _id the --primary-key, or leave it "
            "out.",
            to_string(target_.name), plain_text(id->find("_id").value()));
     if (held && spec_.rule.on_match == WriteRule::OnMatch::kUpdate)
@@ -196,7 +196,7 @@ class MongoLoad : public Load {
     if (std::exchange(new_id_count_, 0) == 0) return;
     if (const auto taken = client_.find(target_.name, field_in("_id", new_ids_)).next_copy())
       fail(ErrorKind::kData,
-           "{} holds another document with the _id {}. Use merge, or leave _id out.",
+           "{} holds another document with the _id '{}'. Use merge, or leave _id out.",
            to_string(target_.name), plain_text(taken->find("_id").value()));
     new_ids_.clear();
   }

@@ -85,9 +85,9 @@ std::optional<TableInfo> CatalogConnection::inspect(const TableName& table) {
   if (rows.empty()) return std::nullopt;
   const Row& row = rows[0];
   TableInfo info{.is_view = contains(cell(row, 0), "VIEW"),
-                 .unfit = cell(row, 3) == "YES"
-                              ? ""
-                              : fmt::format("its engine, {}, has no transactions", cell(row, 1)),
+                 .problem = cell(row, 3) == "YES"
+                                ? ""
+                                : fmt::format("its engine, {}, has no transactions", cell(row, 1)),
                  .identity = identity_in(cell(row, 2))};
   const Names invisible = add_columns(table, info);
   for (const Row& column : ask("column_name", "key_column_usage", table,

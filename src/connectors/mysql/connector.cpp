@@ -153,10 +153,10 @@ class MySqlConnection : public CatalogConnection, ServerActivity {
 
   void drop_unless_committed(const TableName& table) override {
     created_ = table;
-    if (const std::string unfit = inspect(table).value().unfit; !unfit.empty())
+    if (const std::string problem = inspect(table).value().problem; !problem.empty())
       fail(ErrorKind::kDestination,
            "table {} cannot be loaded: {}. Make InnoDB the server's default.", to_string(table),
-           unfit);
+           problem);
   }
 
   void exchange(const TableName& built, const TableName& table) override {
@@ -178,7 +178,7 @@ class MySqlConnection : public CatalogConnection, ServerActivity {
     execute(fmt::format("DO RELEASE_LOCK({})", std::exchange(lock_, "")));
   }
 
-  bool renew() override {
+  bool reset() override {
     if (lock_.empty()) execute("SET autocommit = 1");
     return lock_.empty();
   }

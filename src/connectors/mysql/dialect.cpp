@@ -14,7 +14,7 @@ constexpr int kKeyCharacters = 768;  // An InnoDB key holds 3,072 bytes.
 bool is_string(const Type& type) { return has_text_layout(type) && type.kind != kDecimal; }
 
 std::string time_literal(const Instant& instant) {
-  if (!instant.has_usual_year() || instant.nanos % 1000 != 0)
+  if (!instant.has_four_digit_year() || instant.nanos % 1000 != 0)
     throw BadValue(instant.text(false), "is not a time that MySQL can compare with");
   return fmt::format("TIMESTAMP '{}'", instant.text(false));
 }

@@ -74,7 +74,7 @@ void add_columns(Queries& session, TableInfo& table) {
     table.columns.push_back({.name = cell(row, 0),
                              .required = cell(row, 3) == "t",
                              .generated = cell(row, 4) == "t",
-                             .pinned_by = cell(row, 6),
+                             .dependent_view = cell(row, 6),
                              .default_sql = "DEFAULT",
                              .id = table.is_view ? "" : cell(row, 7)});
     table.has_collations = table.has_collations || cell(row, 5) == "t";

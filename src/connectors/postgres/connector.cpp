@@ -50,7 +50,7 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
   std::string location() const override { return session_.location(); }
   const LoadTraits& traits() const override {
     static const LoadTraits traits{
-        .reads_beside = true, .takes_parts = true, .chains_updates = true};
+        .has_second_reader = true, .takes_parts = true, .chains_updates = true};
     return traits;
   }
   SnapshotSharing* sharing() override { return this; }
@@ -114,7 +114,7 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     join_snapshot(session_, snapshot, snapshot_ = terms);
     stays_in_snapshot_ = true;
   }
-  bool renew() override {
+  bool reset() override {
     stays_in_snapshot_ = false;
     return session_.reset();
   }
@@ -134,7 +134,7 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
 
   Names slices(const TableName& table) override { return page_ranges(session_, table); }
 
-  std::shared_ptr<SqlReader> read_beside(const TableName& table) override {
+  std::shared_ptr<SqlReader> second_reader(const TableName& table) override {
     snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
     return fork();
   }

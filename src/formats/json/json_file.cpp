@@ -146,9 +146,9 @@ class JsonFile : public TableFile {
         const std::size_t position = whole.position_of(block->positions.names()[i]);
         whole.columns[position].merge(block->columns[i]);
       }
-      if (whole.columns.size() > kMostRecordColumns)
+      if (whole.columns.size() > kMaxRecordColumns)
         fail(ErrorKind::kData, "{} has more than {} different keys, too many for columns.",
-             input_.name, kMostRecordColumns);
+             input_.name, kMaxRecordColumns);
     }
     for (const FieldFacts& facts : whole.columns)
       columns_.push_back(
@@ -188,7 +188,7 @@ class JsonFile : public TableFile {
           records_(file.input_, file.options_.encoding),
           batches_(
               width_beside_writer(),
-              [this] { return records_.next(most_batch_rows(wanted_.columns.size())); },
+              [this] { return records_.next(max_batch_rows(wanted_.columns.size())); },
               [&file, this](const JsonBlock& block) { return file.convert(block, wanted_); }) {}
 
     Batch next() override { return batches_.next().value_or(nullptr); }

@@ -43,7 +43,7 @@ std::optional<XlsxNumber> counted_days(const Instant& time, int style) {
 std::optional<XlsxNumber> counted_moment(const Instant& moment, int style) {
   constexpr std::int64_t kDaysTo1970 = 25'569;
   constexpr std::int64_t kFirstOfMarch1900 = 61;
-  if (!moment.has_usual_year() || moment.day() + kDaysTo1970 < kFirstOfMarch1900)
+  if (!moment.has_four_digit_year() || moment.day() + kDaysTo1970 < kFirstOfMarch1900)
     return std::nullopt;
   return counted_days({moment.seconds + kDaysTo1970 * kSecondsPerDay, moment.nanos}, style);
 }

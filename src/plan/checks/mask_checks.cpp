@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/sql_tokens.h"
+#include "connectors/registry.h"
 
 namespace floodmark {
 namespace {
@@ -56,13 +57,15 @@ std::string masked_as(const Selection& selection, std::size_t column, const RunL
   return "";
 }
 
-void check_key_copies(const Selection& selection, const Names& copies) {
+void check_key_copies(const Selection& selection) {
   const auto masked_key = std::ranges::find_if(
       selection.routes, [](const ColumnRoute& route) { return route.is_key && route.mask; });
   if (masked_key == selection.routes.end()) return;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
-    if (!contains(copies, selection.origins[i]) || selection.routes[i].mask ||
-        contains(selection.unmasked, selection.offered[i].name))
+    if (selection.origins[i].empty() ||
+        std::ranges::count(connector_kinds(), selection.origins[i], &ConnectorKind::key_copy) ==
+            0 ||
+        selection.routes[i].mask || contains(selection.unmasked, selection.offered[i].name))
       continue;
     refuse(
         "column \"{0}\" is masked, and {1} may hold the same value. Mask or exclude that too, or "
@@ -103,7 +106,7 @@ void check_is_masked_alike(const Job& job, std::size_t column,
 void check_masks(const Job& job, const Source& source) {
   const Selection& selection = job.selection;
   if (!has_mask(selection.routes)) return;
-  check_key_copies(selection, source.info().key_copies);
+  check_key_copies(selection);
   const Names in_cursor = names_in(job.request.incremental_key, source);
   const Names items = expanded(selection.query.columns, source.columns());
   for (std::size_t i = 0; i < items.size(); ++i) {

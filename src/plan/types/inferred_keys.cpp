@@ -54,7 +54,7 @@ void check_built_keys(const Selection& selection, const Schema& columns) {
   const Names items = expanded(selection.query.columns, columns);
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     if (!selection.routes[i].is_key || !selection.origins[i].empty()) continue;
-    with_uses_respected(items[i], columns, [&](const Column& used) {
+    with_types_from_usage(items[i], columns, [&](const Column& used) {
       if (used.type.has_spellings || used.type.kind == kJson)
         refuse(
             "the key \"{}\" now has column \"{}\" as the file spells it, and the table's rows may "

@@ -63,7 +63,7 @@ class UpperBoundSearch {
   UpperBound search(std::optional<std::int64_t> limit) {
     UpperBound upper{greatest(job_.selection.query, limit)};
     // Read the clock after the MAX, so that a row that was just written is not in the future.
-    now_ = present_on(source_, cursor_.kind);
+    now_ = latest_possible(source_, cursor_.kind);
     if (!is_after(upper.mark, now_)) return upper;
     if (job_.request.reads_overlap()) upper.future_max = upper.mark;
     upper.mark =

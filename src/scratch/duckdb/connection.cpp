@@ -32,7 +32,7 @@ DuckConnection::DuckConnection(std::shared_ptr<DuckDatabase> database, const std
       dialect_(cell(session_.query("SELECT current_database()").at(0), 0)) {}
 
 const LoadTraits& DuckConnection::traits() const {
-  static const LoadTraits traits{.read_ahead = kReadFarAhead, .reads_beside = true};
+  static const LoadTraits traits{.read_ahead = kReadFarAhead, .has_second_reader = true};
   return traits;
 }
 

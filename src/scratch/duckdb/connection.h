@@ -47,7 +47,7 @@ class DuckConnection : public SqlConnection {
   void end_snapshot() override;
   void begin_load(const std::vector<TableName>& /*tables*/) override { execute("BEGIN"); }
   void commit() override;
-  bool renew() override { return !in_snapshot_; }
+  bool reset() override { return !in_snapshot_; }
 
  protected:
   DuckSession& session() { return session_; }

@@ -32,9 +32,9 @@ struct LoadTraits {
   std::int64_t read_ahead = kReadAhead;
   bool adds_key_later = true;  // A key can be added after the rows, which is faster.
   bool readers_block_writers = false;
-  bool reads_beside = false;  // SqlConnection::read_beside() works.
-  bool takes_parts = false;   // Other processes can stage rows, as in shared_parts.h.
-  bool has_row_ids = true;    // If not, identical rows share a row_id(), and UPDATE takes a LIMIT.
+  bool has_second_reader = false;  // SqlConnection::second_reader() works.
+  bool takes_parts = false;        // Other processes can stage rows, as in shared_parts.h.
+  bool has_row_ids = true;  // If not, identical rows share a row_id(), and UPDATE takes a LIMIT.
   bool nests_subqueries = true;  // One statement can use the staging table twice.
   // An UPDATE can be in a WITH clause, and return a column of the table that it joins.
   bool chains_updates = false;
@@ -70,7 +70,7 @@ class SqlConnection : public SqlReader {
   // only if the connector commits many tables.
   virtual void begin_load(const std::vector<TableName>& tables) = 0;
   // Opens a second session, which sees the table as the load found it.
-  virtual std::shared_ptr<SqlReader> read_beside(const TableName& /*table*/) { return nullptr; }
+  virtual std::shared_ptr<SqlReader> second_reader(const TableName& /*table*/) { return nullptr; }
   virtual void ensure_schema(const std::string& schema) = 0;
   // Creates a table that loads of other tables may be creating at the same moment.
   virtual void ensure_shared_table(const TableName& table, const std::string& columns) {
@@ -93,7 +93,7 @@ class SqlConnection : public SqlReader {
   virtual void commit() { execute("COMMIT"); }
 
   // Resets the session, so that it can serve another table. Returns false or throws if it cannot.
-  virtual bool renew() { return false; }
+  virtual bool reset() { return false; }
 };
 
 // Sixteen characters that stand for a table in the names of its lock and of its staging tables.

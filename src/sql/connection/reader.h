@@ -16,7 +16,7 @@ struct StoredColumn {
   bool required = false;   // NOT NULL, with no default.
   bool generated = false;  // Computed by the engine, so it cannot be written.
   // Names a view that keeps its type from changing, and its table from being dropped.
-  std::string pinned_by;
+  std::string dependent_view;
   std::string default_sql;  // The SQL that assigns its default, else NULL.
   // Widening would change its meaning or break its index, so it keeps its type, and each text or
   // time that goes into it is checked.
@@ -35,7 +35,7 @@ struct Reference {
 
 struct TableInfo {
   bool is_view = false;
-  std::string unfit;  // Any other reason why the table cannot be loaded safely.
+  std::string problem;  // Any other reason why the table cannot be loaded safely.
   std::vector<StoredColumn> columns;
   Names key;
   bool has_children = false;  // It has child tables, whose rows its key does not cover.

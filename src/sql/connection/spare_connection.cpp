@@ -6,7 +6,7 @@ namespace {
 // A failure means only that the next use reconnects.
 bool renews(SqlConnection& connection) {
   try {
-    return connection.renew();
+    return connection.reset();
   } catch (const std::exception&) {
     return false;
   }

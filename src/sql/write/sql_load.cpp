@@ -171,7 +171,8 @@ class SqlLoad : public Load, DistributedLoad {
       return !contains(spec_.key, column.name) ||
              (is_plain_key(column) && (!replaces || column.type.kind == kInteger));
     };
-    return spec_.can_sort && !spec_.is_distributed && !spec_.start_over && traits_.reads_beside &&
+    return spec_.can_sort && !spec_.is_distributed && !spec_.start_over &&
+           traits_.has_second_reader &&
            (rule_.needs_whole_read() ||
             (replaces && plan_.unread.empty() && target_key_is_unique())) &&
            plan_.added.empty() && plan_.widened.empty() && spec_.renames.empty() &&
@@ -192,7 +193,7 @@ class SqlLoad : public Load, DistributedLoad {
   bool write_differences(BatchStream& rows) {
     std::shared_ptr<SqlReader> reader;
     try {
-      reader = connection_.read_beside(name_);
+      reader = connection_.second_reader(name_);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled) throw;
       context_.warn(fmt::format("could not open a second connection, so every row is staged: {}",

@@ -122,7 +122,7 @@ class TablePlanner {
     }
     Type type = stored_type_({column.name, *wide});
     if (same_native(type, stored->type)) return type;
-    if (!stored->pinned_by.empty()) {
+    if (!stored->dependent_view.empty()) {
       // A loose type says little of its values, and those are checked one by one.
       if (column.type.loose && column.type.kind == stored->type.kind && !stored->type.padded &&
           (column.type.kind == kInteger || column.type.kind == kText)) {
@@ -131,7 +131,7 @@ class TablePlanner {
       refuse(
           "column \"{}\" of {} must widen to {}, but the view {} uses it. Drop the view for this "
           "run, or convert the column with --columns.",
-          column.name, name_, type.native.name, stored->pinned_by);
+          column.name, name_, type.native.name, stored->dependent_view);
     }
     plan.widened.push_back({stored->name, stored->type, type});
     plan.changes.push_back(
@@ -166,11 +166,11 @@ TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, cons
   if (!table) return planner.create(Action::kCreate);
   if (!spec.start_over || planner.matches(*table)) return planner.keep(*table);
   for (const StoredColumn& column : table->columns) {
-    if (column.pinned_by.empty()) continue;
+    if (column.dependent_view.empty()) continue;
     refuse(
         "table {} must be recreated, since its columns or key differ, but the view {} uses it. "
         "Drop the view for this run.",
-        to_string(name), column.pinned_by);
+        to_string(name), column.dependent_view);
   }
   return planner.create(Action::kRecreate);
 }

@@ -10,9 +10,9 @@
 namespace floodmark {
 
 // Measures how long a transfer has gone without moving a byte.
-class Silence {
+class StallTimer {
  public:
-  explicit Silence(const Context& context) : limit_(context.stall_timeout) {}
+  explicit StallTimer(const Context& context) : limit_(context.stall_timeout) {}
 
   long whole_seconds() const { return std::chrono::ceil<std::chrono::seconds>(limit_).count(); }
   void restart() { since_ = Clock::now(); }

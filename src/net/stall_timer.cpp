@@ -1,4 +1,4 @@
-#include "net/silence.h"
+#include "net/stall_timer.h"
 
 #include <fmt/format.h>
 
@@ -8,12 +8,12 @@
 
 namespace floodmark {
 
-bool Silence::is_too_long(std::int64_t moved) {
+bool StallTimer::is_too_long(std::int64_t moved) {
   if (std::exchange(moved_, moved) != moved) restart();
   return Clock::now() - since_ >= limit_;
 }
 
-std::string Silence::complaint() const {
+std::string StallTimer::complaint() const {
   return fmt::format("the server was silent for {} s. If it is only slow, raise --stall-timeout",
                      std::chrono::duration<double>(limit_).count());
 }

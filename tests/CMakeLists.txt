@@ -34,3 +34,14 @@ else()
   target_compile_options(fuzz_targets PRIVATE -O1)
   target_precompile_headers(fuzz_targets REUSE_FROM layer_contract)
 endif()
+
+# Never built. It tells clang-tidy how to read the code that has a build of its own.
+if(FLOODMARK_LINT_PYTHON)
+  file(GLOB binding CONFIGURE_DEPENDS ../python/binding/*.cpp)
+  file(GLOB examples CONFIGURE_DEPENDS ../examples/*/*.cpp)
+  add_library(linted OBJECT ${binding} ${examples})
+  set_target_properties(linted PROPERTIES UNITY_BUILD ON)
+  target_link_libraries(linted PRIVATE floodmark_all)
+  target_include_directories(linted SYSTEM PRIVATE ${FLOODMARK_LINT_PYTHON}/include/python3.12
+    ${FLOODMARK_LINT_PYTHON}/lib/python3.12/site-packages/nanobind/include)
+endif()

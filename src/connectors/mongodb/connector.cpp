@@ -72,8 +72,9 @@ class MongoConnector : public Connector, TableCatalog {
 };
 
 std::string without_forbidden_characters(std::string name, NameOf of) {
-  const bool takes_dots = of == NameOf::kTable && !name.starts_with('.');
-  return replace_all(takes_dots ? name : replace_all(name, ".", "_"), "$", "_");
+  if (of == NameOf::kColumn || name.starts_with('.')) std::ranges::replace(name, '.', '_');
+  std::ranges::replace(name, '$', '_');
+  return name;
 }
 
 }  // namespace

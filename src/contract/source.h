@@ -26,12 +26,13 @@ struct SourceInfo {
   std::string location;  // Has no credentials, and equals that of a Destination in this database.
   Relation relation;     // The table is named as the database spells it.
   Names key;             // The columns that the source declares as its key.
+                         // Whether a read with no filter is sure to give every row.
   Wholeness full_scan = Wholeness::kIfVouched;
   bool takes_sql = true;  // If not, the items of a query are only names, perhaps with AS.
   // The types are inferred from the values, so an existing table's types take precedence. In any
   // source, that also holds for a column whose Type is inferred.
   bool types_follow_values = false;
-  bool is_readable = true;  // False if other processes hold its rows. It then has no windows.
+  bool is_readable = true;  // False for a Spark data frame. It then has no windows.
   Names hidden_columns;     // The columns that * leaves out, such as invisible ones.
   ColumnIds column_ids;     // Empty where the catalog cannot prove a rename.
   Names key_aliases;        // Other names for the key in SQL, in lower case.

@@ -157,11 +157,11 @@ class FileLedger : public SourceState {
            to_string(target.name), counts.read - counts.inserted, counts.read, suspicion_);
     if (!is_recorded()) {
       plan.checkpoint.files.is_partial = true;
-      change_ledgers(plan.others.states, [](LedgerRoot& ledger) { ledger.is_partial = true; });
+      change_ledgers(plan.state.states, [](LedgerRoot& ledger) { ledger.is_partial = true; });
       return;
     }
-    change_ledgers(plan.others.states, [](LedgerRoot& ledger) { ledger = {}; });
-    plan.others.pages = {files_->save(), committed_pages(target)};
+    change_ledgers(plan.state.states, [](LedgerRoot& ledger) { ledger = {}; });
+    plan.state.pages = {files_->save(), committed_pages(target)};
     plan.checkpoint.files = files_->root();
   }
 

@@ -97,7 +97,7 @@ Plan Planner::plan_load(const TableState& target) {
   if (request_.strategy == kAppend && log.runs.empty() && !stored.has_cursor())
     plan.earlier_source = other_source;
   plan.log = std::move(log);
-  plan.others = {std::move(others)};
+  plan.state = {std::move(others)};
   plan.spec.read_from_same_database = source_.info().location == target.location;
   plan.spec.erase_old_values = erases;
   plan.checkpoint.source_state.clear();

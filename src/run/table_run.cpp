@@ -117,7 +117,7 @@ void TableRun::commit(Attempt& attempt, Plan& plan, IngestReport report) {
                    .rows = report.rows,
                    .window = report.window,
                    .commits = ++report.commits});
-  StateUpdate update = std::move(plan.others);
+  StateUpdate update = std::move(plan.state);
   StoredState& state = state_for(update.states, attempt.planner.job().source_id);
   state.checkpoint = plan.checkpoint.json();
   state.runs = plan.log.json();
@@ -125,7 +125,8 @@ void TableRun::commit(Attempt& attempt, Plan& plan, IngestReport report) {
   if (state.load_ids.size() > kLoadIdsKept) state.load_ids.erase(state.load_ids.begin());
   if (attempt.snapshot != nullptr) {
     attempt.snapshot->preflight.load_ids.push_back(load_id);
-    if (!plan.probes) attempt.snapshot->listing_ids.push_back(load_id);
+    // A probe only checks that the source has not restarted, and stores no floors.
+    if (!plan.probes) attempt.snapshot->ids_with_floors.push_back(load_id);
   }
 
   unconfirmed_ = {load_id, report, plan.is_last};

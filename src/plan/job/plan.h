@@ -18,8 +18,8 @@ struct Plan {
   LoadSpec spec;
 
   Checkpoint checkpoint;
-  RunLog log;          // This run is not recorded in it yet.
-  StateUpdate others;  // The table's states, with this source's checkpoint taken out.
+  RunLog log;         // This run is not recorded in it yet.
+  StateUpdate state;  // The table's states, with this source's checkpoint taken out.
   // Names another source that has loaded the table, if this is a first append. The run then fails
   // if it finds any of its rows in the table already.
   std::string earlier_source;

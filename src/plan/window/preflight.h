@@ -19,8 +19,8 @@ struct Preflight {
 // One table's view of a shared snapshot that was taken after its preflight.
 struct SharedSnapshot {
   const HeldSnapshot& held;
-  Preflight preflight;  // The run adds the ids of its own commits.
-  Names listing_ids;    // The run's commits that have stored the snapshot's open transactions.
+  Preflight preflight;    // The run adds the ids of its own commits.
+  Names ids_with_floors;  // The run's commits that have stored the snapshot's open transactions.
 };
 
 }  // namespace floodmark

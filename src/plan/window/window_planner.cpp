@@ -194,7 +194,7 @@ void WindowPlanner::list_open_transactions(Checkpoint& checkpoint, const TableSt
     OpenTransactions* server = source_.transactions();
     checkpoint.floors = next_floors(checkpoint, server != nullptr ? server->open_transactions()
                                                                   : std::vector<OpenTransaction>{});
-  } else if (std::ranges::none_of(snapshot_->listing_ids, [&target](const std::string& id) {
+  } else if (std::ranges::none_of(snapshot_->ids_with_floors, [&target](const std::string& id) {
                return has_commit(target, id);
              })) {
     checkpoint.floors = next_floors(checkpoint, snapshot_->held.open_transactions());

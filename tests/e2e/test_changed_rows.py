@@ -1,6 +1,9 @@
 """cdc, scd2 and replace compare the read with the table on its way, and stage the differences."""
 
+import os
 import random
+import re
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +109,39 @@ def test_a_table_with_a_rule_takes_a_merge(pipe):
     both.dest.run("CREATE RULE tell AS ON UPDATE TO t DO ALSO NOTIFY changed")
     both.source.run("UPDATE t SET v = 2")
     assert counts(both.load(strategy="merge")) == (0, 1, 0)
+
+
+def most_rows_in_a_plan_node(database):
+    """By the plans that auto_explain has logged for this database."""
+    log = Path(os.environ["TEST_POSTGRES_LOG"]).read_text(errors="replace")
+    plans = "".join(re.findall(rf"^{database.name}:LOG: .*\n(?:\t.*\n)+", log, re.MULTILINE))
+    most = 0
+    for node in plans.split("->"):
+        if counted := re.search(r"actual rows=([\d.]+) loops=(\d+)", node):
+            removed = sum(map(int, re.findall(r"Rows Removed by [\w ]+: (\d+)", node)))
+            most = max(most, (float(counted[1]) + removed) * int(counted[2]))
+    return most
+
+
+@pytest.mark.parametrize("strategy", ["cdc", "scd2"])
+def test_the_work_grows_no_faster_than_the_changed_rows(pipe, strategy):
+    both, rows = pipe("postgres", "postgres"), 5000
+    both.source.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v text)",
+        f"INSERT INTO t SELECT i, 'old' FROM generate_series(1, {rows}) i",
+    )
+    if strategy == "cdc":
+        both.dest.run("CREATE TABLE t (id int UNIQUE, v text)")
+    both.load(strategy=strategy)
+    both.source.run("UPDATE t SET v = 'new'", "DELETE FROM t WHERE id % 2 = 0")
+    settings = ["session_preload_libraries = auto_explain", "work_mem = '64kB'"]
+    settings += [
+        f"auto_explain.log_{each}" for each in ("min_duration = 0", "analyze = on", "timing = off")
+    ]
+    both.dest.run(
+        "INSERT INTO t (id, v) VALUES (NULL, 'stray')" if strategy == "cdc" else "SELECT",
+        "ANALYZE",
+        *(f"ALTER DATABASE {both.dest.name} SET {each}" for each in settings),
+    )
+    assert counts(both.load(strategy=strategy)) == (0, rows / 2, rows / 2 + (strategy == "cdc"))
+    assert rows <= most_rows_in_a_plan_node(both.dest) < 5 * rows

@@ -243,3 +243,9 @@ def test_a_files_text_is_hashed_as_written_whatever_type_it_suggests(drop):
     table = drop.put("a.csv", "id,price\n1,1.50\n2,2\n").table(mask="price:hash")
     assert table["price"] == ("VARCHAR", [sha256("1.50"), sha256("2")])
     assert drop.verify(mask="price:hash")["equal"]
+
+
+@pytest.mark.parametrize("cursor", ["rowid", "_rowid_ + 0", "oid + 0", "t.'rowid'", "t.'id'"])
+def test_no_other_name_for_a_masked_key_can_be_the_cursor(light, cursor):
+    light.source.run("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (987654321)")
+    assert "the mark would show" in light.refuses(strategy="merge", cursor=cursor, mask="id:hash")

@@ -11,8 +11,11 @@ namespace {
 Names names_in(const std::string& item, const Source& source) {
   if (find_column(source.columns(), item) != nullptr) return {lower(item)};
   Names names;
-  for (const Token& token : tokenize(item)) {
-    if (token.kind != Token::Kind::kWord && token.kind != Token::Kind::kQuotedName) continue;
+  // SQLite also takes a string for a name, after a dot.
+  for (bool is_after_dot = false; const Token& token : tokenize(item)) {
+    if (!std::exchange(is_after_dot, token.is(".")) && token.kind != Token::Kind::kWord &&
+        token.kind != Token::Kind::kQuotedName)
+      continue;
     const auto is_meant = [&token](const Column& column) {
       return equal_ignoring_case(column.name, token.unquoted());
     };

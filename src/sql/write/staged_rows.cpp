@@ -96,11 +96,12 @@ std::string StagedRows::is_staged(const std::string& condition) const {
                      all_of({same_key(), condition}));
 }
 
-std::string StagedRows::is_unmatched() const {
-  if (!spec_.has_changes()) return all_of({in_scope("t"), "NOT " + is_staged()});
-  const std::string is_deleted = is_staged(column("s", kDeletedColumn));
-  return all_of(
-      {in_scope("t"), deletes_null_keys_ ? any_of({is_deleted, has_null_key()}) : is_deleted});
+// Each condition gets a statement of its own, since an OR would keep the engine from using a join.
+Names StagedRows::unmatched_conditions() const {
+  if (!spec_.has_changes()) return {all_of({in_scope("t"), "NOT " + is_staged()})};
+  Names conditions = {all_of({in_scope("t"), is_staged(column("s", kDeletedColumn))})};
+  if (deletes_null_keys_) conditions.push_back(all_of({in_scope("t"), has_null_key()}));
+  return conditions;
 }
 
 std::string StagedRows::has_null_key() const {
@@ -192,14 +193,16 @@ std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
 
 std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
                                                     std::string_view alias) {
+  // Without the ORDER BY, PostgreSQL expects an early hit, and scans the staging table for each
+  // row.
   const auto repeated = [&](const std::string& list) {
     return connection_.query(
-        dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1", list,
-                                     from, key_terms(alias)),
+        dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1 ORDER BY 1",
+                                     list, from, key_terms(alias)),
                          1));
   };
   // Printing every key costs more than grouping them.
-  if (repeated("1").empty()) return std::nullopt;
+  if (repeated("COUNT(*)").empty()) return std::nullopt;
   Names shown;
   for (const std::string& name : spec_.key)
     shown.push_back(fmt::format("MIN({})", dialect_.as_text(column(alias, name))));
@@ -287,7 +290,9 @@ std::int64_t StagedRows::delete_all() { return delete_where(""); }
 std::int64_t StagedRows::delete_matched() { return delete_where(is_staged()); }
 
 std::int64_t StagedRows::delete_unmatched() {
-  return unstage_deletes(delete_where(is_unmatched()));
+  std::int64_t deleted = 0;
+  for (const std::string& condition : unmatched_conditions()) deleted += delete_where(condition);
+  return unstage_deletes(deleted);
 }
 
 std::int64_t StagedRows::delete_cursor_values() {
@@ -364,7 +369,11 @@ std::int64_t StagedRows::retire_changed() {
 }
 
 std::int64_t StagedRows::retire_unmatched() {
-  if (!spec_.key.empty()) return unstage_deletes(retire_where(is_unmatched()));
+  if (!spec_.key.empty()) {
+    std::int64_t retired = 0;
+    for (const std::string& condition : unmatched_conditions()) retired += retire_where(condition);
+    return unstage_deletes(retired);
+  }
   Schema columns = spec_.columns;
   for (const StoredColumn& other : table_.columns) columns.push_back({other.name, other.type});
   const Side current{dialect_.row_id("r", columns), target_ + " r" + where(in_scope("r"))};

@@ -76,7 +76,7 @@ class StagedRows {
   std::string same_key() const;
   std::string differs(const Names& names) const;
   std::string is_staged(const std::string& condition = "") const;
-  std::string is_unmatched() const;
+  Names unmatched_conditions() const;
   std::string has_null_key() const;
   std::int64_t unstage_deletes(std::int64_t result);
   std::string is_current(std::string_view alias) const;

@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 import forking
 
 BINARY = Path(
@@ -12,6 +14,9 @@ BINARY = Path(
 ).resolve()
 FORKING = BINARY.with_name("floodmark_forking")
 TIMEOUT = 120
+measures_memory = pytest.mark.skipif(
+    "TEST_SANITIZED" in os.environ, reason="a sanitizer holds on to freed memory"
+)
 SHORT = {"strategy": "incremental-strategy", "cursor": "incremental-key", "key": "primary-key"}
 
 

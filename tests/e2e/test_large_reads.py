@@ -4,11 +4,10 @@ import os
 
 import pytest
 
-from command import BINARY, finish
+from command import finish, measures_memory
 from relays import Proxy
 
 ROWS = 12_000
-SANITIZED = "sanitize" in (BINARY.parent / ".configuration").read_text().lower()
 
 
 @pytest.fixture
@@ -87,7 +86,7 @@ def test_duckdb_gets_its_share_of_the_memory_limit(pipe, limit, shown):
     assert both.dest.rows("t") == [(shown,)]
 
 
-@pytest.mark.skipif(SANITIZED, reason="a sanitizer holds on to freed memory")
+@measures_memory
 def test_memory_is_bounded_for_very_wide_rows(pipe):
     both = pipe("postgres", "postgres")
     both.source.run(

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow.parquet
 import pytest
 
-from command import Drop, Pipe, counts, finish
+from command import Drop, Pipe, counts, finish, measures_memory
 from topics import Topic
 
 FIELDS = 9_999
@@ -64,6 +64,7 @@ def load_daily(records, *values):
         records.load()
 
 
+@measures_memory
 def test_sparse_records_need_no_memory_for_their_nulls(records, tmp_path):
     """Their 200 million cells would take 1.6 GB."""
     records.send(*({"id": n, f"k{n % (FIELDS - 1)}": n} for n in range(20_000)))

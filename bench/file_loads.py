@@ -121,7 +121,7 @@ def one_new_file(setting: Setting) -> None:
 
         def check() -> None:
             found = duckdb(lake, "SELECT COUNT(*), COUNT(DISTINCT id) FROM orders")
-            expect_equal(found, duckdb(lake, "SELECT {0}, {0}".format(loaded + setting.rounds)))
+            expect_equal(found, duckdb(lake, "SELECT {0}, {0}".format(next(numbers))))
 
         for _ in range(loaded):
             add_file()

@@ -61,7 +61,7 @@ def merge_by_hand(setting: Setting) -> Job:
         job.command = piped(setting.source.psql(f"COPY ({rows}) TO STDOUT (FORMAT binary)"), write)
         copy.settle()
 
-    job.prepare = find_mark
+    job.prepare, job.command = find_mark, ["psql"]
     return job
 
 

@@ -9,8 +9,8 @@ namespace floodmark::duckdb {
 namespace {
 
 // Converts a batch from DuckDB to floodmark's Arrow layouts.
-Batch with_our_layouts(const WireSchema& columns, const Batch& batch) {
-  const auto layout = layout_of(columns);
+Batch with_our_layouts(const WireSchema& columns, const std::shared_ptr<arrow::Schema>& layout,
+                       const Batch& batch) {
   arrow::ArrayDataVector arrays = batch->column_data();
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const Type type = columns[i].carried_type();
@@ -61,7 +61,7 @@ std::unique_ptr<BatchStream> DuckConnection::read(const std::string& sql,
     values.push_back(exported(names.back(), column));
   }
   return map_batches(session_.read(reshaped(sql, names, values)),
-                     std::bind_front(with_our_layouts, columns));
+                     std::bind_front(with_our_layouts, columns, layout_of(columns)));
 }
 
 // DuckDB renames no column of a table that has an index, or had one when the transaction began.

@@ -24,6 +24,7 @@ dependencies:
   - expat=2.8.5
   - minizip=4.2.2
   - libcurl=8.23.0
+  - prometheus-cpp=1.3.0
   - libiconv=1.18
   - gtest=1.17.0
   - rapidcheck=2023.4.13

@@ -3,7 +3,7 @@
 
 #include "floodmark/context.h"
 #include "floodmark/error.h"
-#include "floodmark/request.h"
+#include "floodmark/ingest.h"
 
 namespace floodmark {
 
@@ -33,7 +33,9 @@ struct DiscoveredTable {
   // These two are empty unless a name would be refused by a destination that ignores letter case.
   std::string dest_table;
   std::vector<std::string> select;
-  std::string problem;  // Why the table cannot be read, or empty if it can.
+  std::string problem;                        // Why the table cannot be read, or empty if it can.
+  ChangeMethod method = ChangeMethod::kNone;  // How cdc would find its changes.
+  std::string advice;                         // What would give it a cheaper method, if anything.
 };
 
 std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Context& context = {});

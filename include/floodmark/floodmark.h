@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "floodmark/capture.h"
 #include "floodmark/db_reader.h"
 #include "floodmark/db_writer.h"
 #include "floodmark/discover.h"

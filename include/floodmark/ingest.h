@@ -18,6 +18,17 @@
 
 namespace floodmark {
 
+// How a run finds what has changed.
+enum class ChangeMethod : std::uint8_t {
+  kNone,  // It follows a cursor, or takes every row as new.
+  kComparison,
+  kRowVersions,
+  kLog,
+};
+
+// Returns "", "comparison", "row versions" or "log".
+std::string_view to_string(ChangeMethod method);
+
 // What a run does, or with dry_run would do. With a step, it describes the first step.
 struct IngestPlan {
   std::string source;       // Without credentials.
@@ -27,6 +38,8 @@ struct IngestPlan {
   std::vector<std::string> reads;  // The reads, in the source's own language.
   std::string creates;             // The definition of a table that is created or recreated.
   std::string atomicity;
+  ChangeMethod method = ChangeMethod::kNone;
+  std::string method_reason;  // Why this run reads the whole table, if it does.
 };
 
 struct IngestReport {
@@ -38,6 +51,8 @@ struct IngestReport {
   std::vector<SchemaChange> schema_changes;
   std::int64_t commits = 0;
   double seconds = 0;
+  std::string position;      // The table's position in the source's log, if that is read.
+  std::int64_t repairs = 0;  // How often the log could not be trusted, and the table was compared.
 };
 
 IngestReport ingest(const IngestRequest& request, const Context& context = {});

@@ -1,12 +1,15 @@
 // What to load, and how. Each field is the flag of the same name; docs/cli.md describes them.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "floodmark/context.h"
 #include "floodmark/value.h"
 #include "floodmark/write_strategy.h"
 
@@ -41,8 +44,40 @@ struct Transfer {
   bool without_children = false;
 };
 
+// How a run that reads a log is doing.
+struct StreamStatus {
+  struct Table {
+    std::string name;
+    std::string dest_table;
+    RowCounts rows;  // Counted since the run began, as are the repairs.
+    std::int64_t repairs = 0;
+    bool has_failed = false;
+  };
+
+  std::vector<Table> tables;
+  std::string position;  // The destination has all that the source committed below it.
+  // The destination is known to have all that committed until this time, in seconds since 1970; or
+  // 0.
+  double current_at = 0;
+  std::int64_t lag_bytes = 0;
+  std::int64_t retained_bytes = 0;
+
+  bool is_connected = false;
+};
+
+// These are for a source whose log is read.
+struct StreamOptions {
+  bool stream = false;  // Keeps applying changes until `stop` is cancelled.
+  std::chrono::milliseconds flush_interval = std::chrono::seconds(1);
+  std::optional<std::int64_t>
+      flush_records;  // Empty: from 100,000 to a million, as the load keeps up.
+  // Cancelling it ends a stream after a commit, with no error.
+  CancelToken stop;
+  std::function<void(const StreamStatus&)> on_status;
+};
+
 struct IngestRequest : Transfer {
-  std::optional<WriteStrategy> strategy;  // Empty: append from files, else replace.
+  std::optional<WriteStrategy> strategy;  // Empty: append from files, cdc from a log, else replace.
   std::string incremental_key;
   std::optional<Step> step;
   std::optional<Step> lookback;
@@ -60,6 +95,7 @@ struct IngestRequest : Transfer {
   std::vector<std::string> partition_by;
   bool filesystem_incremental = false;
   bool dest_is_masked = false;
+  StreamOptions streaming;
 };
 
 }  // namespace floodmark

@@ -24,6 +24,7 @@ struct StateEntry {
   std::int64_t open_transactions = 0;  // The next run will look back for these transactions' rows.
   std::string updated_at;
   std::int64_t loaded_files = 0;  // Counted only with filesystem_incremental.
+  std::string position;           // The table's position in its source's log, if that is read.
 };
 
 std::vector<StateEntry> show_state(const StateRequest& request, const Context& context = {});

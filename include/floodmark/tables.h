@@ -7,7 +7,7 @@
 //
 // Every table is checked first, and a mistake in the request stops them all. Then each commits on
 // its own, and one that is refused or fails does not stop the rest. From PostgreSQL, all are read
-// under one snapshot.
+// under one snapshot. From a log, their changes commit together where the destination allows that.
 #pragma once
 
 #include <algorithm>
@@ -20,14 +20,15 @@ namespace floodmark {
 struct TablesRequest {
   std::string source_uri;
   std::string dest_uri = kDefaultDestUri;
-  // These requests' own URIs and dry_run are not used. A source_table may be a pattern, and a * in
-  // a dest_table stands for the source's name. A table that is named outright is left out of the
-  // patterns, and of several patterns the first counts.
+  // These requests' own URIs, dry_run and streaming are not used. A source_table may be a pattern,
+  // and a * in a dest_table stands for the source's name. A table that is named outright is left
+  // out of the patterns, and of several patterns the first counts.
   std::vector<IngestRequest> tables;
   std::vector<std::string> exclude;  // Names or patterns.
   std::vector<std::string> only;     // Names or patterns. Empty: all.
   std::int64_t jobs = 4;             // How many tables load at a time.
   bool dry_run = false;
+  StreamOptions streaming;
 };
 
 // With neither a report nor an error, the table was left alone because the request was refused.

@@ -5,7 +5,8 @@
 #include "cluster/tasks.h"
 #include "connectors/registry.h"
 #include "data/prefetch.h"
-#include "run/table_run.h"
+#include "ingest/ingest.h"
+#include "run/row_copier.h"
 #include "transform/cast.h"
 
 namespace floodmark {
@@ -28,6 +29,8 @@ class ClusterCopier : public RowCopier {
                     load->layout().columns});
     return load;
   }
+
+  bool is_local() const override { return false; }
 
   Ticket ticket;
 

@@ -35,7 +35,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WireColumn, name, type, transport)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mask, algorithm, parameter)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnRoute, source, hint, strips_nul, unquotes_json, is_key,
-                                   mask)
+                                   mask, constant)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relation, table, sql, interval_start, interval_end, types,
                                    listed, needed, without_children, snapshot)

@@ -1,6 +1,7 @@
 // One database, named by a URI. Making a Connector opens nothing.
 #pragma once
 
+#include "contract/change_log.h"
 #include "contract/destination.h"
 #include "contract/own_loads.h"
 #include "contract/source.h"
@@ -15,6 +16,7 @@ struct ConnectorTraits {
   std::string file;  // The path of an embedded database.
   bool loads_one_at_a_time = false;
   bool commits_many_tables = false;  // Needs transactional DDL, on staging tables too.
+  bool reads_log = false;            // The URI asks for the changes in its log.
 };
 
 // A Connector must be owned by a shared_ptr, since what it opens keeps it alive.
@@ -49,8 +51,14 @@ class Connector : public std::enable_shared_from_this<Connector> {
   // Returns null unless the system has named tables.
   virtual TableCatalog* catalog() { return nullptr; }
 
+  // Returns null unless the system has a log that floodmark can read. It connects when it is used.
+  virtual std::unique_ptr<ChangeLog> open_log() { return nullptr; }
+  virtual BulkStates* bulk_states() { return nullptr; }
+
   // From now on, a connection that has served one table is kept for the next.
   virtual void reuse_connections() {}
+  // Closes the connections that are kept, so that others can open a database file.
+  virtual void close_connections() {}
   // Says that this process will write through `writer` while it reads through this connector.
   void expect_writes(const Connector& writer) {
     own_loads_ = writer.own_loads_;

@@ -33,6 +33,12 @@ void check_not_reserved(const TableName& table) {
         "--dest-table.");
 }
 
+std::string base_key_column(std::size_t index) { return fmt::format("_floodmark_base_{}", index); }
+
+MissingBaseRow::MissingBaseRow(const std::string& table)
+    : Error(ErrorKind::kData,
+            fmt::format("table {} lacks a row that the log has changed.", table)) {}
+
 void warn_of_repeated_keys(const Context& context, std::int64_t dropped, const Names& key) {
   context.warn(fmt::format("{} rows were left out, since a later row has the same key ({}).",
                            dropped, join(key)));

@@ -28,6 +28,20 @@ struct NameRules {
 // Refuses a name like those of floodmark's own tables.
 void check_not_reserved(const TableName& table);
 
+// Proves that nothing but a source's own loads has changed a table.
+class EditCheck {
+ public:
+  virtual ~EditCheck() = default;
+
+  // Call before the load reads the table. Returns whether the table is as `seal` left it, with this
+  // many `rows`: those in which the column `valid_to`, if one is named, is NULL. No seal proves
+  // nothing.
+  virtual bool is_intact(const std::string& seal, std::int64_t rows,
+                         const std::string& valid_to) = 0;
+  // Call after Load::apply(), and after is_intact(). Returns "" if no proof can be had.
+  virtual std::string seal() = 0;
+};
+
 class Destination {
  public:
   virtual ~Destination() = default;
@@ -45,6 +59,27 @@ class Destination {
   virtual std::unique_ptr<Load> prepare(const LoadSpec& spec) = 0;
   // Fails if another run has stored a state since load_state().
   virtual void commit(const StateUpdate& update) = 0;
+
+  // Returns null unless the destination can tell cheaply whether a table was edited.
+  virtual EditCheck* edit_check() { return nullptr; }
+};
+
+// Reads and moves on the states of many tables in a few statements.
+class BulkStates {
+ public:
+  struct Change {
+    TableName table;  // As read() named it.
+    std::string source;
+    std::string from;  // The checkpoint before and after.
+    std::string to;
+  };
+
+  virtual ~BulkStates() = default;
+
+  // Locks nothing. It leaves out each table's columns and key, and has_rows if it has no state.
+  virtual std::vector<TableState> read(const std::vector<TableName>& tables) = 0;
+  // Fails as transient, with nothing stored, if another run has changed one of the checkpoints.
+  virtual void store(const std::vector<Change>& changes) = 0;
 };
 
 // Several tables whose rows and states commit at once. It holds all their locks from the start.

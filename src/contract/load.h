@@ -4,7 +4,9 @@
 #include "contract/query.h"
 #include "contract/write_rule.h"
 #include "data/batch.h"
+#include "data/time_text.h"
 #include "floodmark/context.h"
+#include "floodmark/error.h"
 
 namespace floodmark {
 
@@ -25,6 +27,41 @@ enum class LastColumn : std::uint8_t {
   // The input is a change log, and this boolean is not stored. Each key's last change wins: true
   // deletes the key, and false writes the row.
   kDeleted,
+};
+
+// A log may not repeat a large value that an update left alone. The load takes it from the row that
+// the table held before: the one whose key is in the columns base_key_column(0), (1) and so on.
+struct PartialRows {
+  // kUnsentColumn has a 1 for each of these that a row lacks and a 0 for each other, or is NULL.
+  Names columns;
+  // Set if the table keeps every change. The row with the greatest value here is the one meant.
+  std::string latest_by;
+};
+inline constexpr std::string_view kUnsentColumn = "_floodmark_unsent";
+std::string base_key_column(std::size_t index);
+
+// The table lacks a row from which a partial row must be completed.
+class MissingBaseRow : public Error {
+ public:
+  explicit MissingBaseRow(const std::string& table);
+};
+
+// Changes that each make a version of their own. These columns hold the time of the change's
+// commit, as a timestamp and in microseconds. The times rise from one transaction to the next.
+inline constexpr std::string_view kCommitTimeColumn = "_floodmark_at";
+inline constexpr std::string_view kCommitColumn = "_floodmark_commit";
+struct LoggedVersions {
+  // At each of these times, every row was removed. Changes with the same time came afterwards.
+  std::vector<std::int64_t> truncations;
+};
+
+inline constexpr std::string_view kSoftDeleteColumn = "_cdc_deleted";
+
+// Rows that the rule would remove stay in the table, and are marked.
+struct SoftDelete {
+  std::string flag;  // This boolean column becomes true.
+  // These columns take these values. They say when a row changed, and so are not compared.
+  std::vector<std::pair<std::string, Value>> stamps;
 };
 
 // Column names here are the destination's.
@@ -55,11 +92,20 @@ struct LoadSpec {
   // These columns must change to their type in `columns`, though it is of another family. Their
   // values are known to convert exactly.
   Names retyped;
+  // So many columns that are not stored follow the stored ones, and precede any LastColumn.
+  std::size_t helper_columns = 0;
+  PartialRows partial;
+  std::optional<LoggedVersions> versions;
+  std::optional<SoftDelete> soft_delete;
+  std::optional<Instant> version_time;  // When scd2's versions begin, if not now.
 
   bool has_changes() const { return last_column == LastColumn::kDeleted; }
-  bool stores_every_column() const { return last_column == LastColumn::kStored; }
+  std::size_t stored_count() const {
+    return columns.size() - helper_columns - (last_column == LastColumn::kStored ? 0 : 1);
+  }
+  bool stores_every_column() const { return stored_count() == columns.size(); }
   Schema stored_columns() const {
-    return {columns.begin(), columns.end() - (stores_every_column() ? 0 : 1)};
+    return {columns.begin(), columns.begin() + static_cast<std::ptrdiff_t>(stored_count())};
   }
 };
 
@@ -95,6 +141,9 @@ class Load {
   virtual void write(BatchStream& rows, ReadKind read_kind) = 0;
   // Carries out the rule. Call it once, after the reads have ended.
   virtual RowCounts apply() = 0;
+  // After apply(), returns when the versions that scd2 made begin, if it made any.
+  virtual std::optional<Instant> version_time() const { return std::nullopt; }
+
   // Returns null unless other processes can stage its rows.
   virtual DistributedLoad* distributed() { return nullptr; }
 };

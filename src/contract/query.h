@@ -102,7 +102,8 @@ struct Query {
   std::string where;
   std::string hint;
   Scope scope;
-  std::vector<CursorRange> ranges;  // All must hold.
+  std::vector<CursorRange> ranges;        // All must hold.
+  std::vector<CursorRange> alternatives;  // If there are any, one must hold.
   std::optional<Superseded> without;
   std::optional<Bucket> bucket;
   std::optional<std::int64_t> limit;

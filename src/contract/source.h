@@ -72,6 +72,7 @@ class Source {
   virtual OpenTransactions* transactions() { return nullptr; }
   virtual Statistics* statistics() { return nullptr; }
   virtual KeyedLog* keyed_log() { return nullptr; }
+  virtual RowVersions* row_versions() { return nullptr; }
   virtual files::ListedFiles* listed_files() { return nullptr; }
 
  protected:

@@ -57,6 +57,35 @@ class Statistics {
   virtual std::optional<std::int64_t> estimate_rows(const Query& query) = 0;
 };
 
+// What has changed in a table since a state was taken.
+struct VersionScan {
+  std::string state;  // Give it to the next scan.
+  std::int64_t rows = 0;
+  std::int64_t former_rows = 0;
+  std::int64_t candidates = 0;  // So many rows may be new or changed.
+
+  // Rows may have been deleted in these ranges of the key's first column, lowest first. A range has
+  // both its edges, or neither.
+  std::vector<Window> shrunken;
+  std::int64_t shrunken_rows = 0;  // The rows that those ranges have now.
+};
+
+// A source whose rows show when they were last written.
+class RowVersions {
+ public:
+  virtual ~RowVersions() = default;
+
+  // Explains why this table's versions can never be used, or returns "".
+  virtual std::string obstacle() = 0;
+  // Explains why the changes since `state` cannot be told, or returns "".
+  virtual std::string distrust(const std::string& state) = 0;
+  // Returns a Query::where that selects every row that was written since `state`.
+  virtual std::string filter(const std::string& state) = 0;
+  // Call inside a snapshot. With no state, it fills only `state` and `rows`. Fails as transient if
+  // the state has come to be distrusted.
+  virtual VersionScan scan(const std::string& state) = 0;
+};
+
 // A source that can give changes in place of rows. LastColumn::kDeleted describes them.
 class KeyedLog {
  public:

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "floodmark/ingest.h"
 
 namespace floodmark {
 namespace {
@@ -32,6 +33,11 @@ std::string_view to_string(WriteStrategy strategy) {
 
 WriteStrategy parse_write_strategy(std::string_view name) {
   return static_cast<WriteStrategy>(choose("strategy", name, kNames));
+}
+
+std::string_view to_string(ChangeMethod method) {
+  constexpr std::array<std::string_view, 4> kMethods = {"", "comparison", "row versions", "log"};
+  return kMethods.at(static_cast<std::size_t>(method));
 }
 
 std::string_view to_string(SchemaChange::Kind kind) {

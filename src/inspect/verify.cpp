@@ -103,11 +103,15 @@ class Tally {
   Surplus destination_;
 };
 
-// The destination's rows that the source should account for: those in scope, and current.
+// The destination's rows that the source should account for: those in scope, current, and not
+// marked as deleted.
 Scope destination_scope(const Selection& selection, const Names& history, const Schema& stored,
                         const NameRules& rules) {
   Scope scope = selection.dest_scope;
   if (!history.empty()) scope.push_back({{.expression = history[1]}, "IS NULL", {}});
+  const std::string flag(kSoftDeleteColumn);
+  if (find_column(stored, flag) != nullptr && find_column(selection.offered, flag) == nullptr)
+    scope.push_back({{.expression = flag, .kind = ValueKind::kInteger}, "=", {0}});
   for (Comparison& comparison : scope) {
     const auto found = std::ranges::find_if(stored, [&](const Column& column) {
       return rules.same(column.name, comparison.column.expression);

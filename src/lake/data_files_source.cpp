@@ -70,7 +70,8 @@ std::vector<const Column*> DataFilesSource::origins(const Query& query) const {
 }
 
 bool DataFilesSource::is_plain(const Query& query) const {
-  if (!query.where.empty() || !query.scope.empty() || !query.ranges.empty() || query.bucket)
+  if (!query.where.empty() || !query.scope.empty() || !query.ranges.empty() ||
+      !query.alternatives.empty() || query.bucket)
     return false;
   const std::vector<const Column*> read = origins(query);
   const std::set<const Column*> distinct(read.begin(), read.end());

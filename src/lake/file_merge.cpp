@@ -32,18 +32,24 @@ FileMerge::FileMerge(const TableFormat& format, const std::string& name, const S
 // Judges by the file's statistics. Rows are found by their key, by their cursor, or by both.
 bool FileMerge::can_be_touched(const DataFile& file) {
   if (spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
-      spec_.interval || spec_.max_deletes || (!spec_.cursor && !spec_.identity.empty()))
+      spec_.interval || spec_.max_deletes ||
+      (spec_.versions && !spec_.versions->truncations.empty()) ||
+      (!spec_.cursor && !spec_.identity.empty()))
     return true;
-  Names probes;
-  if (spec_.rule.one_row_per_key() && !spec_.key.empty()) probes.push_back(spec_.key[0]);
-  if (!spec_.rule.updates() && spec_.cursor) probes.push_back(spec_.cursor->expression);
+  // Each is a column of the file, and the staged column that is looked up in it.
+  std::vector<std::pair<std::string, std::string>> probes;
+  if (spec_.rule.one_row_per_key() && !spec_.key.empty())
+    probes.emplace_back(spec_.key[0], spec_.key[0]);
+  if (!spec_.partial.columns.empty()) probes.emplace_back(spec_.key[0], base_key_column(0));
+  if (!spec_.rule.updates() && spec_.cursor)
+    probes.emplace_back(spec_.cursor->expression, spec_.cursor->expression);
   const WriteDialect& dialect = table_.connection().dialect();
   Names cases;
-  for (const std::string& name : probes) {
+  for (const auto& [name, staged] : probes) {
     const Column& column = *std::ranges::find_if(
         columns_, [&](const Column& each) { return format_.traits().names.same(each.name, name); });
     const files::KnownRange range = files::known_range(file.statistics, column);
-    const std::string sql = dialect.quote(name);
+    const std::string sql = dialect.quote(staged);
     cases.push_back(range.may_hold_null ? sql + " IS NULL" : "false");
     if (range.is_all_null) continue;
     if (!range.least || !range.greatest) return true;

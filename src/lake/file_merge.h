@@ -19,6 +19,7 @@ class FileMerge {
   RowCounts apply(std::vector<DataFile>& kept, std::vector<DataFile>& removed, bool rewrites_all);
   // Returns the new rows, and what remains of the removed files.
   std::unique_ptr<BatchStream> rows_to_write(const Names& order);
+  std::optional<Instant> version_time() const { return load_->version_time(); }
 
  private:
   bool can_be_touched(const DataFile& file);

@@ -1,5 +1,6 @@
 #include "lake/lake_destination.h"
 
+#include "base/digest.h"
 #include "base/failure_point.h"
 #include "contract/stored_state_json.h"
 #include "data/number_text.h"
@@ -15,7 +16,16 @@ using files::join_path;
 constexpr std::string_view kErasureNote = "_floodmark_erase_before_";
 constexpr std::string_view kPageFolder = "_floodmark_pages";
 
-class LakeDestination : public Destination {
+// A data file never changes, so the same files with the same columns hold the same rows.
+std::string seal_of(const Snapshot& table) {
+  std::set<std::string> parts;
+  for (const DataFile& file : table.files)
+    parts.insert(fmt::format("{} {}", files::file_name(file.entry.path), file.entry.size));
+  for (const auto& [name, type] : table.columns) parts.insert(name + " " + to_string(type));
+  return digest_of(fmt::format("{}", fmt::join(parts, "\n")), kDigestDigits);
+}
+
+class LakeDestination : public Destination, EditCheck {
  public:
   LakeDestination(std::shared_ptr<TableFormat> format, std::string name)
       : format_(std::move(format)),
@@ -103,6 +113,13 @@ class LakeDestination : public Destination {
                   error.transient() ? Persistence::kTransient : Persistence::kPermanent);
     }
   }
+
+  EditCheck* edit_check() override { return this; }
+  bool is_intact(const std::string& seal, std::int64_t /*rows*/,
+                 const std::string& /*valid_to*/) override {
+    return seal == seal_of(found_);
+  }
+  std::string seal() override { return seal_of(change_.next); }
 
   std::optional<std::string> read_page(const std::string& name) override {
     const auto file = store_.stat(join_path(page_folder(), name));

@@ -45,6 +45,9 @@ class LakeLoad : public Load, DistributedLoad {
   }
 
   const LoadLayout& layout() const override { return layout_; }
+  std::optional<Instant> version_time() const override {
+    return merge_ ? merge_->version_time() : std::nullopt;
+  }
   DistributedLoad* distributed() override { return format_.traits().is_one_file ? nullptr : this; }
 
   void write(BatchStream& rows, ReadKind read_kind) override {

@@ -23,10 +23,6 @@ bool breaks_line_at(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-std::string digest_of(std::string_view text, std::size_t digits) {
-  return hex_of(XXH3_128bits(text.data(), text.size())).substr(0, digits);
-}
-
 Content read_content(const Input& input, const std::set<std::int64_t>& lengths,
                      std::optional<LineSketcher> sketcher) {
   constexpr std::int64_t kPieceBytes = 1 << 18;

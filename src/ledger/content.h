@@ -3,13 +3,11 @@
 
 #include <set>
 
+#include "base/digest.h"
 #include "formats/format.h"
 #include "ledger/line_sketch.h"
 
 namespace floodmark::files {
-
-// Returns up to 32 hex digits of the XXH3 hash.
-std::string digest_of(std::string_view text, std::size_t digits);
 
 struct Content {
   struct Prefix {

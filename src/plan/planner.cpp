@@ -72,8 +72,8 @@ void Planner::check_ends(const TableState& target) const {
       files != nullptr && files->includes(target.location))
     refuse("{} is among the files that are read. Write it elsewhere.", target.location);
   check_table(job(), target);
-  if (request_.strategy_is_default && request_.strategy == kReplace && !request_.full_refresh)
-    check_is_replaceable(target);
+  if (request_.strategy_is_default && job().spec.rule.deletes() && !request_.full_refresh)
+    check_is_replaceable(target, request_.strategy.value());
   if (!request_.partition_by.empty() && !target.capabilities.partitions)
     destination_.context().warn("--partition-by does nothing in a database.");
 }
@@ -101,6 +101,9 @@ Plan Planner::plan_load(const TableState& target) {
   plan.spec.read_from_same_database = source_.info().location == target.location;
   plan.spec.erase_old_values = erases;
   plan.checkpoint.source_state.clear();
+  // These hold only after a load that keeps them up, and such a load puts them back.
+  plan.checkpoint.log.reset();
+  plan.checkpoint.versions.reset();
   source_state_->add_to(plan, job(), target);
   plan.spec.has_checkpoint = plan.spec.has_checkpoint || !plan.checkpoint.json().empty();
   fit_to_table(job(), source_, {target, latest, rules_, destination_}, plan);

@@ -1,4 +1,4 @@
-#include "floodmark/tables.h"
+#include "run/many_tables.h"
 
 #include "base/failure.h"
 #include "run/table_results.h"
@@ -146,8 +146,8 @@ class ManyTables {
 
 }  // namespace
 
-TablesReport<IngestReport> ingest_tables(const TablesRequest& request, const Context& context,
-                                         const TableEvents& events) {
+TablesReport<IngestReport> load_tables(const TablesRequest& request, const Context& context,
+                                       const TableEvents& events) {
   return timed([&] { return ManyTables(request, context, events).run(); });
 }
 

@@ -18,7 +18,9 @@ std::size_t sessions_for(const IngestRequest& request) {
 
 void report_estimate(const Copy& copy) {
   Statistics* statistics = copy.source.statistics();
-  if (!copy.context.on_expected || !copy.plan.is_last || statistics == nullptr) return;
+  if (!copy.context.on_expected || !copy.plan.is_last ||
+      copy.plan.method == ChangeMethod::kRowVersions || statistics == nullptr)
+    return;
   std::int64_t rows = copy.rows_read;
   for (const Read& read : copy.plan.reads) {
     const auto estimate = statistics->estimate_rows(read.query);
@@ -36,21 +38,28 @@ std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Jo
   return reads;
 }
 
-RowCounts RowCopier::copy_and_apply(Copy copy) {
+RowCounts naming_bad_rows(const Job& job, const std::function<RowCounts()>& call) {
   try {
-    const auto snapshot = copy.source.begin(copy.job.completeness());
-    report_estimate(copy);
-    for (const Read& read : reads_for(copy.load.layout(), copy.plan, copy.job))
-      copy_one(copy, *snapshot, read);
-    snapshot->end();
-    reach(FailurePoint::kAfterWrite, copy.context);
-    return copy.load.apply();
+    return call();
   } catch (const BadRow& bad) {
-    // A bad value's row is easier to find by its key than by its place in the read.
-    const std::string key = copy.job.selection.key_in(bad.cells());
+    const std::string key = job.selection.key_in(bad.cells());
     if (key.empty()) throw;
     throw bad.placed("the row with " + key);
   }
+}
+
+RowCounts RowCopier::copy_and_apply(Copy copy, const std::function<bool(ReadSnapshot&)>& first) {
+  return naming_bad_rows(copy.job, [&] {
+    const auto snapshot = copy.source.begin(copy.job.completeness());
+    if (!first || first(*snapshot)) {
+      report_estimate(copy);
+      for (const Read& read : reads_for(copy.load.layout(), copy.plan, copy.job))
+        copy_one(copy, *snapshot, read);
+    }
+    snapshot->end();
+    reach(FailurePoint::kAfterWrite, copy.context);
+    return copy.load.apply();
+  });
 }
 
 void RowCopier::copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read) {

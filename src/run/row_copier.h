@@ -24,12 +24,19 @@ class RowCopier {
                                         Destination& destination, const TableState& /*target*/) {
     return destination.prepare(plan.spec);
   }
-  // Makes the plan's reads in one snapshot, and applies them.
-  RowCounts copy_and_apply(Copy copy);
+  // Whether the rows pass through this process.
+  virtual bool is_local() const { return true; }
+  // Makes the plan's reads in one snapshot, and applies them. `first` works in that snapshot before
+  // them, and returns whether they are still needed.
+  RowCounts copy_and_apply(Copy copy, const std::function<bool(ReadSnapshot&)>& first = {});
 
  protected:
   virtual void copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read);
 };
+
+// Runs the call. An error about a bad value then names the row by its key, not by its place in the
+// read.
+RowCounts naming_bad_rows(const Job& job, const std::function<RowCounts()>& call);
 
 // Returns the plan's reads, sorted by key if the load asks for that.
 std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Job& job);

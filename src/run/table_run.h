@@ -1,10 +1,8 @@
 // The run of one table: lock, plan, copy, apply and commit, with retries.
 #pragma once
 
-#include "data/time_text.h"
-#include "plan/window/preflight.h"
+#include "run/attempt.h"
 #include "run/retries.h"
-#include "run/row_copier.h"
 
 namespace floodmark {
 
@@ -22,28 +20,16 @@ class TableRun {
   IngestReport load(Connector& source, Connector& destination, SharedSnapshot* snapshot = nullptr);
 
  private:
-  struct Attempt;
-  // If the reply to a commit is lost, its load id in the state tells whether it landed.
-  struct SentCommit {
-    std::string load_id;
-    IngestReport report;  // The run's report if the commit landed.
-    bool is_last = true;
-  };
-
-  bool load_one_commit(Attempt& attempt);
+  bool load_one_commit(Attempt& attempt, Connector& destination);
   bool confirm_lost_commit(const TableState& target);
-  void commit(Attempt& attempt, Plan& plan, IngestReport report);
 
   ResolvedRequest request_;
   std::shared_ptr<RowCopier> copier_;
   std::chrono::milliseconds first_wait_;
   std::optional<Instant> started_;
-  IngestReport report_;  // Covers the commits that are known to have landed.
-  std::optional<SentCommit> unconfirmed_;
+  IngestReport report_;                     // Covers the commits that are known to have landed.
+  std::optional<AppliedLoad> unconfirmed_;  // Its commit was sent, and not answered.
+  std::string versions_problem_;            // Why row versions have failed in this run.
 };
-
-// Runs ingest() with this copier, and with this source unless it is null.
-IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
-                         const Context& context, std::shared_ptr<RowCopier> copier);
 
 }  // namespace floodmark

@@ -54,6 +54,16 @@ void WorkerPool::warn(const Worker& worker, const std::string& message) {
   });
 }
 
+void WorkerPool::with(std::size_t table, const Work& work) {
+  Worker& worker = workers_.front();
+  const std::shared_ptr<void> label(nullptr, [&worker](void*) { worker.table.reset(); });
+  work(worker.table.emplace(table), *worker.source, *worker.destination);
+}
+
+void WorkerPool::close_connections() {
+  for (const Worker& worker : workers_) worker.destination->close_connections();
+}
+
 void WorkerPool::notify(const std::function<void()>& call) {
   const std::scoped_lock lock(mutex_);
   call();

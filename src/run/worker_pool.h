@@ -27,6 +27,10 @@ class WorkerPool {
   // Does the work for these tables, up to `width` at a time. After an exception no more are
   // started, and it is rethrown once those under way have ended.
   void each(const std::vector<std::size_t>& tables, std::size_t width, const Work& work);
+  // Does the work for one table in this thread, with the connectors of source() and destination().
+  void with(std::size_t table, const Work& work);
+  void close_connections();
+
   // Runs the call under the lock that keeps the caller's callbacks from overlapping.
   void notify(const std::function<void()>& call);
 

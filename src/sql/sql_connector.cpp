@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "sql/read/sql_source.h"
+#include "sql/state/many_states.h"
 #include "sql/state/state_table.h"
 
 namespace floodmark {
@@ -16,6 +17,14 @@ std::vector<TableName> SqlConnector::loaded_tables() {
 
 std::vector<ListedTable> SqlConnector::list_tables() {
   return borrow(Purpose::kSource)->list_tables();
+}
+
+std::vector<TableState> SqlConnector::read(const std::vector<TableName>& tables) {
+  return read_states(*borrow(Purpose::kInspect), tables);
+}
+
+void SqlConnector::store(const std::vector<Change>& changes) {
+  store_checkpoints(*borrow(Purpose::kWrite), changes);
 }
 
 std::shared_ptr<SqlConnection> SqlConnector::borrow(Purpose purpose) {

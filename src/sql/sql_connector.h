@@ -17,7 +17,7 @@ inline ErrorKind error_kind(Purpose purpose) {
 }
 
 // Turns an engine's connections into Sources and Destinations.
-class SqlConnector : public Connector, public TableCatalog {
+class SqlConnector : public Connector, public TableCatalog, BulkStates {
  public:
   using Connector::Connector;
 
@@ -33,11 +33,16 @@ class SqlConnector : public Connector, public TableCatalog {
   std::shared_ptr<Transaction> begin(const std::vector<TableName>& tables) override;
   TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override;
+  BulkStates* bulk_states() override { return traits().commits_many_tables ? this : nullptr; }
   void reuse_connections() override { reuses_ = true; }
+  void close_connections() override { spares_.clear(); }
   // Like connect(), but after reuse_connections() it may return a spare, and serves one thread.
   std::shared_ptr<SqlConnection> borrow(Purpose purpose);
 
  private:
+  std::vector<TableState> read(const std::vector<TableName>& tables) override;
+  void store(const std::vector<Change>& changes) override;
+
   bool reuses_ = false;
   std::map<Purpose, SpareConnection> spares_;
 };

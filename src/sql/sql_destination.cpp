@@ -139,6 +139,11 @@ class SqlDestination : public Destination {
     if (owns_transaction_) transaction_->commit();
   }
 
+  EditCheck* edit_check() override {
+    if (!edit_check_) edit_check_ = connection_->edit_check(target_.name);
+    return edit_check_.get();
+  }
+
   std::optional<std::string> read_page(const std::string& name) override {
     return state_.value().read_page(name);
   }
@@ -151,6 +156,7 @@ class SqlDestination : public Destination {
   bool erases_ = false;
   LoadTarget target_;
   std::optional<StateTable> state_;
+  std::unique_ptr<EditCheck> edit_check_;
   TableState table_state_;
 };
 

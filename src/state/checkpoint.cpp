@@ -39,6 +39,68 @@ Json ledger_json(const files::LedgerRoot& ledger) {
           {"pages", std::move(pages)}};
 }
 
+Json loaded_json(const LoadedColumns& loaded) {
+  return {{"strategy", to_string(loaded.strategy)}, {"key", loaded.key}, {"forms", loaded.forms}};
+}
+
+LoadedColumns loaded_from(const Json& json) {
+  return {parse_write_strategy(json.at("strategy").get<std::string>()), json.at("key"),
+          json.at("forms")};
+}
+
+Json log_json(const LogState& log) {
+  return {{"slot", log.slot},
+          {"table", log.table},
+          {"history", log.history},
+          {"position", log.position},
+          {"definition", log.definition},
+          {"last_change", Json::array({log.last_change.position, log.last_change.micros})},
+          {"pending_repair", log.pending_repair},
+          {"settings", log.settings},
+          {"origins", log.origins},
+          {"key", log.key},
+          {"loaded", loaded_json(log.loaded)},
+          {"other_loads", log.other_loads},
+          {"rows", log.rows},
+          {"latest_micros", log.latest_micros}};
+}
+
+LogState log_from(const Json& json) {
+  const Json& last = json.at("last_change");
+  return {json.at("slot"),
+          json.at("table"),
+          json.at("history"),
+          json.at("position"),
+          json.at("definition"),
+          {last.at(0), last.at(1)},
+          json.at("pending_repair"),
+          json.at("settings"),
+          json.at("origins"),
+          json.at("key"),
+          loaded_from(json.at("loaded")),
+          json.at("other_loads"),
+          json.at("rows"),
+          json.at("latest_micros")};
+}
+
+void read_capture(const Json& json, Checkpoint& checkpoint) {
+  if (const auto log = json.find("log"); log != json.end()) checkpoint.log = log_from(*log);
+  if (const auto found = json.find("row_versions"); found != json.end())
+    checkpoint.versions = {found->at("source"), found->at("seal"), found->at("rows"),
+                           loaded_from(found->at("loaded"))};
+  checkpoint.sequence = json.value("sequence", std::int64_t{0});
+}
+
+void write_capture(const Checkpoint& checkpoint, Json& json) {
+  if (checkpoint.log) json["log"] = log_json(*checkpoint.log);
+  if (const auto& versions = checkpoint.versions)
+    json["row_versions"] = {{"source", versions->versions},
+                            {"seal", versions->seal},
+                            {"rows", versions->rows},
+                            {"loaded", loaded_json(versions->loaded)}};
+  if (checkpoint.sequence > 0) json["sequence"] = checkpoint.sequence;
+}
+
 Checkpoint from_json(const Json& json) {
   Checkpoint checkpoint{.fingerprint = {json.at("cursor"), json.at("filter"), json.at("query")},
                         .mark = value_from(json.at("mark")),
@@ -61,6 +123,7 @@ Checkpoint from_json(const Json& json) {
   for (const Json& each : json.at("holds"))
     checkpoint.floors.push_back({each.at("writer"), value_from(each.at("floor"))});
   checkpoint.files = ledger_from(json);
+  read_capture(json, checkpoint);
   if (const Json& backfill = json.at("backfill"); !backfill.is_null()) {
     const auto reached = value_from(backfill.at("reached"));
     if (!reached) refuse("its backfill has no position");
@@ -76,12 +139,13 @@ Checkpoint Checkpoint::parse(const std::string& json) {
 }
 
 std::string Checkpoint::json() const {
-  if (!has_cursor() && !backfill && validity.empty() && files.empty() && source_state.empty())
+  if (!has_cursor() && !backfill && validity.empty() && files.empty() && source_state.empty() &&
+      !log && !versions && sequence == 0)
     return "";
   Json held = Json::array();
   for (const auto& [transaction, floor] : floors)
     held.push_back({{"writer", transaction}, {"floor", to_json(floor)}});
-  const Json json = {
+  Json json = {
       {"format", kFormat},
       {"cursor", fingerprint.cursor},
       {"filter", fingerprint.filter},
@@ -104,6 +168,7 @@ std::string Checkpoint::json() const {
       {"validity_columns", validity},
       {"ledger", ledger_json(files)},
       {"memo", source_state}};
+  write_capture(*this, json);
   return text_of(json);
 }
 
@@ -138,6 +203,16 @@ bool has_commit(const TableState& target, const std::string& load_id) {
 Checkpoint checkpoint_of(const StoredState& state, const TableState& target) {
   const Checkpoint checkpoint = Checkpoint::parse(state.checkpoint);
   return checkpoint.had_rows && !target.has_rows ? checkpoint.without_mark() : checkpoint;
+}
+
+std::string stored_text(const TableState& target, const std::string& source) {
+  const auto state = std::ranges::find(target.states, source, &StoredState::source);
+  return state != target.states.end() ? state->checkpoint : "";
+}
+
+Checkpoint checkpoint_of(const std::string& source, const TableState& target) {
+  const auto state = std::ranges::find(target.states, source, &StoredState::source);
+  return state != target.states.end() ? checkpoint_of(*state, target) : Checkpoint{};
 }
 
 Checkpoint checkpoint_or_empty(const StoredState& state, const TableState& target) {

@@ -4,6 +4,7 @@
 
 #include "contract/table_state.h"
 #include "ledger/ledger_pages.h"
+#include "state/capture_state.h"
 
 namespace floodmark {
 
@@ -60,10 +61,13 @@ struct Checkpoint {
   Names validity;            // The validity columns, if the table holds scd2 history.
   files::LedgerRoot files;   // The files that any source has loaded into the table.
   std::string source_state;  // From Resumable::state().
+  std::optional<LogState> log;
+  std::optional<VersionState> versions;
+  std::int64_t sequence = 0;  // The number of the last change that was appended from a log.
 
   // Whether runs are following a cursor, even if no row has had a value yet.
   bool has_cursor() const { return mark || !fingerprint.cursor.empty(); }
-  Checkpoint without_mark() const { return {.validity = validity}; }
+  Checkpoint without_mark() const { return {.validity = validity, .sequence = sequence}; }
   // Drops the mark, so that everything from `start` is read again and compared with the table.
   void rewind();
   // Call this before lowering the mark because the source's cursor has gone backwards.
@@ -85,6 +89,9 @@ bool has_commit(const TableState& target, const std::string& load_id);
 
 // Parses the checkpoint, and drops its mark if the table has since been emptied.
 Checkpoint checkpoint_of(const StoredState& state, const TableState& target);
+// These return an empty checkpoint if the source has no state.
+std::string stored_text(const TableState& target, const std::string& source);
+Checkpoint checkpoint_of(const std::string& source, const TableState& target);
 // Treats an unreadable checkpoint as empty, since the user may be trying to replace it.
 Checkpoint checkpoint_or_empty(const StoredState& state, const TableState& target);
 

@@ -77,7 +77,9 @@ std::vector<StateEntry> show_state(const StateRequest& request, const Context& c
   std::vector<StateEntry> entries;
   each_state(request, context, [&](const StoredState& state, const TableState& target) {
     const Checkpoint checkpoint = checkpoint_of(state, target);
-    if (!checkpoint.has_cursor() && !checkpoint.backfill && checkpoint.files.empty()) return;
+    if (!checkpoint.has_cursor() && !checkpoint.backfill && checkpoint.files.empty() &&
+        !checkpoint.log)
+      return;
     const auto unlisted = std::ranges::count(checkpoint.floors, kUnlistedTransactions,
                                              &TransactionFloor::transaction);
     entries.push_back({.table = to_string(target.name),
@@ -90,7 +92,8 @@ std::vector<StateEntry> show_state(const StateRequest& request, const Context& c
                                             : std::nullopt,
                        .open_transactions = std::ssize(checkpoint.floors) - unlisted,
                        .updated_at = state.updated_at,
-                       .loaded_files = checkpoint.files.files});
+                       .loaded_files = checkpoint.files.files,
+                       .position = checkpoint.log ? checkpoint.log->position : ""});
   });
   return entries;
 }
@@ -144,7 +147,7 @@ std::int64_t reset_state(const StateRequest& request, const Context& context) {
   std::int64_t marks = 0;
   for (StoredState* state : open.chosen) {
     const Checkpoint old = checkpoint_or_empty(*state, open.target);
-    if (old.mark || !old.files.empty()) ++marks;
+    if (old.mark || !old.files.empty() || old.log) ++marks;
     state->checkpoint = old.without_mark().json();
     try {
       RunLog::parse(state->runs);

@@ -1,7 +1,7 @@
 #include "transform/conversion.h"
 
 #include "base/redaction.h"
-#include "data/cells.h"
+#include "data/cell_text.h"
 #include "transform/cast.h"
 #include "transform/masked_values.h"
 
@@ -35,7 +35,9 @@ class Conversion : public BatchStream {
 
   Batch converted(const arrow::RecordBatch& batch) {
     arrow::ArrayDataVector columns = batch.column_data();
-    for (std::size_t i = 0; i < columns.size(); ++i) {
+    for (std::size_t i = 0; i < routes_.size(); ++i) {
+      if (const auto& constant = routes_[i].constant)
+        columns.push_back(repeated(routes_[i].source.type, constant, batch.num_rows()));
       if (routes_[i].is_key) check_key(*columns[i], routes_[i].source.name);
       if (written_[i].transport == Transport::kTyped)
         columns[i] = converted(columns[i], routes_[i], written_[i]);
@@ -160,7 +162,8 @@ Routes routes_of(const Schema& columns, const std::map<std::string, std::string>
 
 WireSchema read_columns(const Routes& routes, const WireSchema& written) {
   WireSchema columns;
-  for (std::size_t i = 0; i < routes.size(); ++i) columns.push_back(routes[i].read_as(written[i]));
+  for (std::size_t i = 0; i < routes.size() && !routes[i].constant; ++i)
+    columns.push_back(routes[i].read_as(written[i]));
   return columns;
 }
 

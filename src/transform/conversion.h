@@ -16,6 +16,8 @@ struct ColumnRoute {
   bool unquotes_json = false;  // A JSON string arrives as its text.
   bool is_key = false;         // A NULL in it is a data error.
   std::optional<Mask> mask;    // Applied after the cast to `hint`.
+  // The column is not read, and has this value in every row. Such routes come last.
+  std::optional<std::string> constant;
 
   // Returns the type that the destination is offered.
   Type offered_type() const;

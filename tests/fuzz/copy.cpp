@@ -1,8 +1,8 @@
 #include <arrow/array.h>
 
-#include "connectors/postgres/copy_decoder.h"
-#include "connectors/postgres/copy_format.h"
-#include "connectors/postgres/types.h"
+#include "connectors/postgres/client/types.h"
+#include "connectors/postgres/copy/copy_decoder.h"
+#include "connectors/postgres/copy/copy_format.h"
 #include "data/cell_text.h"
 #include "fuzz.h"
 

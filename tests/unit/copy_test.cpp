@@ -2,9 +2,9 @@
 #include <rapidcheck.h>
 
 #include "../throws.h"
-#include "connectors/postgres/copy_decoder.h"
-#include "connectors/postgres/copy_encoder.h"
-#include "connectors/postgres/copy_format.h"
+#include "connectors/postgres/copy/copy_decoder.h"
+#include "connectors/postgres/copy/copy_encoder.h"
+#include "connectors/postgres/copy/copy_format.h"
 #include "data/cell_text.h"
 
 namespace floodmark::postgres {

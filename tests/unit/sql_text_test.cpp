@@ -2,7 +2,7 @@
 #include "base/secrets.h"
 #include "base/sql_tokens.h"
 #include "base/uri.h"
-#include "connectors/postgres/dialect.h"
+#include "connectors/postgres/client/dialect.h"
 #include "sql/read/select_builder.h"
 #include "sql/write/table_changes.h"
 #include "transform/naming.h"

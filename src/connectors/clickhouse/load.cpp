@@ -83,6 +83,8 @@ class ClickHouseLoad : public Load {
     } else {
       alter(table_);
       pending_.rows_before = count(table_);
+      if (!spec_.partial.columns.empty()) complete_partial_rows();
+      if (spec_.soft_delete && spec_.rule.needs_whole_read()) stage_soft_deletes();
       spec_.rule.one_row_per_key() ? find_diff() : find_new_rows();
     }
     if (pending_.replaces || counts_.inserted + counts_.updated + counts_.deleted > 0)
@@ -103,7 +105,8 @@ class ClickHouseLoad : public Load {
   }
 
   Schema stored_columns() const {
-    return {plan_.loaded.begin(), plan_.loaded.end() - (spec_.stores_every_column() ? 0 : 1)};
+    return {plan_.loaded.begin(),
+            plan_.loaded.begin() + static_cast<std::ptrdiff_t>(spec_.stored_count())};
   }
 
   Schema numbered() const {
@@ -237,6 +240,58 @@ class ClickHouseLoad : public Load {
     const std::int64_t gone = by_key ? count(filtered(table_, "NOT " + is_among(spec_.key, new_)))
                                      : counts_.deleted - counts_.inserted;
     check_delete_limit(spec_.max_deletes, gone, counts_.deleted, to_string(target_.name));
+  }
+
+  // Replaces the rows that were read by a copy in which no cell is unsent.
+  void complete_partial_rows() {
+    const auto& [columns, latest_by] = spec_.partial;
+    Names base_key;
+    for (std::size_t i = 0; i < spec_.key.size(); ++i) base_key.push_back(base_key_column(i));
+    const std::string partial = filtered(rows_, fmt::format("{} IS NOT NULL", kUnsentColumn));
+    Names held;
+    Names equal;
+    for (std::size_t i = 0; i < spec_.key.size(); ++i) {
+      held.push_back(fmt::format("{} AS _floodmark_key_{}", sql_.quote(spec_.key[i]), i));
+      equal.push_back(fmt::format("t._floodmark_key_{} = s.{}", i, base_key[i]));
+    }
+    Names values;
+    for (const Column& column : numbered()) {
+      const auto place = std::ranges::find(columns, column.name) - columns.begin();
+      const std::string own = sql_.quote_all({column.name}, "s");
+      values.push_back(own);
+      if (place == std::ssize(columns)) continue;
+      held.push_back(fmt::format("{} AS _floodmark_held_{}", sql_.quote(column.name), place));
+      values.back() = fmt::format("if(substring(s.{}, {}, 1) = '1', t._floodmark_held_{}, {})",
+                                  kUnsentColumn, place + 1, place, own);
+    }
+    const std::string bases =
+        fmt::format("(SELECT {0} FROM {1} WHERE ({2}) IN (SELECT {3} FROM {4}){5} LIMIT 1 BY {2})",
+                    join(held), table_, sql_.quote_all(spec_.key), join(base_key), partial,
+                    latest_by.empty() ? "" : " ORDER BY " + sql_.quote(latest_by) + " DESC");
+    const std::string read = std::exchange(rows_, table("whole"));
+    create_plain(rows_, numbered());
+    session_.execute(fmt::format("INSERT INTO {} SELECT * FROM {} WHERE {} IS NULL", rows_, read,
+                                 kUnsentColumn));
+    session_.execute(fmt::format("INSERT INTO {} SELECT {} FROM {} AS s INNER JOIN {} AS t ON {}",
+                                 rows_, join(values), partial, bases, all_of(equal)));
+    if (count(rows_) != counts_.read) throw MissingBaseRow(to_string(target_.name));
+  }
+
+  // The rows that were not read join those that were, with their marks.
+  void stage_soft_deletes() {
+    const auto& [flag, stamps] = spec_.soft_delete.value();
+    Names values = {"0"};
+    for (const Column& column : plan_.loaded) {
+      const auto stamp =
+          std::ranges::find(stamps, column.name, &std::pair<std::string, Value>::first);
+      values.push_back(column.name == flag     ? "true"
+                       : stamp != stamps.end() ? sql_.literal(stamp->second)
+                                               : sql_.quote(column.name));
+    }
+    session_.execute(
+        fmt::format("INSERT INTO {} SELECT {} FROM {} WHERE NOT ifNull({}, false) AND NOT {}",
+                    rows_, join(values), table_, sql_.quote(flag), is_among(spec_.key, rows_)));
+    spec_.rule.remove = Remove::kNothing;
   }
 
   void find_new_rows() {

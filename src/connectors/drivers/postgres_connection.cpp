@@ -2,7 +2,7 @@
 #include "base/sql_tokens.h"
 #include "connectors/drivers/connection.h"
 #include "connectors/postgres/catalog_connection.h"
-#include "connectors/postgres/types.h"
+#include "connectors/postgres/client/types.h"
 #include "data/cell_text.h"
 #include "data/prefetch.h"
 

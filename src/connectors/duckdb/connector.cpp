@@ -5,6 +5,7 @@
 #include "connectors/duckdb/fresh_copy.h"
 #include "scratch/duckdb/connection.h"
 #include "sql/sql_connector.h"
+#include "sql/state/digest_check.h"
 
 namespace floodmark::duckdb {
 namespace {
@@ -36,6 +37,20 @@ class FileConnection : FileShare, public DuckConnection {
   // No one else commits during a load.
   std::shared_ptr<SqlReader> second_reader(const TableName& /*table*/) override {
     return std::make_unique<FileConnection>(file, path_, context_, ErrorKind::kDestination);
+  }
+
+  std::unique_ptr<EditCheck> edit_check(const TableName& table) override {
+    return digest_check(*this, table, [this](const Schema& columns) {
+      // Values that are equal in SQL hash alike, although they may be stored differently.
+      Names values;
+      for (const auto& [name, type] : columns) {
+        const std::string sql = dialect().quote(name);
+        values.push_back(type.kind == kInterval || type.kind == kOther ? dialect().as_text(sql)
+                                                                       : sql);
+        if (type.kind == kFloat) values.push_back(fmt::format("signbit({})", sql));
+      }
+      return fmt::format("CAST(SUM(hash({})) AS VARCHAR)", join(values));
+    });
   }
 
   void commit() override {

@@ -39,7 +39,8 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
     static const LoadTraits traits{.writes_in_transaction = false,
                                    .adds_key_later = false,
                                    .readers_block_writers = true,
-                                   .nests_subqueries = false};
+                                   .nests_subqueries = false,
+                                   .has_lag = false};
     return traits;
   }
   ServerActivity* activity() override { return this; }

@@ -192,7 +192,9 @@ void Diff::fetch_by_value() {
 void Diff::add_existing() {
   flush_incoming();
   if (!spec_.rule.needs_whole_read()) return fetch_by_value();
-  const Json scope = filter_of(spec_.scope);
+  // A document that is marked as deleted is out of scope, so it is not marked again.
+  const Json scope =
+      spec_.soft_delete ? Json{{spec_.soft_delete->flag, {{"$ne", true}}}} : filter_of(spec_.scope);
   add_existing(Document(scope), true);
   if (!scope.empty()) add_existing(Document(Json{{"$nor", {scope}}}), false);
 }

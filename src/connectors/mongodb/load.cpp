@@ -133,10 +133,66 @@ class MongoLoad : public Load {
     client_.write(target_.name.schema, create);
   }
 
+  std::size_t position_of(std::string_view column) const {
+    return std::ranges::find(spec_.columns, column, &Column::name) - spec_.columns.begin();
+  }
+
+  Names unsent_fields(const std::vector<ColumnView>& views, std::int64_t row) const {
+    const Names& columns = spec_.partial.columns;
+    if (columns.empty() || views[position_of(kUnsentColumn)].is_null(row)) return {};
+    const std::string_view flags = views[position_of(kUnsentColumn)].bytes(row);
+    Names unsent;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (flags[i] == '1') unsent.push_back(columns[i]);
+    }
+    return unsent;
+  }
+
+  // Fetches the document from which a partial row is completed.
+  Document base_of(const std::vector<ColumnView>& views, std::int64_t row) const {
+    const Document filter;
+    for (std::size_t i = 0; i < spec_.key.size(); ++i) {
+      const std::size_t base = position_of(base_key_column(i));
+      const WireColumn& column = layout_.columns[base];
+      const Document equal;
+      add_cell(equal, {"$eq", column.type, column.transport}, views[base], row);
+      filter.add(spec_.key[i], equal);
+    }
+    const std::string& latest_by = spec_.partial.latest_by;
+    const auto rank = [&latest_by](const Document& document) {
+      const auto field = document.find(latest_by);
+      return field ? bson_iter_as_int64(&*field) : 0;
+    };
+    std::optional<Document> latest;
+    for (Documents all = client_.find(target_.name, filter); auto found = all.next_copy();) {
+      if (!latest || rank(*found) > rank(*latest)) latest = std::move(found);
+    }
+    if (!latest) throw MissingBaseRow(to_string(target_.name));
+    return *std::move(latest);
+  }
+
+  // Marks a document that was not read.
+  void stage_soft_delete(const Document& id) {
+    const auto& [flag, stamps] = spec_.soft_delete.value();
+    Json marks = {{flag, true}};
+    for (const auto& [name, value] : stamps)
+      marks[name] = value.kind() == ValueKind::kText ? Json(value.text())
+                                                     : date_json(Instant::parse(value.text()));
+    Document update;
+    update.add("set", Document(marks)).add("unset", Document());
+    add_to_staging(Document(*id.get()).add("update", update));
+  }
+
   void fill(const Document& document, const std::vector<ColumnView>& views,
             std::int64_t row) const {
     document.clear();
+    const Names unsent = unsent_fields(views, row);
+    const auto base = unsent.empty() ? std::nullopt : std::optional(base_of(views, row));
     for (std::size_t i = 0; i < fields_.size(); ++i) {
+      if (base && contains(unsent, fields_[i])) {
+        if (const auto held = base->find(fields_[i])) document.add(fields_[i], *held);
+        continue;
+      }
       try {
         add_cell(document, layout_.columns[i], views[i], row);
       } catch (const BadValue& cause) {
@@ -147,6 +203,7 @@ class MongoLoad : public Load {
 
   void stage_document(const std::optional<Document>& held, const Document* document) {
     if (replaces_) return add_to_staging(*document);
+    if (document == nullptr && spec_.soft_delete) return stage_soft_delete(held.value());
     if (document == nullptr) return add_to_staging(Document(*held.value().get()));
     std::optional<Document> id = id_of(*document);
     if (held && id && id->bytes() != held->bytes() && spec_.key != Names{"_id"})

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "connectors/postgres/catalog.h"
-#include "connectors/postgres/late_commits.h"
+#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/late_commits.h"
 
 namespace floodmark::postgres {
 
@@ -23,6 +23,13 @@ class CatalogConnection : public Base, ServerActivity {
   TableFacts facts(const TableName& table) override { return postgres::facts(queries(), table); }
   std::string ensure_identity(const TableName& table) override {
     return queries().scalar("SELECT " + oid_of(table));
+  }
+
+  Names identities(const std::vector<TableName>& tables) override {
+    Names found(tables.size());
+    for (const Row& row : queries().query(numbered_tables(tables)))
+      found.at(std::stoul(cell(row, 0))) = cell(row, 1);
+    return found;
   }
 
   std::vector<OpenTransaction> open_transactions() override {

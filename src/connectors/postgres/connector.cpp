@@ -1,11 +1,14 @@
 #include "connectors/postgres/connector.h"
 
 #include "base/failure.h"
+#include "connectors/postgres/capture/change_log.h"
+#include "connectors/postgres/capture/publication.h"
+#include "connectors/postgres/capture/row_versions.h"
 #include "connectors/postgres/catalog_connection.h"
-#include "connectors/postgres/copy_decoder.h"
-#include "connectors/postgres/copy_encoder.h"
-#include "connectors/postgres/copy_format.h"
-#include "connectors/postgres/held_snapshot.h"
+#include "connectors/postgres/client/held_snapshot.h"
+#include "connectors/postgres/copy/copy_decoder.h"
+#include "connectors/postgres/copy/copy_encoder.h"
+#include "connectors/postgres/copy/copy_format.h"
 #include "data/number_text.h"
 
 namespace floodmark::postgres {
@@ -54,6 +57,12 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     return traits;
   }
   SnapshotSharing* sharing() override { return this; }
+  std::unique_ptr<RowVersions> row_versions(const TableName& table) override {
+    return row_versions_of(session_, table);
+  }
+  std::unique_ptr<EditCheck> edit_check(const TableName& table) override {
+    return edit_check_of(session_, table);
+  }
 
   std::int64_t execute(const std::string& sql) override {
     return try_parse_integer(PQcmdTuples(session_.run(sql).get())).value_or(0);
@@ -162,8 +171,40 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
 class PostgresConnector : public SqlConnector {
  public:
   PostgresConnector(const Uri& uri, const Context& context)
-      : SqlConnector(context, {.commits_many_tables = true}),
-        server_(std::make_shared<Server>(ServerAddress::parse(uri))) {}
+      : SqlConnector(context, traits_for(uri)) {
+    ServerAddress address = ServerAddress::parse(uri);
+    if (traits().reads_log) log_ = LogAddress::take_from(address);
+    server_ = std::make_shared<Server>(std::move(address));
+  }
+
+  std::string default_dest_table(const std::string& typed) const override {
+    const std::string name = SqlConnector::default_dest_table(typed);
+    return name.empty() || log_.dest_schema.empty()
+               ? name
+               : to_string(TableName{log_.dest_schema, TableName::parse(name).name});
+  }
+
+  std::unique_ptr<ChangeLog> open_log() override {
+    return open_change_log(server_, context(), log_);
+  }
+
+  // A pattern selects the tables of the user's publication, which may be partitions. The others are
+  // listed as views.
+  std::vector<ListedTable> list_tables() override {
+    std::vector<ListedTable> listed = SqlConnector::list_tables();
+    if (log_.publication.empty()) return listed;
+    Session session(server_, context(), Purpose::kSource);
+    const Publication publication(session, log_.publication, true);
+    if (const Names missing = publication.missing_rights(); !missing.empty())
+      refuse("{}.", missing[0]);
+    std::set<std::string> carried;
+    for (const TableName& table : publication.tables()) carried.insert(to_string(table));
+    for (ListedTable& table : listed) {
+      table.kind = carried.contains(to_string(table.name)) ? ListedTable::Kind::kTable
+                                                           : ListedTable::Kind::kView;
+    }
+    return listed;
+  }
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
     return std::make_unique<PostgresConnection>(server_, context(), purpose,
@@ -177,7 +218,15 @@ class PostgresConnector : public SqlConnector {
   }
 
  private:
+  static ConnectorTraits traits_for(const Uri& uri) {
+    const bool reads_log = contains(split(uri.driver, '+'), "cdc");
+    return {.default_strategy = reads_log ? kCdc : kReplace,
+            .commits_many_tables = true,
+            .reads_log = reads_log};
+  }
+
   std::shared_ptr<Server> server_;
+  LogAddress log_;
 };
 
 TableName without_reserved_prefix(TableName name) {

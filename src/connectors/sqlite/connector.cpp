@@ -5,6 +5,7 @@
 #include "connectors/sqlite/session.h"
 #include "connectors/sqlite/source.h"
 #include "connectors/sqlite/vacuum.h"
+#include "sql/state/digest_check.h"
 
 namespace floodmark::sqlite {
 namespace {
@@ -112,6 +113,19 @@ class SqliteConnection : public ValueConnection {
         sqlite3_reset(insert.get());
       }
     }
+  }
+
+  std::unique_ptr<EditCheck> edit_check(const TableName& table) override {
+    return digest_check(*this, table, [this](const Schema& columns) {
+      constexpr std::size_t kMostArguments = 100;
+      Names values;
+      for (const Column& column : columns) {
+        if (values.size() == kMostArguments)
+          values = {fmt::format("floodmark_digest({})", join(values))};
+        values.push_back(dialect().quote(column.name));
+      }
+      return fmt::format("SUM(floodmark_digest({}))", join(values));
+    });
   }
 
   // SQLite has one writer at a time, so the lock is the whole file's.

@@ -41,6 +41,21 @@ void hash(sqlite3_context* context, sqlite3_value** arguments) {
       static_cast<std::int64_t>(std::hash<std::string>()(tagged(Stored::of(arguments[0]))) >> 1));
 }
 
+// Returns 32 bits, so that the sum over a table does not overflow.
+void digest(sqlite3_context* context, int count, sqlite3_value** arguments) {
+  try {
+    std::string row;
+    for (sqlite3_value* value : std::span(arguments, static_cast<std::size_t>(count))) {
+      const std::string bytes =
+          sqlite3_value_type(value) == SQLITE_NULL ? "" : tagged(Stored::of(value));
+      row.append(std::to_string(bytes.size())).append(" ").append(bytes);
+    }
+    sqlite3_result_int64(context, static_cast<std::uint32_t>(std::hash<std::string>()(row)));
+  } catch (const std::exception& error) {
+    sqlite3_result_error(context, error.what(), -1);
+  }
+}
+
 void convert(sqlite3_context* context, sqlite3_value** arguments) {
   const Type type = parse_type(value_text(Stored::of(arguments[1])));
   if (type.kind == kInteger || type.kind == kFloat)
@@ -97,6 +112,7 @@ int add_functions(sqlite3* database) {
   add("floodmark_exact", 1, guarded<exact>);
   add("floodmark_real", 1, guarded<real>);
   add("floodmark_hash", 1, guarded<hash>);
+  add("floodmark_digest", -1, digest);
   add("floodmark_convert", 2, guarded<convert>);
   return status;
 }

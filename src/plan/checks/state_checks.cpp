@@ -179,7 +179,7 @@ void check_table(const Job& job, const TableState& target) {
   if (!job.request.full_refresh) check_key(job, target);
 }
 
-void check_is_replaceable(const TableState& target) {
+void check_is_replaceable(const TableState& target, WriteStrategy strategy) {
   if (!target.has_rows) return;
   const RunLog latest = latest_log(target);
   // The log outlives a table that is dropped, and another may have taken its name.
@@ -188,14 +188,15 @@ void check_is_replaceable(const TableState& target) {
       })) {
     refuse(
         "table {} has rows that floodmark did not load, and the default strategy would delete "
-        "them. Name a strategy with --incremental-strategy: replace does delete them.",
-        to_string(target.name));
+        "them. Name a strategy with --incremental-strategy: {} does delete them.",
+        to_string(target.name), to_string(strategy));
   }
-  if (const WriteStrategy last = latest.runs.back().strategy; last != kReplace) {
+  if (const WriteStrategy last = latest.runs.back().strategy;
+      last != kReplace && last != strategy) {
     refuse(
         "table {0} was last loaded by {1}, and the default strategy would delete its rows. Give "
-        "--incremental-strategy {1}, or replace to delete them.",
-        to_string(target.name), to_string(last));
+        "--incremental-strategy {1}, or {2} to delete them.",
+        to_string(target.name), to_string(last), to_string(strategy));
   }
 }
 

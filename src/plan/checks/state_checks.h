@@ -8,8 +8,8 @@ namespace floodmark {
 // Refuses a strategy that the table cannot take, or that would destroy its history.
 void check_table(const Job& job, const TableState& target);
 
-// Stops the default strategy, replace, from deleting rows that an earlier replace did not load.
-void check_is_replaceable(const TableState& target);
+// Stops a default strategy from deleting rows that neither it nor a replace has loaded.
+void check_is_replaceable(const TableState& target, WriteStrategy strategy);
 
 // Checks a source's first append to a table that the `other` source has loaded. Fails if rows were
 // skipped as already loaded, since only the user knows whether they are duplicates.

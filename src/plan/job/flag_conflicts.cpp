@@ -15,6 +15,23 @@ void refuse_any(std::string_view subject, Flags flags, std::string_view reason) 
   }
 }
 
+void check_log(const ResolvedRequest& request) {
+  constexpr std::string_view kSubject = "a source whose log is read";
+  refuse_any(kSubject,
+             {{"replace", request.strategy == kReplace},
+              {"delete+insert", request.strategy == kDeleteInsert}},
+             "its changes are applied by cdc, merge, upsert, scd2 or append. To reload the table, "
+             "give --full-refresh.");
+  refuse_any(
+      kSubject,
+      {{"--incremental-key", !request.incremental_key.empty()},
+       {"--where", !request.where.empty()},
+       {"--sql-limit or --yield-limit", request.row_limit.has_value()},
+       {"--step", request.step.has_value()},
+       {"--interval-start or --interval-end", request.interval_start || request.interval_end}},
+      "the log says which rows have changed. Drop it, or take +cdc out of the URI.");
+}
+
 void check_strategy(const ResolvedRequest& request) {
   const std::string_view name = to_string(request.strategy.value());
   const Flag cursor{"--incremental-key", !request.incremental_key.empty()};
@@ -107,6 +124,7 @@ void check_cursor_options(const ResolvedRequest& request, const Context& context
 }  // namespace
 
 void check_flag_conflicts(const ResolvedRequest& request, const Context& context) {
+  if (request.from_log) check_log(request);
   check_strategy(request);
   check_cursor_options(request, context);
 }

@@ -227,6 +227,9 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
           .refuse_drift = request.schema_change == SchemaDrift::kFail,
           .max_deletes = request.delete_limit,
           .partition_by = partition_columns(request, selection)};
+  // Every table is followed by default, and one with no key is mirrored by replacing its rows.
+  if (request.from_log && request.strategy == kCdc && spec.key.empty() && spec.scope.empty())
+    spec.rule = rule_of(kReplace);
   check_source(*this, source, rules);
 
   repeatable_key = repeatable_key_of(selection, spec.rule);

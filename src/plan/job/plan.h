@@ -1,6 +1,7 @@
 // One commit's work, as a value: what to read, how to apply it, and what to store with it.
 #pragma once
 
+#include "floodmark/ingest.h"
 #include "plan/job/job.h"
 #include "state/run_log.h"
 
@@ -27,6 +28,8 @@ struct Plan {
   bool fills = false;   // It rereads the loaded rows, to fill in a column that they lack.
   bool probes = false;  // It reads the rows at UpperBound::probe, which decide the checkpoint.
   bool is_last = true;
+  ChangeMethod method = ChangeMethod::kNone;
+  std::string method_reason;
 };
 
 }  // namespace floodmark

@@ -86,6 +86,7 @@ Relation relation_of(const IngestRequest& request) {
 ResolvedRequest resolve(const IngestRequest& named, const Connector& source,
                         const Destination& destination) {
   ResolvedRequest request{named};
+  request.from_log = source.traits().reads_log;
   choose_defaults(request, source.traits(), destination);
   if (request.sql_limit.value_or(0) < 0 || request.yield_limit.value_or(0) < 0 ||
       request.page_size < 1) {

@@ -10,6 +10,7 @@ namespace floodmark {
 // The inherited `strategy` is always set.
 struct ResolvedRequest : IngestRequest {
   bool strategy_is_default = false;  // The user named none, and the destination allows a choice.
+  bool from_log = false;             // The source's URI asks for the changes in its log.
   Relation relation;
   TableName table;                        // The destination table.
   std::optional<std::int64_t> row_limit;  // --sql-limit and --yield-limit as one number.

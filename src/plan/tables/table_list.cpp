@@ -19,6 +19,10 @@ bool is_pattern(const std::string& source_table, Connector& source) {
   return source.catalog() != nullptr && TablePattern::is_in(source_table);
 }
 
+std::string or_every_table(const std::string& source_table, const Connector& source) {
+  return source_table.empty() && source.traits().reads_log ? "*.*" : source_table;
+}
+
 bool hides_columns(const Transfer& transfer) {
   return !transfer.mask.empty() || !transfer.sql_exclude_columns.empty() ||
          !transfer.select.empty();
@@ -262,13 +266,16 @@ class Lister {
 
 }  // namespace
 
-std::vector<NamedRequest> list_requests(const TablesRequest& request, Connector& source,
+std::vector<NamedRequest> list_requests(TablesRequest request, Connector& source,
                                         Connector& destination) {
+  for (IngestRequest& entry : request.tables)
+    entry.source_table = or_every_table(entry.source_table, source);
   return Lister(request, source, destination).list();
 }
 
 bool has_pattern(const Transfer& transfer, Connector& source) {
-  return is_pattern(transfer.source_table, source) || TablePattern::is_in(transfer.dest_table);
+  return is_pattern(or_every_table(transfer.source_table, source), source) ||
+         TablePattern::is_in(transfer.dest_table);
 }
 
 void check_is_one_table(const Transfer& transfer, Connector& source) {

@@ -13,7 +13,7 @@ struct NamedRequest {
 };
 
 // Refuses a pattern or an --only that matches nothing.
-std::vector<NamedRequest> list_requests(const TablesRequest& request, Connector& source,
+std::vector<NamedRequest> list_requests(TablesRequest request, Connector& source,
                                         Connector& destination);
 
 bool has_pattern(const Transfer& transfer, Connector& source);

@@ -27,6 +27,11 @@ class DuckConnection : public SqlConnection {
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override;
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override;
 
+  Names identities(const std::vector<TableName>& tables) override {
+    Names found;
+    for (const TableName& table : tables) found.push_back(catalog().identity(table));
+    return found;
+  }
   TableName resolve(const TableName& name) override { return catalog().resolve(name); }
   std::optional<TableInfo> inspect(const TableName& table) override {
     return catalog().inspect(session_, dialect_, table);

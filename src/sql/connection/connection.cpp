@@ -22,6 +22,13 @@ void SqlConnection::exchange(const TableName& /*built*/, const TableName& table)
          to_string(table));
 }
 
+Names SqlConnection::identities(const std::vector<TableName>& tables) {
+  Names found;
+  for (const TableName& table : tables)
+    found.push_back(inspect(table).value_or(TableInfo{}).identity);
+  return found;
+}
+
 std::string short_name(const TableName& table) {
   // FNV-1a, which unlike std::hash is the same in every build.
   std::uint64_t hash = 0xCBF29CE484222325;

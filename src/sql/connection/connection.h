@@ -39,6 +39,7 @@ struct LoadTraits {
   // An UPDATE can be in a WITH clause, and return a column of the table that it joins.
   bool chains_updates = false;
   bool has_on_conflict = true;  // INSERT takes ON CONFLICT DO NOTHING.
+  bool has_lag = true;          // It has the window functions LAG and LEAD.
 };
 
 class SqlConnection : public SqlReader {
@@ -91,6 +92,11 @@ class SqlConnection : public SqlReader {
   // commit() fails as transient.
   virtual bool changes_one_row(const std::string& sql) { return execute(sql) == 1; }
   virtual void commit() { execute("COMMIT"); }
+
+  // Returns null unless the engine can tell cheaply whether the table was edited.
+  virtual std::unique_ptr<EditCheck> edit_check(const TableName& /*table*/) { return nullptr; }
+  // Returns each table's identity, as TableInfo has it.
+  virtual Names identities(const std::vector<TableName>& tables);
 
   // Resets the session, so that it can serve another table. Returns false or throws if it cannot.
   virtual bool reset() { return false; }

@@ -115,6 +115,8 @@ class SqlReader {
                               Completeness completeness) = 0;
   virtual void end_snapshot() = 0;
   virtual SnapshotSharing* sharing() { return nullptr; }
+  // Null unless the engine's rows show when they were written. It must not outlive the reader.
+  virtual std::unique_ptr<RowVersions> row_versions(const TableName& /*table*/) { return nullptr; }
   // Null for an embedded database.
   virtual ServerActivity* activity() { return nullptr; }
 };

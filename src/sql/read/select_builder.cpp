@@ -75,6 +75,10 @@ std::string SelectBuilder::condition(const Query& query) const {
   if (query.without) parts.push_back(condition(*query.without, all_of(parts)));
   for (const CursorRange& range : query.ranges)
     parts.push_back(dialect_->condition(operand(range.cursor.expression), range));
+  Names alternatives;
+  for (const CursorRange& range : query.alternatives)
+    alternatives.push_back(dialect_->condition(operand(range.cursor.expression), range));
+  if (!alternatives.empty()) parts.push_back(any_of(alternatives));
   if (query.bucket) parts.push_back(condition(*query.bucket));
   parts.push_back(query.slice);
   return all_of(parts);

@@ -75,6 +75,11 @@ class SqlSource : public Source, OpenTransactions, Statistics {
     return connection_->activity() != nullptr ? this : nullptr;
   }
 
+  RowVersions* row_versions() override {
+    if (!versions_ && !relation_.is_query()) versions_ = connection_->row_versions(relation_.table);
+    return versions_.get();
+  }
+
   TableFacts facts() override {
     return relation_.is_query() ? TableFacts{} : connection_->facts(relation_.table);
   }
@@ -168,6 +173,7 @@ class SqlSource : public Source, OpenTransactions, Statistics {
   const Relation& relation_ = info_.relation;
   Schema columns_;
   SelectBuilder builder_;
+  std::unique_ptr<RowVersions> versions_;
 };
 
 void join_snapshot(SqlReader& connection, const std::string& shared) {

@@ -16,6 +16,26 @@ bool keeps_runs(const std::optional<TableInfo>& table) {
          });
 }
 
+StateTable::RowsByTable read_rows(SqlConnection& connection, const TableName& table, bool has_runs,
+                                  const std::string& condition) {
+  StateTable::RowsByTable rows;
+  for (const Row& row :
+       connection.query(fmt::format("SELECT format_version, source, checkpoint_json, load_ids, "
+                                    "updated_at, table_identity, version, {}, "
+                                    "table_name FROM {} WHERE {} ORDER BY source",
+                                    has_runs ? kRuns : "''", connection.dialect().table(table),
+                                    all_of({condition, "version > 0"})))) {
+    check_state_format(table, cell(row, 0), kFormat);
+    Names load_ids = split(cell(row, 3), ' ');
+    std::erase(load_ids, "");
+    rows[cell(row, 8)].push_back(
+        {{cell(row, 1), cell(row, 2), load_ids, cell(row, 4), cell(row, 7)},
+         cell(row, 5),
+         parse_integer(cell(row, 6))});
+  }
+  return rows;
+}
+
 }  // namespace
 
 void check_state_format(const TableName& table, const std::string& found, int known) {
@@ -33,18 +53,15 @@ StateTable::StateTable(SqlConnection& connection, TableName table)
   const auto found = connection.inspect(state_table_);
   keeps_runs_ = keeps_runs(found);
   if (!found) return;
-  for (const Row& row : connection.query(fmt::format(
-           "SELECT format_version, source, checkpoint_json, load_ids, updated_at, "
-           "table_identity, version, {} FROM {} WHERE table_name = {} AND version > 0 "
-           "ORDER BY source",
-           keeps_runs_ ? kRuns : "''", dialect_.table(state_table_), text(table_.name)))) {
-    check_state_format(state_table_, cell(row, 0), kFormat);
-    Names load_ids = split(cell(row, 3), ' ');
-    std::erase(load_ids, "");
-    rows_.push_back({{cell(row, 1), cell(row, 2), load_ids, cell(row, 4), cell(row, 7)},
-                     cell(row, 5),
-                     parse_integer(cell(row, 6))});
-  }
+  for (const auto& [name, rows] :
+       read_rows(connection, state_table_, keeps_runs_, "table_name = " + text(table_.name)))
+    rows_.insert(rows_.end(), rows.begin(), rows.end());
+}
+
+StateTable::RowsByTable StateTable::rows_in(SqlConnection& connection, const std::string& schema) {
+  const TableName table{schema, std::string(kStateTable)};
+  const auto found = connection.inspect(table);
+  return found ? read_rows(connection, table, keeps_runs(found), "") : RowsByTable{};
 }
 
 void StateTable::create(SqlConnection& connection, const std::string& schema) {
@@ -75,9 +92,10 @@ std::vector<TableName> StateTable::loaded_tables(SqlReader& connection) {
   return loaded;
 }
 
-std::vector<StoredState> StateTable::states(const std::string& identity) const {
+std::vector<StoredState> StateTable::states_in(const std::vector<StoredRow>& rows,
+                                               const std::string& identity) {
   std::vector<StoredState> states;
-  for (const StoredRow& row : rows_) {
+  for (const StoredRow& row : rows) {
     states.push_back(row.state);
     if (identity.empty() || row.identity != identity) states.back().checkpoint.clear();
   }

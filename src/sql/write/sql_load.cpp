@@ -74,6 +74,7 @@ class SqlLoad : public Load, DistributedLoad {
   }
 
   const LoadLayout& layout() const override { return layout_; }
+  std::optional<Instant> version_time() const override { return version_time_; }
   DistributedLoad* distributed() override { return traits_.takes_parts ? this : nullptr; }
 
   void write(BatchStream& rows, ReadKind read_kind) override {
@@ -106,12 +107,14 @@ class SqlLoad : public Load, DistributedLoad {
     StagedRows staged(connection_, spec_, table_, name_, staging_);
     finish_staging(staged);
     const std::int64_t dropped = change_table();
+    staged.complete_partial_rows();
     const std::int64_t held = spec_.max_deletes ? dropped + staged.count_rows() : 0;
     RowCounts counts{.read = rows_, .deleted = dropped};
     const std::int64_t gone =
         rule_.keeps_history() ? apply_history(staged, counts) : apply_current(staged, counts);
     check_delete_limit(spec_.max_deletes, gone, held, to_string(replaced_.value_or(name_)));
     if (!traits_.ddl_commits) index_new_history();
+    version_time_ = staged.version_instant();
     staged.finish();
     connection_.drop_staging(staging_);
     if (replaced_) connection_.exchange(name_, *replaced_);
@@ -184,7 +187,9 @@ class SqlLoad : public Load, DistributedLoad {
     const WireSchema columns = written_columns();
     WrittenRows written(rows, columns, rows_);
     if (!direct_) written.add_numbers();
-    if (direct_ && !spec_.validity.empty()) written.add_validity(Instant::now().text(true));
+    if (direct_ && !spec_.validity.empty())
+      written.add_validity(
+          version_time_.emplace(spec_.version_time.value_or(Instant::now())).text(true));
     connection_.write(direct_ ? name_ : staging_, columns, written);
   }
 
@@ -346,7 +351,10 @@ class SqlLoad : public Load, DistributedLoad {
     if (keyed && rule_.on_match == OnMatch::kDelete) counts.deleted += staged.delete_matched();
     switch (rule_.remove) {
       case Remove::kNothing: break;
-      case Remove::kUnmatched: counts.deleted += gone = staged.delete_unmatched(); break;
+      case Remove::kUnmatched:
+        counts.deleted += gone =
+            spec_.soft_delete ? staged.soft_delete_unmatched() : staged.delete_unmatched();
+        break;
       case Remove::kCursorValues: counts.deleted += gone = staged.delete_cursor_values(); break;
       case Remove::kEverything:
         if (keyed && spec_.max_deletes) gone = staged.count_unstaged();
@@ -380,6 +388,7 @@ class SqlLoad : public Load, DistributedLoad {
   }
 
   std::int64_t apply_history(StagedRows& staged, RowCounts& counts) {
+    if (spec_.versions) return (counts += staged.apply_logged_versions()).deleted;
     drop_repeated_keys(staged);
     if (spec_.key.empty()) {
       counts.deleted = staged.retire_unmatched();
@@ -417,6 +426,7 @@ class SqlLoad : public Load, DistributedLoad {
   LoadLayout layout_;
   WriteRule rule_;                    // The spec's rule, adjusted to the table.
   std::optional<Compared> compared_;  // Set if only the differences were staged.
+  std::optional<Instant> version_time_;
   bool direct_ = false;
   bool started_ = false;
   std::int64_t rows_ = 0;

@@ -71,23 +71,27 @@ std::string StagedRows::key_terms(std::string_view alias) const {
 }
 
 // Plain equality lets the engine use the target's index; the exact one overrules a collation.
-std::string StagedRows::same_key() const {
+std::string StagedRows::same_key(const Names& of_t, const Names& of_s) const {
   Names terms;
-  for (const std::string& name : spec_.key) {
-    const TypeKind kind = type(name).kind;
-    if (kind != kJson) terms.push_back(column("t", name) + " = " + column("s", name));
-    if (kind == kJson || (kind == kText && table_.has_collations)) {
-      terms.push_back(dialect_.exact(column("t", name), type(name)) + " = " +
-                      dialect_.exact(column("s", name), type(name)));
-    }
+  for (std::size_t i = 0; i < spec_.key.size(); ++i) {
+    const Type& key_type = type(spec_.key[i]);
+    const std::string ours = column("t", of_t[i]);
+    const std::string theirs = column("s", of_s[i]);
+    if (key_type.kind != kJson) terms.push_back(fmt::format("{} = {}", ours, theirs));
+    if (key_type.kind == kJson || (key_type.kind == kText && table_.has_collations))
+      terms.push_back(dialect_.exact(ours, key_type) + " = " + dialect_.exact(theirs, key_type));
   }
   return all_of(terms);
 }
 
 std::string StagedRows::differs(const Names& names) const {
   Names terms;
-  for (const std::string& name : names)
-    terms.push_back(dialect_.differs(column("t", name), column("s", name), type(name)));
+  for (const std::string& name : names) {
+    if (!spec_.soft_delete ||
+        std::ranges::none_of(spec_.soft_delete->stamps,
+                             [&](const auto& stamp) { return stamp.first == name; }))
+      terms.push_back(dialect_.differs(column("t", name), column("s", name), type(name)));
+  }
   return any_of(terms);
 }
 
@@ -295,6 +299,14 @@ std::int64_t StagedRows::delete_unmatched() {
   return unstage_deletes(deleted);
 }
 
+std::int64_t StagedRows::soft_delete_unmatched() {
+  const auto& [flag, stamps] = spec_.soft_delete.value();
+  Assignments assignments = {{flag, "TRUE"}};
+  for (const auto& [name, value] : stamps) assignments.emplace_back(name, dialect_.literal(value));
+  const std::string is_live = fmt::format("NOT COALESCE({}, FALSE)", column("t", flag));
+  return connection_.execute(update(assignments, false, all_of({is_live, "NOT " + is_staged()})));
+}
+
 std::int64_t StagedRows::delete_cursor_values() {
   const Cursor& cursor = spec_.cursor.value();
   const Names conditions =
@@ -340,8 +352,8 @@ std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) 
 }
 
 // The time is later than any in the table, so versions stay in order if a clock steps back.
-const std::string& StagedRows::version_time() {
-  if (!version_time_.empty()) return version_time_;
+std::string StagedRows::version_time() {
+  if (version_time_) return time_literal(*version_time_);
   const Cursor time{.type = dialect_.stored_type(Type::of(kTimestampTz)),
                     .kind = ValueKind::kTimestampTz};
   Names latest;
@@ -349,12 +361,16 @@ const std::string& StagedRows::version_time() {
     latest.push_back(
         dialect_.printed("MAX(" + dialect_.comparable(dialect_.quote(name), time) + ")", time));
   }
-  Instant now = Instant::now();
+  Instant now = spec_.version_time.value_or(Instant::now());
   const auto rows = connection_.query(fmt::format("SELECT {} FROM {}", join(latest), target_));
   for (const auto& text : rows.at(0)) {
     if (text) now = std::max(now, Instant::parse(*text).plus_micros(1));
   }
-  return version_time_ = dialect_.literal(Value::parse(time.kind, now.text(true)));
+  return time_literal(version_time_.emplace(now));
+}
+
+std::string StagedRows::time_literal(const Instant& instant) const {
+  return dialect_.literal(Value::parse(ValueKind::kTimestampTz, instant.text(true)));
 }
 
 std::int64_t StagedRows::retire_where(const std::string& condition, bool joins_staging) {

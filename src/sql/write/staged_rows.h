@@ -40,6 +40,9 @@ class StagedRows {
   // Fails if a key was staged twice.
   void check_staged_keys();
 
+  // Fills the cells that LoadSpec::partial describes. Throws MissingBaseRow.
+  void complete_partial_rows();
+
   // A SELECT of the target's current rows in scope, with the alias t.
   std::string select_current() const;
   // Fails if the target holds a staged key twice.
@@ -62,6 +65,12 @@ class StagedRows {
   std::int64_t retire_unmatched();
   std::int64_t insert_all();
   std::int64_t insert_unmatched();
+  std::int64_t soft_delete_unmatched();
+  // Makes a version for each commit that changed a row. LoadSpec::versions describes the input.
+  RowCounts apply_logged_versions();
+
+  // Returns when the versions that were opened or closed begin or end, if there were any.
+  const std::optional<Instant>& version_instant() const { return version_time_; }
 
  private:
   // The rows of one side of a multiset comparison.
@@ -73,7 +82,9 @@ class StagedRows {
   std::string column(std::string_view alias, std::string_view name) const;
   const Type& type(const std::string& name) const;
   std::string key_terms(std::string_view alias) const;
-  std::string same_key() const;
+  std::string same_key() const { return same_key(spec_.key, spec_.key); }
+  // Compares these columns of t with those of s, as a key.
+  std::string same_key(const Names& of_t, const Names& of_s) const;
   std::string differs(const Names& names) const;
   std::string is_staged(const std::string& condition = "") const;
   Names unmatched_conditions() const;
@@ -95,7 +106,12 @@ class StagedRows {
   std::int64_t delete_where(const std::string& condition);
   std::int64_t retire_where(const std::string& condition, bool joins_staging = false);
   std::int64_t insert(const std::string& rest);
-  const std::string& version_time();
+  std::string version_time();
+  std::string time_literal(const Instant& instant) const;
+  void stage_truncations(const std::vector<std::int64_t>& times);
+  std::string neighbour(const std::string& name, End end) const;
+  std::string first_of_each_key();
+  void drop_idle_versions();
 
   SqlConnection& connection_;
   const WriteDialect& dialect_;
@@ -106,7 +122,7 @@ class StagedRows {
   std::string inserted_;
   std::string staging_;
   Names stored_;  // The columns that the target gets.
-  std::string version_time_;
+  std::optional<Instant> version_time_;
   bool deletes_null_keys_ = false;
   std::vector<TableName> temporaries_;
 };

@@ -52,8 +52,8 @@ class TablePlanner {
       const Type type = adapt(find(table, column.name), column, plan);
       if (!contains(spec_.validity, column.name)) plan.loaded.push_back({column.name, type});
     }
-    if (!spec_.stores_every_column())
-      plan.loaded.push_back({spec_.columns.back().name, stored_type_(spec_.columns.back())});
+    for (std::size_t i = spec_.stored_count(); i < spec_.columns.size(); ++i)
+      plan.loaded.push_back({spec_.columns[i].name, helper_type(spec_.columns[i], plan)});
     for (const StoredColumn& stored : table.columns) {
       if (!stored.generated && !names_within({stored.name}, names_of(wanted_), rules_))
         leave(stored, plan);
@@ -76,6 +76,14 @@ class TablePlanner {
  private:
   Names wanted_key() const {
     return spec_.rule.one_row_per_key() && !spec_.rule.keeps_history() ? spec_.key : Names{};
+  }
+
+  // A base key is compared with the table's key, and so has its type.
+  Type helper_type(const Column& helper, const TablePlan& plan) const {
+    for (std::size_t i = 0; i < spec_.key.size(); ++i) {
+      if (helper.name == base_key_column(i)) return find_column(plan.loaded, spec_.key[i])->type;
+    }
+    return stored_type_(helper);
   }
 
   const StoredColumn* find(const TableInfo& table, const std::string& name) const {

@@ -1,0 +1,220 @@
+#include "capture/committer.h"
+
+#include "run/version_finder.h"
+
+namespace floodmark {
+namespace {
+
+void check_state_is_ours(const Member& member, const TableState& target, bool follows) {
+  if (stored_text(target, member.source_id) != member.stored ||
+      (follows && !checkpoint_of(member.source_id, target).log))
+    throw ExamineAgain(fmt::format("the state of {} has changed", to_string(target.name)));
+}
+
+bool is_moved_by(const Member& member, const TableChanges& changes, const Flush& flush) {
+  return member.way == Way::kFollow && changes.is_verified &&
+         flush.end >= member.checkpoint.log.value().position;
+}
+
+}  // namespace
+
+LogState Committer::state_after(const Member& member, const TableChanges& changes,
+                                const Flush& flush, LogState state) const {
+  const LogState& stored = member.checkpoint.log.value();
+  state.history = facts_.state.history;
+  state.position = flush.end;
+  state.rows = stored.rows;
+  state.latest_micros = std::max(stored.latest_micros, changes.latest_micros);
+  const auto unstored = unstored_.find(&member);
+  state.last_change = changes.last_change.value_or(
+      unstored != unstored_.end() ? unstored->second : stored.last_change);
+  state.pending_repair = member.reason;
+  if (member.strategy() == kMerge && !changes.truncations.empty())
+    state.pending_repair = "it was truncated";
+  // Until the log is read to where the definition was examined, it may have rows of the former one.
+  state.definition = flush.end >= facts_.end ? member.logged.definition : stored.definition;
+  return state;
+}
+
+void Committer::commit(const std::optional<MemberFlush>& changes, const Members& whole,
+                       const LogSnapshot* snapshot) {
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; changes && i < changes->followers.size(); ++i) {
+    Member& member = *changes->followers[i];
+    const TableChanges& own = changes->flush.tables[i];
+    if (!is_moved_by(member, own, changes->flush)) continue;
+    if (own.spool.rows() > 0 || !own.truncations.empty() || member.needs_load) {
+      tasks.push_back({&member, &own, state_after(member, own, changes->flush, member.next)});
+    } else if (own.last_change) {
+      unstored_[&member] = *own.last_change;
+    }
+  }
+  for (Member* member : whole) {
+    if (member->way != Way::kFailed) tasks.push_back({member});
+  }
+  if (pool_.destination().traits().commits_many_tables) {
+    while (!tasks.empty() && !commit_together(tasks, snapshot)) {
+    }
+    return;
+  }
+  for (const Task& task : tasks) {
+    pool_.with(task.member->index, [&](std::size_t, Connector& source, Connector& destination) {
+      if (outcomes_.attempt(*task.member,
+                            [&] { load(task, snapshot, source, destination, nullptr); }))
+        land(task);
+    });
+  }
+}
+
+// Returns false if a table has failed. The others must then be loaded again.
+bool Committer::commit_together(std::vector<Task>& tasks, const LogSnapshot* snapshot) {
+  std::vector<TableName> tables;
+  tables.reserve(tasks.size());
+  for (const Task& task : tasks) tables.push_back(task.member->request.table);
+  const std::shared_ptr<Transaction> transaction = pool_.destination().begin(tables);
+  for (auto task = tasks.begin(); task != tasks.end(); ++task) {
+    bool is_postponed = false;
+    const bool is_loaded = outcomes_.attempt(*task->member, [&] {
+      try {
+        pool_.with(task->member->index,
+                   [&](std::size_t, Connector& source, Connector& destination) {
+                     load(*task, snapshot, source, destination, transaction.get());
+                   });
+      } catch (const Error& error) {
+        // A foreign key in the destination may need another table's rows first.
+        is_postponed = error.kind() == ErrorKind::kData && task + 1 != tasks.end() &&
+                       !std::exchange(task->was_postponed, true);
+        if (!is_postponed) throw;
+      }
+    });
+    if (is_postponed) std::rotate(task, task + 1, tasks.end());
+    if (!is_loaded) tasks.erase(task);
+    if (is_postponed || !is_loaded) return false;
+  }
+  try {
+    transaction->commit();
+  } catch (const Error& error) {
+    if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+    for (const Task& task : tasks) outcomes_.attempt(*task.member, [&error] { throw error; });
+    return true;
+  }
+  for (const Task& task : tasks) land(task);
+  return true;
+}
+
+void Committer::copy_each(const Members& members, const LogSnapshot& snapshot) {
+  std::map<std::size_t, Member*> by_index;
+  std::vector<std::size_t> indexes;
+  for (Member* member : members) by_index[indexes.emplace_back(member->index)] = member;
+  const std::size_t width = pool_.destination().traits().loads_one_at_a_time ? 1 : indexes.size();
+  pool_.each(indexes, width, [&](std::size_t i, Connector& source, Connector& destination) {
+    const Task task{by_index.at(i)};
+    if (outcomes_.attempt(*task.member,
+                          [&] { load(task, &snapshot, source, destination, nullptr); }))
+      pool_.notify([&] { land(task); });
+  });
+}
+
+std::unique_ptr<ChangeFinder> Committer::finder_for(const Task& task, const LogSnapshot* snapshot,
+                                                    Connector& destination,
+                                                    const RowCopier& copier) {
+  const Member& member = *task.member;
+  if (task.changes != nullptr)
+    return std::make_unique<FlushLoad>(member, *task.changes, task.next, log_);
+  if (member.way == Way::kCompare && !member.next.key.empty() &&
+      rule_of(member.strategy()).needs_whole_read())
+    return std::make_unique<VersionFinder>(destination, copier, member.outcome.versions_problem);
+  return std::make_unique<SnapshotLoad>(
+      member,
+      snapshot != nullptr ? snapshot->at : LoggedCommit{facts_.end, micros_of(Instant::now())});
+}
+
+void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& source,
+                     Connector& destination, Transaction* transaction) {
+  Member& member = *task.member;
+  Outcome& outcome = member.outcome;
+  const bool is_whole = task.changes == nullptr;
+  Relation relation = member.request.relation;
+  std::shared_ptr<void> progress_line;
+  if (is_whole) {
+    if (snapshot != nullptr) relation.snapshot = snapshot->held->share(relation);
+    if (events_.on_start) pool_.notify([&] { events_.on_start(outcome.name); });
+    if (events_.on_end)
+      progress_line = {nullptr,
+                       [&](void*) { pool_.notify([&] { events_.on_end({outcome.name}); }); }};
+  }
+  RowCopier local;
+  RowCopier& copier = member.way == Way::kCopy ? copier_ : local;
+  const std::unique_ptr<ChangeFinder> finder = finder_for(task, snapshot, destination, copier);
+  const TableName& table = member.request.table;
+  Attempt attempt(member.request, source, relation, destination,
+                  transaction != nullptr ? transaction->open_destination(table)
+                                         : destination.open_destination(table));
+  const TableState& target = attempt.lock();
+  check_state_is_ours(member, target, !is_whole);
+  try {
+    outcome.unconfirmed = attempt.apply(attempt.plan(target, *finder).value(), target, copier,
+                                        *finder, outcome.report, started_);
+  } catch (const NeedsRepair& cause) {
+    throw ExamineAgain(outcome.damage = cause.what());
+  } catch (const CompareInstead& cause) {
+    throw ExamineAgain(outcome.versions_problem = cause.what());
+  }
+  IngestReport& report = outcome.unconfirmed->report;
+  if (member.way == Way::kCompare) report.plan.method_reason = member.reason;
+  if (is_whole && (member.way == Way::kRepair || member.way == Way::kFollow)) ++report.repairs;
+  attempt.destination().commit(outcome.unconfirmed->update);
+}
+
+void Committer::land(const Task& task) {
+  Member& member = *task.member;
+  const AppliedLoad landed = std::exchange(member.outcome.unconfirmed, std::nullopt).value();
+  member.outcome.note_commit(landed);
+  member.checkpoint = landed.checkpoint;
+  member.stored = landed.checkpoint.json();
+  member.request.full_refresh = false;
+  if (member.way == Way::kCompare) return;
+  unstored_.erase(&member);
+  member.way = Way::kFollow;
+  member.next = landed.checkpoint.log.value();
+  member.reason = member.next.pending_repair;
+  member.needs_load = member.needs_witness = false;
+}
+
+void Committer::store_alone(Member& member, const std::string& checkpoint) {
+  const auto destination = pool_.destination().open_destination(member.request.table);
+  const TableState& target = destination->load_state(Access::kWrite);
+  check_state_is_ours(member, target, true);
+  StateUpdate update{target.states};
+  state_for(update.states, member.source_id).checkpoint = checkpoint;
+  destination->commit(update);
+}
+
+void Committer::advance(const MemberFlush& changes) {
+  std::vector<std::pair<Member*, Checkpoint>> moved;
+  std::vector<BulkStates::Change> texts;
+  for (std::size_t i = 0; i < changes.followers.size(); ++i) {
+    Member& member = *changes.followers[i];
+    const TableChanges& own = changes.flush.tables[i];
+    if (!is_moved_by(member, own, changes.flush)) continue;
+    Checkpoint checkpoint = member.checkpoint;
+    checkpoint.log = state_after(member, own, changes.flush, member.checkpoint.log.value());
+    if (checkpoint == member.checkpoint) continue;
+    texts.push_back({member.target.name, member.source_id, member.stored, checkpoint.json()});
+    moved.emplace_back(&member, std::move(checkpoint));
+  }
+  BulkStates* bulk = pool_.destination().bulk_states();
+  if (bulk != nullptr && !texts.empty()) bulk->store(texts);
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    Member& member = *moved[i].first;
+    if (bulk == nullptr && !outcomes_.attempt(member, [&] { store_alone(member, texts[i].to); }))
+      continue;
+    member.checkpoint = std::move(moved[i].second);
+    member.stored = texts[i].to;
+    member.needs_witness = false;
+    member.outcome.report.position = changes.flush.end;
+    unstored_.erase(&member);
+  }
+}
+
+}  // namespace floodmark

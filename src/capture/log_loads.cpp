@@ -1,0 +1,200 @@
+#include "capture/log_loads.h"
+
+#include "base/failure_point.h"
+#include "data/prefetch.h"
+#include "plan/checks/loaded_columns.h"
+
+namespace floodmark {
+namespace {
+
+using Remove = WriteRule::Remove;
+
+void add_column(Plan& plan, const Column& column, std::optional<std::string> constant = {}) {
+  plan.spec.columns.push_back(column);
+  plan.routes.push_back({.source = column, .constant = std::move(constant)});
+}
+
+void check_names_are_free(const Job& job) {
+  for (const Extra extra : stored_extras(job.request.strategy.value())) {
+    const std::string name = column_for(extra).name;
+    if (std::ranges::any_of(job.selection.offered, [&name](const Column& column) {
+          return equal_ignoring_case(column.name, name);
+        }))
+      refuse(
+          "{} from a log adds the column \"{}\", and the source has one. Rename that with AS in "
+          "--select, or leave it out.",
+          to_string(job.request.strategy.value()), name);
+  }
+}
+
+SoftDelete soft_delete_at(const LogPosition& position) {
+  return {std::string(kSoftDeleteColumn),
+          {{column_for(Extra::kPosition).name, Value::parse(ValueKind::kText, position)},
+           {column_for(Extra::kSyncedAt).name,
+            Value::parse(ValueKind::kTimestampTz, stamp_text(micros_of(Instant::now())))}}};
+}
+
+std::vector<std::size_t> places_in(const Names& all, const Names& some) {
+  std::vector<std::size_t> places;
+  for (const std::string& name : some)
+    places.push_back(column_position(all, name, "the table's state"));
+  return places;
+}
+
+// The changes were read with the columns that were examined, so no others may decode them.
+void check_same_columns(const Member& member, const Job& job, const Source& source) {
+  const bool are_same = std::ranges::equal(source.columns(), member.logged.columns,
+                                           [](const Column& a, const Column& b) {
+                                             return a.name == b.name && same_native(a.type, b.type);
+                                           });
+  if (!are_same || job.selection.origins != member.next.origins)
+    throw ExamineAgain("a table's columns changed");
+}
+
+}  // namespace
+
+void describe_columns(LogState& state, const Job& job) {
+  const Selection& selection = job.selection;
+  state.origins = selection.origins;
+  state.loaded = loaded_columns(job);
+  state.key.clear();
+  for (const std::size_t part : places_in(names_of(selection.offered), selection.key))
+    state.key.push_back(selection.origins[part]);
+}
+
+Feed feed_of(const Member& member) {
+  const LogState& stored = member.checkpoint.log.value();
+  return {.strategy = member.strategy(),
+          .origins = places_in(names_of(member.logged.columns), member.next.origins),
+          .key = places_in(member.next.origins, member.next.key),
+          .position = stored.position,
+          .latest_micros = stored.latest_micros,
+          .witness = member.needs_witness ? std::optional(stored.last_change) : std::nullopt};
+}
+
+void SnapshotLoad::adjust(Plan& plan, const Job& job, Source& /*source*/,
+                          Destination& /*destination*/, const TableState& /*target*/) {
+  check_names_are_free(job);
+  next_ = member_.next;
+  describe_columns(next_, job);
+  at_.micros = std::max(at_.micros, next_.latest_micros + 1);
+  plan.checkpoint.sequence = member_.checkpoint.sequence + (member_.strategy() == kAppend ? 1 : 0);
+  const std::map<Extra, std::string> constants = {
+      {Extra::kIsDeleted, "false"},
+      {Extra::kPosition, at_.position},
+      {Extra::kSyncedAt, stamp_text(micros_of(Instant::now()))},
+      {Extra::kOperation, "snapshot"},
+      {Extra::kSequence, std::to_string(plan.checkpoint.sequence)},
+      {Extra::kCommittedAt, stamp_text(at_.micros)}};
+  for (const Extra extra : stored_extras(member_.strategy()))
+    add_column(plan, column_for(extra), constants.at(extra));
+  if (member_.strategy() == kMerge && !job.request.full_refresh) {
+    plan.spec.rule.remove = Remove::kUnmatched;
+    plan.spec.soft_delete = soft_delete_at(at_.position);
+    plan.spec.can_sort = false;
+  }
+  plan.spec.version_time = Instant::from_ticks(at_.micros, kMicrosPerSecond);
+  plan.spec.has_checkpoint = true;
+  plan.earlier_source.clear();
+  plan.method = member_.way == Way::kCompare ? ChangeMethod::kComparison : ChangeMethod::kLog;
+  plan.method_reason = member_.reason;
+}
+
+void SnapshotLoad::settle(Plan& plan, const RowCounts& counts, const Load& load) {
+  if (member_.way == Way::kCompare) return;
+  next_.position = at_.position;
+  next_.definition = member_.logged.definition;
+  next_.last_change = {at_.position, LogState::kNoTime};
+  next_.pending_repair.clear();
+  next_.rows = counts.read;
+  next_.latest_micros = load.version_time() ? micros_of(load.version_time().value()) : at_.micros;
+  if (member_.strategy() == kCdc) plan.checkpoint.had_rows = next_.rows > 0;
+  plan.checkpoint.log = next_;
+}
+
+void FlushLoad::adjust(Plan& plan, const Job& job, Source& source, Destination& /*destination*/,
+                       const TableState& target) {
+  check_same_columns(member_, job, source);
+  const LoadedColumns& former = member_.checkpoint.log.value().loaded;
+  if (const std::string difference =
+          difference_from(former, job, plan, target, member_.new_columns);
+      !difference.empty())
+    throw NeedsRepair(difference);
+  columns_ = {.key = feed_of(member_).key, .stored = stored_extras(member_.strategy())};
+  for (const Extra extra : columns_.stored) {
+    if (!has_column(target, column_for(extra).name))
+      throw NeedsRepair(
+          fmt::format("the table has lost its column \"{}\"", column_for(extra).name));
+    add_column(plan, column_for(extra));
+  }
+  // The log's keys are never NULL, but the row that append makes of a truncation has none.
+  for (ColumnRoute& route : plan.routes) route.is_key = false;
+  add_helpers(plan, job);
+  plan.reads.clear();
+  plan.spec.rule.remove = Remove::kNothing;
+  plan.spec.key_is_declared = plan.spec.can_sort = false;
+  if (member_.strategy() == kMerge) plan.spec.soft_delete = soft_delete_at(next_.position);
+  plan.spec.has_checkpoint = true;
+  plan.earlier_source.clear();
+  plan.method = ChangeMethod::kLog;
+}
+
+void FlushLoad::add_helpers(Plan& plan, const Job& job) {
+  LoadSpec& spec = plan.spec;
+  const std::size_t stored = spec.columns.size();
+  if (!changes_.unsent.empty()) {
+    for (const std::size_t i : changes_.unsent)
+      spec.partial.columns.push_back(job.selection.offered[i].name);
+    if (member_.strategy() == kAppend) spec.partial.latest_by = column_for(Extra::kSequence).name;
+    for (std::size_t part = 0; part < columns_.key.size(); ++part) {
+      spec.columns.push_back(
+          {base_key_column(part), job.selection.offered[columns_.key[part]].type});
+      plan.routes.push_back(ColumnRoute(plan.routes[columns_.key[part]]));
+    }
+    columns_.helpers.push_back(Extra::kUnsent);
+  }
+  if (member_.strategy() == kScd2) {
+    spec.versions = {changes_.truncations};
+    columns_.helpers.insert(columns_.helpers.end(), {Extra::kCommitTime, Extra::kCommit});
+  }
+  spec.helper_columns = spec.columns.size() - stored + columns_.helpers.size();
+  if (spec.versions || (member_.strategy() == kCdc && changes_.has_deletes)) {
+    spec.last_column = LastColumn::kDeleted;
+    columns_.helpers.push_back(Extra::kDeletesKey);
+  }
+  for (const Extra extra : columns_.helpers) add_column(plan, column_for(extra));
+}
+
+RowCounts FlushLoad::copy_and_apply(const Copy& copy, RowCopier& /*copier*/) {
+  const LoadLayout& layout = copy.load.layout();
+  const WireSchema read = read_columns(copy.plan.routes, layout.columns);
+  std::vector<std::size_t> origins = feed_of(member_).origins;
+  WireSchema decoded(read.begin(), read.begin() + std::ssize(origins));
+  for (std::size_t part = 0; part < columns_.key.size() && !changes_.unsent.empty(); ++part) {
+    origins.push_back(std::size_t{origins[columns_.key[part]]});
+    decoded.push_back(read[next_.origins.size() + columns_.stored.size() + part]);
+  }
+  try {
+    return naming_bad_rows(copy.job, [&] {
+      Prefetch rows(
+          convert(change_rows(changes_, columns_, log_.decoder(member_.logged, origins, decoded),
+                              read, member_.checkpoint.sequence),
+                  copy.plan.routes, layout.columns));
+      copy.load.write(rows, ReadKind::kNew);
+      reach(FailurePoint::kAfterWrite, copy.context);
+      return copy.load.apply();
+    });
+  } catch (const MissingBaseRow&) {
+    throw NeedsRepair("the table lacks a row that the log has changed");
+  }
+}
+
+void FlushLoad::settle(Plan& plan, const RowCounts& counts, const Load& /*load*/) {
+  next_.rows += counts.inserted - counts.deleted;
+  if (member_.strategy() == kCdc) plan.checkpoint.had_rows = next_.rows > 0;
+  plan.checkpoint.sequence =
+      member_.checkpoint.sequence + (member_.strategy() == kAppend ? counts.read : 0);
+  plan.checkpoint.log = next_;
+}
+
+}  // namespace floodmark

@@ -1,0 +1,236 @@
+#include "connectors/postgres/client/catalog.h"
+
+#include "base/failure.h"
+#include "connectors/postgres/client/types.h"
+#include "data/number_text.h"
+
+namespace floodmark::postgres {
+namespace {
+
+constexpr std::string_view kRelations =
+    "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE "
+    "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
+
+std::string text(std::string_view value) { return dialect().text_literal(value); }
+
+// `pairs` are "(position, type OID, modifier)". Domains count as their base types.
+std::vector<Type> ask_types(Queries& session, const Names& pairs) {
+  std::vector<Type> types;
+  if (pairs.empty()) return types;
+  // Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
+  for (const Row& row : session.query(fmt::format(
+           "WITH RECURSIVE wanted(place, type, modifier) AS (SELECT place, type::oid, modifier "
+           "FROM (VALUES {}) AS given(place, type, modifier) UNION ALL SELECT place, typbasetype, "
+           "typtypmod FROM wanted JOIN pg_catalog.pg_type t ON t.oid = type AND typtype = 'd') "
+           "SELECT format_type(type, modifier), t.typtype = 'e', t.oid < 10000 AND t.typtype NOT "
+           "IN ('p', 'c') AND COALESCE(e.typtype, 'b') NOT IN ('p', 'c'), t.typname !~ '^_?reg' "
+           "AND COALESCE(e.typreceive, t.typreceive)::oid <> 0, scale(0::money::numeric) FROM "
+           "wanted JOIN pg_catalog.pg_type t ON t.oid = type AND t.typtype <> 'd' LEFT JOIN "
+           "pg_catalog.pg_type e ON e.oid = t.typelem ORDER BY place",
+           join(pairs)))) {
+    using Reach = NativeType::Reach;
+    const Reach built_in = cell(row, 3) == "t" ? Reach::kVerbatim : Reach::kPortable;
+    types.push_back(parse_type(cell(row, 0), cell(row, 2) == "t" ? built_in : Reach::kLocal));
+    if (is_money(types.back()))
+      types.back() = money_type(static_cast<int>(parse_integer(cell(row, 4))));
+    if (cell(row, 1) == "t") types.back().kind = kEnum;
+  }
+  return types;
+}
+
+// A column's id includes its sequence's file, which changes on a restart but not a table rewrite.
+void add_columns(Queries& session, TableInfo& table) {
+  Names ids;
+  for (const Row& row : session.query_prepared(
+           "SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = "
+           "'', attgenerated <> '', NOT collisdeterministic, (SELECT MIN(ev_class::regclass::text) "
+           "FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid WHERE classid "
+           "= 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = attnum), "
+           "concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM pg_catalog.pg_depend "
+           "JOIN pg_catalog.pg_class s ON s.oid = objid AND relkind = 'S' WHERE classid = "
+           "'pg_class'::regclass AND refclassid = classid AND refobjid = attrelid AND refobjsubid "
+           "= attnum)) FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = "
+           "attcollation WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+           {table.identity})) {
+    ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
+    table.columns.push_back({.name = cell(row, 0),
+                             .required = cell(row, 3) == "t",
+                             .generated = cell(row, 4) == "t",
+                             .dependent_view = cell(row, 6),
+                             .default_sql = "DEFAULT",
+                             .id = table.is_view ? "" : cell(row, 7)});
+    table.has_collations = table.has_collations || cell(row, 5) == "t";
+  }
+  const std::vector<Type> types = types_of(session, ids);
+  for (std::size_t i = 0; i < types.size(); ++i) table.columns.at(i).type = types[i];
+}
+
+void add_constraints(Queries& session, TableInfo& table) {
+  std::string previous;
+  // A foreign key may point at one partition, which a delete from the whole table also reaches.
+  for (const Row& row : session.query_prepared(
+           "SELECT c.oid, contype = 'p', attname, conrelid::regclass, confdeltype IN ('c', 'n', "
+           "'d'), confupdtype IN ('c', 'n', 'd') FROM pg_catalog.pg_constraint c, "
+           "unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place), "
+           "pg_catalog.pg_attribute WHERE attnum = number AND attrelid = "
+           "COALESCE(NULLIF(confrelid, 0), conrelid) AND (contype = 'p' AND conrelid = $1 OR "
+           "contype = 'f' AND (confrelid = $1 OR confrelid IN (SELECT inhrelid FROM "
+           "pg_catalog.pg_inherits WHERE inhparent = $1))) ORDER BY 1, place",
+           {table.identity})) {
+    if (cell(row, 1) == "t") {
+      table.key.push_back(cell(row, 2));
+      continue;
+    }
+    if (std::exchange(previous, cell(row, 0)) != cell(row, 0))
+      table.references.push_back({cell(row, 3), {}, cell(row, 4) == "t", cell(row, 5) == "t"});
+    table.references.back().columns.push_back(cell(row, 2));
+  }
+}
+
+}  // namespace
+
+std::vector<Type> types_of(Queries& session, const Names& ids) {
+  auto& known = session.known_types();
+  Names unknown;
+  Names pairs;
+  for (const std::string& id : ids) {
+    if (known.contains(id) || contains(unknown, id)) continue;
+    pairs.push_back(fmt::format("({}, {})", pairs.size(), id));
+    unknown.push_back(id);
+  }
+  const std::vector<Type> found = ask_types(session, pairs);
+  if (found.size() != unknown.size()) fail_changed_columns();
+  for (std::size_t i = 0; i < found.size(); ++i) known[unknown[i]] = found[i];
+  std::vector<Type> types;
+  for (const std::string& id : ids) types.push_back(known[id]);
+  return types;
+}
+
+std::string numbered_tables(const std::vector<TableName>& tables) {
+  Names rows;
+  for (const TableName& table : tables)
+    rows.push_back(fmt::format("({}, {}, {})", rows.size(), text(table.schema), text(table.name)));
+  return fmt::format(
+      "SELECT place, c.oid FROM (VALUES {}) AS given(place, schema, name), {} AND nspname = "
+      "schema::name AND "
+      "relname = name::name",
+      join(rows), kRelations);
+}
+
+std::string oid_of(const TableName& table) {
+  return fmt::format("(SELECT c.oid FROM {} AND nspname = {} AND relname = {})", kRelations,
+                     text(table.schema), text(table.name));
+}
+
+Schema columns_of(Queries& session, const Result& description) {
+  const PGresult* result = description.get();
+  Names ids;
+  for (int i = 0; i < PQnfields(result); ++i)
+    ids.push_back(fmt::format("{}, {}", PQftype(result, i), PQfmod(result, i)));
+  Schema columns;
+  for (const Type& type : types_of(session, ids))
+    columns.push_back({PQfname(result, static_cast<int>(columns.size())), type});
+  return columns;
+}
+
+TableName resolve(Queries& session, const TableName& name) {
+  if (!name.schema.empty()) return name;
+  const std::string schema = session.scalar(fmt::format(
+      "SELECT COALESCE((SELECT nspname FROM {} AND relname = {} AND relpersistence <> 't' AND "
+      "nspname = ANY(current_schemas(true)) ORDER BY array_position(current_schemas(true), "
+      "nspname) LIMIT 1), current_schema(), 'public')",
+      kRelations, text(name.name)));
+  return {schema, name.name};
+}
+
+std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
+  // In a table with child tables, a BEFORE INSERT trigger may reroute rows as a rule does.
+  const auto rows = session.query_prepared(
+      fmt::format(
+          "SELECT c.oid, relkind IN ('v', 'm'), relhasrules OR relkind = 'r' AND relhassubclass "
+          "AND EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = "
+          "7), relkind = 'r' AND EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = "
+          "c.oid) FROM {} AND nspname = $1 AND relname = $2",
+          kRelations),
+      {table.schema, table.name});
+  if (rows.empty()) return std::nullopt;
+  TableInfo info{.is_view = cell(rows[0], 1) == "t",
+                 .has_children = cell(rows[0], 3) == "t",
+                 .has_rules = cell(rows[0], 2) == "t",
+                 .identity = cell(rows[0], 0)};
+  add_columns(session, info);
+  add_constraints(session, info);
+  return info;
+}
+
+bool has_schema(Queries& session, const std::string& schema) {
+  return !session.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = " + text(schema))
+              .empty();
+}
+
+Names page_ranges(Queries& session, const TableName& table) {
+  constexpr std::int64_t kPages = 512;
+  constexpr std::int64_t kFewestRanges = 4;
+  const auto rows = session.query(
+      fmt::format("SELECT pg_relation_size(c.oid) / current_setting('block_size')::int FROM "
+                  "pg_catalog.pg_class c JOIN pg_catalog.pg_am a ON a.oid = relam WHERE relkind = "
+                  "'r' AND amname = 'heap' AND NOT relhassubclass AND has_table_privilege(c.oid, "
+                  "'SELECT') AND current_setting('enable_tidscan')::bool AND c.oid = {}",
+                  oid_of(table)));
+  const std::int64_t count = rows.empty() ? 0 : parse_integer(cell(rows[0], 0)) / kPages;
+  Names ranges;
+  for (std::int64_t i = 0; count >= kFewestRanges && i < count; ++i) {
+    ranges.push_back(
+        all_of({fmt::format("ctid >= '({},0)'", i * kPages),
+                i + 1 < count ? fmt::format("ctid < '({},0)'", (i + 1) * kPages) : ""}));
+  }
+  return ranges;
+}
+
+// A child table in a schema that the role may not use is listed as a view, so that no pattern
+// selects it. Its rows still come through its parent.
+std::vector<ListedTable> list_tables(Queries& session) {
+  std::vector<ListedTable> tables = listed_tables(session.query(
+      fmt::format("SELECT nspname, relname, CASE WHEN relispartition THEN 2 WHEN relkind IN ('r', "
+                  "'p') AND {1} THEN 0 ELSE 1 END, (nspname = current_schema())::int FROM {0} AND "
+                  "nspname !~ '^pg_' AND nspname <> 'information_schema' AND ({1} OR c.oid IN "
+                  "(SELECT inhrelid FROM pg_catalog.pg_inherits)) ORDER BY 1, 2",
+                  kRelations, "has_schema_privilege(n.oid, 'USAGE')")));
+  std::map<std::string, std::vector<TableName>> parents;
+  for (const Row& row : session.query(
+           fmt::format("WITH named AS (SELECT c.oid, nspname, relname FROM {}) SELECT c.nspname, "
+                       "c.relname, p.nspname, p.relname FROM pg_catalog.pg_inherits JOIN named c "
+                       "ON c.oid = inhrelid JOIN named p ON p.oid = inhparent",
+                       kRelations)))
+    parents[to_string(TableName{cell(row, 0), cell(row, 1)})].push_back(
+        {cell(row, 2), cell(row, 3)});
+  for (ListedTable& table : tables) table.parents = parents[to_string(table.name)];
+  return tables;
+}
+
+// A table that has not been analysed yet has only the statistics of its writes.
+TableFacts facts(Queries& session, const TableName& table) {
+  Names indexed;
+  for (const Row& row : session.query(
+           "SELECT attname FROM pg_catalog.pg_index JOIN pg_catalog.pg_attribute ON (attrelid, "
+           "attnum) = (indrelid, indkey[0]) WHERE indisvalid AND indpred IS NULL AND indrelid = " +
+           oid_of(table)))
+    indexed.push_back(cell(row, 0));
+  const auto sizes = session.query(fmt::format(
+      "SELECT sum(CASE WHEN reltuples > 0 THEN reltuples::bigint ELSE pg_stat_get_live_tuples(oid) "
+      "END), sum(pg_table_size(oid)) FROM pg_catalog.pg_class WHERE relkind IN ('r', 'm') AND oid "
+      "IN (SELECT {0} UNION SELECT relid FROM pg_partition_tree({0}))",
+      oid_of(table)));
+  return facts_in(sizes.at(0), indexed);
+}
+
+std::optional<std::int64_t> estimate_rows(Queries& session, const std::string& select) {
+  constexpr std::string_view kLabel = " rows=";
+  const std::string line = session.scalar("EXPLAIN " + select);
+  const auto at = line.rfind(kLabel);
+  return at == std::string::npos
+             ? std::nullopt
+             : try_parse_integer(split(line.substr(at + kLabel.size()), ' ').at(0));
+}
+
+}  // namespace floodmark::postgres

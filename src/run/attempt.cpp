@@ -1,0 +1,106 @@
+#include "run/attempt.h"
+
+#include "base/failure_point.h"
+#include "base/secrets.h"
+
+namespace floodmark {
+namespace {
+
+// A retry must still find its own load id after other runs have committed in between.
+constexpr std::size_t kLoadIdsKept = 16;
+
+}  // namespace
+
+double seconds_since(const Instant& start) {
+  const Instant now = Instant::now();
+  const std::int64_t micros =
+      (now.seconds - start.seconds) * kMicrosPerSecond + (now.nanos - start.nanos) / 1000;
+  return static_cast<double>(std::max<std::int64_t>(micros, 0)) / kMicrosPerSecond;
+}
+
+Attempt::Attempt(const ResolvedRequest& request, Connector& from, const Relation& relation,
+                 Connector& to, std::unique_ptr<Destination> destination, SharedSnapshot* snapshot)
+    : context_(from.context()),
+      snapshot_(snapshot),
+      destination_(std::move(destination)),
+      source_(from.open_source(relation)),
+      planner_(request, *source_, to, destination_->name_rules(), snapshot) {}
+
+const TableState& Attempt::lock() {
+  const TableState& target = destination_->load_state(Access::kWrite);
+  reach(FailurePoint::kAfterLock, context_);
+  return target;
+}
+
+std::optional<Plan> Attempt::plan(const TableState& target, ChangeFinder& finder) {
+  std::optional<Plan> plan = planner_.plan(*destination_, target);
+  if (plan) finder.adjust(*plan, planner_.job(), *source_, *destination_, target);
+  return plan;
+}
+
+IngestPlan Attempt::describe(const TableState& target) const {
+  return {source_->info().location, target.location, to_string(target.name)};
+}
+
+void Attempt::add_to(IngestReport& report, const Plan& plan, const LoadLayout& layout,
+                     const TableState& target) const {
+  if (report.commits == 0) {
+    report.plan = describe(target);
+    report.plan.key = planner_.job().selection.key;
+    report.plan.creates = layout.creates;
+    report.plan.atomicity = target.capabilities.atomicity;
+    for (const Read& read : reads_for(layout, plan, planner_.job()))
+      report.plan.reads.push_back(redact(source_->explain(read.query)));
+  }
+  report.plan.method = plan.method;
+  if (!plan.method_reason.empty()) report.plan.method_reason = plan.method_reason;
+  if (!report.window) report.window = plan.window;
+  if (plan.window) report.window.value().stop = plan.window->stop;
+  report.mark = plan.checkpoint.mark;
+  if (plan.checkpoint.log) report.position = plan.checkpoint.log->position;
+  for (const SchemaChange& change : layout.changes) {
+    if (std::ranges::count(report.schema_changes, change.column, &SchemaChange::column) == 0)
+      report.schema_changes.push_back(change);
+  }
+}
+
+IngestReport Attempt::preview(const Plan& plan, const TableState& target, RowCopier& copier,
+                              IngestReport report) {
+  add_to(report, plan, copier.prepare(planner_.job(), plan, *destination_, target)->layout(),
+         target);
+  return report;
+}
+
+AppliedLoad Attempt::apply(Plan plan, const TableState& target, RowCopier& copier,
+                           ChangeFinder& finder, IngestReport report, const Instant& started) {
+  const Job& job = planner_.job();
+  const std::unique_ptr<Load> load = copier.prepare(job, plan, *destination_, target);
+  const RowCounts counts =
+      finder.copy_and_apply({job, plan, *source_, *load, context_, report.rows.read}, copier);
+  reach(FailurePoint::kAfterApply, context_);
+  planner_.settle(plan, counts, target);
+  finder.settle(plan, counts, *load);
+
+  add_to(report, plan, load->layout(), target);
+  plan.log.record({.started_at = started.text(true),
+                   .seconds = seconds_since(started),
+                   .strategy = report.strategy,
+                   .rows = report.rows += counts,
+                   .window = report.window,
+                   .commits = ++report.commits});
+  AppliedLoad applied{std::move(plan.state), std::move(plan.checkpoint), random_id(),
+                      std::move(report), plan.is_last};
+  StoredState& state = state_for(applied.update.states, job.source_id);
+  state.checkpoint = applied.checkpoint.json();
+  state.runs = plan.log.json();
+  state.load_ids.push_back(applied.load_id);
+  if (state.load_ids.size() > kLoadIdsKept) state.load_ids.erase(state.load_ids.begin());
+  if (snapshot_ != nullptr) {
+    snapshot_->preflight.load_ids.push_back(applied.load_id);
+    // A probe only checks that the source has not restarted, and stores no floors.
+    if (!plan.probes) snapshot_->ids_with_floors.push_back(applied.load_id);
+  }
+  return applied;
+}
+
+}  // namespace floodmark

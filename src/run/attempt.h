@@ -1,0 +1,56 @@
+// One attempt at a table: both its connections, and all that was learnt through them. A retry
+// discards it.
+#pragma once
+
+#include "data/time_text.h"
+#include "plan/planner.h"
+#include "run/change_finder.h"
+
+namespace floodmark {
+
+// A load that is applied, and that Destination::commit() has yet to make visible.
+struct AppliedLoad {
+  StateUpdate update;
+  Checkpoint checkpoint;
+  std::string
+      load_id;  // If the reply to the commit is lost, this id in the state tells that it landed.
+  IngestReport report;  // The run's report if the commit lands.
+  bool is_last = true;
+};
+
+class Attempt {
+ public:
+  // The request and the connectors must outlive it.
+  Attempt(const ResolvedRequest& request, Connector& from, const Relation& relation, Connector& to,
+          std::unique_ptr<Destination> destination, SharedSnapshot* snapshot = nullptr);
+
+  Source& source() { return *source_; }
+  Destination& destination() { return *destination_; }
+  Planner& planner() { return planner_; }
+
+  // Takes the table's lock.
+  const TableState& lock();
+  // Returns nothing if the source has nothing new.
+  std::optional<Plan> plan(const TableState& target, ChangeFinder& finder);
+  // These two return `report` with the plan added. The first makes every check, and writes nothing.
+  IngestReport preview(const Plan& plan, const TableState& target, RowCopier& copier,
+                       IngestReport report);
+  AppliedLoad apply(Plan plan, const TableState& target, RowCopier& copier, ChangeFinder& finder,
+                    IngestReport report, const Instant& started);
+
+  IngestPlan describe(const TableState& target) const;
+
+ private:
+  void add_to(IngestReport& report, const Plan& plan, const LoadLayout& layout,
+              const TableState& target) const;
+
+  const Context& context_;
+  SharedSnapshot* snapshot_;
+  std::unique_ptr<Destination> destination_;
+  std::unique_ptr<Source> source_;
+  Planner planner_;
+};
+
+double seconds_since(const Instant& start);
+
+}  // namespace floodmark

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "floodmark/tables.h"
+
+namespace floodmark {
+
+// Does ingest_tables() for a source whose tables are read, rather than its log.
+TablesReport<IngestReport> load_tables(const TablesRequest& request, const Context& context,
+                                       const TableEvents& events);
+
+}  // namespace floodmark

@@ -1,5 +1,5 @@
 # The front door. Each target fetches what it needs; see README.md.
-.PHONY: build demo test lint format example emulators bench torture sanitize fuzz dist install clean
+.PHONY: build demo test lint format example emulators bench torture stream-torture sanitize fuzz dist install clean
 
 PREFIX ?= /usr/local
 KILLS ?= 1050
@@ -38,8 +38,11 @@ emulators: build
 bench: build
 	POSTGRES_AS_USUAL=1 scripts/with-postgres python bench/run.py $(BENCH)
 
-torture: build
+torture: stream-torture
 	scripts/with-postgres python tests/e2e/torture.py --kills $(KILLS) $(TORTURE)
+
+stream-torture: build
+	scripts/with-postgres python tests/e2e/torture_stream.py --kills $(KILLS)
 
 sanitize:
 	scripts/sanitize

@@ -114,7 +114,7 @@ def nothing_new(setting: Setting) -> None:
 
 
 def compare(setting: Setting) -> None:
-    """cdc and scd2, which read the whole source, beside a first load of it."""
+    """cdc and scd2 beside a first load. A scope keeps them from using row versions."""
     copy, kept, lake = Postgres("copy"), Postgres("by_hand"), setting.folder / "kept.duckdb"
     to_postgres = [into_postgres(setting, copy, "First load")]
     to_duckdb = [into_duckdb(setting, "First load")]
@@ -126,7 +126,7 @@ def compare(setting: Setting) -> None:
         def check_duckdb(rows: str = rows) -> None:
             expect_same_rows(lake, rows, setting.exported())
 
-        flags = ["--dest-table", strategy, "--incremental-strategy", strategy]
+        flags = ["--dest-table", strategy, "--incremental-strategy", strategy, "--scope", "id > 0"]
         job = Job(strategy, setting.ingest(kept.uri, *flags), kept.settle, check_postgres)
         to_postgres.append(load_once(job))
         job = Job(strategy, setting.ingest(f"duckdb:///{lake}", *flags), check=check_duckdb)
@@ -139,3 +139,29 @@ def compare(setting: Setting) -> None:
     )
     report("1% changed, to PostgreSQL", to_postgres)
     report("1% changed, to DuckDB", to_duckdb)
+
+
+def row_versions(setting: Setting) -> None:
+    copy, lake = Postgres("copy"), setting.folder / "versions.duckdb"
+    cdc = ["--incremental-strategy", "cdc"]
+    jobs = [
+        Job(
+            "cdc to PostgreSQL",
+            setting.ingest(copy.uri, *cdc),
+            check=lambda: expect_equal(copy.digest(), setting.source.digest()),
+        ),
+        Job(
+            "cdc to DuckDB",
+            setting.ingest(f"duckdb:///{lake}", *cdc),
+            check=lambda: expect_same_rows(lake, "orders", setting.exported()),
+        ),
+    ]
+    jobs = [setting.copy_out(), *map(load_once, jobs)]
+    copy.sql("VACUUM ANALYZE")
+
+    def change_and_settle() -> None:
+        change(setting.source, setting.rows // 1000, setting.rows, deletes=True)
+        copy.settle()
+
+    run_in_turn(jobs, setting.rounds, change_and_settle)
+    report("0.1% changed, by row versions", jobs)

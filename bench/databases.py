@@ -1,7 +1,9 @@
 """The benchmark's databases, made and read by psql and duckdb. Nothing here uses floodmark."""
 
+import contextlib
 import os
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from timing import JobError
@@ -40,15 +42,16 @@ def expect_equal(found: str, expected: str) -> None:
 class Postgres:
     """A new, empty database."""
 
-    def __init__(self, name: str) -> None:
-        self.uri = f"{SERVER}/postgres"
+    def __init__(self, name: str, server: str = SERVER) -> None:
+        self.uri = f"{server}/postgres"
         self.sql(
             f"DROP DATABASE IF EXISTS {name}",
             f"CREATE DATABASE {name}",
             f"ALTER DATABASE {name} SET timezone = 'UTC'",
             f"ALTER DATABASE {name} SET datestyle = 'ISO'",
         )
-        self.uri = f"{SERVER}/{name}"
+        self.uri = f"{server}/{name}"
+        self.log_uri = self.uri.replace("://", "+cdc://")
 
     def psql(self, *statements: str) -> list[str]:
         flags = [part for statement in statements for part in ("-c", statement)]
@@ -75,6 +78,21 @@ class Postgres:
 
     def export(self, csv: Path) -> None:
         self.sql(f"\\copy orders TO '{csv}' (FORMAT csv, HEADER)")
+
+
+@contextlib.contextmanager
+def logged_database() -> Iterator[Postgres]:
+    """In a server of its own, so that its log holds none of the destinations' writes."""
+    script = Path(__file__).parents[1] / "scripts/with-postgres"
+    with subprocess.Popen(
+        [script, "sh", "-c", "echo $TEST_POSTGRES_URI; cat"],
+        env=os.environ | {"POSTGRES_WAL_LEVEL": "logical"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        assert server.stdout is not None
+        yield Postgres("shop", server.stdout.readline().strip())
 
 
 def expect_same_rows(lake: Path | str, rows: str, csv: Path) -> None:

@@ -3,7 +3,7 @@
 import subprocess
 
 from changes import MERGE, load_once, omniload_with_nothing_new
-from databases import Postgres, duckdb, expect_equal
+from databases import Postgres, duckdb, expect_equal, logged_database
 from setting import Setting
 from timing import FLOODMARK, Job, report, run_in_turn
 
@@ -16,8 +16,7 @@ def total(schema: str) -> str:
     return f"SELECT count(*), sum(id), sum(length(note)) FROM ({tables}) t"
 
 
-def make_source() -> Postgres:
-    source = Postgres("many")
+def fill(source: Postgres) -> Postgres:
     source.make_orders(ROWS)
     for name in TABLES:
         source.sql(
@@ -28,7 +27,7 @@ def make_source() -> Postgres:
 
 
 def nothing_new(setting: Setting) -> None:
-    source, copy, lake = make_source(), Postgres("by_hand"), setting.folder / "many.duckdb"
+    source, copy, lake = fill(Postgres("many")), Postgres("by_hand"), setting.folder / "many.duckdb"
     wanted = source.sql(total("public"))
     file = str(setting.folder / "many.yaml")
     subprocess.run(
@@ -68,3 +67,24 @@ def nothing_new(setting: Setting) -> None:
     copy.sql("VACUUM ANALYZE")
     run_in_turn(jobs, setting.rounds)
     report(f"Nothing new, from PostgreSQL, {ROWS:,} rows a table", jobs)
+
+
+def nothing_new_by_log(setting: Setting) -> None:
+    copy, lake = Postgres("by_hand"), setting.folder / "logged.duckdb"
+    with logged_database() as source:
+        wanted = fill(source).sql(total("public"))
+        ingest = [FLOODMARK, "ingest", "--source-uri", source.log_uri, "--dest-uri"]
+        one = ["--source-table", "t0", "--dest-table", "one"]
+        for name, uri, ask in (
+            ("PostgreSQL", copy.uri, copy.sql),
+            ("DuckDB", f"duckdb:///{lake}", lambda sql: duckdb(lake, sql)),
+        ):
+            jobs = [Job("One table", [*ingest, uri, *one]), Job("200 tables", [*ingest, uri])]
+            # The log moves on, so that each run has a new position to store.
+            run_in_turn(
+                [load_once(job) for job in jobs],
+                setting.rounds,
+                lambda: source.sql("CREATE TEMP TABLE elsewhere ()"),
+            )
+            expect_equal(ask(total("public")), wanted)
+            report(f"Nothing new, by log, to {name}", jobs)

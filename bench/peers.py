@@ -29,9 +29,19 @@ class Peer:
     sources: tuple[str, ...] = ("postgresql",)
 
 
-def fetch_jar(artifact: str, folder: Path) -> None:
-    copy = [f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"]
-    subprocess.run(["mvn", "--quiet", "dependency:copy", *copy], check=True, stdout=sys.stderr)
+def fetch_jars(artifacts: tuple[str, ...], folder: Path) -> None:
+    """With all that they depend on."""
+    form = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
+    wanted = "".join(
+        f"<dependency>{form.format(*each.split(':'))}</dependency>" for each in artifacts
+    )
+    folder.mkdir()
+    (folder / "pom.xml").write_text(
+        f"<project><modelVersion>4.0.0</modelVersion>{form.format('bench', 'peer', 1)}"
+        f"<dependencies>{wanted}</dependencies></project>"
+    )
+    copy = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
+    subprocess.run(["mvn", "--quiet", *copy], cwd=folder, check=True, stdout=sys.stderr)
 
 
 def script(name: str) -> Callable[[Path, str, str, str], list[str]]:
@@ -60,6 +70,23 @@ def sling(home: Path, source: str, kind: str, target: str) -> list[str]:
     return [*command, "--tgt-conn", target + "?sslmode=disable", "--tgt-object", "peer.orders"]
 
 
+def debezium(home: Path, source: str, _kind: str, publication: str) -> list[str]:
+    tools, classes = home.parents[1] / "bin", f"{home}/jars/*:{home}"
+    program = HERE / "loaders/WithDebezium.java"
+    subprocess.run([tools / "javac", "-cp", classes, "-d", home, program], check=True)
+    return [str(tools / "java"), "-cp", classes, "WithDebezium", source, publication]
+
+
+DEBEZIUM = Peer(
+    "Debezium 3.7.1's embedded engine, to nowhere",
+    [],
+    [],
+    debezium,
+    rounds=None,
+    jars=tuple(
+        f"io.debezium:debezium-{part}:3.7.1.Final" for part in ("embedded", "connector-postgres")
+    ),
+)
 OMNILOAD = Peer(
     "omniload 0.21.1",
     ["omniload==0.21.1", DUCKDB],
@@ -140,16 +167,21 @@ class Peers:
         }
 
     def install(self, peer: Peer) -> Path:
-        home = self.tools / "peers" / hashlib.sha256(str(peer.packages).encode()).hexdigest()[:12]
+        home = (
+            self.tools
+            / "peers"
+            / hashlib.sha256(str([peer.packages, peer.jars]).encode()).hexdigest()[:12]
+        )
         if not (home / ".complete").exists():
             print(f"Installing {peer.name}", file=sys.stderr)
             uv = [str(self.tools / "bin/uv"), "--quiet", "--no-cache"]
             python = self.tools / "bin/python"
             subprocess.run([*uv, "venv", "--clear", "--python", python, home], check=True)
             install = ["pip", "install", "--compile-bytecode", "--python", f"{home}/bin/python"]
-            subprocess.run([*uv, *install, *peer.packages], check=True)
-            for artifact in peer.jars:
-                fetch_jar(artifact, home / "jars")
+            if peer.packages:
+                subprocess.run([*uv, *install, *peer.packages], check=True)
+            if peer.jars:
+                fetch_jars(peer.jars, home / "jars")
             (home / ".complete").touch()
         return home
 

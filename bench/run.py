@@ -8,6 +8,8 @@ from pathlib import Path
 import changes
 import file_loads
 import full_loads
+import log_catch_up
+import log_stream
 import many_tables
 import on_spark
 import other_sources
@@ -30,6 +32,12 @@ SECTIONS = {
     "new-file": file_loads.one_new_file,
     "nothing-new": changes.nothing_new,
     "many-tables": many_tables.nothing_new,
+    "log-many-tables": many_tables.nothing_new_by_log,
+    "log-catch-up": log_catch_up.mixed_changes,
+    "log-transaction": log_catch_up.one_transaction,
+    "log-lag": log_stream.lag,
+    "log-memory": log_stream.memory,
+    "row-versions": changes.row_versions,
     "merge": changes.merge,
     "merge-size": changes.merge_by_size,
     "compare": changes.compare,

@@ -80,7 +80,7 @@ floodmark_layer(run COLD USES base data contract transform read connectors state
 floodmark_layer(capture USES base data contract transform connectors state plan run)
 floodmark_layer(ingest COLD USES base contract connectors plan run capture)
 floodmark_layer(cluster COLD USES base data contract transform read records connectors plan run ingest)
-floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run)
+floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run capture)
 floodmark_layer(options COLD USES base data contract transform read)
 
 # The library that other projects link: all the layers above, behind include/floodmark.
@@ -103,7 +103,8 @@ set_target_properties(floodmark_library PROPERTIES
 cmake_path(GET mariadb_LIBRARY PARENT_PATH mariadb_folder)
 target_link_options(floodmark_library INTERFACE "LINKER:-rpath-link,${mariadb_folder}")
 
-floodmark_layer(cli COLD USES base contract options LINKS floodmark_all CLI11::CLI11)
+floodmark_layer(cli COLD USES base data contract options
+  LINKS floodmark_all CLI11::CLI11 prometheus-cpp::pull)
 target_compile_definitions(layer_cli PRIVATE FLOODMARK_VERSION="${PROJECT_VERSION}")
 
 add_executable(floodmark_cli cli/main.cpp)

@@ -35,7 +35,7 @@ struct DiscoveredTable {
   std::vector<std::string> select;
   std::string problem;                        // Why the table cannot be read, or empty if it can.
   ChangeMethod method = ChangeMethod::kNone;  // How cdc would find its changes.
-  std::string advice;                         // What would give it a cheaper method, if anything.
+  std::vector<std::string> advice;  // Each is something that stands in the way of a cheaper method.
 };
 
 std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Context& context = {});

@@ -124,6 +124,7 @@ void Caller::run(const std::function<void()>& call) {
       }
     };
     std::ranges::for_each(jobs, attempt);
+    if (on_tick_) attempt(on_tick_);
     attempt([] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     });

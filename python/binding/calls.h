@@ -37,11 +37,15 @@ class Caller {
   // it.
   void in_python(const std::function<void()>& work);
 
+  // While a call runs, the calling thread does `check` with the GIL, several times a second.
+  void on_tick(std::function<void()> check) { on_tick_ = std::move(check); }
+
  private:
   struct Mailbox;
 
   std::shared_ptr<Mailbox> mailbox_;
   Context context_;
+  std::function<void()> on_tick_;
 };
 
 // This runs at exit. Afterwards, a call in any other thread never returns.

@@ -26,8 +26,18 @@ void set_flags(options::Flags flags, const Options& given, Context& context) {
 
 // One call, with its request.
 struct Ingest {
-  explicit Ingest(const Options& given) {
-    set_flags(options::ingest_flags(request, caller.context().on_warning), given, caller.context());
+  explicit Ingest(const Options& given, const options::Flags& more = {}) {
+    using options::operator+;
+    set_flags(options::ingest_flags(request, caller.context().on_warning) + more, given,
+              caller.context());
+  }
+
+  // `stop` is a threading.Event, or None.
+  void stop_on(const nb::object& stop) {
+    if (stop.is_none()) return;
+    caller.on_tick([&stop, token = request.streaming.stop] {
+      if (nb::cast<bool>(stop.attr("is_set")())) token.cancel();
+    });
   }
 
   template <typename Call>
@@ -58,8 +68,10 @@ std::string spool(arrow::RecordBatchReader& rows, const std::filesystem::path& f
   return "mmap://" + path + "?ledger=false";
 }
 
-std::string run_ingest(const Options& given, const std::optional<nb::capsule>& stream) {
+std::string run_ingest(const Options& given, const std::optional<nb::capsule>& stream,
+                       const nb::object& stop) {
   Ingest call(given);
+  call.stop_on(stop);
   const auto rows = stream ? import_stream(*stream) : nullptr;
   return call.report([&](const Context& context) {
     if (!rows) return ingest(call.request, context);
@@ -68,6 +80,29 @@ std::string run_ingest(const Options& given, const std::optional<nb::capsule>& s
     if (call.request.state_name.empty()) call.request.state_name = "arrow";
     return ingest(call.request, context);
   });
+}
+
+// A refusal says that nothing was written, so it is not the kind if other tables were loaded.
+void throw_failures(const TablesReport<IngestReport>& report) {
+  ErrorKind kind = report.refused ? ErrorKind::kRefused : ErrorKind::kData;
+  Names messages;
+  for (const auto& table : report.tables) {
+    if (!table.error) continue;
+    if (table.error->kind() != ErrorKind::kRefused) kind = table.error->kind();
+    messages.push_back(table.name + ": " + table.error->what());
+  }
+  if (!messages.empty()) throw Error(kind, join(messages, " "));
+}
+
+std::string run_ingest_tables(const Options& given, const nb::object& stop) {
+  TablesRequest many;
+  Ingest call(given, options::tables_flags(many));
+  call.stop_on(stop);
+  options::set_only_entry(many, call.request);
+  TablesReport<IngestReport> report;
+  call.caller.run([&] { report = ingest_tables(many, call.caller.context()); });
+  throw_failures(report);
+  return text_of(options::report_json(report, many.dry_run));
 }
 
 std::string run_verify(const Options& given, const std::optional<nb::capsule>& stream) {
@@ -84,8 +119,10 @@ std::string run_verify(const Options& given, const std::optional<nb::capsule>& s
   return text_of(options::report_json(report));
 }
 
-std::string run_on_cluster(const Options& given, std::size_t width, const nb::callable& run_tasks) {
+std::string run_on_cluster(const Options& given, std::size_t width, const nb::callable& run_tasks,
+                           const nb::object& stop) {
   Ingest call(given);
+  call.stop_on(stop);
   const TaskRunner runner = [&](const Names& tasks) {
     Names receipts;
     call.caller.in_python([&] { receipts = nb::cast<Names>(run_tasks(tasks)); });
@@ -166,9 +203,12 @@ void bind_reads(nb::module_& module) {
 }  // namespace
 
 void bind_commands(nb::module_& module) {
-  module.def("ingest", run_ingest, nb::arg("options"), nb::arg("stream").none());
+  module.def("ingest", run_ingest, nb::arg("options"), nb::arg("stream").none(),
+             nb::arg("stop").none());
+  module.def("ingest_tables", run_ingest_tables, nb::arg("options"), nb::arg("stop").none());
   module.def("verify", run_verify, nb::arg("options"), nb::arg("stream").none());
-  module.def("ingest_with", run_on_cluster);
+  module.def("ingest_with", run_on_cluster, nb::arg("options"), nb::arg("width"),
+             nb::arg("run_tasks"), nb::arg("stop").none());
   module.def("run_task", [](const std::string& task) {
     Caller caller;
     return text_from(caller, [&](const Context& context) { return run_task(task, context); });

@@ -1,6 +1,6 @@
 """Copies tables between databases, files and lakes, reading only what changed."""
 
-from floodmark.commands import IngestReport, VerifyReport, run_ingest, verify
+from floodmark.commands import IngestReport, VerifyReport, run_ingest, run_ingest_tables, verify
 from floodmark.errors import FloodmarkError, IngestError, ValidationError
 from floodmark.marks import HWM, AutoDetectHWM, Edge
 from floodmark.readers import DBReader, DBWriter, Partitioning, Rows
@@ -34,5 +34,6 @@ __all__ = [
     "VerifyReport",
     "YAMLHWMStore",
     "run_ingest",
+    "run_ingest_tables",
     "verify",
 ]

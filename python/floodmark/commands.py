@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import json
+import threading
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -61,6 +62,15 @@ class IngestOptions(TransferOptions, total=False):
     extract_parallelism: int | None
     filesystem_incremental: bool
     partition_by: Names
+    stream: bool
+    flush_interval: Distance
+    flush_records: int | None
+
+
+class TablesOptions(IngestOptions, total=False):
+    only: Names
+    exclude: Names
+    jobs: int
 
 
 class VerifyOptions(TransferOptions, total=False):
@@ -87,6 +97,10 @@ class IngestReport:
     commits: int
     dry_run: bool
     seconds: float
+    method: str | None = None
+    method_reason: str | None = None
+    position: str | None = None
+    repairs: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,20 +133,37 @@ def run_ingest(
     *,
     source: ArrowStream | None = None,
     spark: "SparkSession | None" = None,
+    stop: threading.Event | None = None,
     **options: Unpack[IngestOptions],
 ) -> IngestReport:
     """Loads one table, from `source_uri` or `source`. With `spark`, its executors move the rows.
 
     If it returns, no row was lost, doubled or changed. It raises ValidationError or IngestError.
+    With `stream=True`, it returns once `stop` is set.
     """
     stream = _source_stream(source, options)
     if spark is None:
-        return IngestReport(**json.loads(_core.ingest(flags_of(options), stream)))
+        return IngestReport(**json.loads(_core.ingest(flags_of(options), stream, stop)))
     if source is not None:
         raise ValidationError("Spark's executors cannot read a local stream. Drop spark.")
     from floodmark.spark import ingest_on
 
-    return IngestReport(**json.loads(ingest_on(spark, flags_of(options))))
+    return IngestReport(**json.loads(ingest_on(spark, flags_of(options), stop)))
+
+
+def run_ingest_tables(
+    *, stop: threading.Event | None = None, **options: Unpack[TablesOptions]
+) -> dict[str, IngestReport]:
+    """Loads the tables that `source_table` matches, and returns their reports by name.
+
+    A table that fails does not stop the others. The error that is then raised names each one.
+    """
+    tables = json.loads(_core.ingest_tables(flags_of(options), stop))["tables"]
+    fields = [field.name for field in dataclasses.fields(IngestReport)]
+    return {
+        table["source_table"]: IngestReport(**{name: table[name] for name in fields})
+        for table in tables
+    }
 
 
 def verify(*, source: ArrowStream | None = None, **options: Unpack[VerifyOptions]) -> VerifyReport:

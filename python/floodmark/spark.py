@@ -4,6 +4,7 @@ import dataclasses
 import json
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -73,7 +74,7 @@ def _run_task(task: str) -> tuple[str, str]:
         return _kind_of(error), str(error)
 
 
-def ingest_on(spark: SparkSession, flags: Flags) -> str:
+def ingest_on(spark: SparkSession, flags: Flags, stop: threading.Event | None) -> str:
     context = spark.sparkContext
 
     def run_tasks(tasks: list[str]) -> list[str]:
@@ -93,7 +94,7 @@ def ingest_on(spark: SparkSession, flags: Flags) -> str:
 
     given = flags.pop("extract-parallelism", None)
     return _core.ingest_with(
-        flags, int(given[0]) if given else 2 * context.defaultParallelism, run_tasks
+        flags, int(given[0]) if given else 2 * context.defaultParallelism, run_tasks, stop
     )
 
 

@@ -166,8 +166,7 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log) {
   } else if (!logged.obstacle.empty()) {
     take(member, Way::kCompare, logged.obstacle);
   } else if (logged.has_children && !member.request.without_children) {
-    take(member, Way::kCompare,
-         "it has child tables. Give --without-children, and load those by themselves");
+    take(member, Way::kCompare, kHasChildren);
   } else if (member.request.full_refresh) {
     take(member, Way::kCopy, "--full-refresh was given");
   } else if (!stored) {

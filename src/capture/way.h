@@ -13,6 +13,9 @@ struct LogFacts {
   LogPosition end;  // Taken after the tables' definitions.
 };
 
+inline constexpr const char* kHasChildren =
+    "it has child tables. Give --without-children, and load those by themselves";
+
 // Uses only the states and the catalog. Returns false if the table must be planned to decide its
 // way.
 bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log);

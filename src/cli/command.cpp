@@ -21,6 +21,7 @@ std::vector<Command> all_commands(Invocation& invocation) {
   std::vector<Command> commands = {ingest_command(), run_command(), discover_command(),
                                    verify_command(), history_command()};
   std::ranges::move(state_commands(), std::back_inserter(commands));
+  std::ranges::move(capture_commands(), std::back_inserter(commands));
   commands.push_back(connectors_command());
   for (Command& command : commands) command.flags = command.flags + invocation_flags(invocation);
   commands.push_back(completion_command());
@@ -39,10 +40,7 @@ bool to_tables_request(const IngestRequest& request, TablesRequest& many) {
         "--only and --exclude pick among many tables. Give --source-table a pattern, such as "
         "'public.*'.");
   }
-  many.source_uri = request.source_uri;
-  many.dest_uri = request.dest_uri;
-  many.dry_run = request.dry_run;
-  many.tables = {request};
+  set_only_entry(many, request);
   return true;
 }
 

@@ -30,8 +30,14 @@ struct Invocation {
   std::set<std::string> typed;  // The flags given on the command line.
 };
 
+// The first word of a command that has two, as in "state show".
+struct CommandGroup {
+  std::string_view name;
+  std::string_view help;
+};
+
 struct Command {
-  std::string group;  // "state" in "state show"; else empty.
+  CommandGroup group;
   std::string name;
   std::string help;
   Flags flags;
@@ -53,6 +59,7 @@ Command history_command();
 Command connectors_command();
 Command completion_command();
 std::vector<Command> state_commands();
+std::vector<Command> capture_commands();
 
 // Prints each distinct note only once.
 void say_note(const std::string& note);

@@ -127,10 +127,10 @@ int run_command_line(const std::vector<std::string>& arguments, const Context& c
 
   std::deque<Parsed> all;
   for (const Command& command : all_commands(invocation)) {
-    CLI::App* parent = command.group.empty() ? &app : app.get_subcommand_no_throw(command.group);
+    const std::string group(command.group.name);
+    CLI::App* parent = group.empty() ? &app : app.get_subcommand_no_throw(group);
     if (parent == nullptr) {
-      parent =
-          app.add_subcommand(command.group, "Show, set or reset the marks kept in a destination");
+      parent = app.add_subcommand(group, std::string(command.group.help));
       parent->formatter(std::make_shared<Help>(command.examples));
     }
 

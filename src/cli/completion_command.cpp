@@ -8,9 +8,10 @@ namespace {
 Names words_after(const std::vector<Command>& commands, const std::string& group) {
   Names words;
   for (const Command& command : commands) {
-    const std::string& word =
-        group.empty() && !command.group.empty() ? command.group : command.name;
-    if ((group.empty() || command.group == group) && !contains(words, word)) words.push_back(word);
+    const std::string word(group.empty() && !command.group.name.empty() ? command.group.name
+                                                                        : command.name);
+    if ((group.empty() || command.group.name == group) && !contains(words, word))
+      words.push_back(word);
   }
   return words;
 }
@@ -35,9 +36,9 @@ std::string chooser(const std::vector<Command>& commands) {
     if (command.argument == "SHELL") flags.insert(flags.end(), {"bash", "zsh"});
     cases +=
         fmt::format("    '{}'*)\n      case $3 in\n{}        *) offered='{}'{} ;;\n      esac ;;\n",
-                    trim(command.group + " " + command.name), values, trim(join(flags, " ")),
-                    takes_file ? " files=1" : "");
-    if (!command.group.empty()) groups.insert(command.group);
+                    trim(std::string(command.group.name) + " " + command.name), values,
+                    trim(join(flags, " ")), takes_file ? " files=1" : "");
+    if (!command.group.name.empty()) groups.emplace(command.group.name);
   }
   for (const std::string& group : groups)
     cases +=

@@ -49,7 +49,7 @@ void print_matrix() {
 }  // namespace
 
 Command connectors_command() {
-  return {"",
+  return {{},
           "connectors",
           "List the systems, and the strategies that each can take",
           {},

@@ -14,28 +14,35 @@ struct DiscoverOptions {
   bool yaml = false;
 };
 
-std::string size_text(std::int64_t bytes) {
-  auto size = static_cast<double>(bytes) / 1024;
-  for (const std::string_view unit : {"kB", "MB", "GB"}) {
-    if (size < 1000)
-      return fmt::format("{:.{}f} {}", size, size < 10 && unit != "kB" ? 1 : 0, unit);
-    size /= 1024;
+// Says each piece of advice once, with the tables that it is for.
+void print_advice(const std::vector<DiscoveredTable>& tables) {
+  Names order;
+  std::map<std::string, Names> advised;
+  for (const DiscoveredTable& table : tables) {
+    for (const std::string& advice : table.advice) {
+      if (!advised.contains(advice)) order.push_back(advice);
+      advised[advice].push_back(table.name);
+    }
   }
-  return fmt::format("{:.1f} TB", size);
+  std::fflush(stdout);
+  for (const std::string& advice : order)
+    say(fmt::format("note: {}: {}.", excerpt(join(advised[advice]), 100), advice));
 }
 
 void print_tables(const std::vector<DiscoveredTable>& tables) {
-  std::vector<Names> rows = {{"TABLE", ">ROWS", ">SIZE", "KEY", "LIKELY CURSORS"}};
+  std::vector<Names> rows = {{"TABLE", ">ROWS", ">SIZE", "KEY", "CHANGES BY", "LIKELY CURSORS"}};
   for (const DiscoveredTable& table : tables) {
     Names cursors;
     for (const LikelyCursor& cursor : table.cursors) cursors.push_back(to_string(cursor));
     rows.push_back({table.name + (table.is_view ? " (view)" : ""),
                     table.rows ? with_commas(*table.rows) : "",
-                    table.bytes ? size_text(*table.bytes) : "", join(table.key), join(cursors)});
+                    table.bytes ? size_text(*table.bytes) : "", join(table.key),
+                    std::string(to_string(table.method)), join(cursors)});
     if (!table.problem.empty())
       say(fmt::format("warning: {} cannot be read: {}", table.name, table.problem));
   }
   print_table(rows);
+  print_advice(tables);
 }
 
 int run(const DiscoverOptions& options, const Invocation& invocation) {

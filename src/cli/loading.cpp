@@ -4,6 +4,8 @@
 
 #include "base/failure.h"
 #include "base/file.h"
+#include "cli/metrics_server.h"
+#include "cli/signals.h"
 #include "options/metrics.h"
 #include "options/reports.h"
 
@@ -11,6 +13,14 @@ namespace floodmark::cli {
 namespace {
 
 using Report = TablesReport<IngestReport>;
+
+std::string method_text(const IngestPlan& plan) {
+  const std::string method(to_string(plan.method));
+  if (plan.method_reason.empty()) return method;
+  return fmt::format("{}{}, since {}", method,
+                     plan.method == ChangeMethod::kLog ? ", after reading every row" : "",
+                     plan.method_reason);
+}
 
 void print_plan(const IngestReport& report) {
   const IngestPlan& plan = report.plan;
@@ -20,6 +30,8 @@ void print_plan(const IngestReport& report) {
   line("source:", plan.source);
   line("destination:", fmt::format("{}, table {}", plan.destination, plan.table));
   line("strategy:", std::string(to_string(report.strategy)));
+  if (plan.method != ChangeMethod::kNone) line("changes by:", method_text(plan));
+  if (!report.position.empty()) line("position:", report.position);
   line("key:", join(plan.key));
   line("window:",
        report.window ? fmt::format("{} in {}", report.window->expression, to_string(*report.window))
@@ -40,7 +52,9 @@ void print_summary(const IngestReport& report, const std::string& prefix) {
     say(fmt::format("note: {}{}.", prefix, to_string(change)));
   say(fmt::format("{}{} into {}: {}{} ({:.2f} s)", prefix, to_string(report.strategy),
                   report.plan.table, counts_text(report.rows),
-                  report.mark ? "; mark " + report.mark->text() : "", report.seconds));
+                  report.mark ? "; mark " + report.mark->text()
+                              : (report.position.empty() ? "" : "; position " + report.position),
+                  report.seconds));
 }
 
 std::string closing_line(const Report& report, bool dry_run) {
@@ -68,6 +82,20 @@ void write_metrics(const std::string& path, const Report& report, bool succeeded
   } catch (const Error& error) {
     say(fmt::format("warning: the metrics were not written: {}", error.what()));
   }
+}
+
+// The display must outlive the run. The options keep the metrics server for as long as they live.
+void watch(StreamOptions& streaming, const Monitoring& monitoring, ProgressDisplay& display) {
+  if (!monitoring.metrics_addr.empty() && !streaming.stream)
+    refuse("--metrics-addr serves a stream's metrics. Give --stream, or use --metrics-file.");
+  const auto server = monitoring.metrics_addr.empty()
+                          ? nullptr
+                          : std::make_shared<MetricsServer>(monitoring.metrics_addr);
+  if (streaming.stream) stop_on_signal(streaming.stop);
+  streaming.on_status = [server, &display](const StreamStatus& status) {
+    if (server) server->update(status);
+    display.show_status(status);
+  };
 }
 
 // Writes the metrics however the load ends.
@@ -103,7 +131,9 @@ Flags monitoring_flags(Monitoring& monitoring) {
                              "interactive (the default: live on a terminal), log or none",
                              monitoring.progress, {"interactive", "spinner", "log", "none"}),
        {"metrics-file", "FILE", "Write the outcome to this file, in Prometheus's text format",
-        text(monitoring.metrics_file)}});
+        text(monitoring.metrics_file)},
+       {"metrics-addr", "HOST:PORT", "Serve a stream's metrics there (default host: 127.0.0.1)",
+        text(monitoring.metrics_addr)}});
 }
 
 void record_refusal(const Monitoring& monitoring, bool dry_run) {
@@ -111,17 +141,24 @@ void record_refusal(const Monitoring& monitoring, bool dry_run) {
     write_metrics(monitoring.metrics_file, {}, false);
 }
 
-int load_table(const IngestRequest& request, const Monitoring& monitoring, Invocation& invocation) {
+int load_table(IngestRequest request, const Monitoring& monitoring, Invocation& invocation) {
   const bool is_query = request.source_table.starts_with("query:");
   std::string name =
       is_query || request.source_table.empty() ? request.dest_table : request.source_table;
   if (name.empty()) name = "the source";
   const Report whole = with_metrics(monitoring, request.dry_run, [&] {
     ProgressDisplay display(monitoring.progress);
+    watch(request.streaming, monitoring, display);
     const TableEvents events = display.events();
     Context context = invocation.context;
     context.on_progress = std::bind_front(events.on_progress, name);
     if (events.on_expected) context.on_expected = std::bind_front(events.on_expected, name);
+    // A stream's first copy would otherwise be shown as running for ever.
+    request.streaming.on_status = [&,
+                                   show = request.streaming.on_status](const StreamStatus& status) {
+      if (!status.position.empty()) events.on_end({name});
+      show(status);
+    };
     events.on_start(name);
     const IngestReport report = ingest(request, context);
     return Report{.tables = {{name, report.plan.table, report}}, .seconds = report.seconds};
@@ -135,10 +172,10 @@ int load_table(const IngestRequest& request, const Monitoring& monitoring, Invoc
   return kExitDone;
 }
 
-int load_tables(const TablesRequest& request, const Monitoring& monitoring,
-                Invocation& invocation) {
+int load_tables(TablesRequest request, const Monitoring& monitoring, Invocation& invocation) {
   const Report report = with_metrics(monitoring, request.dry_run, [&] {
     ProgressDisplay display(monitoring.progress);
+    watch(request.streaming, monitoring, display);
     TableEvents events = display.events();
     if (!invocation.json && monitoring.progress != ProgressStyle::kNone) {
       events.on_end = [hide = events.on_end](const TableResult<IngestReport>& table) {

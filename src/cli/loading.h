@@ -9,6 +9,7 @@ namespace floodmark::cli {
 struct Monitoring {
   ProgressStyle progress = ProgressStyle::kInteractive;
   std::string metrics_file;
+  std::string metrics_addr;
 };
 
 Flags monitoring_flags(Monitoring& monitoring);
@@ -17,7 +18,7 @@ Flags monitoring_flags(Monitoring& monitoring);
 void record_refusal(const Monitoring& monitoring, bool dry_run);
 
 // These return the exit status.
-int load_table(const IngestRequest& request, const Monitoring& monitoring, Invocation& invocation);
-int load_tables(const TablesRequest& request, const Monitoring& monitoring, Invocation& invocation);
+int load_table(IngestRequest request, const Monitoring& monitoring, Invocation& invocation);
+int load_tables(TablesRequest request, const Monitoring& monitoring, Invocation& invocation);
 
 }  // namespace floodmark::cli

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/failure.h"
+#include "cli/metrics_server.h"
 #include "cli/terminal.h"
 
 namespace floodmark::cli {
@@ -15,6 +16,23 @@ std::string span_text(double seconds) {
   if (whole < 60) return fmt::format("{} s", whole);
   if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
   return fmt::format("{} h {} min", whole / 3600, whole % 3600 / 60);
+}
+
+std::string status_line(const StreamStatus& status) {
+  RowCounts rows;
+  std::int64_t repairs = 0;
+  for (const StreamStatus::Table& table : status.tables) {
+    rows += table.rows;
+    repairs += table.repairs;
+  }
+  const auto failing = std::ranges::count(status.tables, true, &StreamStatus::Table::has_failed);
+  const auto lag = lag_seconds(status);
+  return fmt::format("{}: {} rows read, {}{} behind{}{}",
+                     status.is_connected ? "following the log" : "reconnecting",
+                     with_commas(rows.read), lag ? fmt::format("{:.1f} s and ", *lag) : "",
+                     size_text(status.lag_bytes),
+                     repairs > 0 ? fmt::format(", repairs: {}", repairs) : "",
+                     failing > 0 ? fmt::format(", tables failing: {}", failing) : "");
 }
 
 }  // namespace
@@ -57,7 +75,18 @@ void ProgressDisplay::show() {
       say(table.line());
     }
   }
+  if (status_ && is_live_) {
+    lines.push_back(status_line(*status_));
+  } else if (status_ && Clock::now() - status_logged_ >= log_every_) {
+    status_logged_ = Clock::now();
+    say(status_line(*status_));
+  }
   if (is_live_) show_live(lines);
+}
+
+void ProgressDisplay::show_status(const StreamStatus& status) {
+  const std::scoped_lock lock(mutex_);
+  status_ = status;
 }
 
 void ProgressDisplay::update(const std::string& name, const std::function<void(Running&)>& change) {

@@ -21,6 +21,8 @@ class ProgressDisplay {
 
   // The callbacks must not outlive the display.
   TableEvents events();
+  // Adds a line about the log that is being read.
+  void show_status(const StreamStatus& status);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -45,6 +47,8 @@ class ProgressDisplay {
   std::mutex mutex_;
   std::condition_variable_any ticks_;
   std::vector<Running> running_;
+  std::optional<StreamStatus> status_;
+  Clock::time_point status_logged_ = Clock::now();
   std::jthread ticker_;
 };
 

@@ -21,7 +21,7 @@ Flags run_command_flags(RunOptions& given) {
                    turn_on(given.request.dry_run)},
                   {"full-refresh", "", "Forget the marks and reload the tables",
                    turn_on(given.full_refresh)}}) +
-         monitoring_flags(given.monitoring);
+         streaming_flags(given.request.streaming) + monitoring_flags(given.monitoring);
 }
 
 int run(RunOptions& options, Invocation& invocation) {

@@ -6,6 +6,8 @@
 namespace floodmark::cli {
 namespace {
 
+constexpr CommandGroup kStateGroup{"state", "Show, set or reset the marks kept in a destination"};
+
 struct StateOptions {
   StateRequest request;
   std::string value;
@@ -18,10 +20,14 @@ void print_entry(const StateEntry& entry) {
   print_line(entry.table);
   line("source:", entry.source);
   if (!entry.cursor.empty()) line("cursor:", entry.cursor);
-  line("mark:", entry.mark
-                    ? fmt::format("{} ({})", entry.mark->text(),
+  if (entry.position.empty()) {
+    line("mark:",
+         entry.mark ? fmt::format("{} ({})", entry.mark->text(),
                                   entry.set_by_hand ? "set by hand" : to_string(entry.mark->kind()))
                     : "none");
+  } else {
+    line("position:", entry.position);
+  }
   if (entry.loaded_files > 0) line("files:", fmt::format("{} loaded", entry.loaded_files));
   if (entry.backfilled_to) line("backfill:", "unfinished, at " + entry.backfilled_to->text());
   if (entry.open_transactions > 0)
@@ -65,19 +71,19 @@ std::vector<Command> state_commands() {
   const auto bound = [options](auto action) {
     return [options, action](Invocation& invocation) { return action(*options, invocation); };
   };
-  return {{"state",
+  return {{kStateGroup,
            "show",
            "List the marks",
            flags,
            bound(show_marks),
            {"floodmark state show --dest-uri duckdb:///lake.duckdb"}},
-          {"state",
+          {kStateGroup,
            "set",
            "Say where the next run goes on from",
            with_value,
            bound(set_mark),
            {"floodmark state set --dest-table orders --value 2025-03-01T00:00:00Z"}},
-          {"state",
+          {kStateGroup,
            "reset",
            "Forget a table's marks, and keep its rows",
            flags,

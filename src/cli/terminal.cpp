@@ -78,6 +78,16 @@ void show_json(const nlohmann::ordered_json& json) {
 
 std::string with_commas(std::int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
+std::string size_text(std::int64_t bytes) {
+  auto size = static_cast<double>(bytes) / 1024;
+  for (const std::string_view unit : {"kB", "MB", "GB"}) {
+    if (size < 1000)
+      return fmt::format("{:.{}f} {}", size, size < 10 && unit != "kB" ? 1 : 0, unit);
+    size /= 1024;
+  }
+  return fmt::format("{:.1f} TB", size);
+}
+
 void print_table(std::vector<Names> rows) {
   std::vector<bool> to_right;
   for (std::string& heading : rows.at(0)) {

@@ -21,6 +21,7 @@ void print_line(const std::string& line);
 void show_json(const nlohmann::ordered_json& json);
 
 std::string with_commas(std::int64_t number);
+std::string size_text(std::int64_t bytes);
 // Prints to standard output. A heading that begins with > aligns its column to the right.
 void print_table(std::vector<Names> rows);
 

@@ -24,6 +24,7 @@ struct ConnectorKind {
   TableName (*without_reserved_prefix)(TableName name) = nullptr;
   // A column that its source adds, and that often repeats the row's key. Copies keep its name.
   std::string key_copy;
+  bool proves_unedited = false;  // Its destinations have an EditCheck.
 };
 
 template <typename Kind>

@@ -4,6 +4,7 @@
 #include "base/unreachable.h"
 #include "base/uri.h"
 #include "connectors/registry.h"
+#include "inspect/change_methods.h"
 #include "inspect/distinct_names.h"
 #include "inspect/likely_cursors.h"
 #include "plan/tables/table_pattern.h"
@@ -38,7 +39,8 @@ Names select_list(const Source& source, const Names& not_keys, const ConnectorKi
   return is_needed ? items : Names{};
 }
 
-void examine(Connector& connector, const ConnectorKind* destination, DiscoveredTable& table) {
+void examine(Connector& connector, const ConnectorKind* destination, ChangeMethods& methods,
+             DiscoveredTable& table) {
   try {
     const auto source = connector.open_source(Relation::parse(connector.table_for(table.name, "")));
     source->schema({});
@@ -53,7 +55,15 @@ void examine(Connector& connector, const ConnectorKind* destination, DiscoveredT
     table.cursors = likely_cursors(*source, facts.indexed);
     table.select = select_list(*source, drops_key ? source->info().key : Names{}, destination);
     // A cursor would miss deletes, and updates that leave it alone.
-    if (!table.key.empty() && source->info().full_scan == Wholeness::kAlways) table.strategy = kCdc;
+    const bool can_mirror = !table.key.empty() && source->info().full_scan == Wholeness::kAlways;
+    const bool takes_cdc =
+        destination == nullptr || std::ranges::count(destination->system.strategies, kCdc) > 0;
+    if (connector.traits().reads_log) {
+      table.strategy = takes_cdc ? kCdc : kAppend;
+    } else if (can_mirror && takes_cdc) {
+      table.strategy = kCdc;
+    }
+    methods.advise(*source, table);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled || error.transient() || is_about_connecting(error))
       throw;
@@ -85,16 +95,14 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
   // A leading ${VARIABLE} hides the scheme, and may be set only when the run file is used.
   const bool knows_system = !request.dest_uri.empty() && !request.dest_uri.starts_with("${");
   const ConnectorKind* system = knows_system ? &kind_of(request.dest_uri) : nullptr;
-  const std::vector<WriteStrategy> possible =
-      knows_system ? system->system.strategies : every_strategy();
+  ChangeMethods methods(*connector, system);
   DistinctNames distinct(NameOf::kTable, system);
   for (const ListedTable& listed : catalog) distinct.reserve(destination.filled_with(listed.name));
   std::vector<DiscoveredTable> tables;
   for (const ListedTable& listed : catalog) {
     DiscoveredTable& table = tables.emplace_back(DiscoveredTable{
         TablePattern::literal(listed.name), listed.kind == ListedTable::Kind::kView});
-    examine(*connector, system, table);
-    if (std::ranges::find(possible, table.strategy) == possible.end()) table.strategy = kReplace;
+    examine(*connector, system, methods, table);
     const TableName default_name = destination.filled_with(listed.name);
     if (const TableName name = table.is_view ? default_name : distinct.take(default_name);
         name != default_name)

@@ -186,6 +186,25 @@ Flags tables_flags(TablesRequest& request) {
        {"jobs", "N", "How many tables at a time (default: 4)", count(request.jobs)}});
 }
 
+void set_only_entry(TablesRequest& many, const IngestRequest& request) {
+  many.source_uri = request.source_uri;
+  many.dest_uri = request.dest_uri;
+  many.dry_run = request.dry_run;
+  many.streaming = request.streaming;
+  many.tables = {request};
+}
+
+Flags streaming_flags(StreamOptions& options) {
+  return grouped(
+      "Following a log",
+      {{"stream", "", "Keep applying the log's changes, until the run is stopped",
+        turn_on(options.stream)},
+       {"flush-interval", "DURATION", "How often a stream commits (default: 1s)",
+        duration(options.flush_interval)},
+       {"flush-records", "N", "Commit after this many changes (default: from 100000 to a million)",
+        count(options.flush_records)}});
+}
+
 Flags state_flags(StateRequest& request) {
   return grouped("Destination",
                  {dest_uri_flag(request.dest_uri),

@@ -81,8 +81,11 @@ Flags transfer_flags(Transfer& transfer);
 // `note` reports a flag that does nothing.
 Flags ingest_flags(IngestRequest& request, const Setter& note);
 Flags verify_flags(VerifyRequest& request);
+Flags streaming_flags(StreamOptions& options);
 // These flags pick among the tables, and say how many load at once.
 Flags tables_flags(TablesRequest& request);
+// Makes `many` the run of one request, whose table may be a pattern.
+void set_only_entry(TablesRequest& many, const IngestRequest& request);
 Flags state_flags(StateRequest& request);
 Flags context_flags(Context& context);
 

@@ -20,7 +20,7 @@ Flags strategy_flags(IngestRequest& request) {
   Flag strategy{
       "incremental-strategy", "STRATEGY",
       "replace (the default), append (the default from files and Kafka), merge, upsert, "
-      "delete+insert, scd2 or cdc",
+      "delete+insert, scd2 or cdc (the default from a log)",
       [&request](const std::string& value) { request.strategy = parse_write_strategy(value); }};
   for (const WriteStrategy each : kWriteStrategies) strategy.choices.emplace_back(to_string(each));
   return grouped(
@@ -84,7 +84,8 @@ Flags reading_flags(IngestRequest& request) {
 }  // namespace
 
 Flags ingest_flags(IngestRequest& request, const Setter& note) {
-  Flags flags = transfer_flags(request) + strategy_flags(request) + reading_flags(request);
+  Flags flags = transfer_flags(request) + strategy_flags(request) + reading_flags(request) +
+                streaming_flags(request.streaming);
   flags.push_back(ignored("yes", "", note));
   for (const char* name :
        {"progress", "cluster-by", "sql-backend", "sql-reflection-level", "loader-file-format",

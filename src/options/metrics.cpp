@@ -64,10 +64,7 @@ std::string metrics_text(const TablesReport<IngestReport>& report, bool succeede
             [](const Result& table) { return table.report ? 1 : 0; });
   of_tables("table_duration_seconds", "How long its load took.",
             if_loaded([](const IngestReport& table) { return table.seconds; }));
-  for (const auto& [verb, count] : {std::pair{"read", &RowCounts::read},
-                                    {"inserted", &RowCounts::inserted},
-                                    {"updated", &RowCounts::updated},
-                                    {"deleted", &RowCounts::deleted}}) {
+  for (const auto& [verb, count] : kRowCountNames) {
     of_tables(fmt::format("table_rows_{}", verb), fmt::format("The rows that this run {}.", verb),
               if_loaded([count](const IngestReport& table) { return table.rows.*count; }));
   }

@@ -75,7 +75,11 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"atomicity", plan.atomicity},
           {"commits", report.commits},
           {"dry_run", dry_run},
-          {"seconds", report.seconds}};
+          {"seconds", report.seconds},
+          {"method", or_null(std::string(to_string(plan.method)))},
+          {"method_reason", or_null(plan.method_reason)},
+          {"position", or_null(report.position)},
+          {"repairs", report.repairs}};
 }
 
 std::string_view name_of(RowDifference::Kind kind) {
@@ -126,6 +130,8 @@ Json report_json(const std::vector<DiscoveredTable>& tables) {
                    {"key", table.key},
                    {"cursors", cursors},
                    {"strategy", to_string(table.strategy)},
+                   {"method", or_null(std::string(to_string(table.method)))},
+                   {"advice", table.advice},
                    {"error", or_null(table.problem)}});
   }
   return {{"tables", all}};
@@ -149,6 +155,22 @@ Json report_json(const std::vector<PastRun>& runs) {
   return {{"runs", all}};
 }
 
+Json report_json(const std::vector<CaptureStatus>& slots) {
+  Json all = Json::array();
+  for (const CaptureStatus& each : slots) {
+    all.push_back({{"slot", each.slot},
+                   {"publication", or_null(each.publication)},
+                   {"destination", or_null(each.destination)},
+                   {"tables", each.tables},
+                   {"position", or_null(each.position)},
+                   {"lag_bytes", each.lag_bytes},
+                   {"retained_bytes", each.retained_bytes},
+                   {"active", each.is_active},
+                   {"lost", each.is_lost}});
+  }
+  return {{"slots", all}};
+}
+
 Json report_json(const std::vector<StateEntry>& entries) {
   Json states = Json::array();
   for (const StateEntry& entry : entries) {
@@ -162,6 +184,7 @@ Json report_json(const std::vector<StateEntry>& entries) {
          {"backfilled_to", to_json(entry.backfilled_to)},
          {"open_transactions", entry.open_transactions},
          {"loaded_files", entry.loaded_files},
+         {"position", or_null(entry.position)},
          {"updated_at", entry.updated_at}});
   }
   return {{"states", states}};

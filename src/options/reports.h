@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "floodmark/capture.h"
 #include "floodmark/discover.h"
 #include "floodmark/history.h"
 #include "floodmark/tables.h"
@@ -18,6 +19,7 @@ Json report_json(const TablesReport<VerifyReport>& report);
 Json report_json(const std::vector<DiscoveredTable>& tables);
 Json report_json(const std::vector<PastRun>& runs);
 Json report_json(const std::vector<StateEntry>& entries);
+Json report_json(const std::vector<CaptureStatus>& slots);
 std::string_view name_of(RowDifference::Kind kind);
 
 }  // namespace floodmark::options

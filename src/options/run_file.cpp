@@ -19,8 +19,9 @@ struct Setting {
 using Settings = std::map<std::string, Setting>;
 
 const Names& run_flags() {
-  static const Names names = {"source-uri",    "dest-uri",     "jobs",        "lock-timeout",
-                              "stall-timeout", "memory-limit", "metrics-file"};
+  static const Names names = {"source-uri",    "dest-uri",       "jobs",         "lock-timeout",
+                              "stall-timeout", "memory-limit",   "metrics-file", "metrics-addr",
+                              "stream",        "flush-interval", "flush-records"};
   return names;
 }
 

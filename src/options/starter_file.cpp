@@ -43,7 +43,9 @@ std::string entry_of(const DiscoveredTable& table) {
   if (!table.select.empty()) text += "    select:\n";
   for (const std::string& item : table.select) text += fmt::format("      - {}\n", literal(item));
   text += fmt::format("    incremental-strategy: {}\n", to_string(table.strategy));
-  if (table.cursors.empty()) return text;
+  if (table.method != ChangeMethod::kNone)
+    text += fmt::format("    # Its changes are found by {}.\n", to_string(table.method));
+  if (table.cursors.empty() || table.method == ChangeMethod::kLog) return text;
   const LikelyCursor& cursor = table.cursors[0];
   const bool merges = cursor.sees_updates && !table.key.empty();
   return text + fmt::format("    # If rows are never {}: {}, with incremental-key {}\n",
@@ -63,8 +65,7 @@ std::string starter_file(const DiscoverRequest& request, const std::vector<Disco
                          const Setter& note) {
   std::string text = fmt::format(
       "# Load these tables with: floodmark run FILE\n"
-      "# cdc and replace read a whole table each time, and so miss no change. "
-      "A cursor reads less.\n"
+      "# cdc and replace miss no change. A cursor reads less than a comparison does.\n"
       "version: {}\n{}",
       kRunFileFormat, uri_line("source-uri", request.source_uri, "SOURCE_URI", note));
   text += request.dest_uri.empty()

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,16 @@ def floodmark(*arguments, env=None, cwd=None, **popen):
     if popen or not FORKING.exists():
         return finish(start(*arguments, env=env, cwd=cwd, **popen))
     return forking.run(FORKING, arguments, environment(env), cwd, TIMEOUT)
+
+
+def peak_kilobytes(process):
+    """Waits for the process to end, and gives the most memory that it was seen to hold."""
+    peak = 0
+    while process.poll() is None:
+        with open(f"/proc/{process.pid}/status") as status:
+            peak = max([peak, *(int(line.split()[1]) for line in status if "VmHWM" in line)])
+        time.sleep(0.005)
+    return peak
 
 
 def report_of(result, status=0):

@@ -1,14 +1,16 @@
+import contextlib
 import itertools
 import signal
 import socket
 
 import pytest
 
-pytest.register_assert_rewrite("command", "model", "torture")
+pytest.register_assert_rewrite("command", "logs", "model", "torture", "torture_stream")
 
 import database_servers  # noqa: E402
 import engines  # noqa: E402
 import lakes  # noqa: E402
+import logs  # noqa: E402
 import servers  # noqa: E402
 import stores  # noqa: E402
 from command import Drop, Pipe  # noqa: E402
@@ -129,6 +131,28 @@ def from_postgres(request, pipe):
 @pytest.fixture(params=ENGINES)
 def from_sqlite(request, pipe):
     return pipe("sqlite", request.param)
+
+
+@pytest.fixture(scope="session")
+def log_server():
+    """A new slot waits for every open transaction in the server, so each worker has its own."""
+    with logs.cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def capture(log_server, database):
+    """Makes pipes from a log, by their destination's engine."""
+    with contextlib.ExitStack() as sources:
+        yield lambda engine: logs.Capture(
+            sources.enter_context(contextlib.closing(logs.Logged(log_server))), database(engine)
+        )
+
+
+@pytest.fixture
+def log(capture):
+    """A pipe from the log into PostgreSQL."""
+    return capture("postgres")
 
 
 @pytest.fixture

@@ -1,10 +1,8 @@
 """Reads on several connections, and memory that does not grow with the table."""
 
-import os
-
 import pytest
 
-from command import finish, measures_memory
+from command import finish, measures_memory, peak_kilobytes
 from relays import Proxy
 
 ROWS = 12_000
@@ -92,10 +90,7 @@ def test_memory_is_bounded_for_very_wide_rows(pipe):
     both.source.run(
         "CREATE TABLE t AS SELECT g, repeat(md5(g::text), 100000) FROM generate_series(1, 80) g"
     )
-    process, peak = both.start(), 0
-    while process.poll() is None:
-        with open(f"/proc/{process.pid}/status") as status:
-            peak = max([peak, *(int(line.split()[1]) for line in status if "VmHWM" in line)])
-        os.sched_yield()
+    process = both.start()
+    peak = peak_kilobytes(process)
     assert finish(process).returncode == 0 and both.dest.value("SELECT count(*) FROM t") == 80
     assert 0 < peak < 128 * 1024

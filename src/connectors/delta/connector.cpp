@@ -36,7 +36,10 @@ ConnectorKind kind() {
   return {{"Delta Lake", {"delta"}, Wholeness::kIfVouched, every_strategy()},
           connector_of<DeltaConnector>,
           ConnectorKind::Holds::kTableFormat,
-          lake::without_forbidden_characters};
+          lake::without_forbidden_characters,
+          nullptr,
+          "",
+          /*proves_unedited=*/true};
 }
 
 }  // namespace floodmark::delta

@@ -120,8 +120,9 @@ class DuckConnector : public SqlConnector {
 }  // namespace
 
 ConnectorKind kind() {
-  return {{"DuckDB", {"duckdb"}, Wholeness::kAlways, every_strategy()},
-          connector_of<DuckConnector>};
+  return {.system = {"DuckDB", {"duckdb"}, Wholeness::kAlways, every_strategy()},
+          .make = connector_of<DuckConnector>,
+          .proves_unedited = true};
 }
 
 }  // namespace floodmark::duckdb

@@ -241,7 +241,9 @@ ConnectorKind kind() {
           connector_of<PostgresConnector>,
           ConnectorKind::Holds::kTables,
           nullptr,
-          without_reserved_prefix};
+          without_reserved_prefix,
+          "",
+          /*proves_unedited=*/true};
 }
 
 }  // namespace floodmark::postgres

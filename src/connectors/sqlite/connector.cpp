@@ -172,7 +172,9 @@ ConnectorKind kind() {
           connector_of<SqliteConnector>,
           ConnectorKind::Holds::kTables,
           nullptr,
-          without_reserved_prefix};
+          without_reserved_prefix,
+          "",
+          /*proves_unedited=*/true};
 }
 
 }  // namespace floodmark::sqlite

@@ -77,7 +77,7 @@ floodmark_layer(connectors COLD USES base contract connectors/postgres connector
 floodmark_layer(state COLD USES base data contract ledger connectors)
 floodmark_layer(plan COLD USES base data contract transform read formats ledger connectors state)
 floodmark_layer(run COLD USES base data contract transform read connectors state plan)
-floodmark_layer(capture USES base data contract transform connectors state plan run)
+floodmark_layer(capture USES base data contract connectors state plan run)
 floodmark_layer(ingest COLD USES base contract connectors plan run capture)
 floodmark_layer(cluster COLD USES base data contract transform read records connectors plan run ingest)
 floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run capture)

@@ -193,17 +193,18 @@ void Committer::store_alone(Member& member, const std::string& checkpoint) {
 void Committer::advance(const MemberFlush& changes) {
   std::vector<std::pair<Member*, Checkpoint>> moved;
   std::vector<BulkStates::Change> texts;
+  BulkStates* bulk = pool_.destination().bulk_states();
   for (std::size_t i = 0; i < changes.followers.size(); ++i) {
     Member& member = *changes.followers[i];
     const TableChanges& own = changes.flush.tables[i];
     if (!is_moved_by(member, own, changes.flush)) continue;
     Checkpoint checkpoint = member.checkpoint;
     checkpoint.log = state_after(member, own, changes.flush, member.checkpoint.log.value());
-    if (checkpoint == member.checkpoint) continue;
+    // Elsewhere, taking the table's lock also clears up after a run that was killed.
+    if (bulk != nullptr && checkpoint == member.checkpoint) continue;
     texts.push_back({member.target.name, member.source_id, member.stored, checkpoint.json()});
     moved.emplace_back(&member, std::move(checkpoint));
   }
-  BulkStates* bulk = pool_.destination().bulk_states();
   if (bulk != nullptr && !texts.empty()) bulk->store(texts);
   for (std::size_t i = 0; i < moved.size(); ++i) {
     Member& member = *moved[i].first;

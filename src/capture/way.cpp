@@ -206,7 +206,10 @@ IngestReport check_way(Member& member, Connector& source, Connector& destination
   if (member.strategy() == kAppend) check_can_append(member, target);
 
   SnapshotLoad(member, {"0"}).adjust(plan, job, attempt.source(), attempt.destination(), target);
-  if (member.way == Way::kFollow && member.reason.empty()) plan.reads.clear();
+  if (member.way == Way::kFollow && member.reason.empty()) {
+    plan.reads.clear();
+    plan.spec.can_sort = false;
+  }
   RowCopier local;
   IngestReport report =
       attempt.preview(plan, target, member.way == Way::kCopy ? copier : local, {member.strategy()});

@@ -6,8 +6,8 @@
 #include "base/failure.h"
 #include "base/printable.h"
 #include "base/text.h"
-#include "options/metrics.h"
 #include "data/number_text.h"
+#include "options/metrics.h"
 
 namespace floodmark::cli {
 namespace {

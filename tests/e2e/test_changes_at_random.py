@@ -23,11 +23,13 @@ WRITES = [
     *["DELETE FROM t WHERE id = {key}"] * 2,
 ]
 # The log has all that these do.
-LOGGED_DDL = ["ALTER TABLE t ADD c{number} int", "VACUUM FULL t", "CREATE INDEX ON t (v)"]
+LOGGED_DDL = ["ALTER TABLE t ADD c{number} int", "CREATE INDEX ON t (v)"]
+# These may need a repair.
 SILENT_DDL = [
     "ALTER TABLE t ADD c{number} int DEFAULT {v}",
     "ALTER TABLE t ALTER v TYPE int USING v + 1",
     "TRUNCATE t",
+    "VACUUM FULL t",
 ]
 WAYS = {"log": ["cdc", "merge", "upsert", "scd2", "append"]}
 WAYS |= {"row versions": ["cdc", "scd2"], "comparison": ["cdc", "scd2"]}

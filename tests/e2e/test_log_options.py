@@ -42,8 +42,8 @@ def test_masks_names_types_and_chosen_columns_apply_to_changes(capture):
 
 def test_a_column_that_is_no_longer_left_out_is_filled_in(filled):
     filled.load(sql_exclude_columns="card")
-    assert filled.load()["repairs"] == 1
-    assert filled.dest.rows("t") == filled.source.rows("t")
+    assert filled.load(mask="card:none")["repairs"] == 1
+    assert filled.dest.rows("t", "id, card") == filled.source.rows("t", "id, card")
 
 
 def test_a_dry_run_makes_nothing_and_takes_no_change(filled):

@@ -10,6 +10,7 @@ from command import counts, floodmark, report_of
 from engines import Postgres
 from logs import Capture, Logged, eventually
 from postgres_servers import hand_over
+from servers import SECRET
 
 TABLE = ["CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1), (2), (3)"]
 
@@ -114,7 +115,9 @@ def test_a_missing_setting_is_refused_with_its_statement(pipe):
 
 def test_each_missing_right_is_refused_with_the_statement_that_gives_it(log):
     log.source.run(*TABLE)
-    uri = log.source.reader_uri("t").replace("://", "+cdc://")
+    role = [f"CREATE ROLE reader LOGIN PASSWORD '{SECRET}'", "GRANT SELECT ON t TO reader"]
+    log.source.cluster.administer(*role, database=log.source.name)
+    uri = log.source.log_uri.replace("loader", "reader")
     found = report_of(floodmark("discover", "--source-uri", uri, "--json"))["tables"][0]
     granted = []
     while (result := log.run(source_uri=uri)).returncode == 2:

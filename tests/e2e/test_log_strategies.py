@@ -178,7 +178,8 @@ def test_a_value_of_any_type_is_the_same_by_log_as_by_copy(capture, engine):
     assert (report["method"], report["repairs"], report["rows_inserted"]) == ("log", 0, 41)
     assert both.verify()["equal"]
     both.load(source_uri=both.source.uri, dest_table="copied")
-    text = ", ".join(f"CAST({name} AS TEXT)" for name in both.dest.columns("t"))
+    form = "quote({})" if engine == "sqlite" else "CAST({} AS TEXT)"
+    text = ", ".join(form.format(name) for name in both.dest.columns("t"))
     assert both.dest.rows("t", text) == both.dest.rows("copied", text)
 
 

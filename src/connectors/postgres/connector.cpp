@@ -85,7 +85,8 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
 
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
     CopyEncoder encoder(columns);
-    session_.run(fmt::format("COPY {} FROM STDIN (FORMAT binary, FREEZE)", dialect().table(table)));
+    session_.run(fmt::format("COPY {} FROM STDIN (FORMAT binary, FREEZE {})",
+                             dialect().table(table), !has_exported_));
     session_.wire().send_copy(kCopyHeader);
     while (const Batch batch = rows.next())
       encoder.encode(*batch, [this](std::string_view bytes) { session_.wire().send_copy(bytes); });
@@ -124,7 +125,7 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     stays_in_snapshot_ = true;
   }
   bool reset() override {
-    stays_in_snapshot_ = false;
+    stays_in_snapshot_ = has_exported_ = false;
     return session_.reset();
   }
 
@@ -145,6 +146,7 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
 
   std::shared_ptr<SqlReader> second_reader(const TableName& table) override {
     snapshot_ = {.table = table, .completeness = Completeness::kEveryRow};
+    has_exported_ = true;
     return fork();
   }
 
@@ -165,6 +167,8 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
   Session session_;
   SnapshotTerms snapshot_;
   bool stays_in_snapshot_ = false;
+  bool has_exported_ =
+      false;  // COPY FREEZE fails in a transaction that has exported several snapshots.
   SpareConnection spare_;
 };
 

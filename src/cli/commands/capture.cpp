@@ -1,6 +1,6 @@
+#include "floodmark/capture.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "floodmark/capture.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {

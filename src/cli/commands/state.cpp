@@ -1,6 +1,6 @@
+#include "floodmark/state.h"
 #include "base/failure.h"
 #include "cli/command.h"
-#include "floodmark/state.h"
 #include "options/reports.h"
 
 namespace floodmark::cli {

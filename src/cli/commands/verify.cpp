@@ -1,6 +1,6 @@
+#include "floodmark/verify.h"
 #include "base/failure.h"
 #include "cli/command.h"
-#include "floodmark/verify.h"
 #include "options/reports.h"
 #include "options/run_file.h"
 

@@ -18,7 +18,7 @@ test:
 	@: >"$$TEST_SKIPS"
 	scripts/check-example
 	scripts/with-postgres scripts/run-tests build
-	scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
+	POSTGRES_WAL_LEVEL=logical scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
 	@scripts/report-skips "$$TEST_SKIPS"
 
 lint:

@@ -4,14 +4,14 @@ import subprocess
 from pathlib import Path
 
 from databases import Postgres
-from peers import JDBC_DRIVER, fetch_jar
+from peers import JDBC_DRIVER, fetch_jars
 from setting import Setting
 
 HERE = Path(__file__).resolve().parent
 
 
 def read(setting: Setting) -> None:
-    fetch_jar(JDBC_DRIVER, setting.folder)
+    fetch_jars((JDBC_DRIVER,), setting.folder)
     (jar,) = setting.folder.glob("*.jar")
     script = [HERE.parent / "scripts/with-packages", "python", HERE / "spark_reads.py"]
     arguments = [

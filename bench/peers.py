@@ -35,7 +35,7 @@ def fetch_jars(artifacts: tuple[str, ...], folder: Path) -> None:
     wanted = "".join(
         f"<dependency>{form.format(*each.split(':'))}</dependency>" for each in artifacts
     )
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / "pom.xml").write_text(
         f"<project><modelVersion>4.0.0</modelVersion>{form.format('bench', 'peer', 1)}"
         f"<dependencies>{wanted}</dependencies></project>"

@@ -113,7 +113,8 @@ Flag with(InRunFile in_file, Flag flag) {
 Flag source_uri_flag(std::string& target) {
   return with(as_uri("source-uri"),
               {"source-uri", "URI",
-               "The source, such as postgresql://host/shop, sqlite:///shop.db, file://*.csv or "
+               "The source, such as postgresql://host/shop, postgresql+cdc://host/shop, "
+               "sqlite:///shop.db, file://*.csv or "
                "s3://bucket/path",
                text(target), kRequired, "SOURCE_URI"});
 }

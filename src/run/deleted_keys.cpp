@@ -114,6 +114,16 @@ std::vector<std::size_t> source_hashes(const Copy& copy, ReadSnapshot& snapshot,
   return hashes;
 }
 
+std::unique_ptr<Source> open_for_reading(Connector& destination, const TableName& table) {
+  try {
+    return destination.open_source(
+        {.table = table, .without_children = true, .is_destination = true});
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    throw CompareInstead("the destination's keys could not be read on a second connection");
+  }
+}
+
 // Reads the table's keys, and gives those that the source lacks as deletes.
 class MissingKeys : public BatchStream {
  public:
@@ -124,8 +134,7 @@ class MissingKeys : public BatchStream {
         ranges_(ranges, key.written[0].carried_type()),
         width_(copy.load.layout().columns.size()),
         output_(copy.load.layout().columns),
-        table_(destination.open_source(
-            {.table = copy.job.request.table, .without_children = true, .is_destination = true})),
+        table_(open_for_reading(destination, copy.job.request.table)),
         snapshot_(table_->begin(Completeness::kEveryRow)) {
     WireSchema wanted = key.written;
     if (const Names& validity = copy.job.spec.validity; !validity.empty())

@@ -14,7 +14,12 @@ COMPARING = [("postgres", "postgres"), ("postgres", "duckdb"), ("duckdb", "postg
 
 
 def compared(report):
-    return "_floodmark_deleted" in report["stderr"]
+    return "_floodmark_deleted" in report["stderr"] and report["method"] != "row versions"
+
+
+def void_row_versions(source):
+    if source.engine == "postgres":
+        source.run("VACUUM FULL t")
 
 
 @pytest.mark.parametrize(
@@ -30,6 +35,7 @@ def test_only_changed_rows_are_written(pipe, strategy, reported):
     both.load(strategy=strategy)
     first = both.dest.value("SELECT DISTINCT xmin::text FROM t")
     both.source.run("UPDATE t SET v = '-0' WHERE id = 7", "UPDATE t SET id = -1 WHERE id = 1000")
+    void_row_versions(both.source)
     report = both.load(strategy=strategy, verbose=True)
     assert compared(report) and (report["rows_read"], counts(report)) == (1000, reported)
     written = f"(SELECT * FROM t WHERE xmin::text <> '{first}') {CURRENT[strategy]}"
@@ -57,6 +63,7 @@ def test_random_changes_under_a_key_of_two_columns(pipe, ends, strategy, kind):
         }
         values = ", ".join(f"({a}, {b}, {v})" for (a, b), v in rows.items())
         both.source.run("DELETE FROM t", f"INSERT INTO t VALUES {values}")
+        void_row_versions(both.source)
         report = both.load(strategy=strategy, verbose=True)
         changed = sum(held.get(key, v) != v for key, v in rows.items())
         assert counts(report) == (len(rows.keys() - held), changed, len(held.keys() - rows))

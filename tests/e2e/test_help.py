@@ -19,6 +19,8 @@ COMMANDS = [
     "state show",
     "state set",
     "state reset",
+    "capture status",
+    "capture drop",
 ]
 # Each prints what the shell would offer at the end of the line in $1.
 COMPLETERS = {
@@ -74,8 +76,8 @@ def test_the_help_is_grouped_and_the_manual_has_every_flag():
 
 
 @pytest.fixture
-def shop(database):
-    source = database("postgres")
+def shop(log):
+    source = log.source
     source.run(
         "CREATE TABLE customers (id int PRIMARY KEY, email text)",
         "CREATE TABLE orders (id int PRIMARY KEY, updated_at timestamptz DEFAULT now())",
@@ -87,15 +89,19 @@ def shop(database):
 
 def test_the_shell_examples_of_the_readme_run(shop, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    builds, *examples = blocks
+    lead, builds, *examples = blocks
     # These are what builds and runs this test, so here they are only planned.
     targets = re.findall(r"^make (\w+)", builds, re.MULTILINE)
     assert len(targets) == len(builds.splitlines())
     subprocess.run(["make", "--dry-run", *targets], cwd=ROOT, check=True, capture_output=True)
     printed = shell(
-        "bash", "set -euo pipefail\n" + "".join(examples), folder=tmp_path, SOURCE_URI=shop.uri
+        "bash",
+        "set -euo pipefail\n" + lead + "".join(examples),
+        folder=tmp_path,
+        SOURCE_URI=shop.uri,
+        SHOP=shop.log_uri,
     )
-    assert "2 of 2 tables equal" in printed
+    assert "2 of 2 tables equal" in printed and shop.published() == ["customers", "orders"]
     query = "SELECT count(*) FROM raw.orders UNION ALL SELECT length(email) FROM customers"
     assert shell(
         "bash", 'duckdb -no-init -csv -noheader lake.duckdb "$1"', query, folder=tmp_path

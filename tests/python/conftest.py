@@ -16,6 +16,7 @@ class Postgres:
         self.uri = f"{SERVER}/postgres"
         self.sql(f"CREATE DATABASE {name}")
         self.uri = f"{SERVER}/{name}"
+        self.log_uri = self.uri.replace("://", "+cdc://")
 
     def connect(self):
         return psycopg.connect(self.uri, autocommit=True, options="-c datestyle=ISO")

@@ -3,7 +3,9 @@ import logging
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pandas
@@ -11,7 +13,7 @@ import polars
 import pyarrow
 import pytest
 
-from floodmark import IngestError, ValidationError, run_ingest, verify
+from floodmark import IngestError, ValidationError, run_ingest, run_ingest_tables, verify
 
 
 def test_merge_reads_only_changes_and_verify_sees_a_difference(shop, warehouse):
@@ -141,3 +143,28 @@ def test_other_threads_run_and_ctrl_c_cancels(shop, warehouse):
     child.send_signal(signal.SIGINT)
     assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
     assert warehouse.sql("SELECT to_regclass('t')") == [(None,)]
+
+
+def test_many_tables_follow_a_log_and_a_failing_one_raises(shop, warehouse):
+    shop.sql("CREATE TABLE lines (id int PRIMARY KEY)")
+    ends = {"source_uri": shop.log_uri, "dest_uri": warehouse.uri}
+    assert run_ingest_tables(**ends)["public.orders"].rows_inserted == 100
+    warehouse.sql("ALTER TABLE lines ADD CHECK (id > 0)")
+    shop.sql("DELETE FROM orders WHERE id = 1; INSERT INTO lines VALUES (0)")
+    with pytest.raises(IngestError, match=r"public\.lines"):
+        run_ingest_tables(**ends)
+    assert warehouse.rows() == shop.rows()
+
+
+def test_a_stream_runs_until_its_event_is_set(shop, warehouse):
+    ends = {"source_uri": shop.log_uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    run_ingest(**ends)
+    stop = threading.Event()
+    with ThreadPoolExecutor() as threads:
+        stream = threads.submit(run_ingest, **ends, stream=True, flush_interval="50ms", stop=stop)
+        shop.add_orders(101, 102)
+        deadline = time.monotonic() + 60
+        while warehouse.rows() != shop.rows() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        stop.set()
+    assert (stream.result().method, stream.result().rows_inserted) == ("log", 2)

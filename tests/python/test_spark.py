@@ -244,3 +244,14 @@ def test_a_bad_value_on_an_executor_loads_nothing(spark, shop, warehouse):
 def test_a_destination_that_executors_cannot_reach_is_refused(spark, shop, uri):
     with pytest.raises(ValidationError, match="executor"):
         run_ingest(source_uri=shop.uri, source_table="orders", dest_uri=uri, spark=spark)
+
+
+def test_the_executors_make_a_logs_first_copy(spark, shop, warehouse):
+    job = {"source_uri": shop.log_uri, "source_table": "orders", "dest_uri": warehouse.uri}
+    job |= {"incremental_strategy": "merge", "spark": spark}
+    spark.sparkContext.setJobGroup("first copy", "")
+    assert run_ingest(**job).rows_inserted == 100
+    shop.sql("DELETE FROM orders WHERE id = 1")
+    assert run_ingest(**job).rows_read == 1
+    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("first copy")) == 1
+    assert warehouse.rows("orders WHERE NOT _cdc_deleted") == shop.rows()

@@ -24,9 +24,7 @@ Command ingest_command() {
                        "floodmark ingest --source-uri \"$SHOP\" --source-table orders \\\n"
                        "  --incremental-strategy merge --incremental-key updated_at",
                        "floodmark ingest --source-uri \"$SHOP\" --source-table 'public.*' \\\n"
-                       "  --dest-uri duckdb:///lake.duckdb --dest-table 'raw.*'",
-                       "floodmark ingest --source-uri postgresql+cdc://localhost/shop --stream \\\n"
-                       "  --dest-uri postgresql://localhost/warehouse"}};
+                       "  --dest-uri duckdb:///lake.duckdb --dest-table 'raw.*'"}};
 }
 
 }  // namespace floodmark::cli

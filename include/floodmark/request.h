@@ -69,8 +69,7 @@ struct StreamStatus {
 struct StreamOptions {
   bool stream = false;  // Keeps applying changes until `stop` is cancelled.
   std::chrono::milliseconds flush_interval = std::chrono::seconds(1);
-  std::optional<std::int64_t>
-      flush_records;  // Empty: from 100,000 to a million, as the load keeps up.
+  std::optional<std::int64_t> flush_records;  // Empty: as many as suit the destination.
   // Cancelling it ends a stream after a commit, with no error.
   CancelToken stop;
   std::function<void(const StreamStatus&)> on_status;

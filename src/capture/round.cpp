@@ -9,7 +9,7 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 
 constexpr milliseconds kTick{100};
-constexpr LogReader::Limits kDefaultLimits{100'000, 1'000'000};
+
 constexpr LogReader::Limits kOneFlush{INT64_MAX, INT64_MAX};
 
 // A snapshot waits for the source's open transactions, and meanwhile no change is applied.
@@ -122,10 +122,10 @@ void Round::check_no_repair_is_due() {
     throw ExamineAgain("a table needs a repair");
 }
 
-LogReader::Limits Round::limits() const {
-  return options_.flush_records
-             ? LogReader::Limits{*options_.flush_records, *options_.flush_records}
-             : kDefaultLimits;
+LogReader::Limits Round::limits() {
+  if (options_.flush_records) return {*options_.flush_records, *options_.flush_records};
+  const std::int64_t most = pool_.destination().traits().most_changes;
+  return {most / 10, most};
 }
 
 std::unique_ptr<LogReader> Round::open_reader(const Members& followers,

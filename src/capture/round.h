@@ -43,7 +43,7 @@ class Round {
   std::unique_ptr<LogReader> open_reader(const Members& followers,
                                          const std::optional<LogPosition>& until,
                                          LogReader::Limits limits);
-  LogReader::Limits limits() const;
+  LogReader::Limits limits();
   void read_until(const LogPosition& until, const Members& whole, const LogSnapshot* snapshot);
   void check(const Flush& flush, const Members& followers);
   void check_no_repair_is_due();

@@ -17,6 +17,8 @@ struct ConnectorTraits {
   bool loads_one_at_a_time = false;
   bool commits_many_tables = false;  // Needs transactional DDL, on staging tables too.
   bool reads_log = false;            // The URI asks for the changes in its log.
+  // A flush from a log grows to so many changes. Where a load rewrites files, more are cheaper.
+  std::int64_t most_changes = 1'000'000;
 };
 
 // A Connector must be owned by a shared_ptr, since what it opens keeps it alive.

@@ -202,7 +202,7 @@ Flags streaming_flags(StreamOptions& options) {
         turn_on(options.stream)},
        {"flush-interval", "DURATION", "How often a stream commits (default: 1s)",
         duration(options.flush_interval)},
-       {"flush-records", "N", "Commit after this many changes (default: from 100000 to a million)",
+       {"flush-records", "N", "Commit after this many changes (default: as suits the destination)",
         count(options.flush_records)}});
 }
 

@@ -224,9 +224,11 @@ class PostgresConnector : public SqlConnector {
  private:
   static ConnectorTraits traits_for(const Uri& uri) {
     const bool reads_log = contains(split(uri.driver, '+'), "cdc");
+    // With more changes, the server's joins and sorts no longer fit its default memory.
     return {.default_strategy = reads_log ? kCdc : kReplace,
             .commits_many_tables = true,
-            .reads_log = reads_log};
+            .reads_log = reads_log,
+            .most_changes = 100'000};
   }
 
   std::shared_ptr<Server> server_;

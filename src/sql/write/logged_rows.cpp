@@ -92,7 +92,7 @@ std::string StagedRows::first_of_each_key() {
 // Drops the changes that no reader of the source could see, and those that change no loaded column.
 void StagedRows::drop_idle_versions() {
   const std::string number = column("s", kRowNumber);
-  if (first_repeated_key(staging_ + " s", "s")) {
+  if (has_repeated_key(staging_ + " s", "s")) {
     unstage_rows(
         fmt::format("SELECT id FROM (SELECT {0} AS id, ROW_NUMBER() OVER (PARTITION BY {1}, {2} "
                     "ORDER BY {0} DESC) "

@@ -195,22 +195,27 @@ std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
       has_partner(identifying, order), rows, paired ? 1 : 0);
 }
 
+// Without the ORDER BY, PostgreSQL expects an early hit, and scans the staging table for each row.
+std::vector<Row> StagedRows::of_a_repeated_key(const std::string& list, const std::string& from,
+                                               std::string_view alias) {
+  return connection_.query(
+      dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1 ORDER BY 1",
+                                   list, from, key_terms(alias)),
+                       1));
+}
+
+bool StagedRows::has_repeated_key(const std::string& from, std::string_view alias) {
+  return !of_a_repeated_key("COUNT(*)", from, alias).empty();
+}
+
 std::optional<Names> StagedRows::first_repeated_key(const std::string& from,
                                                     std::string_view alias) {
-  // Without the ORDER BY, PostgreSQL expects an early hit, and scans the staging table for each
-  // row.
-  const auto repeated = [&](const std::string& list) {
-    return connection_.query(
-        dialect_.limited(fmt::format("SELECT {} FROM {} GROUP BY {} HAVING COUNT(*) > 1 ORDER BY 1",
-                                     list, from, key_terms(alias)),
-                         1));
-  };
   // Printing every key costs more than grouping them.
-  if (repeated("COUNT(*)").empty()) return std::nullopt;
+  if (!has_repeated_key(from, alias)) return std::nullopt;
   Names shown;
   for (const std::string& name : spec_.key)
     shown.push_back(fmt::format("MIN({})", dialect_.as_text(column(alias, name))));
-  const Row row = repeated(join(shown)).at(0);
+  const Row row = of_a_repeated_key(join(shown), from, alias).at(0);
   for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = cell(row, i);
   return shown;
 }
@@ -228,9 +233,12 @@ std::int64_t StagedRows::unstage_deletes(std::int64_t result) {
 }
 
 std::int64_t StagedRows::drop_repeated_keys() {
-  const auto repeated = first_repeated_key(staging_ + " s", "s");
-  if (!repeated) return 0;
-  if (spec_.key_is_declared) fail_read_twice(spec_.key, *repeated);
+  if (spec_.key_is_declared) {
+    check_staged_keys();
+    return 0;
+  }
+  // Changes mostly do repeat a key, so looking first would only add to the work.
+  if (!spec_.has_changes() && !has_repeated_key(staging_ + " s", "s")) return 0;
   std::string order;
   if (spec_.cursor) {
     const std::string cursor = column("s", spec_.cursor->expression);

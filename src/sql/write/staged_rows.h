@@ -95,6 +95,9 @@ class StagedRows {
   Names staged_cursor_conditions(std::string_view alias, const std::string& staged);
   std::string paired_ids(const Side& left, const Names& right_froms, const Names& identity,
                          bool paired) const;
+  std::vector<Row> of_a_repeated_key(const std::string& list, const std::string& from,
+                                     std::string_view alias);
+  bool has_repeated_key(const std::string& from, std::string_view alias);
   std::optional<Names> first_repeated_key(const std::string& from, std::string_view alias);
   Names changeable_columns() const;
   std::string update(Assignments assignments, bool joins_staging,

@@ -105,6 +105,10 @@ class Logged(Postgres):
     def log_uri(self):
         return self.uri.replace("postgresql://", "postgresql+cdc://")
 
+    def administer(self, sql):
+        """Only a superuser may end an autovacuum worker, as a forced drop does."""
+        self.cluster.administer(sql) if sql.startswith("DROP") else super().administer(sql)
+
     def move_to(self, cluster):
         self.cluster, self.server, self.uri = cluster, cluster.uri, f"{cluster.uri}/{self.name}"
 

@@ -68,7 +68,7 @@ def interval(dice, engine):
     months, days, seconds = (dice.randint(-9999, 9999) for _ in range(3))
     if engine == "sqlite":
         return f"P{months}M{days}DT{seconds}.000001S"
-    return f"{months} months {days} days {seconds}000001 microseconds"
+    return f"{months} months {days} days {seconds} seconds 1 microseconds"
 
 
 def columns(engine):

@@ -78,12 +78,14 @@ def receiver(backlog: Backlog) -> Job:
 
 def subscription(backlog: Backlog, copy: Postgres) -> Job:
     def until(condition: str) -> str:
-        return f"DO $$ BEGIN WHILE NOT EXISTS ({condition}) LOOP PERFORM pg_sleep(0.02); COMMIT; END LOOP; END $$"
+        wait = "LOOP PERFORM pg_sleep(0.02); COMMIT; END LOOP"
+        return f"DO $$ BEGIN WHILE NOT EXISTS ({condition}) {wait}; END $$"
 
     pause = "ALTER SUBSCRIPTION peer DISABLE"
     copy.sql(
         f"CREATE TABLE orders ({POSTGRES_COLUMNS}, PRIMARY KEY (id))",
-        f"CREATE SUBSCRIPTION peer CONNECTION '{backlog.source.uri}' PUBLICATION {PUBLICATION} WITH (binary)",
+        f"CREATE SUBSCRIPTION peer CONNECTION '{backlog.source.uri}' "
+        f"PUBLICATION {PUBLICATION} WITH (binary)",
         "SET statement_timeout = '10min'",
         until("SELECT FROM pg_subscription_rel WHERE srsubstate IN ('s', 'r')"),
         pause,

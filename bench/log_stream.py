@@ -70,7 +70,8 @@ def lag(_: Setting) -> None:
             )
             rate = float(re.findall(r"tps = ([\d.]+)", writers.communicate()[0])[0])
     print(
-        f"\n| Lag at {rate:,.0f} of {most:,.0f} transactions a second | Median | p99 | p99, in flush intervals |"
+        f"\n| Lag at {rate:,.0f} of {most:,.0f} transactions a second "
+        "| Median | p99 | p99, in flush intervals |"
     )
     print("|---|--:|--:|--:|")
     third = len(ages) // 3

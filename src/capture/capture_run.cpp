@@ -82,6 +82,7 @@ class CaptureRun {
     if (!log_) log_ = source_->open_log();
     Round round(parts_, *log_);
     is_refused_ = round.is_refused() && !has_begun_;
+    if (is_refused_ && !parts_.request.dry_run) round.release();
     if (is_refused_ || parts_.request.dry_run) return false;
     round.catch_up();
     if (!has_begun_ && !round.has_followers() && parts_.has_made_slot &&

@@ -151,7 +151,8 @@ void FlushBuilder::add(std::size_t table, Operation operation, LogRow row, LogRo
 
   changes.has_deletes = changes.has_deletes || is_delete;
   ++flush_.records;
-  if ((bytes_in_memory_ += changes.spool.add(change_)) < kBytesInMemory) return;
+  bytes_in_memory_ += changes.spool.add(change_);
+  if (bytes_in_memory_ < kBytesInMemory) return;
   for (TableChanges& each : flush_.tables) each.spool.spill();
   bytes_in_memory_ = 0;
 }

@@ -175,15 +175,21 @@ RowCounts FlushLoad::copy_and_apply(const Copy& copy, RowCopier& /*copier*/) {
     decoded.push_back(read[next_.origins.size() + columns_.stored.size() + part]);
   }
   try {
-    return naming_bad_rows(copy.job, [&] {
-      Prefetch rows(
-          convert(change_rows(changes_, columns_, log_.decoder(member_.logged, origins, decoded),
-                              read, member_.checkpoint.sequence),
-                  copy.plan.routes, layout.columns));
-      copy.load.write(rows, ReadKind::kNew);
-      reach(FailurePoint::kAfterWrite, copy.context);
-      return copy.load.apply();
-    });
+    Prefetch rows(
+        convert(change_rows(changes_, columns_, log_.decoder(member_.logged, origins, decoded),
+                            read, member_.checkpoint.sequence),
+                copy.plan.routes, layout.columns));
+    copy.load.write(rows, ReadKind::kNew);
+    reach(FailurePoint::kAfterWrite, copy.context);
+    return copy.load.apply();
+  } catch (const BadRow& bad) {
+    // Correcting the row in the source does not take its value out of the log.
+    if (member_.strategy() == kCdc)
+      throw NeedsRepair("the log has a value that the destination cannot take");
+    fail(ErrorKind::kData,
+         "{} The log keeps it even then. To give up the changes since the last commit, and go on "
+         "from the rows as they are now, run floodmark state reset --dest-table {}.",
+         named_by_key(copy.job, bad).value_or(bad).what(), to_string(copy.job.request.table));
   } catch (const MissingBaseRow&) {
     throw NeedsRepair("the table lacks a row that the log has changed");
   }

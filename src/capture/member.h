@@ -58,6 +58,7 @@ struct Member {
   TableState target;   // As it was examined. Its columns may be left out.
   std::string stored;  // The checkpoint's text, as the destination has it.
   Checkpoint checkpoint;
+  std::optional<LogState> before_refresh;  // It counts again if --full-refresh fails.
 
   Way way = Way::kFollow;
   std::string reason;    // Why it is copied, repaired or compared. A follower with one is repaired

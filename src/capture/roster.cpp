@@ -42,8 +42,9 @@ Roster::Roster(const TablesRequest& request, WorkerPool& pool, ChangeLog& log, O
   read_states(only_named(all()));
   check_destinations();
   examine(only_named(all()));
+  find_absent();
+  check_slot_is_ours();
   choose_ways(copier);
-  if (facts_.state.exists) find_absent();
 }
 
 Members Roster::all() {
@@ -130,6 +131,9 @@ void Roster::read_states(const Members& members) {
       member.checkpoint = member.request.full_refresh
                               ? Checkpoint{}
                               : checkpoint_of(member.source_id, member.target);
+      if (member.request.full_refresh)
+        member.before_refresh =
+            checkpoint_or_empty({member.source_id, member.stored}, member.target).log;
     });
   }
 }
@@ -247,26 +251,80 @@ void Roster::choose_ways(RowCopier& copier) {
                 }));
 }
 
+// Returns the states of the destination's other tables, as far as they can be read. One that is
+// missed is repaired when it returns.
+std::vector<TableState> Roster::other_tables() {
+  std::set<std::string> own;
+  for (const Member* member : only_named(all())) own.insert(to_string(member->request.table));
+  std::vector<TableName> tables;
+  std::vector<TableState> states;
+  const auto tolerating_failure = [](const std::function<void()>& read) {
+    try {
+      read();
+    } catch (const Error& error) {
+      if (error.transient() || error.kind() == ErrorKind::kCancelled ||
+          error.kind() == ErrorKind::kBusy)
+        throw;
+    }
+  };
+  tolerating_failure([&] { tables = pool_.destination().loaded_tables(); });
+  std::erase_if(tables, [&own](const TableName& table) { return own.contains(to_string(table)); });
+  tolerating_failure([&] {
+    for (auto& state : read_states(tables, {})) states.push_back(std::move(state).value());
+  });
+  return states;
+}
+
 void Roster::find_absent() {
-  std::set<std::string> sources;
   std::set<std::string> destinations;
+  std::set<std::string> followed = {facts_.slot};
   for (const Member* member : only_named(all())) {
-    sources.insert(to_string(member->logged.name));
     destinations.insert(address_of(member->target.location, member->target.name));
+    locations_.insert(member->target.location);
+    if (member->checkpoint.log) followed.insert(member->checkpoint.log->slot);
   }
-  if (std::ranges::all_of(
-          log_.published(),
-          [&](const TableName& table) { return sources.contains(to_string(table)); }) ||
-      std::ranges::all_of(members_,
-                          [](const Member& member) { return member.target.states.empty(); }))
-    return;
-  for (const auto& target : read_states(pool_.destination().loaded_tables(), {})) {
-    if (destinations.contains(address_of(target.value().location, target.value().name))) continue;
-    for (const StoredState& state : target.value().states) {
-      const auto log = checkpoint_or_empty(state, target.value()).log;
+  for (const TableState& target : other_tables()) {
+    if (destinations.contains(address_of(target.location, target.name))) continue;
+    locations_.insert(target.location);
+    for (const StoredState& state : target.states) {
+      const auto log = checkpoint_or_empty(state, target).log;
+      if (log) followed.insert(log->slot);
       if (log && log->slot == facts_.slot) absent_.push_back({TableName::parse(log->table), *log});
     }
   }
+  if (facts_.state.exists) return;
+  for (const auto& [slot, destination] : log_.destinations()) {
+    if (followed.contains(slot) || !locations_.contains(destination)) continue;
+    pool_.source().context().warn(
+        fmt::format("no table follows the slot {0} any more, and it makes the source keep its log. "
+                    "Run: floodmark capture drop --slot {0}",
+                    slot));
+  }
+}
+
+// A copy of the destination has its states too. Two that shared a slot would take each other's
+// changes.
+void Roster::check_slot_is_ours() {
+  const std::string owner = facts_.state.exists ? log_.destinations()[facts_.slot] : "";
+  if (owner.empty() || locations_.contains(owner) || locations_.contains("")) return;
+  // A destination with several hosts may fail over during a run.
+  if (std::ranges::any_of(
+          members_, [](const Member& member) { return !member.outcome.report.position.empty(); }))
+    return;
+  const bool is_followed =
+      !absent_.empty() || std::ranges::any_of(members_, [this](const Member& member) {
+        const auto& log = member.checkpoint.log ? member.checkpoint.log : member.before_refresh;
+        return log && log->slot == facts_.slot;
+      });
+  if (!is_followed)
+    refuse("the slot {} serves another destination, {}. Give another with slot= in the URI.",
+           facts_.slot, owner);
+  if (log_.options().slot.empty())
+    refuse(
+        "the slot {0} serves {1}. If this is that destination at a new address, add slot={0} to "
+        "the source's URI. If it is a copy, add "
+        "slot= with a new name.",
+        facts_.slot, owner);
 }
 
 bool Roster::is_held(const LogState& state, const LogPosition& reached) const {
@@ -323,7 +381,7 @@ LogPosition Roster::lowest_position(const LogPosition& reached) const {
         lowest, state.history == facts_.state.history ? state.position : facts_.state.confirmed);
   };
   for (const Member& member : members_) {
-    const auto& state = member.checkpoint.log;
+    const auto& state = member.checkpoint.log ? member.checkpoint.log : member.before_refresh;
     if (state &&
         (member.way == Way::kFollow || (member.way != Way::kCompare && is_held(*state, reached))))
       hold(*state);

@@ -44,7 +44,9 @@ class Roster {
   void check_destinations();
   void examine(const Members& members);
   void choose_ways(RowCopier& copier);
+  std::vector<TableState> other_tables();
   void find_absent();
+  void check_slot_is_ours();
   bool is_held(const LogState& state, const LogPosition& reached) const;
 
   const TablesRequest& request_;
@@ -53,6 +55,7 @@ class Roster {
   Outcomes& outcomes_;
   std::deque<Member> members_;
   std::vector<Absent> absent_;
+  std::set<std::string> locations_;  // The destination's. In a lake, each table has its own.
   LogFacts facts_;
   bool is_refused_ = false;
 };

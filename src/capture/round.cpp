@@ -117,6 +117,13 @@ void Round::catch_up() {
   check_no_repair_is_due();
 }
 
+void Round::release() {
+  const SlotState& slot = roster_.facts().state;
+  if (!slot.exists) return;
+  roster_.publish();
+  if (slot.loss.empty()) log_.confirm(roster_.lowest_position(roster_.facts().end));
+}
+
 void Round::check_no_repair_is_due() {
   if (!repaired_afterwards(roster_.taking(Way::kFollow)).empty())
     throw ExamineAgain("a table needs a repair");
@@ -154,11 +161,13 @@ void Round::check(const Flush& flush, const Members& followers) {
     LoggedTable& was = followers[i]->logged;
     const LoggedTable& is = found[i];
     if (followers[i]->way != Way::kFollow) continue;
-    const Drift drift =
-        is.definition.empty() ? Drift{"it is gone"} : log_.drift(was.definition, is.definition);
-    if (!drift.gap.empty() || drift.is_reshaped || is.obstacle != was.obstacle ||
-        is.has_children != was.has_children || is.identity != was.identity ||
-        is.unique != was.unique || is.has_whole_rows != was.has_whole_rows)
+    const Drift drift = is.definition.empty()
+                            ? Drift{"it is gone"}
+                            : log_.drift(was.definition, is.definition, followers[i]->next.key);
+    if (!drift.gap.empty() || !drift.doubt.empty() || drift.is_reshaped ||
+        is.obstacle != was.obstacle || is.has_children != was.has_children ||
+        is.identity != was.identity || is.unique != was.unique ||
+        is.has_whole_rows != was.has_whole_rows)
       throw ExamineAgain(fmt::format("table {} was altered", to_string(is.name)));
     was.definition = is.definition;
   }

@@ -72,6 +72,7 @@ void take(Member& member, Way way, std::string reason) {
 void weigh_drift(Member& member, const Drift& drift) {
   const std::string& pending = member.checkpoint.log.value().pending_repair;
   member.reason = pending.empty() ? drift.gap : pending;
+  if (member.reason.empty() && member.strategy() != kAppend) member.reason = drift.doubt;
   member.new_columns = drift.new_columns;
   member.needs_load = drift.is_reshaped;
   if (!member.reason.empty() &&
@@ -98,6 +99,15 @@ void check_can_append(const Member& member, const TableState& target) {
         table);
 }
 
+// A load of every row would notice two keys that become one. A load of a few changes would not.
+bool converts_key(const Selection& selection) {
+  return std::ranges::any_of(selection.key, [&selection](const std::string& name) {
+    const ColumnRoute& route =
+        selection.routes[column_position(names_of(selection.offered), name, "the key")];
+    return route.hint && route.hint->kind != kText && route.hint->kind != route.source.type.kind;
+  });
+}
+
 void weigh_columns(Member& member, const Job& job, const Plan& plan, const TableState& target) {
   for (const std::string& column : member.logged.unpublished_columns) {
     if (contains(job.selection.origins, column))
@@ -111,6 +121,8 @@ void weigh_columns(Member& member, const Job& job, const Plan& plan, const Table
   std::string obstacle = unsteady_part(job);
   if (obstacle.empty())
     obstacle = obstacle_to_log(member.logged, member.next.origins, member.next.key);
+  if (obstacle.empty() && converts_key(job.selection))
+    obstacle = "--columns converts its key, and could make two keys one";
   if (obstacle.empty() && member.next.key.empty() && member.strategy() == kScd2)
     obstacle = "it has no key";
   if (!obstacle.empty()) return take(member, Way::kCompare, obstacle);
@@ -182,7 +194,7 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log) {
              !reason.empty() || !member.outcome.damage.empty()) {
     take(member, Way::kRepair, reason.empty() ? member.outcome.damage : reason);
   } else {
-    const Drift drift = log.drift(stored->definition, logged.definition);
+    const Drift drift = log.drift(stored->definition, logged.definition, stored->key);
     member.filled_columns = drift.filled_columns;
     weigh_drift(member, drift);
     member.needs_load = member.needs_load || stored->settings != member.next.settings;

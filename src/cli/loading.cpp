@@ -15,7 +15,7 @@ namespace {
 using Report = TablesReport<IngestReport>;
 
 std::string method_text(const IngestPlan& plan) {
-  const std::string method(to_string(plan.method));
+  std::string method(to_string(plan.method));
   if (plan.method_reason.empty()) return method;
   return fmt::format("{}{}, since {}", method,
                      plan.method == ChangeMethod::kLog ? ", after reading every row" : "",

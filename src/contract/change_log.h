@@ -110,6 +110,8 @@ struct Drift {
   Names filled_columns;      // Those of them in which old rows may not be NULL.
   bool is_reshaped = false;  // Its columns or partitions differ in some way.
   bool is_logged_throughout = true;  // The log has every event since, even if there is a gap.
+  std::string
+      doubt;  // Why the events, though each was true at its time, may not give today's rows.
 };
 
 struct FollowedTable {
@@ -175,13 +177,16 @@ class ChangeLog {
   virtual SlotState slot_state() = 0;
   virtual Ancestry ancestry(const std::string& history, const LogPosition& position) = 0;
   virtual std::vector<LoggedTable> examine(const std::vector<TableName>& tables) = 0;
-  virtual Drift drift(const std::string& former, const std::string& definition) = 0;
+  virtual Drift drift(const std::string& former, const std::string& definition,
+                      const Names& key) = 0;
   virtual std::vector<TableName> published() = 0;
   // Returns a position past all that has committed, which a stream is sure to reach.
   virtual LogPosition end() = 0;
   virtual std::int64_t bytes_between(const LogPosition& from, const LogPosition& to) const = 0;
   // Lists floodmark's slots in this database, and those that it has left something behind for.
   virtual Names slots() = 0;
+  // Maps those slots to the destinations that they serve, where that is on record.
+  virtual std::map<std::string, std::string> destinations() = 0;
   // These return nothing if there is no trace of the slot. measure() leaves out the publication.
   virtual std::optional<CaptureStatus> measure() = 0;
   virtual std::optional<CaptureStatus> status() = 0;

@@ -38,18 +38,13 @@ std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Jo
   return reads;
 }
 
-RowCounts naming_bad_rows(const Job& job, const std::function<RowCounts()>& call) {
-  try {
-    return call();
-  } catch (const BadRow& bad) {
-    const std::string key = job.selection.key_in(bad.cells());
-    if (key.empty()) throw;
-    throw bad.placed("the row with " + key);
-  }
+std::optional<Error> named_by_key(const Job& job, const BadRow& bad) {
+  const std::string key = job.selection.key_in(bad.cells());
+  return key.empty() ? std::nullopt : std::optional(bad.placed("the row with " + key));
 }
 
 RowCounts RowCopier::copy_and_apply(Copy copy, const std::function<bool(ReadSnapshot&)>& first) {
-  return naming_bad_rows(copy.job, [&] {
+  try {
     const auto snapshot = copy.source.begin(copy.job.completeness());
     if (!first || first(*snapshot)) {
       report_estimate(copy);
@@ -59,7 +54,10 @@ RowCounts RowCopier::copy_and_apply(Copy copy, const std::function<bool(ReadSnap
     snapshot->end();
     reach(FailurePoint::kAfterWrite, copy.context);
     return copy.load.apply();
-  });
+  } catch (const BadRow& bad) {
+    if (const auto named = named_by_key(copy.job, bad)) throw Error(*named);
+    throw;
+  }
 }
 
 void RowCopier::copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read) {

@@ -34,9 +34,8 @@ class RowCopier {
   virtual void copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read);
 };
 
-// Runs the call. An error about a bad value then names the row by its key, not by its place in the
-// read.
-RowCounts naming_bad_rows(const Job& job, const std::function<RowCounts()>& call);
+// Returns the error with the row named by its key, if that is known, not by its place in the read.
+std::optional<Error> named_by_key(const Job& job, const BadRow& bad);
 
 // Returns the plan's reads, sorted by key if the load asks for that.
 std::vector<Read> reads_for(const LoadLayout& layout, const Plan& plan, const Job& job);

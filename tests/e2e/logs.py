@@ -163,6 +163,10 @@ class Capture(Pipe):
     def capture(self, action, *more):
         return floodmark("capture", action, "--source-uri", self.source.log_uri, "--json", *more)
 
+    def waits_for_a_lock(self):
+        here = "datname = current_database() AND wait_event_type = 'Lock'"
+        return self.dest.rows(f"pg_stat_activity WHERE {here}", "pid")
+
     def is_caught_up(self, *tables):
         made = self.dest.tables()
         return all(

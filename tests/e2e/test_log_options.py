@@ -203,3 +203,33 @@ def test_discover_says_each_tables_way_and_its_file_runs(filled, tmp_path):
     assert floodmark("verify", file, "--dest-uri", filled.dest.uri, env=env).returncode == 0
     runs = report_of(floodmark("history", "--json", "--dest-uri", filled.dest.uri))["runs"]
     assert [run["rows_updated"] for run in runs if run["table"] == "public.u"] == [2, 0]
+
+
+@pytest.mark.parametrize("strategy", ["cdc", "scd2"])
+def test_a_bad_value_that_stays_in_the_log_does_not_block_the_table(capture, strategy):
+    both = capture("duckdb")
+    both.source.run("CREATE TABLE t (id int PRIMARY KEY, v numeric(9,2))")
+    both.load(strategy=strategy)
+    both.source.run("INSERT INTO t VALUES (1, 'NaN')")
+    assert "id" in both.fails(strategy=strategy)
+    both.source.run("UPDATE t SET v = 1")
+    if strategy == "scd2":
+        assert "floodmark state reset --dest-table t" in both.fails(strategy=strategy)
+        both.state("reset")
+    both.load(strategy=strategy)
+    both.check()
+
+
+def test_keys_that_a_conversion_makes_one_fail_the_run(log):
+    log.source.run("CREATE TABLE t (id text PRIMARY KEY)", "INSERT INTO t VALUES ('1')")
+    log.load(columns="id:int")
+    log.source.run("INSERT INTO t VALUES ('01')")
+    assert "--columns" in log.fails(columns="id:int")
+
+
+def test_a_deferrable_foreign_key_holds_at_the_commit(filled):
+    filled.load(**ALL)
+    filled.dest.run("ALTER TABLE u ADD FOREIGN KEY (v) REFERENCES t DEFERRABLE")
+    filled.source.run("INSERT INTO t VALUES (3); UPDATE u SET v = 3; DELETE FROM t WHERE id = 1")
+    filled.follows("u", **ALL)
+    assert filled.dest.rows("t", "id") == [(2,), (3,)]

@@ -124,7 +124,7 @@ def test_a_second_signal_ends_a_stream_that_cannot_commit(filled):
     with filled.dest.session(autocommit=False) as holder:
         holder.execute("LOCK t IN SHARE MODE")
         filled.source.run("DELETE FROM t WHERE id = 1")
-        eventually(lambda: filled.dest.rows("pg_locks WHERE NOT granted", "1"))
+        eventually(filled.waits_for_a_lock)
         stream.send_signal(signal.SIGTERM)
         stream.send_signal(signal.SIGINT)
         assert report_of(finish(stream))["rows_deleted"] == 0

@@ -75,6 +75,8 @@ def test_a_table_with_no_replica_identity_is_compared_and_never_published(log):
 
 def test_a_table_that_loses_its_replica_identity_leaves_the_publication(copied):
     copied.source.run("ALTER TABLE t DROP CONSTRAINT t_pkey")
+    assert "--primary-key" in copied.fails(2, strategy="upsert")
+    assert copied.source.published() == []
     assert copied.load(key="id")["method"] == "comparison"
     copied.source.run("DELETE FROM t WHERE id = 1")
     copied.load(key="id")
@@ -176,7 +178,7 @@ def test_rows_that_change_with_no_event_are_repaired(copied, change, reason):
     copied.repairs(reason)
 
 
-def test_a_renamed_label_is_repaired_and_a_new_one_is_not(capture):
+def test_a_renamed_label_is_repaired_even_if_no_run_saw_its_old_name(capture):
     both = capture("sqlite")
     both.source.run(
         "CREATE TYPE mood AS ENUM ('sad')",
@@ -184,10 +186,44 @@ def test_a_renamed_label_is_repaired_and_a_new_one_is_not(capture):
         "INSERT INTO t VALUES (1, 'sad')",
     )
     both.follows()
-    both.source.run("ALTER TYPE mood ADD VALUE 'glad'", "INSERT INTO t VALUES (2, 'glad')")
-    both.follows()
     both.source.run("ALTER TYPE mood RENAME VALUE 'sad' TO 'low'")
     both.repairs("was renamed")
+    both.source.run(
+        "ALTER TYPE mood ADD VALUE 'gald'",
+        "INSERT INTO t VALUES (2, 'gald')",
+        "ALTER TYPE mood RENAME VALUE 'gald' TO 'glad'",
+    )
+    both.repairs("a type in it has changed")
+    both.source.run("UPDATE t SET v = 'glad'")
+    both.follows()
+
+
+def test_a_key_that_repeated_while_it_was_dropped_is_repaired(copied):
+    copied.source.run(
+        "ALTER TABLE t REPLICA IDENTITY FULL", "CREATE UNIQUE INDEX extra ON t (id, v)"
+    )
+    copied.follows()
+    copied.source.run("DROP INDEX extra", "REINDEX TABLE CONCURRENTLY t")
+    copied.follows()
+    copied.source.run(
+        "ALTER TABLE t DROP CONSTRAINT t_pkey",
+        "UPDATE t SET id = id + 1",
+        "ALTER TABLE t ADD PRIMARY KEY (id)",
+    )
+    copied.repairs("its key was rebuilt")
+
+
+def test_a_table_that_was_a_partition_for_a_while_is_repaired_with_its_parent(log):
+    log.source.run(
+        *PARTITIONED, "CREATE TABLE u (LIKE t INCLUDING ALL)", "INSERT INTO u VALUES (50)"
+    )
+    log.follows("t", "u", **ALL)
+    log.source.run(
+        "ALTER TABLE t ATTACH PARTITION u DEFAULT",
+        "UPDATE u SET v = 1",
+        "ALTER TABLE t DETACH PARTITION u",
+    )
+    log.repairs("under a parent's name", "t", "u", **ALL)
 
 
 def test_vacuum_full_needs_no_repair(copied):
@@ -291,7 +327,7 @@ def test_the_server_hears_from_a_run_that_waits_for_its_destination(copied):
     with copied.dest.session(autocommit=False) as holder:
         holder.execute("LOCK t IN SHARE MODE")
         process = copied.start(stall_timeout="1s", flush_records=1)
-        eventually(lambda: copied.dest.rows("pg_locks WHERE NOT granted", "1"))
+        eventually(copied.waits_for_a_lock)
         holder.execute("SELECT pg_sleep(2.5)")
     assert report_of(finish(process))["stderr"] == ""
     copied.check()

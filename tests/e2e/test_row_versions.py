@@ -172,3 +172,13 @@ def test_ids_that_wrap_around_or_are_used_again_hide_no_row(database):
             "UPDATE t SET v = 0 WHERE id = 2",
         )
         assert counts(by_versions(both)) == (0, 2, 0)
+
+
+def test_a_database_that_is_replaced_by_its_clone_is_compared(copied):
+    source, name = copied.source, copied.source.name
+    source.administer(f"CREATE DATABASE {name}_saved TEMPLATE {name}")
+    source.run("UPDATE t SET v = 0 WHERE id = 1")
+    by_versions(copied)
+    source.administer(f"DROP DATABASE {name} WITH (FORCE)")
+    source.administer(f"ALTER DATABASE {name}_saved RENAME TO {name}")
+    compared(copied, "was replaced")

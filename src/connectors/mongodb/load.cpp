@@ -165,7 +165,7 @@ class MongoLoad : public Load {
     };
     std::optional<Document> latest;
     for (Documents all = client_.find(target_.name, filter); auto found = all.next_copy();) {
-      if (!latest || rank(*found) > rank(*latest)) latest = std::move(found);
+      if (!latest || rank(*found) > rank(*latest)) latest.swap(found);
     }
     if (!latest) throw MissingBaseRow(to_string(target_.name));
     return *std::move(latest);

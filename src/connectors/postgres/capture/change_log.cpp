@@ -91,6 +91,7 @@ class WriteAheadLog : public ChangeLog {
     // A slot that a killed run was creating has no position, and will vanish.
     state.exists = rows[0].at(1).has_value();
     if (state.exists) state.confirmed = position_of(lsn_of(cell(rows[0], 1)));
+
     if (cell(rows[0], 2) == "t")
       state.loss = fmt::format("the server has discarded the log of the slot {}", slot_);
     return state;
@@ -117,10 +118,10 @@ class WriteAheadLog : public ChangeLog {
   }
   std::vector<TableName> published() override { return publication().tables(); }
 
-  Drift drift(const std::string& former, const std::string& definition) override {
+  Drift drift(const std::string& former, const std::string& definition, const Names& key) override {
     if (former == definition) return {};
     return drift_between(
-        Definition::parse(former), Definition::parse(definition), [this](ObjectId partition) {
+        Definition::parse(former), Definition::parse(definition), key, [this](ObjectId partition) {
           return session().scalar(fmt::format("SELECT pg_relation_size({})", partition)) == "0";
         });
   }
@@ -160,9 +161,11 @@ class WriteAheadLog : public ChangeLog {
          session().query("SELECT slot_name FROM pg_catalog.pg_replication_slots WHERE database = "
                          "current_database() AND NOT temporary AND slot_name ~ '^floodmark_'"))
       names.insert(cell(row, 0));
-    for (const auto& [name, slot] : own_publications(session())) names.insert(slot);
+    for (const auto& [slot, destination] : destinations()) names.insert(slot);
     return {names.begin(), names.end()};
   }
+
+  std::map<std::string, std::string> destinations() override { return published_slots(session()); }
 
   std::optional<CaptureStatus> status() override {
     const Publication own(session(), publication_for(slot_), false);

@@ -56,6 +56,19 @@ std::string gap_in_types(const Definition& former, const Definition& now) {
   return "";
 }
 
+// The last change of a key wins only if no two rows have shared it.
+bool stayed_unique(const Definition& former, const Definition& now, const Names& key) {
+  std::set<int> numbers;
+  for (const std::string& name : key) {
+    const Attribute* column = former.find(name) != nullptr ? former.find(name) : now.find(name);
+    if (column != nullptr) numbers.insert(column->number);
+  }
+  return key.empty() || std::ranges::includes(now.unique, former.unique) ||
+         std::ranges::any_of(former.unique, [&](const auto& guard) {
+           return now.unique.contains(guard.first) && std::ranges::includes(numbers, guard.second);
+         });
+}
+
 bool is_reshaped(const Definition& former, const Definition& now) {
   return former.partitions != now.partitions || former.attributes != now.attributes ||
          !std::ranges::equal(former.columns, now.columns,
@@ -86,16 +99,16 @@ std::string Definition::text() const {
   Json all_partitions = Json::array();
   for (const auto& [oid, each] : partitions)
     all_partitions.push_back({oid, each.file, each.link, each.was_born_here});
-  return Json::array(
-             {id, file, attributes, all_columns, all_partitions, labels, fields, publication})
+  return Json::array({id, file, attributes, all_columns, all_partitions, labels, fields, unique,
+                      publication})
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Definition Definition::parse(const std::string& text) {
   try {
     const auto json = nlohmann::json::parse(text);
-    Definition found{json.at(0), json.at(1), json.at(2), {},
-                     {},         json.at(5), json.at(6), json.at(7)};
+    Definition found{json.at(0), json.at(1), json.at(2), {},        {},
+                     json.at(5), json.at(6), json.at(7), json.at(8)};
     for (const auto& each : json.at(3))
       found.columns.push_back(
           {each.at(0), each.at(1), each.at(2), each.at(3), each.at(4), each.at(5), each.at(6)});
@@ -114,12 +127,15 @@ bool is_same_type(ObjectId a, ObjectId b) {
   return (a == kVarcharType ? kTextType : a) == (b == kVarcharType ? kTextType : b);
 }
 
-Drift drift_between(const Definition& former, const Definition& now,
+Drift drift_between(const Definition& former, const Definition& now, const Names& key,
                     const std::function<bool(ObjectId)>& is_empty) {
   if (former.id != now.id)
     return {.gap = "another table has taken its name", .is_logged_throughout = false};
   if (former.publication != now.publication)
     return {.gap = "it may have been out of the publication", .is_logged_throughout = false};
+  if (!stayed_unique(former, now, key))
+    return {.gap = "its key was rebuilt, and may have repeated meanwhile",
+            .is_logged_throughout = false};
   Drift drift{.gap = gap_in_columns(former, now), .is_reshaped = is_reshaped(former, now)};
   for (const Attribute& column : now.columns) {
     if (former.find(column.number) != nullptr) continue;
@@ -133,6 +149,10 @@ Drift drift_between(const Definition& former, const Definition& now,
     drift.filled_columns = drift.new_columns;
   if (drift.gap.empty()) drift.gap = gap_in_partitions(former, now, is_empty);
   if (drift.gap.empty()) drift.gap = gap_in_types(former, now);
+  // The log spells a value as it was spelt then, and the catalog does not show a new label's
+  // renames.
+  if (former.labels != now.labels || former.fields != now.fields)
+    drift.doubt = "a type in it has changed, and the log may spell its values as they were";
   return drift;
 }
 

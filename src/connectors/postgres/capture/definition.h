@@ -40,6 +40,9 @@ struct Definition {
   // For each enum within its columns' types, the labels; for each composite type, the fields.
   std::map<ObjectId, std::set<std::string>> labels;
   std::map<ObjectId, std::set<std::string>> fields;
+  // The columns that each unique constraint, or each unique index without one, keeps from
+  // repeating.
+  std::map<ObjectId, std::set<int>> unique;
   std::string publication;  // Changes whenever the table leaves the publication.
 
   const Attribute* find(int number) const;
@@ -54,7 +57,7 @@ struct Definition {
 bool is_same_type(ObjectId a, ObjectId b);
 
 // `is_empty` says whether a partition has no pages now.
-Drift drift_between(const Definition& former, const Definition& now,
+Drift drift_between(const Definition& former, const Definition& now, const Names& key,
                     const std::function<bool(ObjectId)>& is_empty);
 
 }  // namespace floodmark::postgres

@@ -82,7 +82,7 @@ std::string_view MessageReader::take_string() {
 void PgOutput::decode(std::string_view bytes, ChangeSink& sink) {
   MessageReader message(bytes);
   const auto type = message.take<char>();
-  if (type != 'R' && type != 'Y') described_parents_.clear();
+  const auto described = type == 'R' || type == 'Y' ? Described{} : std::exchange(described_, {});
   if ((type == 'B') == is_in_transaction_) fail_log("a message out of its place");
   switch (type) {
     case 'B': {
@@ -95,13 +95,16 @@ void PgOutput::decode(std::string_view bytes, ChangeSink& sink) {
       message.take_bytes(1 + sizeof(Lsn));
       is_in_transaction_ = false;
       return sink.reach(position_of(message.take<Lsn>()));
-    case 'R': return read_relation(message, sink);
+    case 'R': return read_relation(message);
     case 'I':
     case 'U':
-    case 'D':
-      for (const Layout& layout : layouts_of(message.take<ObjectId>()))
-        read_change(type, message, layout, sink);
+    case 'D': {
+      const auto relation = message.take<ObjectId>();
+      if (described.previous == relation && described.last != relation)
+        check_partition(relation, described.last, sink);
+      for (const Layout& layout : layouts_of(relation)) read_change(type, message, layout, sink);
       return;
+    }
     case 'T': return read_truncate(message, sink);
     case 'O':  // The transaction's origin, and a type's name, say nothing that is needed.
     case 'Y': return;
@@ -109,7 +112,7 @@ void PgOutput::decode(std::string_view bytes, ChangeSink& sink) {
   }
 }
 
-void PgOutput::read_relation(MessageReader& message, ChangeSink& sink) {
+void PgOutput::read_relation(MessageReader& message) {
   const auto id = message.take<ObjectId>();
   message.take_string();
   message.take_string();
@@ -123,16 +126,20 @@ void PgOutput::read_relation(MessageReader& message, ChangeSink& sink) {
   }
 
   std::vector<Layout>& layouts = layouts_[id] = {};
-  const std::vector<std::size_t> parents = std::exchange(described_parents_, {});
+  described_ = {described_.last, id};
   for (std::size_t i = 0; i < tables_.size(); ++i) {
-    if (tables_[i].current.id != id) continue;
-    layouts.push_back(layout_for(i, sent, has_whole_rows));
-    if (tables_[i].current.file == 0) described_parents_.push_back(i);
+    if (tables_[i].current.id == id) layouts.push_back(layout_for(i, sent, has_whole_rows));
   }
-  for (const std::size_t parent : parents) {
-    if (layouts.empty() && !tables_[parent].current.partitions.contains(id))
-      sink.lose(parent, "the log has rows of a partition that has left it");
+}
+
+// A table may have been attached and detached again, which leaves no trace in the catalog.
+void PgOutput::check_partition(ObjectId parent, ObjectId partition, ChangeSink& sink) const {
+  for (const Layout& layout : layouts_of(parent)) {
+    if (!tables_[layout.table].current.partitions.contains(partition))
+      sink.lose(layout.table, "the log has rows of a partition that has left it");
   }
+  for (const Layout& layout : layouts_of(partition))
+    sink.lose(layout.table, "the log has its rows under a parent's name");
 }
 
 PgOutput::Layout PgOutput::layout_for(std::size_t table, const std::vector<SentColumn>& sent,

@@ -65,7 +65,15 @@ class PgOutput {
     bool identifies_rows = false;
   };
 
-  void read_relation(MessageReader& message, ChangeSink& sink);
+  // The relations that were described just before a message. A partition's first change comes under
+  // its parent's name, after the parent and then the partition.
+  struct Described {
+    ObjectId previous = 0;
+    ObjectId last = 0;
+  };
+
+  void read_relation(MessageReader& message);
+  void check_partition(ObjectId parent, ObjectId partition, ChangeSink& sink) const;
   void read_change(char type, MessageReader message, const Layout& layout, ChangeSink& sink);
   void read_truncate(MessageReader& message, ChangeSink& sink);
   const std::vector<Layout>& layouts_of(ObjectId relation) const;
@@ -77,8 +85,7 @@ class PgOutput {
   std::vector<FollowedRelation> tables_;
   // A relation has a layout for each table that follows it.
   std::unordered_map<ObjectId, std::vector<Layout>> layouts_;
-  std::vector<std::size_t>
-      described_parents_;  // The next Relation message is about their partition.
+  Described described_;
   std::vector<LogCell> before_;
   std::vector<LogCell> after_;
   bool is_in_transaction_ = false;

@@ -13,6 +13,14 @@ constexpr std::string_view kCommentMiddle = " into ";
 constexpr std::string_view kComment = "obj_description(oid, 'pg_publication')";
 constexpr int kFirstWithGeneratedColumns = 180000;
 
+// Returns the slot and the destination.
+std::optional<std::pair<std::string, std::string>> parse_comment(const std::string& comment) {
+  const auto middle = comment.find(kCommentMiddle);
+  if (!comment.starts_with(kCommentStart) || middle == std::string::npos) return std::nullopt;
+  return std::pair(comment.substr(kCommentStart.size(), middle - kCommentStart.size()),
+                   comment.substr(middle + kCommentMiddle.size()));
+}
+
 std::string from_publication(const std::string& name) {
   return " FROM pg_catalog.pg_publication WHERE pubname = " + dialect().text_literal(name);
 }
@@ -58,12 +66,11 @@ std::string publication_for(const std::string& slot) {
   return slot.starts_with("floodmark_") ? slot : "floodmark_" + digest_of(slot, 16);
 }
 
-std::map<std::string, std::string> own_publications(Session& session) {
+std::map<std::string, std::string> published_slots(Session& session) {
   std::map<std::string, std::string> slots;
   for (const Row& row :
-       session.query(fmt::format("SELECT pubname, {} FROM pg_catalog.pg_publication", kComment))) {
-    if (cell(row, 1).starts_with(kCommentStart))
-      slots[cell(row, 0)] = split(cell(row, 1).substr(kCommentStart.size()), ' ').at(0);
+       session.query(fmt::format("SELECT {} FROM pg_catalog.pg_publication", kComment))) {
+    if (const auto parts = parse_comment(cell(row, 0))) slots.insert(*parts);
   }
   return slots;
 }
@@ -198,10 +205,8 @@ std::vector<TableName> Publication::tables() const {
 
 std::optional<std::string> Publication::destination() const {
   const auto rows = session_.query(fmt::format("SELECT {}{}", kComment, from_publication(name_)));
-  const std::string comment = rows.empty() ? "" : cell(rows[0], 0);
-  const auto middle = comment.find(kCommentMiddle);
-  if (!comment.starts_with(kCommentStart) || middle == std::string::npos) return std::nullopt;
-  return comment.substr(middle + kCommentMiddle.size());
+  const auto parts = parse_comment(rows.empty() ? "" : cell(rows[0], 0));
+  return parts ? std::optional(parts->second) : std::nullopt;
 }
 
 void Publication::write(const Names& statements) {
@@ -215,14 +220,17 @@ void Publication::publish(const std::vector<TableName>& wanted, const std::strin
   const std::string quoted = dialect().quote(name_);
   Names statements;
   if (session_.query("SELECT" + from_publication(name_)).empty()) {
-    statements = {
+    statements.push_back(
         fmt::format("CREATE PUBLICATION {} WITH (publish_via_partition_root = true{})", quoted,
                     session_.server_version() >= kFirstWithGeneratedColumns
                         ? ", publish_generated_columns = stored"
-                        : ""),
+                        : ""));
+  }
+  if (!statements.empty() || (!destination.empty() && this->destination() != destination)) {
+    statements.push_back(
         fmt::format("COMMENT ON PUBLICATION {} IS {}", quoted,
                     dialect().text_literal(fmt::format("{}{}{}{}", kCommentStart, slot,
-                                                       kCommentMiddle, destination)))};
+                                                       kCommentMiddle, destination))));
   }
   const std::vector<TableName> held = tables();
   if (const auto gone = without(held, wanted); !gone.empty())

@@ -33,8 +33,8 @@ class Publication {
   bool is_given_;
 };
 
-// Lists the publications that floodmark made, each with its slot.
-std::map<std::string, std::string> own_publications(Session& session);
+// Maps the slot of each publication that floodmark made to its destination.
+std::map<std::string, std::string> published_slots(Session& session);
 std::string publication_for(const std::string& slot);
 
 }  // namespace floodmark::postgres

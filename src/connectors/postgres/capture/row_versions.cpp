@@ -16,6 +16,7 @@ constexpr std::int64_t kOldestFloor = std::int64_t{1} << 30;
 // A moment in a table's life. Every later write has a transaction id of `floor` or above.
 struct Moment {
   // A restart may follow a crash that lost commits, or a restore from a backup. Either reuses ids.
+  // A database that is made from a template has the same tables, but has missed later writes.
   std::string server;
   std::string definition;
   std::int64_t floor = 0;
@@ -33,7 +34,7 @@ struct Moment {
 
   // Explains why the writes between `former` and this moment cannot be told, or returns "".
   std::string break_since(const Moment& former) const {
-    if (server != former.server) return "the server has restarted since the last run";
+    if (server != former.server) return "the server has restarted, or the database was replaced";
     if (definition != former.definition)
       return "the table was altered or rewritten since the last run";
     if (former.floor > next_id || next_id - former.floor > kOldestFloor)
@@ -57,7 +58,9 @@ Moment moment_of(Session& session, const CaptureFacts& facts) {
                       .query(
                           "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), "
                           "extract(epoch FROM "
-                          "pg_stat_get_bgwriter_stat_reset_time())), CASE WHEN pg_is_in_recovery() "
+                          "pg_stat_get_bgwriter_stat_reset_time()), (SELECT oid FROM "
+                          "pg_catalog.pg_database WHERE "
+                          "datname = current_database())), CASE WHEN pg_is_in_recovery() "
                           "THEN pg_snapshot_xmin(now) ELSE COALESCE((SELECT open FROM "
                           "pg_snapshot_xip(now) open WHERE NOT EXISTS (SELECT FROM "
                           "pg_catalog.pg_stat_activity WHERE backend_xid = xid(open) "

@@ -61,7 +61,9 @@ FROM columns GROUP BY place)";
 // Only an index that holds at every moment, and for every row, tells one row from another.
 constexpr std::string_view kIndexes = R"(
 SELECT place, 2, json_build_object('columns', (indkey::int2[])[0:indnkeyatts - 1],
-  'is_primary', indisprimary, 'is_identity', indisreplident)
+  'is_primary', indisprimary, 'is_identity', indisreplident,
+  'id', COALESCE((SELECT min(oid) FROM pg_catalog.pg_constraint WHERE conrelid = indrelid
+    AND conindid = indexrelid AND contype IN ('p', 'u')), indexrelid)::bigint)
 FROM wanted JOIN pg_catalog.pg_index ON indrelid = wanted.oid
 WHERE indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL
   AND (indisprimary OR NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = indrelid
@@ -149,6 +151,7 @@ void add_index(CaptureFacts& facts, const Fact& index) {
   if (index.at("is_primary")) facts.primary_key = names;
   if (index.at("is_identity")) facts.identity_index = names;
   facts.unique.push_back(std::move(names));
+  facts.definition.unique[index.at("id")] = index.at("columns").get<std::set<int>>();
 }
 
 void add_type(CaptureFacts& facts, const Fact& type) {

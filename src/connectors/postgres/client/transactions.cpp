@@ -58,6 +58,8 @@ void begin_load(Queries& session, const std::vector<TableName>& tables, LockId l
       return ask(session,
                  fmt::format("pg_try_advisory_xact_lock({}, {})", kLockClass, lock_number(table)));
     });
+    // A foreign key between the tables may hold only once all of them are loaded.
+    if (tables.size() > 1) session.perform("SET CONSTRAINTS ALL DEFERRED");
     if (busy == tables.end()) return take_shared_lock(session, lock_id);
     session.perform("ROLLBACK");
     wait.pause([&] { return describe_lock(session, *busy); });

@@ -35,6 +35,8 @@ class Roster {
     LogState state;
   };
 
+  static std::string address_of(const std::string& location, const TableName& table);
+  Members named();  // Leaves out the members whose request could not be resolved.
   void name_members();
   std::vector<std::optional<TableState>> read_states(const std::vector<TableName>& tables,
                                                      const Members& members);

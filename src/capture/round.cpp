@@ -88,6 +88,7 @@ std::optional<LogSnapshot> Round::take_snapshot() {
 void Round::catch_up() {
   if (roster_.facts().slot.empty()) return;
   const auto start = Clock::now();
+  run_.meter.look(log_);
   roster_.publish();
   std::optional<LogSnapshot> snapshot = take_snapshot();
   const LogSnapshot* held = snapshot ? &*snapshot : nullptr;

@@ -1,15 +1,17 @@
 """A log whose server restarts, fails over, is restored, or is not set up for it."""
 
 import contextlib
+import copy
 import shutil
 
+import psycopg
 import pytest
 
 import logs
-from command import counts, floodmark, report_of
+from command import Pipe, counts, floodmark, report_of
 from engines import Postgres
 from logs import Capture, Logged, eventually
-from postgres_servers import hand_over
+from postgres_servers import hand_over, pooler, primary_and_standby
 from servers import SECRET
 
 TABLE = ["CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1), (2), (3)"]
@@ -59,6 +61,55 @@ def test_a_promoted_standby_that_lacks_some_commits_is_repaired(own):
         own.source.run("INSERT INTO t VALUES (5)")
         own.follows()
         assert len(own.state("show")["states"]) == 1
+
+
+def test_a_slot_that_the_standby_has_synchronised_needs_no_repair(own):
+    if int(own.source.value("SHOW server_version_num")) < 170000:
+        pytest.skip("slots fail over from version 17")
+    slot = ["--create-slot", "--slot=standby", f"--dbname={own.source.uri}"]
+    standby = own.source.cluster.backup("standby", "--write-recovery-conf", *slot)
+    with (standby.folder / "standby/postgresql.conf").open("a") as settings:
+        settings.write("hot_standby_feedback = on\nsync_replication_slots = on\n")
+    with standby.running():
+        replica = copy.copy(own.source)
+        replica.move_to(standby)
+
+        def is_synchronised():
+            own.source.run("UPDATE t SET v = COALESCE(v, 0) + 1")
+            own.follows()
+            return replica.slots("synced AND NOT temporary") == [True]
+
+        eventually(is_synchronised)
+        own.source.run("DELETE FROM t WHERE id = 1")
+        eventually(lambda: len(replica.rows("t")) == 2)
+        own.source.cluster.stop("fast")
+        standby.control("promote")
+        own.source = replica
+        own.source.run("INSERT INTO t VALUES (4)")
+        assert counts(own.follows()) == (1, 0, 1)
+
+
+def test_changes_go_over_tls_and_through_poolers_and_standbys(database):
+    dest = database("postgres")
+    with primary_and_standby() as servers, pooler(dest.uri) as pooled:
+        source = Postgres(server=servers.primary)
+        source.run(*TABLE)
+        secure = f"?sslmode=verify-full&sslrootcert={servers.certificate}"
+        log = {"source_uri": source.uri.replace("://", "+cdc://") + secure, "dest_uri": pooled}
+        versions = {
+            "source_uri": f"{servers.standby}/{source.name}",
+            "dest_uri": pooled,
+            "dest_table": "u",
+        }
+        for key in (1, 2):
+            source.run(f"DELETE FROM t WHERE id = {key}")
+            end = source.value("SELECT pg_current_wal_lsn()")
+            with psycopg.connect(f"{servers.standby}/postgres", autocommit=True) as session:
+                replayed = f"SELECT 1 WHERE pg_last_wal_replay_lsn() >= '{end}'"
+                eventually(lambda sql=replayed: session.execute(sql).fetchall())
+            reports = [Pipe(source, dest).load(strategy="cdc", **ends) for ends in (log, versions)]
+        assert [report["method"] for report in reports] == ["log", "row versions"]
+        assert dest.rows("t") == dest.rows("u") == source.rows("t")
 
 
 @pytest.mark.parametrize("later_rows", [0, 5000])

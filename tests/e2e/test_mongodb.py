@@ -296,7 +296,7 @@ def test_a_lower_object_id_of_the_same_second_arrives(out_of):
     second = f"{int(time.time()) + 1:08x}"
     higher, lower = ObjectId(second + "f" * 16), ObjectId(second + "0" * 16)
     out_of.source.t.insert_one({"_id": higher})
-    time.sleep(int(second, 16) - time.time())
+    time.sleep(max(0, int(second, 16) - time.time()))
 
     def insert_lower():
         """The read is held back to the end of that second, so this insert stands for any before."""

@@ -90,25 +90,28 @@ void Roster::name_members() {
   }
 }
 
-// A table that cannot be read has no state here. If it is a member, it fails.
-std::vector<std::optional<TableState>> Roster::read_states(const std::vector<TableName>& tables,
-                                                           const Members& members) {
-  std::vector<std::optional<TableState>> states(tables.size());
+void Roster::unless_unreadable(const std::function<void()>& read) {
   try {
-    if (BulkStates* bulk = pool_.destination().bulk_states(); bulk != nullptr && !tables.empty()) {
-      std::ranges::move(bulk->read(tables), states.begin());
-      return states;
-    }
+    read();
   } catch (const Error& error) {
     if (error.transient() || error.kind() == ErrorKind::kCancelled ||
         error.kind() == ErrorKind::kBusy)
       throw;
   }
+}
+
+// A table that cannot be read has no state here. If it is a member, it fails.
+std::vector<std::optional<TableState>> Roster::read_states(const std::vector<TableName>& tables,
+                                                           const Members& members) {
+  std::vector<std::optional<TableState>> states(tables.size());
+  if (BulkStates* bulk = pool_.destination().bulk_states(); bulk != nullptr && !tables.empty())
+    unless_unreadable([&] { std::ranges::move(bulk->read(tables), states.begin()); });
   for (std::size_t i = 0; i < tables.size(); ++i) {
+    if (states[i]) continue;
     const auto read = [&] {
       states[i] = pool_.destination().open_destination(tables[i])->load_state(Access::kRead);
     };
-    members.empty() ? read() : void(outcomes_.attempt(*members[i], read));
+    members.empty() ? unless_unreadable(read) : void(outcomes_.attempt(*members[i], read));
   }
   return states;
 }

@@ -37,6 +37,8 @@ class Roster {
 
   static std::string address_of(const std::string& location, const TableName& table);
   Members named();  // Leaves out the members whose request could not be resolved.
+  // Ignores a failure, unless it is one that the run should retry or end on.
+  static void unless_unreadable(const std::function<void()>& read);
   void name_members();
   std::vector<std::optional<TableState>> read_states(const std::vector<TableName>& tables,
                                                      const Members& members);

@@ -39,20 +39,11 @@ std::vector<TableState> Roster::other_tables() {
   for (const Member* member : named()) own.insert(to_string(member->request.table));
   std::vector<TableName> tables;
   std::vector<TableState> states;
-  const auto tolerating_failure = [](const std::function<void()>& read) {
-    try {
-      read();
-    } catch (const Error& error) {
-      if (error.transient() || error.kind() == ErrorKind::kCancelled ||
-          error.kind() == ErrorKind::kBusy)
-        throw;
-    }
-  };
-  tolerating_failure([&] { tables = pool_.destination().loaded_tables(); });
+  unless_unreadable([&] { tables = pool_.destination().loaded_tables(); });
   std::erase_if(tables, [&own](const TableName& table) { return own.contains(to_string(table)); });
-  tolerating_failure([&] {
-    for (auto& state : read_states(tables, {})) states.push_back(std::move(state).value());
-  });
+  for (auto& state : read_states(tables, {})) {
+    if (state) states.push_back(*std::move(state));
+  }
   return states;
 }
 

@@ -64,3 +64,16 @@ def test_a_slot_that_is_left_without_tables_is_named(both):
     [slot] = both.source.slots()
     plain = {"source_uri": both.source.uri, "strategy": "cdc"}
     assert f"capture drop --slot {slot}" in both.load(**plain)["stderr"]
+
+
+def test_a_damaged_table_does_not_cost_a_left_out_one_its_log(capture):
+    both = capture("delta")
+    both.source.run(*(f"CREATE TABLE {name} (id int PRIMARY KEY)" for name in "tu"))
+    every = ALL | {"strategy": "append"}
+    both.load(**every)
+    both.dest.store.system.create_dir(f"{both.dest.root}/damaged/_delta_log")
+    both.dest.store.put(f"{both.dest.root}/damaged/_delta_log/{0:020}.json", b"not JSON")
+    both.source.run("INSERT INTO t VALUES (1)")
+    both.load(only="u", **every)
+    both.load(**every)
+    assert both.dest.rows("t", "id") == [(1,)]

@@ -2,6 +2,7 @@
 
 #include "capture/value_chains.h"
 #include "data/cells.h"
+#include "run/attempt.h"
 
 namespace floodmark {
 namespace {
@@ -119,10 +120,6 @@ std::vector<Extra> stored_extras(WriteStrategy strategy) {
 
 std::string stamp_text(std::int64_t micros) {
   return Instant::from_ticks(whole_millis(micros), kMicrosPerSecond).text(true);
-}
-
-std::int64_t micros_of(const Instant& instant) {
-  return instant.seconds * kMicrosPerSecond + instant.nanos / 1000;
 }
 
 std::unique_ptr<BatchStream> change_rows(const TableChanges& changes, const ChangeColumns& columns,

@@ -25,7 +25,6 @@ Column column_for(Extra extra);
 std::vector<Extra> stored_extras(WriteStrategy strategy);
 // The stored times have milliseconds, which every destination can hold.
 std::string stamp_text(std::int64_t micros);
-std::int64_t micros_of(const Instant& instant);
 
 // The rows have the loaded columns, then the `stored` extras, then a base key if any change is
 // partial, then the other extras.

@@ -70,6 +70,10 @@ struct Member {
   bool needs_witness = false;  // See Feed::witness.
 
   WriteStrategy strategy() const { return request.strategy.value(); }
+  // The state for which the slot must keep its log, if any.
+  const std::optional<LogState>& held_state() const {
+    return checkpoint.log ? checkpoint.log : before_refresh;
+  }
 };
 
 using Members = std::vector<Member*>;

@@ -85,7 +85,7 @@ void Roster::check_slot_is_ours() {
     return;
   const bool is_followed =
       !absent_.empty() || std::ranges::any_of(members_, [this](const Member& member) {
-        const auto& log = member.checkpoint.log ? member.checkpoint.log : member.before_refresh;
+        const auto& log = member.held_state();
         return log && log->slot == facts_.slot;
       });
   if (!is_followed)
@@ -153,7 +153,7 @@ LogPosition Roster::lowest_position(const LogPosition& reached) const {
         lowest, state.history == facts_.state.history ? state.position : facts_.state.confirmed);
   };
   for (const Member& member : members_) {
-    const auto& state = member.checkpoint.log ? member.checkpoint.log : member.before_refresh;
+    const auto& state = member.held_state();
     if (state &&
         (member.way == Way::kFollow || (member.way != Way::kCompare && is_held(*state, reached))))
       hold(*state);

@@ -35,8 +35,7 @@ class Round {
   // Returns when the tables are due to be examined again, or when the stream is stopped.
   void follow();
   // Call instead of these if the run is refused. The source is still relieved of a table that must
-  // not stay
-  // published, and of the log that no table may hold.
+  // not stay published, and of the log that no table may hold.
   void release();
   // Whether the log is of use to any table.
   bool has_followers() { return !roster_.taking(Way::kFollow).empty(); }

@@ -33,8 +33,7 @@ void keep_cancelling(const CancelToken& token) {
 
 }  // namespace
 
-// The signals go to a thread of their own, which may do what a signal handler may
-// not.
+// The signals go to a thread of their own, which may do what a signal handler may not.
 void cancel_on_signal(const CancelToken& cancel) {
   sigset_t signals;
   sigemptyset(&signals);

@@ -61,7 +61,6 @@ class Statistics {
 struct VersionScan {
   std::string state;  // Give it to the next scan.
   std::int64_t rows = 0;
-  std::int64_t former_rows = 0;
   std::int64_t candidates = 0;  // So many rows may be new or changed.
 
   // Rows may have been deleted in these ranges of the key's first column, lowest first. A range has

@@ -11,10 +11,12 @@ constexpr std::size_t kLoadIdsKept = 16;
 
 }  // namespace
 
+std::int64_t micros_of(const Instant& instant) {
+  return instant.seconds * kMicrosPerSecond + instant.nanos / 1000;
+}
+
 double seconds_since(const Instant& start) {
-  const Instant now = Instant::now();
-  const std::int64_t micros =
-      (now.seconds - start.seconds) * kMicrosPerSecond + (now.nanos - start.nanos) / 1000;
+  const std::int64_t micros = micros_of(Instant::now()) - micros_of(start);
   return static_cast<double>(std::max<std::int64_t>(micros, 0)) / kMicrosPerSecond;
 }
 

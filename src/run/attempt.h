@@ -51,6 +51,7 @@ class Attempt {
   Planner planner_;
 };
 
+std::int64_t micros_of(const Instant& instant);  // Counted from 1970.
 double seconds_since(const Instant& start);
 
 }  // namespace floodmark

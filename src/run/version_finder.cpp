@@ -17,8 +17,7 @@ void read_only_changes(Plan& plan, const std::string& filter) {
   plan.spec.key_is_declared = plan.spec.can_sort = false;
 }
 
-}  // namespace
-
+// Explains why this job can never use row versions, whatever its destination, or returns "".
 std::string obstacle_to_versions(const Job& job, Source& source) {
   if (std::string part = unsteady_part(job); !part.empty()) return part;
   if (source.row_versions() == nullptr) return "the source has no row versions";
@@ -28,6 +27,8 @@ std::string obstacle_to_versions(const Job& job, Source& source) {
     return "its key is not the source's primary key";
   return "";
 }
+
+}  // namespace
 
 void VersionFinder::adjust(Plan& plan, const Job& job, Source& source, Destination& destination,
                            const TableState& target) {

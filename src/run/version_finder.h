@@ -32,7 +32,4 @@ class VersionFinder : public ChangeFinder {
   VersionScan scan_;
 };
 
-// Explains why this job can never use row versions, whatever its destination, or returns "".
-std::string obstacle_to_versions(const Job& job, Source& source);
-
 }  // namespace floodmark

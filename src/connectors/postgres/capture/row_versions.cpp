@@ -121,7 +121,6 @@ class TransactionIds : public RowVersions {
     now.more = after.text();
 
     VersionScan found{.state = now.text()};
-    for (const auto& [number, range] : before.ranges) found.former_rows += range.rows;
     for (const auto& [number, range] : after.ranges) {
       found.rows += range.rows;
       found.candidates += range.candidates;

@@ -49,6 +49,8 @@ find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(zstd REQUIRED)
 
 # These come with no package file for CMake.
 function(floodmark_find_client name header)

@@ -57,7 +57,8 @@ floodmark_layer(lake COLD USES base data contract transform read storage formats
 floodmark_layer(records USES base data contract LINKS simdjson::simdjson)
 
 floodmark_layer(connectors/postgres USES base data contract sql LINKS PostgreSQL::PostgreSQL)
-floodmark_layer(connectors/mysql USES base data contract sql LINKS client::mariadb)
+floodmark_layer(connectors/mysql USES base data contract sql
+  LINKS client::mariadb ZLIB::ZLIB zstd::libzstd_shared)
 floodmark_layer(connectors/sqlite USES base data contract sql LINKS SQLite3::SQLite3)
 floodmark_layer(connectors/duckdb COLD USES base data contract sql scratch)
 floodmark_layer(connectors/libsql COLD USES base data contract net sql connectors/sqlite)

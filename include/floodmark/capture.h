@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "floodmark/context.h"
 #include "floodmark/error.h"
 
@@ -13,18 +14,21 @@ namespace floodmark {
 struct CaptureRequest {
   std::string source_uri;
   std::string slot;  // Empty: the one that the URI names, or else all of floodmark's.
+  // A log with no slots does not know who reads it. With this, show_capture() asks the destination.
+  std::string dest_uri;
 };
 
 struct CaptureStatus {
-  std::string slot;
+  std::string slot;         // Empty if the log has none.
   std::string publication;  // Empty unless floodmark made it.
   std::string destination;  // Without credentials. Empty if the publication does not say.
   std::vector<std::string> tables;
-  std::string position;  // The last one that was confirmed to the source.
+  std::string position;  // The one that every table has reached. With no tables, the log's end.
   std::int64_t lag_bytes = 0;
   std::int64_t retained_bytes = 0;  // The log that the source keeps for this slot.
   bool is_active = false;
-  bool is_lost = false;  // The source has discarded its log, or the slot is gone.
+  bool is_lost = false;               // The source has discarded its log, or the slot is gone.
+  std::optional<double> lag_seconds;  // Set instead of lag_bytes where positions are times.
 };
 
 std::vector<CaptureStatus> show_capture(const CaptureRequest& request, const Context& context = {});

@@ -56,6 +56,10 @@ inline bool contains(std::string_view text, std::string_view part) {
 inline bool contains(const Names& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
+inline bool is_within(const Names& part, const Names& whole) {
+  return std::ranges::all_of(part,
+                             [&whole](const std::string& name) { return contains(whole, name); });
+}
 
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);

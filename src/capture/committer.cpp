@@ -23,6 +23,7 @@ LogState Committer::state_after(const Member& member, const TableChanges& change
   const LogState& stored = member.checkpoint.log.value();
   state.history = facts_.state.history;
   state.position = flush.end;
+  state.bookmark = changes.bookmark;
   state.rows = stored.rows;
   state.latest_micros = std::max(stored.latest_micros, changes.latest_micros);
   const auto unstored = unstored_.find(&member);
@@ -106,7 +107,9 @@ void Committer::copy_each(const Members& members, const LogSnapshot& snapshot) {
   std::map<std::size_t, Member*> by_index;
   std::vector<std::size_t> indexes;
   for (Member* member : members) by_index[indexes.emplace_back(member->index)] = member;
-  const std::size_t width = pool_.destination().traits().loads_one_at_a_time ? 1 : indexes.size();
+  const std::size_t width =
+      snapshot.has_one_reader || pool_.destination().traits().loads_one_at_a_time ? 1
+                                                                                  : indexes.size();
   pool_.each(indexes, width, [&](std::size_t i, Connector& source, Connector& destination) {
     const Task task{by_index.at(i)};
     if (outcomes_.attempt(*task.member,
@@ -124,9 +127,10 @@ std::unique_ptr<ChangeFinder> Committer::finder_for(const Task& task, const LogS
   if (member.way == Way::kCompare && !member.next.key.empty() &&
       rule_of(member.strategy()).needs_whole_read())
     return std::make_unique<VersionFinder>(destination, copier, member.outcome.versions_problem);
-  return std::make_unique<SnapshotLoad>(
-      member,
-      snapshot != nullptr ? snapshot->at : LoggedCommit{facts_.end, micros_of(Instant::now())});
+  if (snapshot != nullptr)
+    return std::make_unique<SnapshotLoad>(member, snapshot->at, snapshot->bookmark);
+  return std::make_unique<SnapshotLoad>(member, LoggedCommit{facts_.end, micros_of(Instant::now())},
+                                        "");
 }
 
 void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& source,
@@ -144,10 +148,13 @@ void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& s
                        [&](void*) { pool_.notify([&] { events_.on_end({outcome.name}); }); }};
   }
   RowCopier local;
-  RowCopier& copier = member.way == Way::kCopy ? copier_ : local;
+  RowCopier& copier = member.way == Way::kCopy && !snapshot->has_one_reader ? copier_ : local;
   const std::unique_ptr<ChangeFinder> finder = finder_for(task, snapshot, destination, copier);
   const TableName& table = member.request.table;
-  Attempt attempt(member.request, source, relation, destination,
+  std::unique_ptr<Source> opened = log_.open_source(source, relation);
+  if (!is_whole)
+    opened = with_changes_as_rows(std::move(opened), rows_of(member, *task.changes, log_));
+  Attempt attempt(member.request, source.context(), std::move(opened), destination,
                   transaction != nullptr ? transaction->open_destination(table)
                                          : destination.open_destination(table));
   const TableState& target = attempt.lock();
@@ -201,8 +208,9 @@ void Committer::advance(const MemberFlush& changes) {
     Checkpoint checkpoint = member.checkpoint;
     checkpoint.log = state_after(member, own, changes.flush, member.checkpoint.log.value());
     // Elsewhere, taking the table's lock also clears up after a run that was killed.
-    if (bulk != nullptr && checkpoint == member.checkpoint) continue;
-    texts.push_back({member.target.name, member.source_id, member.stored, checkpoint.json()});
+    std::string text = checkpoint.json();
+    if (bulk != nullptr && text == member.stored) continue;
+    texts.push_back({member.target.name, member.source_id, member.stored, std::move(text)});
     moved.emplace_back(&member, std::move(checkpoint));
   }
   if (bulk != nullptr && !texts.empty()) bulk->store(texts);

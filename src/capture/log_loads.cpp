@@ -41,14 +41,31 @@ std::vector<std::size_t> places_in(const Names& all, const Names& some) {
   return places;
 }
 
+[[noreturn]] void examine_columns_again(const Member& member) {
+  member.outcome.has_other_columns = true;
+  throw ExamineAgain("a table's columns changed");
+}
+
+// The columns for which the log's rows have cells.
+Names logged_names(const Member& member) {
+  if (!member.logged.columns.empty()) return names_of(member.logged.columns);
+  Names names;
+  std::set<std::string_view> seen;
+  std::ranges::copy_if(member.next.origins, std::back_inserter(names),
+                       [&seen](const std::string& name) { return seen.insert(name).second; });
+  return names;
+}
+
 // The changes were read with the columns that were examined, so no others may decode them.
 void check_same_columns(const Member& member, const Job& job, const Source& source) {
-  const bool are_same = std::ranges::equal(source.columns(), member.logged.columns,
-                                           [](const Column& a, const Column& b) {
-                                             return a.name == b.name && same_native(a.type, b.type);
-                                           });
-  if (!are_same || job.selection.origins != member.next.origins)
-    throw ExamineAgain("a table's columns changed");
+  const auto was_examined = [&member](const Column& column) {
+    const Column* examined = find_column(member.logged.columns, column.name);
+    return member.logged.columns.empty() ||
+           (examined != nullptr && same_native(examined->type, column.type));
+  };
+  if (!std::ranges::all_of(source.columns(), was_examined) ||
+      job.selection.origins != member.next.origins)
+    examine_columns_again(member);
 }
 
 }  // namespace
@@ -65,11 +82,30 @@ void describe_columns(LogState& state, const Job& job) {
 Feed feed_of(const Member& member) {
   const LogState& stored = member.checkpoint.log.value();
   return {.strategy = member.strategy(),
-          .origins = places_in(names_of(member.logged.columns), member.next.origins),
+          .origins = places_in(logged_names(member), member.next.origins),
           .key = places_in(member.next.origins, member.next.key),
           .position = stored.position,
           .latest_micros = stored.latest_micros,
           .witness = member.needs_witness ? std::optional(stored.last_change) : std::nullopt};
+}
+
+FollowedTable followed_table(const Member& member) {
+  return {member.logged.name,
+          member.request.relation,
+          member.checkpoint.log.value(),
+          member.logged.definition,
+          logged_names(member),
+          member.next.key,
+          member.checkpoint.source_state,
+          member.strategy()};
+}
+
+FlushRows rows_of(const Member& member, const TableChanges& changes, ChangeLog& log) {
+  return {&changes.spool, member.next.origins,
+          [&member, &log](const Names& wanted, const WireSchema& columns) {
+            if (!is_within(wanted, member.next.origins)) examine_columns_again(member);
+            return log.decoder(member.logged, places_in(logged_names(member), wanted), columns);
+          }};
 }
 
 void SnapshotLoad::adjust(Plan& plan, const Job& job, Source& /*source*/,
@@ -103,8 +139,9 @@ void SnapshotLoad::adjust(Plan& plan, const Job& job, Source& /*source*/,
 void SnapshotLoad::settle(Plan& plan, const RowCounts& counts, const Load& load) {
   if (member_.way == Way::kCompare) return;
   next_.position = at_.position;
+  next_.bookmark = bookmark_;
   next_.definition = member_.logged.definition;
-  next_.last_change = {at_.position, LogState::kNoTime};
+  next_.last_change = {at_.position, LoggedCommit::kNoTime};
   next_.pending_repair.clear();
   next_.rows = counts.read;
   next_.latest_micros = load.version_time() ? micros_of(load.version_time().value()) : at_.micros;

@@ -1,7 +1,8 @@
 // The two loads of a table that follows a log: of all its rows under a snapshot, and of a flush.
 #pragma once
 
-#include "capture/change_rows.h"
+#include "capture/changes/change_rows.h"
+#include "capture/changes/changes_as_rows.h"
 #include "capture/member.h"
 
 namespace floodmark {
@@ -15,7 +16,8 @@ class NeedsRepair : public std::runtime_error {
 // Loads every row. Unless the member is only compared, it then has the snapshot's position.
 class SnapshotLoad : public ChangeFinder {
  public:
-  SnapshotLoad(const Member& member, LoggedCommit at) : member_(member), at_(std::move(at)) {}
+  SnapshotLoad(const Member& member, LoggedCommit at, std::string bookmark)
+      : member_(member), at_(std::move(at)), bookmark_(std::move(bookmark)) {}
 
   void adjust(Plan& plan, const Job& job, Source& source, Destination& destination,
               const TableState& target) override;
@@ -24,6 +26,7 @@ class SnapshotLoad : public ChangeFinder {
  private:
   const Member& member_;
   LoggedCommit at_;
+  std::string bookmark_;
   LogState next_;
 };
 
@@ -49,6 +52,8 @@ class FlushLoad : public ChangeFinder {
 };
 
 Feed feed_of(const Member& member);
+FollowedTable followed_table(const Member& member);
+FlushRows rows_of(const Member& member, const TableChanges& changes, ChangeLog& log);
 // Fills in what the state says of the job's columns.
 void describe_columns(LogState& state, const Job& job);
 

@@ -28,7 +28,8 @@ struct Outcome {
   std::string versions_problem;  // As for a VersionFinder.
   std::string announced;         // The reason that was last given for comparing it.
   int missed_snapshots = 0;
-  bool is_refreshed = false;  // --full-refresh has been carried out.
+  bool has_other_columns = false;  // Its last plan found others than those that were examined.
+  bool is_refreshed = false;       // --full-refresh has been carried out.
   bool is_copy =
       false;  // It is the destination of another of the run's tables, and so is not loaded.
 
@@ -38,6 +39,7 @@ struct Outcome {
     damage.clear();
     versions_problem.clear();
     is_refreshed = true;
+    has_other_columns = false;
   }
 };
 
@@ -70,6 +72,7 @@ struct Member {
   bool needs_witness = false;  // See Feed::witness.
 
   WriteStrategy strategy() const { return request.strategy.value(); }
+
   // The state for which the slot must keep its log, if any.
   const std::optional<LogState>& held_state() const {
     return checkpoint.log ? checkpoint.log : before_refresh;

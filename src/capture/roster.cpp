@@ -23,7 +23,7 @@ Roster::Roster(const TablesRequest& request, WorkerPool& pool, ChangeLog& log, O
                   });
     return;
   }
-  log_.use(facts_.slot = choose_slot());
+  if (log_.has_slots()) log_.use(facts_.slot = choose_slot());
   if (const Names missing = log_.missing_rights(); !missing.empty())
     refuse("the source's log cannot be read: {}.", join(missing, ". Also, "));
   if (!request.dry_run) log_.claim();
@@ -32,8 +32,10 @@ Roster::Roster(const TablesRequest& request, WorkerPool& pool, ChangeLog& log, O
   read_states(named());
   check_destinations();
   examine(named());
-  find_absent();
-  check_slot_is_ours();
+  if (log_.has_slots()) {
+    find_absent();
+    check_slot_is_ours();
+  }
   choose_ways(copier);
 }
 
@@ -149,7 +151,7 @@ void Roster::adopt_state(Member& member) {
   for (const StoredState& state : member.target.states) {
     const auto log = checkpoint_or_empty(state, member.target).log;
     if (log && log->slot == facts_.slot && log->table == to_string(member.logged.name) &&
-        log_.ancestry(log->history, log->position) != Ancestry::kUnrelated)
+        log_.trace(member.logged, *log).is_related)
       member.source_id = member.request.state_name = state.source;
   }
 }
@@ -213,7 +215,7 @@ void Roster::choose_ways(RowCopier& copier) {
              [&](std::size_t i, Connector& source, Connector& destination) {
                Member& member = members_[i];
                outcomes_.attempt(member, [&] {
-                 const IngestReport planned = check_way(member, source, destination, copier);
+                 const IngestReport planned = check_way(member, log_, source, destination, copier);
                  if (request_.dry_run) member.outcome.report = planned;
                });
              });

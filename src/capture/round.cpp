@@ -31,6 +31,10 @@ Members operator+(Members first, const Members& second) {
   return first;
 }
 
+bool has_reshaped(const Members& followers) {
+  return std::ranges::any_of(followers, &Member::needs_load);
+}
+
 Members repaired_afterwards(Members followers) {
   std::erase_if(followers, [](const Member* member) { return member->reason.empty(); });
   return followers;
@@ -86,7 +90,7 @@ std::optional<LogSnapshot> Round::take_snapshot() {
 }
 
 void Round::catch_up() {
-  if (roster_.facts().slot.empty()) return;
+  if (roster_.facts().end.empty()) return;
   const auto start = Clock::now();
   run_.meter.look(log_);
   roster_.publish();
@@ -96,7 +100,9 @@ void Round::catch_up() {
   const Members afterwards = repaired_afterwards(roster_.taking(Way::kFollow));
   for (const Member* member : whole + afterwards) announce(*member);
   const LoggedCommit until = snapshot ? snapshot->at : LoggedCommit{roster_.facts().end};
-  if (options_.stream && !snapshot && whole.empty() && has_followers()) return;
+  if (options_.stream && !snapshot && whole.empty() && has_followers() &&
+      !has_reshaped(roster_.taking(Way::kFollow)))
+    return;
 
   // The followers reach the snapshot first, so that a table which is new agrees with them at once.
   has_followers() ? read_until(until.position, whole, held)
@@ -143,8 +149,7 @@ std::unique_ptr<LogReader> Round::open_reader(const Members& followers,
   std::vector<Feed> feeds;
   LogPosition start = followers.at(0)->checkpoint.log.value().position;
   for (const Member* member : followers) {
-    tables.push_back(
-        {member->checkpoint.log.value().definition, member->logged.definition, member->next.key});
+    tables.push_back(followed_table(*member));
     feeds.push_back(feed_of(*member));
     start = std::min(
         start, member->needs_witness ? roster_.facts().state.confirmed : feeds.back().position);
@@ -180,7 +185,8 @@ void Round::check(const Flush& flush, const Members& followers) {
 }
 
 // While a table awaits its repair, the others must not move ahead of it. A limit on deletes is for
-// the whole run. Either makes all the changes one flush.
+// the whole run. An altered table must not stop between two of its definitions. Each of these makes
+// all the changes one flush.
 void Round::read_until(const LogPosition& until, const Members& whole,
                        const LogSnapshot* snapshot) {
   const Members followers = roster_.taking(Way::kFollow);
@@ -188,9 +194,9 @@ void Round::read_until(const LogPosition& until, const Members& whole,
       !options_.stream && std::ranges::any_of(followers, [](const Member* member) {
         return member->request.delete_limit.has_value();
       });
-  auto reader =
-      open_reader(followers, until,
-                  limits_deletes || !roster_.taking(Way::kRepair).empty() ? kOneFlush : limits());
+  const bool is_one_flush =
+      limits_deletes || !roster_.taking(Way::kRepair).empty() || has_reshaped(followers);
+  auto reader = open_reader(followers, until, is_one_flush ? kOneFlush : limits());
   for (bool is_last = false; !is_last;) {
     run_.context.cancel.throw_if_cancelled();
     run_.meter.look(log_);
@@ -232,7 +238,7 @@ Clock::time_point Round::next_examination() {
 void Round::idle_until(Clock::time_point time) {
   pool_.close_connections();
   while (Clock::now() < time) {
-    if (!roster_.facts().slot.empty()) run_.meter.look(log_);
+    if (!roster_.facts().end.empty()) run_.meter.look(log_);
     run_.context.cancel.sleep(kTick);
   }
 }

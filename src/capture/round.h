@@ -2,8 +2,8 @@
 // something changes that needs them examined again.
 #pragma once
 
+#include "capture/changes/log_reader.h"
 #include "capture/committer.h"
-#include "capture/log_reader.h"
 #include "capture/roster.h"
 #include "capture/stream_meter.h"
 

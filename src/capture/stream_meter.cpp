@@ -1,6 +1,6 @@
 #include "capture/stream_meter.h"
 
-#include "capture/change_rows.h"
+#include "capture/changes/change_rows.h"
 
 namespace floodmark {
 namespace {
@@ -50,9 +50,13 @@ void StreamMeter::update_lag(ChangeLog& log) {
     return end.bytes -
            (status_.position.empty() ? 0 : log.bytes_between(end.position, status_.position));
   };
-  for (; !unreached_.empty() && bytes_to(unreached_.front()) <= 0; unreached_.pop_front())
+  const auto is_reached = [&](const LogEnd& end) {
+    return bytes_to(end) <= 0 && status_.position >= end.position;
+  };
+  for (; !unreached_.empty() && is_reached(unreached_.front()); unreached_.pop_front())
     status_.current_at = std::max(status_.current_at, unreached_.front().seconds);
-  status_.lag_bytes = unreached_.empty() ? 0 : bytes_to(unreached_.back());
+  status_.lag_bytes =
+      unreached_.empty() ? 0 : std::max<std::int64_t>(bytes_to(unreached_.back()), 0);
 }
 
 void StreamMeter::report() {

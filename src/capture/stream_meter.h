@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/flush.h"
+#include "capture/changes/flush.h"
 #include "capture/outcomes.h"
 
 namespace floodmark {

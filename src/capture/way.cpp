@@ -1,16 +1,12 @@
 #include "capture/way.h"
 
 #include "base/digest.h"
+#include "capture/changes/changes_as_rows.h"
 #include "capture/log_loads.h"
 #include "plan/checks/loaded_columns.h"
 
 namespace floodmark {
 namespace {
-
-bool is_within(const Names& part, const Names& whole) {
-  return std::ranges::all_of(part,
-                             [&whole](const std::string& name) { return contains(whole, name); });
-}
 
 // Covers every flag that decides what a row becomes, or that could refuse the table.
 std::string settings_of(const ResolvedRequest& request) {
@@ -41,24 +37,26 @@ std::string other_loads_of(const Member& member) {
 
 // Explains why the log cannot be read from the table's position, or returns "".
 std::string break_in_log(Member& member, const LogFacts& facts, ChangeLog& log) {
-  const LogState& stored = member.checkpoint.log.value();
-  if (stored.slot != facts.slot)
+  LogState& stored = member.checkpoint.log.value();
+  if (stored.slot != facts.slot && !stored.slot.empty())
     return fmt::format(
         "it followed the slot {0}, which floodmark capture drop --slot {0} removes if nothing else "
         "does",
         stored.slot);
   if (stored.table != member.next.table) return "it followed the table " + stored.table;
-  const Ancestry ancestry = log.ancestry(stored.history, stored.position);
-  if (ancestry == Ancestry::kUnrelated) return "the source is another server than before";
-  if (ancestry == Ancestry::kForked || stored.position > facts.end)
-    return "the source has gone back to before its position, as after a failover or a restore";
+  const Lineage lineage = log.trace(member.logged, stored);
+  if (!lineage.gap.empty()) return lineage.gap;
+  if (lineage.moved) static_cast<LogPlace&>(stored) = *lineage.moved;
+  if (stored.position > facts.end) return Lineage::forked().gap;
   if (!facts.state.exists) return fmt::format("the slot {} is gone", facts.slot);
   if (!facts.state.loss.empty()) return facts.state.loss;
   if (stored.position < facts.state.confirmed)
     return fmt::format("the slot {} has moved past its position", facts.slot);
+  // Only a read of every row can tell which fields the other flags have left out.
+  if (member.logged.columns.empty() && stored.settings != member.next.settings)
+    return "its flags have changed";
   if (stored.other_loads != member.next.other_loads) return "another source has loaded it since";
-  member.needs_witness =
-      ancestry == Ancestry::kRestarted && stored.position > facts.state.confirmed;
+  member.needs_witness = lineage.needs_witness && stored.position > facts.state.confirmed;
   return "";
 }
 
@@ -166,6 +164,10 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log) {
   const std::optional<LogState>& stored = member.checkpoint.log;
   const LoggedTable& logged = member.logged;
   if (member.request.primary_key.empty()) member.request.primary_key = stand_in_key(logged);
+  if (!logged.obstacle_to_history.empty() && logged.obstacle.empty() &&
+      keeps_every_change(member.strategy()))
+    refuse("{} needs the values of each change, and {}.", to_string(member.strategy()),
+           logged.obstacle_to_history);
   member.next = stored.value_or(LogState{});
   member.next.slot = facts.slot;
   member.next.table = to_string(logged.name);
@@ -197,18 +199,21 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log) {
     const Drift drift = log.drift(stored->definition, logged.definition, stored->key);
     member.filled_columns = drift.filled_columns;
     weigh_drift(member, drift);
-    member.needs_load = member.needs_load || stored->settings != member.next.settings;
+    member.needs_load = member.needs_load || stored->settings != member.next.settings ||
+                        member.outcome.has_other_columns;
   }
   return member.way == Way::kFollow && !member.needs_load && member.reason.empty() &&
          logged.refusal.empty() && logged.unpublished_columns.empty() && !member.request.dry_run;
 }
 
-IngestReport check_way(Member& member, Connector& source, Connector& destination,
+IngestReport check_way(Member& member, ChangeLog& log, Connector& source, Connector& destination,
                        RowCopier& copier) {
   if (!member.logged.refusal.empty()) refuse("{}", member.logged.refusal);
   ResolvedRequest request = member.request;
   request.dry_run = true;
-  Attempt attempt(request, source, request.relation, destination,
+  std::unique_ptr<Source> opened = log.open_source(source, request.relation);
+  if (member.way == Way::kFollow) opened = with_changes_as_rows(std::move(opened), {});
+  Attempt attempt(request, source.context(), std::move(opened), destination,
                   destination.open_destination(request.table));
   const TableState& target = attempt.destination().load_state(Access::kRead);
   ChangeFinder unchosen;
@@ -217,7 +222,8 @@ IngestReport check_way(Member& member, Connector& source, Connector& destination
   weigh_columns(member, job, plan, target);
   if (member.strategy() == kAppend) check_can_append(member, target);
 
-  SnapshotLoad(member, {"0"}).adjust(plan, job, attempt.source(), attempt.destination(), target);
+  SnapshotLoad(member, {"0"}, "")
+      .adjust(plan, job, attempt.source(), attempt.destination(), target);
   if (member.way == Way::kFollow && member.reason.empty()) {
     plan.reads.clear();
     plan.spec.can_sort = false;

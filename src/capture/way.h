@@ -22,7 +22,7 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log);
 
 // Plans the table, which makes every check of a load, and settles its way. Returns a dry run's
 // report.
-IngestReport check_way(Member& member, Connector& source, Connector& destination,
+IngestReport check_way(Member& member, ChangeLog& log, Connector& source, Connector& destination,
                        RowCopier& copier);
 
 // Explains why the log cannot carry these columns of the table, matched by this key, or returns "".

@@ -56,6 +56,12 @@ const std::vector<ConnectorKind>& connector_kinds() {
 
 const ConnectorKind& kind_of(std::string_view uri) { return kind_for(Uri::parse(uri)); }
 
+std::string every_table_at(std::string_view uri) {
+  const bool names_one_database = kind_of(uri).holds == ConnectorKind::Holds::kDatabases &&
+                                  !ServerAddress::parse(Uri::parse(uri)).database.empty();
+  return names_one_database ? "*" : "*.*";
+}
+
 std::vector<System> systems() {
   std::vector<System> all(connector_kinds().size());
   std::ranges::transform(connector_kinds(), all.begin(), &ConnectorKind::system);

@@ -10,5 +10,7 @@ std::shared_ptr<Connector> make_connector(std::string_view uri, const Context& c
 
 const std::vector<ConnectorKind>& connector_kinds();
 const ConnectorKind& kind_of(std::string_view uri);
+// Returns the pattern for all the tables that the URI stands for.
+std::string every_table_at(std::string_view uri);
 
 }  // namespace floodmark

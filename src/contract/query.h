@@ -39,9 +39,10 @@ struct Relation {
   // even if there are no rows to show them.
   Names listed;
   Names needed;
-  bool without_children = false;  // Leaves out the rows of the tables that inherit from it.
-  bool is_destination = false;    // floodmark wrote it, so its format is known.
-  std::string snapshot;           // If set, the source reads only from this shared snapshot.
+  bool without_children = false;   // Leaves out the rows of the tables that inherit from it.
+  bool is_destination = false;     // floodmark wrote it, so its format is known.
+  std::string snapshot;            // If set, the source reads only from this shared snapshot.
+  bool needs_one_instant = false;  // A read that sees later writes too would give a false history.
 
   // Accepts a table's name, or "query:SELECT ...".
   static Relation parse(std::string_view text);

@@ -71,20 +71,13 @@ void examine(Connector& connector, const ConnectorKind* destination, ChangeMetho
   }
 }
 
-std::string pattern_of(const DiscoverRequest& request) {
-  if (!request.source_table.empty()) return request.source_table;
-  const bool names_one_database =
-      kind_of(request.source_uri).holds == ConnectorKind::Holds::kDatabases &&
-      !ServerAddress::parse(Uri::parse(request.source_uri)).database.empty();
-  return names_one_database ? "*" : "*.*";
-}
-
 }  // namespace
 
 std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Context& context) {
   const auto connector = make_connector(request.source_uri, context, "--source-uri");
   connector->reuse_connections();
-  const TablePattern wanted(pattern_of(request));
+  const TablePattern wanted(request.source_table.empty() ? every_table_at(request.source_uri)
+                                                         : request.source_table);
   const TablePattern destination(request.dest_table);
   if (!TablePattern::is_in(request.dest_table))
     refuse("--dest-table needs a * for each table's name, as in 'raw.*'.");

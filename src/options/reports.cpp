@@ -158,12 +158,13 @@ Json report_json(const std::vector<PastRun>& runs) {
 Json report_json(const std::vector<CaptureStatus>& slots) {
   Json all = Json::array();
   for (const CaptureStatus& each : slots) {
-    all.push_back({{"slot", each.slot},
+    all.push_back({{"slot", or_null(each.slot)},
                    {"publication", or_null(each.publication)},
                    {"destination", or_null(each.destination)},
                    {"tables", each.tables},
                    {"position", or_null(each.position)},
-                   {"lag_bytes", each.lag_bytes},
+                   {"lag_bytes", each.lag_seconds ? Json() : Json(each.lag_bytes)},
+                   {"lag_seconds", each.lag_seconds ? Json(*each.lag_seconds) : Json()},
                    {"retained_bytes", each.retained_bytes},
                    {"active", each.is_active},
                    {"lost", each.is_lost}});

@@ -101,7 +101,7 @@ Plan Planner::plan_load(const TableState& target) {
   plan.spec.read_from_same_database = source_.info().location == target.location;
   plan.spec.erase_old_values = erases;
   plan.checkpoint.source_state.clear();
-  if (stored.log && !request_.from_log) {
+  if (stored.log && !stored.log->slot.empty() && !request_.from_log) {
     destination_.context().warn(
         fmt::format("table {0} no longer follows the slot {1}, which makes the source keep its "
                     "log. Unless other tables follow it, run: floodmark capture drop --slot {1}",

@@ -2,14 +2,32 @@
 
 namespace floodmark::records {
 
+namespace {
+
+std::string key_of(const Relation& relation) { return to_string(relation.table) + relation.sql; }
+
+}  // namespace
+
+void InferredSchemas::scan(const Relation& relation, const std::function<void(FieldTypes&)>& scan,
+                           FieldTypes& found) {
+  std::unique_lock lock(mutex_);
+  if (scanned_.contains(key_of(relation))) return;
+  lock.unlock();
+  scan(found);
+  if (!keeps_scans_) return;
+  lock.lock();
+  types_[key_of(relation)].merge(found);
+  scanned_.insert(key_of(relation));
+}
+
 void InferredSchemas::add(const Relation& relation, const FieldTypes& types) {
   const std::scoped_lock lock(mutex_);
-  types_[to_string(relation.table) + relation.sql].merge(types);
+  types_[key_of(relation)].merge(types);
 }
 
 FieldTypes InferredSchemas::about(const Relation& relation) {
   const std::scoped_lock lock(mutex_);
-  return types_[to_string(relation.table) + relation.sql];
+  return types_[key_of(relation)];
 }
 
 bool InferredFields::is_given() const {
@@ -22,7 +40,8 @@ const FieldTypes& InferredFields::types() const {
   if (types_) return *types_;
   FieldTypes found;
   if (!is_given()) {
-    stored_.empty() ? scan_(found) : void(found = FieldTypes::parse(stored_));
+    stored_.empty() ? schemas_->scan(relation_, scan_, found)
+                    : void(found = FieldTypes::parse(stored_));
     const Schema before = stored_.empty() ? Schema{} : found.columns();
     found.merge(schemas_->about(relation_));
     if (found.size() > kMaxRecordColumns && !is_closed())

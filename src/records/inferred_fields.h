@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include <set>
 #include "base/failure.h"
 #include "contract/query.h"
 #include "data/sparse_batch.h"
@@ -15,12 +16,19 @@ namespace floodmark::records {
 // thread-safe.
 class InferredSchemas {
  public:
+  // With `keeps_scans`, a relation is scanned only once.
+  explicit InferredSchemas(bool keeps_scans = false) : keeps_scans_(keeps_scans) {}
+
+  void scan(const Relation& relation, const std::function<void(FieldTypes&)>& scan,
+            FieldTypes& found);
   void add(const Relation& relation, const FieldTypes& types);
   FieldTypes about(const Relation& relation);
 
  private:
   std::mutex mutex_;
   std::map<std::string, FieldTypes> types_;
+  bool keeps_scans_;
+  std::set<std::string> scanned_;
 };
 
 class InferredFields {

@@ -20,12 +20,13 @@ double seconds_since(const Instant& start) {
   return static_cast<double>(std::max<std::int64_t>(micros, 0)) / kMicrosPerSecond;
 }
 
-Attempt::Attempt(const ResolvedRequest& request, Connector& from, const Relation& relation,
-                 Connector& to, std::unique_ptr<Destination> destination, SharedSnapshot* snapshot)
-    : context_(from.context()),
+Attempt::Attempt(const ResolvedRequest& request, const Context& context,
+                 std::unique_ptr<Source> source, Connector& to,
+                 std::unique_ptr<Destination> destination, SharedSnapshot* snapshot)
+    : context_(context),
       snapshot_(snapshot),
       destination_(std::move(destination)),
-      source_(from.open_source(relation)),
+      source_(std::move(source)),
       planner_(request, *source_, to, destination_->name_rules(), snapshot) {}
 
 const TableState& Attempt::lock() {

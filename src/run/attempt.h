@@ -20,9 +20,10 @@ struct AppliedLoad {
 
 class Attempt {
  public:
-  // The request and the connectors must outlive it.
-  Attempt(const ResolvedRequest& request, Connector& from, const Relation& relation, Connector& to,
-          std::unique_ptr<Destination> destination, SharedSnapshot* snapshot = nullptr);
+  // The request, the context and the connectors must outlive it.
+  Attempt(const ResolvedRequest& request, const Context& context, std::unique_ptr<Source> source,
+          Connector& to, std::unique_ptr<Destination> destination,
+          SharedSnapshot* snapshot = nullptr);
 
   Source& source() { return *source_; }
   Destination& destination() { return *destination_; }

@@ -65,9 +65,10 @@ IngestReport TableRun::load(Connector& source, Connector& destination, SharedSna
     const std::int64_t commits = report_.commits;
     try {
       auto table = destination.open_destination(request_.table);
-      Attempt attempt(request_, source,
-                      snapshot != nullptr ? relation_in(*snapshot) : request_.relation, destination,
-                      std::move(table), snapshot);
+      Attempt attempt(
+          request_, source.context(),
+          source.open_source(snapshot != nullptr ? relation_in(*snapshot) : request_.relation),
+          destination, std::move(table), snapshot);
       while (load_one_commit(attempt, destination)) {
       }
       break;
@@ -91,8 +92,9 @@ Preflight TableRun::preflight(Connector& source, Connector& destination) const {
   const Instant start = Instant::now();
   for (Retries retries(first_wait_);;) {
     try {
-      Attempt attempt(request, source, request.relation, destination,
-                      destination.open_destination(request.table));
+      auto table = destination.open_destination(request.table);
+      Attempt attempt(request, source.context(), source.open_source(request.relation), destination,
+                      std::move(table));
       const TableState& target = attempt.destination().load_state(Access::kRead);
       Preflight found =
           preflight_of(attempt.source().info(), target, attempt.destination().name_rules());

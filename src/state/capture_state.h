@@ -17,14 +17,10 @@ struct LoadedColumns {
   bool operator==(const LoadedColumns&) const = default;
 };
 
-struct LogState {
-  std::string slot;
-  std::string table;  // The source table.
-  std::string history;
-  LogPosition position;
-  std::string definition;  // The source table's, at or before the position.
-  // The table's latest change below the position. A copy counts as one, with the time kNoTime.
-  LoggedCommit last_change;
+// A copy counts as the table's last change, with the time kNoTime.
+struct LogState : LogPlace {
+  std::string slot;            // Empty if the log has none.
+  std::string table;           // The source table.
   std::string pending_repair;  // Why the rows must be compared, although the log can be followed.
 
   // While the digest of the table's flags is the same, the next three need no planning.
@@ -37,8 +33,6 @@ struct LogState {
   std::int64_t rows = 0;    // Kept only under cdc.
   std::int64_t latest_micros =
       0;  // Later changes get later times, whatever the source's clock did.
-
-  static constexpr std::int64_t kNoTime = -1;
 
   bool operator==(const LogState&) const = default;
 };

@@ -53,6 +53,7 @@ Json log_json(const LogState& log) {
           {"table", log.table},
           {"history", log.history},
           {"position", log.position},
+          {"bookmark", log.bookmark},
           {"definition", log.definition},
           {"last_change", Json::array({log.last_change.position, log.last_change.micros})},
           {"pending_repair", log.pending_repair},
@@ -67,12 +68,13 @@ Json log_json(const LogState& log) {
 
 LogState log_from(const Json& json) {
   const Json& last = json.at("last_change");
-  return {json.at("slot"),
+  return {{json.at("history"),
+           json.at("position"),
+           json.value("bookmark", ""),
+           {last.at(0), last.at(1)},
+           json.at("definition")},
+          json.at("slot"),
           json.at("table"),
-          json.at("history"),
-          json.at("position"),
-          json.at("definition"),
-          {last.at(0), last.at(1)},
           json.at("pending_repair"),
           json.at("settings"),
           json.at("origins"),

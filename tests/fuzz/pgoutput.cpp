@@ -1,7 +1,7 @@
 #include "connectors/postgres/capture/pgoutput.h"
 
-#include "capture/flush.h"
-#include "capture/value_chains.h"
+#include "capture/changes/flush.h"
+#include "capture/changes/value_chains.h"
 #include "fuzz.h"
 
 namespace {

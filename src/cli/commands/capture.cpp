@@ -13,16 +13,24 @@ void print_slot(const CaptureStatus& status) {
   const auto line = [](std::string_view label, const std::string& text) {
     if (!text.empty()) print_line(fmt::format("  {:<13}{}", label, text));
   };
-  print_line(status.slot);
+  // Without a slot or a destination, nothing says how far the log has been read.
+  if (status.slot.empty() && status.tables.empty()) {
+    print_line("the source's log (give --dest-uri for a copy's position and lag)");
+    line("ends at:", status.position);
+    return line("retained:", status.retained_bytes > 0 ? size_text(status.retained_bytes) : "");
+  }
+  print_line(status.slot.empty() ? "the source's log" : status.slot);
   line("destination:", status.destination);
   line("tables:", excerpt(join(status.tables), 400));
   line("state:", status.is_lost     ? "lost: the next run repairs its tables"
                  : status.is_active ? "being read"
-                                    : "idle");
+                                    : (status.slot.empty() ? "" : "idle"));
   if (status.is_lost) return;
   line("position:", status.position);
-  line("lag:", size_text(status.lag_bytes));
-  line("retained:", size_text(status.retained_bytes));
+  line("lag:",
+       status.lag_seconds ? fmt::format("{} s", *status.lag_seconds) : size_text(status.lag_bytes));
+  if (status.retained_bytes > 0 || !status.slot.empty())
+    line("retained:", size_text(status.retained_bytes));
 }
 
 int show_slots(const CaptureRequest& request, const Invocation& invocation) {
@@ -55,13 +63,18 @@ std::vector<Command> capture_commands() {
   const Flags flags = grouped(
       "Source", {source_uri_flag(request->source_uri),
                  {"slot", "NAME", "One slot, as capture status names it", text(request->slot)}});
+  Flags status_flags = flags;
+  std::ranges::copy(grouped("Destination",
+                            {{"dest-uri", "URI", "Where the copies are, if the source has no slots",
+                              text(request->dest_uri)}}),
+                    std::back_inserter(status_flags));
   const auto bound = [request](auto action) {
     return [request, action](Invocation& invocation) { return action(*request, invocation); };
   };
   return {{kCaptureGroup,
            "status",
-           "List the slots, with their lag and the log that they retain",
-           flags,
+           "Show the position, the lag and the log that the source retains",
+           status_flags,
            bound(show_slots),
            {"floodmark capture status --source-uri postgresql+cdc://localhost/shop"}},
           {kCaptureGroup,

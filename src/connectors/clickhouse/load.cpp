@@ -274,6 +274,11 @@ class ClickHouseLoad : public Load {
                                  kUnsentColumn));
     session_.execute(fmt::format("INSERT INTO {} SELECT {} FROM {} AS s INNER JOIN {} AS t ON {}",
                                  rows_, join(values), partial, bases, all_of(equal)));
+    if (spec_.soft_delete)
+      session_.execute(
+          fmt::format("INSERT INTO {} SELECT {} FROM {} AS s LEFT ANTI JOIN {} AS t ON {} WHERE {}",
+                      rows_, sql_.quote_all(names_of(numbered()), "s"), partial, bases,
+                      all_of(equal), sql_.quote_all({spec_.soft_delete->flag}, "s")));
     if (count(rows_) != counts_.read) throw MissingBaseRow(to_string(target_.name));
   }
 

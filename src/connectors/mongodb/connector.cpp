@@ -1,6 +1,7 @@
 #include "connectors/mongodb/connector.h"
 
 #include "base/sql_tokens.h"
+#include "connectors/mongodb/capture/change_log.h"
 #include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/destination.h"
 #include "connectors/mongodb/source.h"
@@ -26,7 +27,12 @@ std::size_t pipeline_start(const std::string& typed) {
 class MongoConnector : public Connector, TableCatalog {
  public:
   MongoConnector(const Uri& uri, const Context& context)
-      : Connector(context), address_(Address::parse(uri, context)) {}
+      : Connector(context, {.default_strategy = asks_for_log(uri) ? kCdc : kReplace,
+                            .reads_log = asks_for_log(uri)}) {
+    ServerAddress parts = ServerAddress::parse(uri);
+    if (traits().reads_log) log_ = LogOptions::take_from(parts);
+    terms_ = {Address::parse(uri, parts, context), traits().reads_log};
+  }
 
   // A pipeline is passed as a query: its text as a SQL string, then the parameters it binds.
   std::string table_for(const std::string& typed, const std::string& otherwise) const override {
@@ -43,7 +49,7 @@ class MongoConnector : public Connector, TableCatalog {
 
   std::string default_dest_table(const std::string& typed) const override {
     const auto [database, name] = collection_in(typed.substr(0, pipeline_start(typed)));
-    return to_string(TableName{database, replace_all(name, ".", "_")});
+    return log_.dest_table(to_string(TableName{database, replace_all(name, ".", "_")}));
   }
 
   std::unique_ptr<Source> open_source(const Relation& given) override {
@@ -54,21 +60,27 @@ class MongoConnector : public Connector, TableCatalog {
       relation.table = collection_in(typed.substr(0, pipeline_start(typed)));
       pipeline = typed.substr(pipeline_start(typed) + 1);
     }
-    return mongodb::open_source(address_, context(), relation, pipeline, schemas_);
+    return mongodb::open_source(terms_, context(), relation, pipeline);
   }
 
   std::unique_ptr<Destination> open_destination(const TableName& table) override {
-    return mongodb::open_destination(address_, context(), table);
+    return mongodb::open_destination(terms_.address, context(), table);
   }
   std::vector<TableName> loaded_tables() override {
-    return loaded_collections(address_, context());
+    return loaded_collections(terms_.address, context());
   }
   TableCatalog* catalog() override { return this; }
-  std::vector<ListedTable> list_tables() override { return list_collections(address_, context()); }
+  std::unique_ptr<ChangeLog> open_log() override {
+    return open_change_log(terms_, context(), log_, discoveries_);
+  }
+  std::vector<ListedTable> list_tables() override {
+    return list_collections(terms_.address, context());
+  }
 
  private:
-  Address address_;
-  std::shared_ptr<records::InferredSchemas> schemas_ = std::make_shared<records::InferredSchemas>();
+  SourceTerms terms_;
+  LogOptions log_;
+  std::shared_ptr<Discoveries> discoveries_ = std::make_shared<Discoveries>();
 };
 
 std::string without_forbidden_characters(std::string name, NameOf of) {
@@ -82,7 +94,7 @@ std::string without_forbidden_characters(std::string name, NameOf of) {
 ConnectorKind kind() {
   return {{"MongoDB",
            {"mongodb"},
-           Wholeness::kIfVouched,
+           Wholeness::kAlways,
            {kReplace, kAppend, kMerge, kUpsert, kCdc},
            Atomicity::kConverges},
           connector_of<MongoConnector>,

@@ -167,8 +167,9 @@ class MongoLoad : public Load {
     for (Documents all = client_.find(target_.name, filter); auto found = all.next_copy();) {
       if (!latest || rank(*found) > rank(*latest)) latest.swap(found);
     }
-    if (!latest) throw MissingBaseRow(to_string(target_.name));
-    return *std::move(latest);
+    if (latest) return *std::move(latest);
+    if (spec_.soft_delete && views[position_of(spec_.soft_delete->flag)].boolean(row)) return {};
+    throw MissingBaseRow(to_string(target_.name));
   }
 
   // Marks a document that was not read.

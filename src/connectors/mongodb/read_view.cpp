@@ -9,7 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr int kCountBits = 32;
 constexpr std::chrono::milliseconds kWaitBeforePrimary = 5s;
 
 // "available" would return the orphans of moved chunks, and "linearizable" takes no session.
@@ -20,10 +19,12 @@ std::string level_of(const mongoc_uri_t* uri) {
 
 }  // namespace
 
-ReadView::ReadView(const Client& client, TableName collection, bool is_view)
+ReadView::ReadView(const Client& client, TableName collection, bool is_view,
+                   std::optional<OperationTime> instant)
     : client_(client),
       collection_(std::move(collection)),
       is_view_(is_view),
+      instant_(instant),
       preference_(mongoc_uri_get_read_prefs_t(client.address().uri.get())),
       level_(level_of(client.address().uri.get())),
       session_(client.start_session()) {}
@@ -62,11 +63,9 @@ OperationTime ReadView::reached_by(std::uint32_t member) const {
   const Json hello = client_.run("admin", {{"hello", 1}}, {.member = member});
   // A MongoDB-compatible service may omit this. The read itself then waits.
   if (!hello.contains("lastWrite")) return time();
-  const Json::json_pointer path(level_ == "local" ? "/lastWrite/opTime/ts/$timestamp"
-                                                  : "/lastWrite/majorityOpTime/ts/$timestamp");
-  if (!hello.contains(path)) return 0;
-  return hello.at(path).at("t").get<OperationTime>() << kCountBits |
-         hello.at(path).at("i").get<OperationTime>();
+  const Json::json_pointer path(level_ == "local" ? "/lastWrite/opTime/ts"
+                                                  : "/lastWrite/majorityOpTime/ts");
+  return hello.contains(path) ? time_in(hello.at(path)) : 0;
 }
 
 // A read on a member that lags would wait there, though another may be up to date.
@@ -100,6 +99,10 @@ Documents ReadView::aggregate(const Json& stages, bool bytewise) {
   if (!is_ready_) catch_up();
   Json options = {{"allowDiskUse", true}};
   if (bytewise) options["collation"] = {{"locale", "simple"}};
+  if (instant_) {
+    options["readConcern"] = concern_at(*instant_);
+    return client_.aggregate(collection_, stages, options, {nullptr, member_, preference_});
+  }
   if (client_.topology() != Topology::kStandalone) options["readConcern"] = {{"level", level_}};
   return client_.aggregate(collection_, stages, options, {session_.get(), member_, preference_});
 }

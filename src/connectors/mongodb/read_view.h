@@ -4,16 +4,16 @@
 #pragma once
 
 #include "connectors/mongodb/client/client.h"
+#include "connectors/mongodb/client/operation_time.h"
 
 namespace floodmark::mongodb {
-
-// A position in the oplog: seconds in the upper half, and a count in the lower.
-using OperationTime = std::uint64_t;
 
 class ReadView {
  public:
   // The client must outlive it.
-  ReadView(const Client& client, TableName collection, bool is_view);
+  // Given `instant`, every read shows the collection as it was then.
+  ReadView(const Client& client, TableName collection, bool is_view,
+           std::optional<OperationTime> instant);
 
   // Makes later reads see all writes so far. Waits for a member while any is making progress.
   void catch_up();
@@ -31,6 +31,7 @@ class ReadView {
   const Client& client_;
   TableName collection_;
   bool is_view_;
+  std::optional<OperationTime> instant_;
   const mongoc_read_prefs_t* preference_;
   std::string level_;
   ServerSession session_;

@@ -4,6 +4,7 @@
 #include "connectors/mongodb/filters.h"
 #include "connectors/mongodb/late_commits.h"
 #include "connectors/mongodb/read_view.h"
+#include "contract/table_catalog.h"
 #include "data/value_order.h"
 #include "records/record_source.h"
 
@@ -12,10 +13,35 @@ namespace {
 
 using records::Shape;
 
+// The documents of a read, which may be in a log's snapshot.
+class SnapshotDocuments {
+ public:
+  // `has_outlasted` is null for any other read.
+  SnapshotDocuments(Documents documents, std::atomic<bool>* has_outlasted)
+      : documents_(std::move(documents)), has_outlasted_(has_outlasted) {}
+
+  const bson_t* next() {
+    try {
+      return documents_.next();
+    } catch (const ServerError& error) {
+      if (has_outlasted_ == nullptr || !error.is_snapshot_lost()) throw;
+      if (!error.is_snapshot_too_old()) throw OutsideSnapshot(error.what());
+      *has_outlasted_ = true;
+      throw OutsideSnapshot(
+          "the read took longer than the server keeps a snapshot, and scd2 needs one. Raise the "
+          "server's minSnapshotHistoryWindowInSeconds for this copy.");
+    }
+  }
+
+ private:
+  Documents documents_;
+  std::atomic<bool>* has_outlasted_;
+};
+
 class DocumentStream : public BatchStream {
  public:
-  DocumentStream(Documents documents, const Context& context, const records::InferredFields& fields,
-                 const Names& read, WireSchema columns)
+  DocumentStream(SnapshotDocuments documents, const Context& context,
+                 const records::InferredFields& fields, const Names& read, WireSchema columns)
       : documents_(std::move(documents)),
         context_(context),
         slots_(fields, read),
@@ -58,7 +84,7 @@ class DocumentStream : public BatchStream {
     batch_.end_row();
   }
 
-  Documents documents_;
+  SnapshotDocuments documents_;
   const Context& context_;
   records::RecordSlots<bson_iter_t> slots_;
   WireSchema columns_;
@@ -104,17 +130,23 @@ std::optional<ValueKind> class_of(const bson_iter_t& value) {
 
 class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
  public:
-  MongoSource(const Address& address, const Context& context, const Relation& relation,
-              const std::string& pipeline, std::shared_ptr<records::InferredSchemas> schemas)
-      : RecordSource(
-            context,
-            {.location = address.location, .relation = relation, .types_follow_values = true}),
+  MongoSource(const SourceTerms& terms, const Context& context, const Relation& relation,
+              const std::string& pipeline)
+      : RecordSource(context, {.location = terms.address.location,
+                               .relation = relation,
+                               .types_follow_values = true}),
         stages_(stages_of(pipeline, relation)),
-        client_(address, context, ErrorKind::kSource),
-        is_view_(find_type() != "collection"),
-        view_(client_, relation.table, is_view_),
-        fields_(relation, std::move(schemas), [this](records::FieldTypes& types) { scan(types); }) {
-    if (stages_.empty() && !is_view_) info_.key = {"_id"};
+        client_(terms.address, context, ErrorKind::kSource),
+        type_(find_type()),
+        view_(client_, relation.table, type_ != "collection",
+              relation.snapshot.empty() ? std::nullopt : std::optional(time_at(relation.snapshot))),
+        has_outlasted_(relation.snapshot.empty() ? nullptr : terms.has_outlasted_snapshot),
+        fields_(relation, terms.schemas, [this](records::FieldTypes& types) { scan(types); }) {
+    if (stages_.empty() && type_ == "collection") info_.key = {"_id"};
+    // A scan meets each document that stays where it is. One that moves to another shard meanwhile
+    // is in the log.
+    if (type_ != "view" && (terms.reads_log || client_.topology() != Topology::kSharded))
+      info_.full_scan = Wholeness::kAlways;
     if (!stages_.empty()) info_.full_scan = Wholeness::kNever;
   }
 
@@ -201,7 +233,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
   }
 
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
-    return std::make_unique<DocumentStream>(run(read_stages(query), query), context(), fields_,
+    return std::make_unique<DocumentStream>(read_all(read_stages(query), query), context(), fields_,
                                             fields_of(query), columns);
   }
 
@@ -246,6 +278,10 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
     for (const Json& entry : reply.at("cursor").at("firstBatch")) known.push_back(entry.at("name"));
     fail(ErrorKind::kSource, "collection {} does not exist in {}.{}", to_string(name),
          info_.location, suggestion(name.name, known));
+  }
+
+  SnapshotDocuments read_all(const Json& stages, const Query& query) const {
+    return {run(stages, query), has_outlasted_.get()};
   }
 
   Documents run(const Json& stages, const Query& query) const {
@@ -325,7 +361,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
   }
 
   void scan(records::FieldTypes& types) const {
-    for (Documents all = run(stages_, {}); const bson_t* document = all.next();) {
+    for (SnapshotDocuments all = read_all(stages_, {}); const bson_t* document = all.next();) {
       context().cancel.throw_if_cancelled();
       std::size_t next = 0;
       for_each_field(*document, [&](const bson_iter_t& field) {
@@ -337,8 +373,9 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
 
   Json stages_;
   Client client_;
-  bool is_view_;
+  std::string type_;
   mutable ReadView view_;
+  std::shared_ptr<std::atomic<bool>> has_outlasted_;
   records::InferredFields fields_;
   mutable Schema columns_;
   std::optional<Value> newest_id_;
@@ -347,11 +384,10 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const Address& address, const Context& context,
-                                    Relation relation, const std::string& pipeline,
-                                    std::shared_ptr<records::InferredSchemas> schemas) {
-  relation.table = address.resolve(relation.table);
-  return std::make_unique<MongoSource>(address, context, relation, pipeline, std::move(schemas));
+std::unique_ptr<Source> open_source(const SourceTerms& terms, const Context& context,
+                                    Relation relation, const std::string& pipeline) {
+  relation.table = terms.address.resolve(relation.table);
+  return std::make_unique<MongoSource>(terms, context, relation, pipeline);
 }
 
 }  // namespace floodmark::mongodb

@@ -2,8 +2,9 @@
 
 #include "base/failure.h"
 #include "base/lock_wait.h"
-#include "connectors/mysql/abandoned_sessions.h"
+#include "connectors/mysql/capture/change_log.h"
 #include "connectors/mysql/catalog.h"
+#include "connectors/mysql/client/abandoned_sessions.h"
 #include "connectors/mysql/ddl.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/literals.h"
@@ -14,11 +15,11 @@
 namespace floodmark::mysql {
 namespace {
 
-class MySqlConnection : public CatalogConnection, ServerActivity {
+class MySqlConnection : public LogConnection, ServerActivity {
  public:
   MySqlConnection(Settings settings, const Context& context, Purpose purpose,
                   std::shared_ptr<OwnLoads> loads, std::shared_ptr<AbandonedSessions> abandoned)
-      : CatalogConnection(purpose),
+      : LogConnection(purpose),
         settings_(std::move(settings)),
         session_(settings_, context, purpose),
         server_(configure(session_, purpose)),
@@ -50,6 +51,8 @@ class MySqlConnection : public CatalogConnection, ServerActivity {
     return traits;
   }
   ServerActivity* activity() override { return this; }
+
+  const Server& server() const override { return server_; }
   std::string location() const override { return session_.location(); }
 
   std::int64_t execute(const std::string& sql) override {
@@ -95,7 +98,18 @@ class MySqlConnection : public CatalogConnection, ServerActivity {
   // A table that is truncated or rebuilt after this makes the read fail, as transient.
   void begin_snapshot(const TableName* /*table*/, const std::string& /*select*/,
                       Completeness /*completeness*/) override {
+    if (!holds_snapshot_) execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+  }
+
+  // Going back to the savepoint lets the application alter the tables that have been read.
+  void end_snapshot() override {
+    execute(holds_snapshot_ ? "ROLLBACK TO SAVEPOINT floodmark" : "ROLLBACK");
+  }
+
+  void hold_snapshot() override {
     execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    execute("SAVEPOINT floodmark");
+    holds_snapshot_ = true;
   }
 
   std::vector<OpenTransaction> open_transactions() override {
@@ -194,12 +208,31 @@ class MySqlConnection : public CatalogConnection, ServerActivity {
   std::shared_ptr<AbandonedSessions> abandoned_;
   std::string lock_;
   std::optional<TableName> created_;
+  bool holds_snapshot_ = false;
 };
 
 class MySqlConnector : public SqlConnector {
  public:
   MySqlConnector(const Uri& uri, const Context& context)
-      : SqlConnector(context), settings_(Settings::parse(uri)) {}
+      : SqlConnector(context, {.default_strategy = asks_for_log(uri) ? kCdc : kReplace,
+                               .reads_log = asks_for_log(uri)}) {
+    ServerAddress address = ServerAddress::parse(uri);
+    if (traits().reads_log) log_ = LogAddress::take_from(address);
+    settings_ = Settings::parse(address);
+  }
+
+  std::string default_dest_table(const std::string& typed) const override {
+    return log_.options.dest_table(SqlConnector::default_dest_table(typed));
+  }
+
+  std::unique_ptr<ChangeLog> open_log() override {
+    const auto connect = [settings = settings_, context = context(), loads = own_loads_,
+                          abandoned = abandoned_] {
+      return std::make_unique<MySqlConnection>(settings, context, Purpose::kSource, loads,
+                                               abandoned);
+    };
+    return open_change_log(connect, settings_, context(), log_);
+  }
 
   std::unique_ptr<SqlConnection> connect(Purpose purpose) override {
     return std::make_unique<MySqlConnection>(settings_, context(), purpose, own_loads_, abandoned_);
@@ -208,6 +241,7 @@ class MySqlConnector : public SqlConnector {
   NameRules name_rules() const override { return {.max_bytes = 64, .ignores_case = true}; }
 
  private:
+  LogAddress log_;
   Settings settings_;
   std::shared_ptr<AbandonedSessions> abandoned_ = std::make_shared<AbandonedSessions>();
 };

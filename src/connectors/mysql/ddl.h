@@ -2,7 +2,7 @@
 // settings that most users cannot change, so a rejected statement is adapted and sent again.
 #pragma once
 
-#include "connectors/mysql/server.h"
+#include "connectors/mysql/client/server.h"
 
 namespace floodmark::mysql {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/mysql/server.h"
+#include "connectors/mysql/client/server.h"
 #include "sql/dialect/write_dialect.h"
 
 namespace floodmark::mysql {

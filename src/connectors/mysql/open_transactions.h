@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "connectors/mysql/server.h"
+#include "connectors/mysql/client/server.h"
 
 namespace floodmark::mysql {
 

@@ -1,41 +1,11 @@
 #include "connectors/mysql/row_stream.h"
 
 #include "base/failure.h"
+#include "connectors/mysql/slot.h"
 #include "connectors/mysql/types.h"
-#include "connectors/mysql/vectors.h"
-#include "data/cell_text.h"
-#include "data/number_text.h"
-#include "data/time_text.h"
 
 namespace floodmark::mysql {
 namespace {
-
-// The client library puts one column of each fetched row here.
-struct Slot {
-  enum class Form : std::uint8_t {
-    kSigned,
-    kUnsigned,
-    kBits,
-    kSingle,
-    kDouble,
-    kDateTime,
-    kTimeOfDay,
-    kVector,
-    kBytes
-  };
-
-  Form form = Form::kBytes;
-  union {
-    std::int64_t integer;
-    float single;
-    double floating;
-    MYSQL_TIME time;
-  } value{};
-  std::string bytes = std::string(256, '\0');
-  unsigned long length = 0;
-  my_bool is_null = 0;
-  std::int64_t zero_dates = 0;
-};
 
 using Form = Slot::Form;
 
@@ -56,24 +26,6 @@ bool has_any_length(Form form) { return form == Form::kBytes || form == Form::kV
 // The protocol sends every such type as a string, so the library is told that it is one.
 void make_decodable(MYSQL_FIELD& field, Form form) {
   if (has_any_length(form) && field.type != MYSQL_TYPE_NULL) field.type = MYSQL_TYPE_BLOB;
-}
-
-std::string time_text(const MYSQL_TIME& time) {
-  return fmt::format("{}{:02}:{:02}:{:02}{}", time.neg != 0 ? "-" : "", time.hour, time.minute,
-                     time.second,
-                     time.second_part == 0 ? "" : fmt::format(".{:06}", time.second_part));
-}
-
-std::string datetime_text(const MYSQL_TIME& time, TypeKind kind) {
-  const std::string date = fmt::format("{:04}-{:02}-{:02}", time.year, time.month, time.day);
-  return kind == kDate
-             ? date
-             : fmt::format("{} {}{}", date, time_text(time), kind == kTimestampTz ? "+00:00" : "");
-}
-
-std::int64_t micros_of_day(const MYSQL_TIME& time) {
-  return ((std::int64_t{time.hour} * 60 + time.minute) * 60 + time.second) * kMicrosPerSecond +
-         static_cast<std::int64_t>(time.second_part);
 }
 
 class RowStream : public BatchStream {
@@ -153,64 +105,16 @@ class RowStream : public BatchStream {
   void append_row() {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       try {
-        slots_[i].is_null != 0 ? batch_.column(i).append_null()
-                               : append(batch_.column(i), slots_[i], types_[i]);
+        Slot& slot = slots_[i];
+        const std::string_view bytes(slot.bytes.data(),
+                                     std::min<std::size_t>(slot.length, slot.bytes.size()));
+        slot.is_null != 0 ? batch_.column(i).append_null()
+                          : append_slot(batch_.column(i), slot, bytes, types_[i], options_);
       } catch (const BadValue& cause) {
         batch_.reject(i, cause);
       }
     }
     batch_.end_row();
-  }
-
-  void append(ColumnBuilder& column, Slot& slot, const Type& found) const {
-    const Type& wanted = column.type();
-    const bool same_type =
-        wanted.kind == found.kind && (wanted.kind != kFloat || wanted.size == found.size);
-    const std::string_view bytes(slot.bytes.data(),
-                                 std::min<std::size_t>(slot.length, slot.bytes.size()));
-    switch (slot.form) {
-      case Form::kSigned:
-        return same_type ? column.append_integer(slot.value.integer)
-                         : append_text(column, std::to_string(slot.value.integer));
-      case Form::kUnsigned:
-        return append_text(column, std::to_string(static_cast<std::uint64_t>(slot.value.integer)));
-      case Form::kBits: {
-        std::uint64_t number = 0;
-        for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
-        return append_text(column, std::to_string(number));
-      }
-      case Form::kSingle:
-        return same_type ? column.append_fixed(slot.value.single)
-                         : append_text(column, float_text(slot.value.single));
-      case Form::kDouble:
-        return same_type ? column.append_fixed(slot.value.floating)
-                         : append_text(column, float_text(slot.value.floating));
-      case Form::kTimeOfDay: return append_text(column, time_text(slot.value.time));
-      case Form::kVector: return append_text(column, vector_text(bytes));
-      case Form::kDateTime:
-        return same_type ? append_datetime(column, slot)
-                         : append_text(column, datetime_text(slot.value.time, found.kind));
-      case Form::kBytes:
-        return same_type && wanted.kind == kJson ? column.append_bytes(bytes)
-                                                 : append_text(column, bytes);
-    }
-  }
-
-  void append_datetime(ColumnBuilder& column, Slot& slot) const {
-    namespace chrono = std::chrono;
-    const MYSQL_TIME& time = slot.value.time;
-    const chrono::year_month_day date{chrono::year(static_cast<int>(time.year)),
-                                      chrono::month(time.month), chrono::day(time.day)};
-    if (!date.ok() || time.year == 0) {
-      if (!options_.zero_dates_are_null)
-        throw BadValue(datetime_text(time, column.type().kind),
-                       "is no date (with zero_dates=null in the URI, it is read as NULL)");
-      ++slot.zero_dates;
-      return column.append_null();
-    }
-    const auto days = static_cast<std::int32_t>(chrono::sys_days(date).time_since_epoch().count());
-    if (column.type().kind == kDate) return column.append_fixed(days);
-    column.append_fixed(days * kSecondsPerDay * kMicrosPerSecond + micros_of_day(time));
   }
 
   void finish() {
@@ -224,11 +128,7 @@ class RowStream : public BatchStream {
              session_.location(), warning);
       context.warn(fmt::format("{} warned during the read: {}", session_.location(), warning));
     }
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      if (slots_[i].zero_dates > 0)
-        context.warn(fmt::format("column \"{}\": {} zero dates were read as NULL.",
-                                 columns_[i].name, slots_[i].zero_dates));
-    }
+    warn_of_zero_dates(slots_, columns_, context);
   }
 
   Session& session_;

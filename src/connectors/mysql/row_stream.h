@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/client/session.h"
 
 namespace floodmark::mysql {
 

@@ -182,10 +182,7 @@ class PostgresConnector : public SqlConnector {
   }
 
   std::string default_dest_table(const std::string& typed) const override {
-    const std::string name = SqlConnector::default_dest_table(typed);
-    return name.empty() || log_.dest_schema.empty()
-               ? name
-               : to_string(TableName{log_.dest_schema, TableName::parse(name).name});
+    return log_.options.dest_table(SqlConnector::default_dest_table(typed));
   }
 
   std::unique_ptr<ChangeLog> open_log() override {
@@ -223,7 +220,7 @@ class PostgresConnector : public SqlConnector {
 
  private:
   static ConnectorTraits traits_for(const Uri& uri) {
-    const bool reads_log = contains(split(uri.driver, '+'), "cdc");
+    const bool reads_log = asks_for_log(uri);
     // With more changes, the server's joins and sorts no longer fit its default memory.
     return {.default_strategy = reads_log ? kCdc : kReplace,
             .commits_many_tables = true,

@@ -191,6 +191,16 @@ Names volatile_columns_of(const Selection& selection, const Source& source) {
   return columns;
 }
 
+// A log has the columns that * leaves out, too.
+void trace_hidden_columns(Selection& selection, const Source& source) {
+  Schema hidden;
+  for (const std::string& name : source.info().hidden_columns) hidden.push_back({name});
+  const Names items = expanded(selection.query.columns, source.columns());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (selection.origins[i].empty()) selection.origins[i] = origin_of(items[i], hidden);
+  }
+}
+
 // If no value shows the cursor's kind, infers it from the interval flags.
 void guess_from_flags(Cursor& cursor, const ResolvedRequest& request) {
   const std::string flag = request.interval_start.value_or(request.interval_end.value_or(""));
@@ -230,6 +240,7 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
   // Every table is followed by default, and one with no key is mirrored by replacing its rows.
   if (request.from_log && request.strategy == kCdc && spec.key.empty() && spec.scope.empty())
     spec.rule = rule_of(kReplace);
+  if (request.from_log) trace_hidden_columns(selection, source);
   check_source(*this, source, rules);
 
   repeatable_key = repeatable_key_of(selection, spec.rule);

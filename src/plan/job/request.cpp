@@ -102,6 +102,7 @@ ResolvedRequest resolve(const IngestRequest& named, const Connector& source,
   request.delete_limit = delete_limit_of(request);
   for (const std::string& mask : request.mask) Mask::parse(mask);
   request.relation = relation_of(request);
+  request.relation.needs_one_instant = request.strategy == kScd2;
   request.table = TableName::parse(request.dest_table);
   request.row_limit = row_limit_of(request);
   request.lookback_step = lookback_of(request);

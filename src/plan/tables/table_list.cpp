@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/failure.h"
+#include "connectors/registry.h"
 #include "plan/tables/table_family.h"
 #include "plan/tables/table_pattern.h"
 
@@ -19,8 +20,9 @@ bool is_pattern(const std::string& source_table, Connector& source) {
   return source.catalog() != nullptr && TablePattern::is_in(source_table);
 }
 
-std::string or_every_table(const std::string& source_table, const Connector& source) {
-  return source_table.empty() && source.traits().reads_log ? "*.*" : source_table;
+std::string or_every_table(const std::string& source_table, const std::string& uri,
+                           const Connector& source) {
+  return source_table.empty() && source.traits().reads_log ? every_table_at(uri) : source_table;
 }
 
 bool hides_columns(const Transfer& transfer) {
@@ -269,12 +271,12 @@ class Lister {
 std::vector<NamedRequest> list_requests(TablesRequest request, Connector& source,
                                         Connector& destination) {
   for (IngestRequest& entry : request.tables)
-    entry.source_table = or_every_table(entry.source_table, source);
+    entry.source_table = or_every_table(entry.source_table, request.source_uri, source);
   return Lister(request, source, destination).list();
 }
 
 bool has_pattern(const Transfer& transfer, Connector& source) {
-  return is_pattern(or_every_table(transfer.source_table, source), source) ||
+  return is_pattern(or_every_table(transfer.source_table, transfer.source_uri, source), source) ||
          TablePattern::is_in(transfer.dest_table);
 }
 

@@ -27,10 +27,12 @@ void StagedRows::complete_partial_rows() {
 
   // From here on, t is the staging table and s the rows that the table holds.
   const std::string needs_base = column("t", kUnsentColumn) + " IS NOT NULL";
+  const std::string is_live =
+      spec_.soft_delete ? "NOT " + column("t", spec_.soft_delete->flag) : "";
   if (connection_.count(fmt::format(
           "SELECT COUNT(*) FROM {} AS t LEFT JOIN ({}) AS s ON {} WHERE {} AND {} IS NULL",
-          staging_, bases, same_key(base_key, spec_.key), needs_base, column("s", spec_.key[0]))) >
-      0)
+          staging_, bases, same_key(base_key, spec_.key), all_of({needs_base, is_live}),
+          column("s", spec_.key[0]))) > 0)
     throw MissingBaseRow(name_);
   Assignments assignments;
   for (const std::string& name : columns) {

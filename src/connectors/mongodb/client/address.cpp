@@ -48,7 +48,7 @@ void set_timeouts(mongoc_uri_t* uri, std::chrono::milliseconds stall_timeout) {
 
 }  // namespace
 
-Address Address::parse(const Uri& uri, const Context& context) {
+Address Address::parse(const Uri& uri, const ServerAddress& parts, const Context& context) {
   static std::once_flag once;
   std::call_once(once, [] {
     // Otherwise each process leaves a file in /dev/shm, and warns if its pid already has one.
@@ -56,7 +56,7 @@ Address Address::parse(const Uri& uri, const Context& context) {
     mongoc_init();
     mongoc_log_set_handler(nullptr, nullptr);
   });
-  const ServerAddress parts = ServerAddress::parse(uri);
+
   Names hosts;
   for (std::size_t i = 0; i < parts.hosts.size(); ++i)
     hosts.push_back(Endpoint{parts.hosts[i], parts.ports[i]}.text());
@@ -66,7 +66,8 @@ Address Address::parse(const Uri& uri, const Context& context) {
     check_option(name);
     options.push_back(name + "=" + percent_encode(value));
   }
-  const std::string scheme = uri.driver == "srv" ? "mongodb+srv://" : "mongodb://";
+  const std::string scheme =
+      contains(split(uri.driver, '+'), "srv") ? "mongodb+srv://" : "mongodb://";
   const std::string login =
       parts.user ? percent_encode(*parts.user) +
                        (parts.password ? ":" + percent_encode(*parts.password) : "") + "@"

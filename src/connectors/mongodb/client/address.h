@@ -17,7 +17,7 @@ struct Address {
   std::string database;
 
   // The context gives the timeouts that the URI does not set.
-  static Address parse(const Uri& uri, const Context& context);
+  static Address parse(const Uri& uri, const ServerAddress& parts, const Context& context);
   // Adds the URI's database if the name has none.
   TableName resolve(const TableName& collection) const;
 };

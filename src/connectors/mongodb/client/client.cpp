@@ -179,8 +179,13 @@ Document Client::options_of(const Route& route, Json others) const {
 
 Document Client::command(const std::string& database, const Document& command,
                          const Route& route) const {
-  context_.cancel.throw_if_cancelled();
   if (context_.on_statement) context_.trace(command.json().dump());
+  return send(database, command, route);
+}
+
+Document Client::send(const std::string& database, const Document& command,
+                      const Route& route) const {
+  context_.cancel.throw_if_cancelled();
   bson_t raw;
   bson_error_t error;
   const bool done =
@@ -311,9 +316,11 @@ void Client::fail_with(const bson_error_t& error) const {
                                      location()));
   const bool is_bad_data = error.domain == MONGOC_ERROR_SERVER &&
                            (error.code == kInvalidDocument || error.code == kDuplicateKey);
-  throw Error(is_bad_data ? ErrorKind::kData : kind_,
-              fmt::format("{}: {}", location(), static_cast<const char*>(error.message)),
-              is_transient(error) ? Persistence::kTransient : Persistence::kPermanent);
+  throw ServerError(
+      Error(is_bad_data ? ErrorKind::kData : kind_,
+            fmt::format("{}: {}", location(), static_cast<const char*>(error.message)),
+            is_transient(error) ? Persistence::kTransient : Persistence::kPermanent),
+      error.domain == MONGOC_ERROR_SERVER ? error.code : 0);
 }
 
 }  // namespace floodmark::mongodb

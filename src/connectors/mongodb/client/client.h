@@ -10,6 +10,22 @@ namespace floodmark::mongodb {
 
 class Client;
 
+// What a server has answered to a request.
+class ServerError : public Error {
+ public:
+  ServerError(Error error, std::uint32_t code) : Error(std::move(error)), code_(code) {}
+
+  std::uint32_t code() const { return code_; }
+  bool is_snapshot_too_old() const { return code_ == 239; }
+  // The collection cannot be read as it was at the time that was asked for.
+  bool is_snapshot_lost() const {
+    return is_snapshot_too_old() || code_ == 246 || code_ == 250 || code_ == 272;
+  }
+
+ private:
+  std::uint32_t code_;
+};
+
 class Documents {
  public:
   Documents(const Client& client, mongoc_cursor_t* cursor)
@@ -57,6 +73,9 @@ class Client {
 
   Document command(const std::string& database, const Document& command,
                    const Route& route = {}) const;
+  // Like command(), but not traced, so it may hold the user's values.
+  Document send(const std::string& database, const Document& command,
+                const Route& route = {}) const;
   Json run(const std::string& database, const Json& request, const Route& route = {}) const {
     return command(database, Document(request), route).json();
   }

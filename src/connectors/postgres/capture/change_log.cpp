@@ -26,6 +26,8 @@ class WriteAheadLog : public ChangeLog {
   std::string location() override { return session().location(); }
   TableName resolve(const TableName& table) override { return postgres::resolve(session(), table); }
 
+  bool has_slots() const override { return true; }
+
   void use(const std::string& slot) override {
     check_slot_name(slot);
     if (std::exchange(slot_, slot) != slot) {
@@ -97,26 +99,26 @@ class WriteAheadLog : public ChangeLog {
     return state;
   }
 
-  Ancestry ancestry(const std::string& history, const LogPosition& position) override {
-    if (history == history_) return Ancestry::kSame;
-    const Names former = split(history, ' ');
-    if (former.size() < 2 || former[0] != control().system()) return Ancestry::kUnrelated;
-    if (former[1] == control().timeline()) return Ancestry::kRestarted;
-    if (control().timeline() == "1") return Ancestry::kForked;
+  Lineage trace(const LoggedTable& /*table*/, const LogPlace& place) override {
+    if (place.history == history_) return {};
+    const Names former = split(place.history, ' ');
+    if (former.size() < 2 || former[0] != control().system()) return Lineage::unrelated();
+    if (former[1] == control().timeline()) return {.needs_witness = true};
+    if (control().timeline() == "1") return Lineage::forked();
     // Each line has a timeline, and the position at which this history left it.
     for (const std::string& line :
          split(cell(control().run("TIMELINE_HISTORY " + control().timeline()), 1), '\n')) {
       const Names fields = split(line, '\t');
-      if (fields.size() > 1 && fields[0] == former[1] && lsn_of(position) <= lsn_of(fields[1]))
-        return Ancestry::kRestarted;
+      if (fields.size() > 1 && fields[0] == former[1] &&
+          lsn_of(place.position) <= lsn_of(fields[1]))
+        return {.needs_witness = true};
     }
-    return Ancestry::kForked;
+    return Lineage::forked();
   }
 
   std::vector<LoggedTable> examine(const std::vector<TableName>& tables) override {
     return publication().examine(tables);
   }
-  std::vector<TableName> published() override { return publication().tables(); }
 
   Drift drift(const std::string& former, const std::string& definition, const Names& key) override {
     if (former == definition) return {};
@@ -236,8 +238,9 @@ class WriteAheadLog : public ChangeLog {
   std::unique_ptr<ChangeStream> open(const std::vector<FollowedTable>& tables,
                                      const LogPosition& start) override {
     StreamTerms terms{slot_, publication().name(), lsn_of(start)};
-    for (const auto& [former, current, key] : tables)
-      terms.tables.push_back({Definition::parse(former), Definition::parse(current), key});
+    for (const FollowedTable& table : tables)
+      terms.tables.push_back({Definition::parse(table.place.definition),
+                              Definition::parse(table.definition), table.key});
     return open_stream(pinned(), context_, std::move(terms));
   }
 

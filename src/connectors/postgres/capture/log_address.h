@@ -9,7 +9,6 @@ namespace floodmark::postgres {
 struct LogAddress {
   LogOptions options;
   std::string publication;
-  std::string dest_schema;
   std::int64_t held_bytes = std::int64_t{1} << 30;
 
   // Takes these options out of the address, which leaves libpq's.

@@ -1,0 +1,235 @@
+#include "connectors/mongodb/capture/event_stream.h"
+
+#include "base/failure.h"
+#include "base/unreachable.h"
+#include "connectors/mongodb/capture/document_cells.h"
+#include "connectors/mongodb/capture/lookups.h"
+#include "connectors/mongodb/client/bson_reading.h"
+
+namespace floodmark::mongodb {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kWaitWhenIdle{100};
+// An idle server writes to its oplog every ten seconds.
+constexpr milliseconds kLeastPatience{30'000};
+
+constexpr std::uint32_t kStreamCannotGoOn = 280;
+
+struct Follower {
+  TableName name;
+  WriteStrategy strategy;
+  OperationTime position;
+  OperationTime inexact_until;  // The table may lack a document that is changed below this.
+  DocumentCells cells;
+};
+
+// The shards on which a transaction has left a document, by its keys there.
+struct Placement {
+  std::set<std::string, std::less<>> keys;
+  std::string last_written;
+};
+
+class EventStream : public ChangeStream {
+ public:
+  EventStream(const SourceTerms& source, const Context& context, const StreamTerms& terms,
+              const std::shared_ptr<Discoveries>& discoveries)
+      : client_(source.address, context, ErrorKind::kSource),
+        lookups_(client_, terms.cut, std::bind_front(&EventStream::needs_lookup, this)),
+        cut_(terms.cut),
+        reached_(terms.start) {
+    // It starts just before the position, where all is known to have been written.
+    cursor_terms_ = {.start = terms.start - 1, .wants_post_images = terms.has_post_images};
+    for (const FollowedTable& table : terms.tables) {
+      const std::string& bookmark = table.place.bookmark;
+      by_name_[table.name.schema][table.name.name].push_back(followers_.size());
+      followers_.push_back(
+          {table.name,
+           table.strategy,
+           time_at(table.place.position),
+           bookmark == kInexactCopy ? terms.now : (bookmark.empty() ? 0 : time_at(bookmark)),
+           {table, source.schemas, discoveries}});
+      cursor_terms_.collections.push_back(table.name);
+    }
+  }
+
+  bool poll(ChangeSink& sink, milliseconds wait) override {
+    if (pending_.empty()) return fetch(sink, wait);
+    const ChangeEvent& event = pending_.front();
+    if (open_ != event.time) {
+      if (open_ && *open_ >= lookups_.shown_until()) return reach(*open_ + 1, sink);
+      open_ = event.time;
+      placements_.clear();
+      sink.begin({position_of(event.time), event.micros});
+      return true;
+    }
+    give(sink);
+    pending_ = pending_.subspan(1);
+    return true;
+  }
+
+  std::string bookmark(std::size_t table) const override {
+    const OperationTime until = followers_.at(table).inexact_until;
+    return reached_ < until ? position_of(until) : "";
+  }
+
+ private:
+  bool reach(OperationTime time, ChangeSink& sink) {
+    open_.reset();
+    reached_ = std::max(reached_, time);
+    sink.reach(position_of(reached_));
+    return true;
+  }
+
+  bool fetch(ChangeSink& sink, milliseconds wait) {
+    if (cursor_ && cursor_->complete_below() > std::max(reached_, open_.value_or(0))) {
+      moved_at_ = std::chrono::steady_clock::now();
+      return reach(cursor_->complete_below(), sink);
+    }
+    try {
+      cursor_ ? cursor_->fetch(open_ || reached_ < cut_ ? wait : kWaitWhenIdle)
+              : void(cursor_.emplace(client_, cursor_terms_));
+    } catch (const ServerError& error) {
+      give_up(error, sink);
+      return true;
+    }
+    pending_ = cursor_->events();
+    check_progress();
+    return !pending_.empty();
+  }
+
+  void check_progress() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!pending_.empty() || !cursor_->is_behind()) moved_at_ = now;
+    if (now - moved_at_ > std::max(client_.context().stall_timeout, kLeastPatience))
+      throw Stalled(ErrorKind::kSource,
+                    fmt::format("the change stream of {} does not move on. Check that a majority "
+                                "of each replica set is up, or raise --stall-timeout.",
+                                client_.location()));
+  }
+
+  // The tables that are further on may not need what is missing.
+  void give_up(const ServerError& error, ChangeSink& sink) {
+    if (!is_history_lost(error) && error.code() != kEventTooLarge &&
+        error.code() != kStreamCannotGoOn)
+      throw error;
+    const std::string reason =
+        is_history_lost(error)
+            ? Lineage::discarded().gap
+            : "the server cannot give the next change, which may be too large for an event";
+    for (std::size_t table = 0; table < followers_.size(); ++table) {
+      if (followers_[table].position <= std::max(reached_, open_.value_or(0)))
+        sink.lose(table, reason);
+    }
+    reach(reached_, sink);
+  }
+
+  std::span<const std::size_t> followers_of(std::string_view database,
+                                            std::string_view collection) const {
+    const auto own = by_name_.find(database);
+    if (own == by_name_.end()) return {};
+    const auto found = own->second.find(collection);
+    return found != own->second.end() ? found->second : std::span<const std::size_t>();
+  }
+
+  bool needs_lookup(const ChangeEvent& event) const {
+    return event.operation == "update" && event.document.empty() &&
+           !followers_of(event.database, event.collection).empty();
+  }
+
+  void give(ChangeSink& sink) {
+    const ChangeEvent& event = pending_.front();
+    if (event.key.empty()) return give_other(event, sink);
+    const bool is_void = is_undone_by_move(event, sink);
+    for (const std::size_t table : followers_of(event.database, event.collection)) {
+      try {
+        if (!is_void && event.time >= followers_[table].position) give_change(table, sink);
+      } catch (const BadValue& cause) {
+        sink.lose(table,
+                  fmt::format("the log has a document that cannot be read: {}", cause.what()));
+      }
+    }
+  }
+
+  void give_other(const ChangeEvent& event, ChangeSink& sink) const {
+    // An event that names what is gone has come before this one.
+    if (event.operation == "invalidate") return;
+    const auto is_named = [&event](std::string_view part, const std::string& name) {
+      const auto field = find_field(event.new_name, part);
+      return field && plain_text(*field) == name;
+    };
+    for (std::size_t table = 0; table < followers_.size(); ++table) {
+      const auto& [database, collection] = followers_[table].name;
+      const bool is_about =
+          event.database.empty() || (event.database == database &&
+                                     (event.collection.empty() || event.collection == collection));
+      if (is_about || (is_named("db", database) && is_named("coll", collection)))
+        sink.lose(table, fmt::format("the log has the event {} for it", event.operation));
+    }
+  }
+
+  // A document whose shard key changes is deleted on one shard and inserted on another, and the
+  // stream may have those in either order.
+  bool is_undone_by_move(const ChangeEvent& event, ChangeSink& sink) {
+    const std::string_view id = element_of(find_field(event.key, "_id").value());
+    if (!event.is_in_transaction || event.key.size() == id.size() + 5) return false;
+    auto& [keys, last_written] =
+        placements_[fmt::format("{}.{}${}", event.database, event.collection, id)];
+    if (event.operation == "insert") keys.emplace(last_written = event.key);
+    if (event.operation != "delete") return false;
+    keys.erase(std::string(event.key));
+    if (keys.empty() || keys.contains(last_written)) return !keys.empty();
+    for (const std::size_t table : followers_of(event.database, event.collection))
+      sink.lose(table, "a transaction has moved a document between shards more than once");
+    return true;
+  }
+
+  void give_change(std::size_t table, ChangeSink& sink) {
+    const ChangeEvent& event = pending_.front();
+    Follower& follower = followers_[table];
+    DocumentCells& cells = follower.cells;
+    if (event.operation == "delete")
+      return sink.change(table, Operation::kDelete, cells.of_key(event.key), {});
+    const Operation operation =
+        event.operation == "insert" ? Operation::kInsert : Operation::kUpdate;
+    if (!event.document.empty())
+      return sink.change(table, operation, {}, cells.of_document(event.document));
+    if (!needs_lookup(event))
+      return sink.lose(table, fmt::format("the log has the event {} for it", event.operation));
+    if (keeps_every_change(follower.strategy))
+      return sink.lose(
+          table, "the server has no image of an updated document (changeStreamPreAndPostImages)");
+
+    const Names& found = lookups_.find(pending_);
+    if (found.size() > 1) return sink.lose(table, "two of its documents have one _id");
+    if (!found.empty()) return sink.change(table, operation, {}, cells.of_document(found[0]));
+    // The document has been deleted since, and only some strategies keep its row.
+    if (follower.strategy != kCdc && event.time >= follower.inexact_until)
+      sink.change(table, operation, {}, cells.of_update(event.key, event.update));
+  }
+
+  Client client_;
+  CursorTerms cursor_terms_;
+  std::optional<ChangeCursor> cursor_;
+  Lookups lookups_;
+  std::vector<Follower> followers_;
+  std::map<std::string, std::map<std::string, std::vector<std::size_t>, std::less<>>, std::less<>>
+      by_name_;
+  std::span<const ChangeEvent> pending_;
+  std::optional<OperationTime> open_;
+  OperationTime cut_;
+  OperationTime reached_;
+  std::unordered_map<std::string, Placement> placements_;
+  std::chrono::steady_clock::time_point moved_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeStream> open_stream(const SourceTerms& source, const Context& context,
+                                          const StreamTerms& terms,
+                                          const std::shared_ptr<Discoveries>& discoveries) {
+  return std::make_unique<EventStream>(source, context, terms, discoveries);
+}
+
+}  // namespace floodmark::mongodb

@@ -1,0 +1,40 @@
+// Fetches the documents that updates have changed, where the stream has no image of them.
+// It reads many at once, as they were at the last of their changes, so that the tables then agree.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "connectors/mongodb/capture/change_cursor.h"
+
+namespace floodmark::mongodb {
+
+class Lookups {
+ public:
+  using Wants = std::function<bool(const ChangeEvent&)>;
+
+  // The client must outlive it. A run may end at `cut`, so no group of changes spans that.
+  Lookups(const Client& client, OperationTime cut, Wants wants)
+      : client_(client), cut_(cut), wants_(std::move(wants)) {}
+
+  // Returns each document that has the first event's _id. The others are those that follow it.
+  const Names& find(std::span<const ChangeEvent> events);
+  // The documents that it gave may show changes up to this time.
+  OperationTime shown_until() const { return until_; }
+
+ private:
+  void fetch(std::span<const ChangeEvent> events);
+  bool fetch_from(const TableName& collection, const Document& ids, std::size_t count);
+  Document ask(const TableName& collection, const Document& ids, std::size_t count) const;
+
+  const Client& client_;
+  OperationTime cut_;
+  Wants wants_;
+  OperationTime until_ = 0;
+  std::size_t reach_ = kMostEvents;
+  std::unordered_map<std::string, Names> found_;
+
+  static constexpr std::size_t kMostEvents = 2000;
+};
+
+}  // namespace floodmark::mongodb

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import itertools
 import signal
 import socket
@@ -7,17 +8,20 @@ import pytest
 
 pytest.register_assert_rewrite("command", "logs", "model", "torture", "torture_stream")
 
+import binlogs  # noqa: E402
 import database_servers  # noqa: E402
 import engines  # noqa: E402
 import lakes  # noqa: E402
 import logs  # noqa: E402
+import oplogs  # noqa: E402
 import servers  # noqa: E402
 import stores  # noqa: E402
 from command import Drop, Pipe  # noqa: E402
 from engines import ENGINES  # noqa: E402
 
 # A word in the name of a test or of its fixtures, and its group.
-SERVERS = {"kafka": "kafka", "topic": "kafka", "mariadb": "mysql", "mysql": "mysql"}
+SERVERS = {"binlog": "binlog", "oplog": "oplog"}
+SERVERS |= {"kafka": "kafka", "topic": "kafka", "mariadb": "mysql", "mysql": "mysql"}
 SERVERS |= {"mongo": "mongodb", "clickhouse": "clickhouse", "influx": "influxdb", "s3": "s3"}
 
 
@@ -153,6 +157,33 @@ def capture(log_server, database):
 def log(capture):
     """A pipe from the log into PostgreSQL."""
     return capture("postgres")
+
+
+@pytest.fixture(scope="session")
+def binlog_servers():
+    """Gives a function that starts MySQL or MariaDB when it is first asked for."""
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda name: running.enter_context(binlogs.binlog_server(name)))
+
+
+@pytest.fixture(params=binlogs.FLAVOURS)
+def binlog(request, binlog_servers, database):
+    """A pipe from an empty database's binlog into PostgreSQL."""
+    with contextlib.closing(binlogs.Binlogged(binlog_servers(request.param))) as source:
+        yield logs.Capture(source, database("postgres"))
+
+
+@pytest.fixture(scope="session")
+def oplog_server():
+    with oplogs.oplog_server() as running:
+        yield running
+
+
+@pytest.fixture
+def oplog(oplog_server, database):
+    """A pipe from an empty database's change stream into PostgreSQL."""
+    with contextlib.closing(oplogs.Oplogged(oplog_server)) as source:
+        yield logs.Capture(source, database("postgres"))
 
 
 @pytest.fixture

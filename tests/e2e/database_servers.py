@@ -60,6 +60,7 @@ def mysql_settings(folder, port, durable):
     """The odd zone and mode show that no result depends on the server's."""
     cert, key = certificate(folder)
     Path(folder, "init.sql").write_text(
+        "SET sql_log_bin = 0;\n"
         f"CREATE USER IF NOT EXISTS tester IDENTIFIED BY '{SECRET}';\n"
         "GRANT ALL ON *.* TO tester WITH GRANT OPTION;\n"
     )
@@ -71,14 +72,41 @@ def mysql_settings(folder, port, durable):
     return [*settings, "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0"]
 
 
+def mysql_command(folder):
+    """With the environment that it needs. It makes the data folder if there is none.
+    TEST_MYSQLD names another version's server."""
+    program = os.environ.get("TEST_MYSQLD") or installed("bin/mysqld")
+    command = [program, "--no-defaults", *mysql_folders(folder), *AS_ROOT]
+    command += ["--performance-schema=OFF", "--mysqlx=OFF"]
+    if not Path(folder, "data").exists():
+        quietly(
+            *command, "--skip-log-bin", "--innodb-redo-log-capacity=8M", "--initialize-insecure"
+        )
+    return command, {}
+
+
+def mariadb_command(folder):
+    root = installed("more/debian/usr")
+    libraries = {"LD_LIBRARY_PATH": f"{root}/lib/x86_64-linux-gnu"}
+    command = [f"{root}/sbin/mariadbd", "--no-defaults", f"--basedir={root}", *AS_ROOT]
+    command += [*mysql_folders(folder), f"--lc-messages-dir={root}/share/mysql"]
+    if not Path(folder, "data").exists():
+        script = "".join(
+            Path(root, "share/mysql", f"mysql_system_tables{part}.sql").read_text()
+            for part in ("", "_data")
+        )
+        os.mkdir(f"{folder}/data")
+        setup = "CREATE DATABASE mysql;\nUSE mysql;\n" + script
+        quietly(*command, "--bootstrap", input=setup, env=os.environ | libraries)
+    return command, libraries
+
+
 @contextlib.contextmanager
 def mysql(durable=False):
     port = free_port()
     memory = None if durable or not os.path.isdir("/dev/shm") else "/dev/shm"
     with tempfile.TemporaryDirectory(dir=memory) as folder:
-        command = [installed("bin/mysqld"), "--no-defaults", *mysql_folders(folder), *AS_ROOT]
-        command += ["--skip-log-bin", "--performance-schema=OFF", "--mysqlx=OFF"]
-        quietly(*command, "--initialize-insecure")
+        command = [*mysql_command(folder)[0], "--skip-log-bin"]
         with serving(command + mysql_settings(folder, port, durable), port):
             yield Server(port, folder, scheme="mysql")
 
@@ -86,18 +114,9 @@ def mysql(durable=False):
 @contextlib.contextmanager
 def mariadb(*options):
     """The options are for settings that only a restart can change."""
-    port, root = free_port(), installed("more/debian/usr")
-    libraries = {"LD_LIBRARY_PATH": f"{root}/lib/x86_64-linux-gnu"}
+    port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        common = ["--no-defaults", f"--basedir={root}", *mysql_folders(folder), *AS_ROOT]
-        script = "".join(
-            Path(root, "share/mysql", f"mysql_system_tables{part}.sql").read_text()
-            for part in ("", "_data")
-        )
-        os.mkdir(f"{folder}/data")
-        command = [f"{root}/sbin/mariadbd", *common, f"--lc-messages-dir={root}/share/mysql"]
-        setup = "CREATE DATABASE mysql;\nUSE mysql;\n" + script
-        quietly(*command, "--bootstrap", input=setup, env=os.environ | libraries)
+        command, libraries = mariadb_command(folder)
         command += [*options, *mysql_settings(folder, port, False)]
         with serving(command, port, **libraries):
             yield Server(port, folder, scheme="mariadb")

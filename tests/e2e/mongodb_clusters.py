@@ -1,6 +1,7 @@
 """MongoDB as it is deployed: a replica set with logins and TLS, and a sharded cluster."""
 
 import contextlib
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +15,12 @@ QUIET = ["--bind_ip", "127.0.0.1", "--nounixsocket", "--quiet"]
 QUIET += ["--setParameter", "diagnosticDataCollectionEnabled=false"]
 
 
+def mongodb_program(name):
+    """TEST_MONGODB_PROGRAMS names a folder with another version's."""
+    folder = os.environ.get("TEST_MONGODB_PROGRAMS")
+    return f"{folder}/{name}" if folder else installed(f"bin/{name}")
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 90
     while not condition():
@@ -25,7 +32,7 @@ def wait_until(condition):
 def mongod(*options):
     port = free_port()
     with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as data:
-        command = [installed("bin/mongod"), "--dbpath", data, "--port", str(port), *QUIET]
+        command = [mongodb_program("mongod"), "--dbpath", data, "--port", str(port), *QUIET]
         with serving([*command, "--wiredTigerCacheSizeGB", "0.25", *options], port):
             yield Server(port, data)
 
@@ -114,16 +121,16 @@ def replica_set():
 
 
 @contextlib.contextmanager
-def sharded_cluster():
+def sharded_cluster(*options):
     """A router before two shards, of which the first is the config server too."""
     with contextlib.ExitStack() as running:
-        config = running.enter_context(mongod("--configsvr", "--replSet", "first"))
-        shard = running.enter_context(mongod("--shardsvr", "--replSet", "second"))
+        config = running.enter_context(mongod("--configsvr", "--replSet", "first", *options))
+        shard = running.enter_context(mongod("--shardsvr", "--replSet", "second", *options))
         for name, server in (("first", config), ("second", shard)):
             with pymongo.MongoClient(server.address, directConnection=True) as client:
                 initiate(client, name, [server], configsvr=server is config)
         port = free_port()
-        command = [installed("bin/mongos"), "--port", str(port), *QUIET]
+        command = [mongodb_program("mongos"), "--port", str(port), *QUIET]
         running.enter_context(serving([*command, "--configdb", f"first/{config.address}"], port))
         router = Server(port, config.folder)
         with pymongo.MongoClient(router.address) as client:

@@ -54,8 +54,8 @@ class Mysql(Database):
         self.uri = f"{server.scheme}://tester:{SECRET}@{server.address}/{name}"
 
     @contextlib.contextmanager
-    def session(self):
-        login = {
+    def session(self, **options):
+        login = options | {
             "user": "tester",
             "password": SECRET,
             "database": self.name,

@@ -127,8 +127,8 @@ class Play:
         for (key, start, end), (next_key, next_start, _) in itertools.pairwise(versions):
             assert key != next_key or start < end <= next_start
 
-    def check_append(self):
-        columns = "_cdc_sequence, _cdc_operation, id, v, big"
+    def check_append(self, key="id"):
+        columns = f"_cdc_sequence, _cdc_operation, {key}, v, big"
         changes, rows = self.both.dest.rows(f"t WHERE _cdc_sequence > {self.since}", columns), {}
         for _, operation, *row in changes:
             assert (row[0] in rows) == (operation in ("update", "delete"))

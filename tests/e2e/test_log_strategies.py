@@ -190,3 +190,17 @@ def test_a_table_with_whole_rows_and_no_key_follows_inserts_and_repairs_the_rest
     log.follows()
     log.source.run("DELETE FROM t WHERE ctid = (SELECT min(ctid) FROM t)")
     log.repairs("no key")
+
+
+@pytest.mark.parametrize("engine", ["postgres", "sqlite", "duckdb", "clickhouse", "mongodb"])
+def test_merge_marks_a_deleted_row_that_the_copy_lacks(capture, engine):
+    both = capture(engine)
+    both.source.run(*TABLE)
+    both.load(strategy="merge")
+    if engine == "mongodb":
+        both.dest.t.delete_one({"id": 2})
+    else:
+        both.dest.run("DELETE FROM t WHERE id = 2")
+    both.source.run("DELETE FROM t WHERE id IN (2, 3)")
+    assert both.load(strategy="merge")["repairs"] == 0
+    assert both.dest.rows("t", "id, v, _cdc_deleted")[1:3] == [(2, None, True), (3, 0, True)]

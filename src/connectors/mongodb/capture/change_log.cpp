@@ -77,8 +77,11 @@ class Oplog : public ChangeLog {
   SlotState slot_state() override {
     refusals_.clear();
     is_discarded_.clear();
-    history_ = fmt::format("{} {}", kHistoryKind,
-                           hello().value(Json::json_pointer("/electionId/$oid"), "-"));
+    // A router does not tell when a shard has restarted.
+    const Json::json_pointer process("/topologyVersion/processId/$oid");
+    history_ =
+        fmt::format("{} {}", kHistoryKind,
+                    client().topology() == Topology::kSharded ? "-" : hello().value(process, "-"));
     return {.exists = true, .history = history_};
   }
 
@@ -112,7 +115,7 @@ class Oplog : public ChangeLog {
       known->second =
           first_event(table.name, time_at(place.position) - 1, false) == Probe::kDiscarded;
     if (known->second) return Lineage::discarded();
-    // A server that was restored has held an election, and lacks the table's last change.
+    // A server that was restored has restarted, and lacks the table's last change.
     const bool may_be_restored = place.history != history_ || history_.ends_with('-');
     const bool has_witness = place.last_change.micros != LoggedCommit::kNoTime;
     return may_be_restored && has_witness &&

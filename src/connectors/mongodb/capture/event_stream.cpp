@@ -95,6 +95,7 @@ class EventStream : public ChangeStream {
       return true;
     }
     pending_ = cursor_->events();
+    while (!pending_.empty() && pending_.front().time < reached_) pending_ = pending_.subspan(1);
     check_progress();
     return !pending_.empty();
   }

@@ -106,10 +106,9 @@ class BinlogCells : public CellDecoder {
       case kLabels: return labels(column, binlog::number_in(cell));
       case kFixedPoint:
         if (!column.declared.is_zero_filled) return cell;
-        return buffer_ = fmt::format(
-                   "{:0>{}}",
-                   cell.substr(column.declared.size(0) == column.declared.size(1) ? 1 : 0),
-                   column.declared.size(0) + (column.declared.size(1) > 0 ? 1 : 0));
+        return buffer_ =
+                   fmt::format("{:0>{}}", cell,
+                               column.declared.size(0) + (column.declared.size(1) > 0 ? 1 : 0));
       case kString:
       case kBinaryJson: return string(column, cell);
       default:

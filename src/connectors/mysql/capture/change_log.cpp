@@ -15,19 +15,29 @@ using SteadyClock = std::chrono::steady_clock;
 // The log tells of a statement that alters a table. One that was not logged is seen this soon.
 constexpr std::chrono::seconds kCatalogLife{5};
 
+// A stream raises these, and the next examination, which precedes the commit, answers them.
+struct Alarms {
+  std::atomic<bool> catalog = false;  // It may have changed.
+  std::atomic<bool> new_file = false;
+};
+
 class BinlogStream : public ChangeStream {
  public:
   BinlogStream(const DumpTerms& dump, const binlog::DecoderTerms& terms,
-               std::optional<std::uint32_t> replica_id, std::shared_ptr<std::atomic<bool>> alarm)
+               std::optional<std::uint32_t> replica_id, std::shared_ptr<Alarms> alarms)
       : dump_(dump, terms.start, replica_id),
         earlier_(dump),
         transactions_(terms, &earlier_),
-        alarm_(std::move(alarm)) {}
+        first_file_(terms.start.file),
+        alarms_(std::move(alarms)) {}
 
   bool poll(ChangeSink& sink, std::chrono::milliseconds /*wait*/) override {
     const binlog::Event event = dump_.next();
     transactions_.decode(event, sink);
-    if (transactions_.take_alarm()) *alarm_ = true;
+    const bool is_new_file =
+        event.type == binlog::EventType::kFormat && event.end.file != first_file_;
+    if (transactions_.take_alarm()) alarms_->catalog = true;
+    if (is_new_file) alarms_->new_file = true;
     return event.type != binlog::EventType::kHeartbeat;
   }
 
@@ -39,7 +49,8 @@ class BinlogStream : public ChangeStream {
   Dump dump_;
   EarlierDumps earlier_;
   binlog::Transactions transactions_;
-  std::shared_ptr<std::atomic<bool>> alarm_;
+  std::uint32_t first_file_;
+  std::shared_ptr<Alarms> alarms_;
 };
 
 // No other session can read in a MySQL snapshot.
@@ -71,13 +82,14 @@ class BinaryLog : public ChangeLog {
   Names missing_rights() override { return server().missing_rights(); }
 
   SlotState slot_state() override {
-    *alarm_ = true;
+    alarms_->catalog = true;
     end();
     return {.exists = true, .history = history_of(server())};
   }
 
   std::vector<LoggedTable> examine(const std::vector<TableName>& tables) override {
-    if (alarm_->exchange(false) || SteadyClock::now() - examined_at_ > kCatalogLife) {
+    if (alarms_->new_file.exchange(false)) server().wait_out_newest_stamp();
+    if (alarms_->catalog.exchange(false) || SteadyClock::now() - examined_at_ > kCatalogLife) {
       examined_.clear();
       examined_at_ = SteadyClock::now();
     }
@@ -141,6 +153,7 @@ class BinaryLog : public ChangeLog {
     }
     const std::shared_ptr<LogConnection> reader = connect_();
     LogSnapshot snapshot = place_snapshot(server(), *reader, tables, decoders_.value(), patience);
+    server().wait_out_newest_stamp();
     snapshot.held = std::make_unique<SessionSnapshot>(reader);
     reader_ = reader;
     return snapshot;
@@ -165,7 +178,7 @@ class BinaryLog : public ChangeLog {
         server().dump_terms(),
         binlog::DecoderTerms{tables, binlog::Coordinates::parse(start), end_,
                              server().ignores_case()},
-        address_.replica_id, alarm_);
+        address_.replica_id, alarms_);
   }
 
   std::unique_ptr<CellDecoder> decoder(const LoggedTable& table,
@@ -189,8 +202,7 @@ class BinaryLog : public ChangeLog {
   binlog::Coordinates end_;
   std::map<std::string, LoggedTable> examined_;
   SteadyClock::time_point examined_at_;
-  // A stream raises it when the catalog may have changed.
-  std::shared_ptr<std::atomic<bool>> alarm_ = std::make_shared<std::atomic<bool>>(false);
+  std::shared_ptr<Alarms> alarms_ = std::make_shared<Alarms>();
   std::weak_ptr<LogConnection> reader_;
 };
 

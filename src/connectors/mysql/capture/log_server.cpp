@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/failure.h"
 #include "data/number_text.h"
+#include "data/time_text.h"
 
 namespace floodmark::mysql {
 
@@ -153,6 +154,15 @@ const std::string& LogServer::stamp_of(std::uint32_t file) {
   binlog::Event event = dump.next();
   if (event.type == binlog::EventType::kRotate) event = dump.next();
   return stamps_[file] = binlog::stamp_of(event);
+}
+
+void LogServer::wait_out_newest_stamp() {
+  const std::string& stamp = stamp_of(end().file);
+  const std::int64_t left =
+      (parse_integer(stamp.substr(stamp.find('-') + 1)) + 1) * kMicrosPerSecond -
+      connection_->activity()->clock().value().micros;
+  if (left > 0 && left <= kMicrosPerSecond)
+    terms_.context.cancel.sleep(std::chrono::milliseconds(left / 1000 + 1));
 }
 
 GtidSet LogServer::executed_gtids() {

@@ -45,6 +45,9 @@ class LogServer {
   const std::map<std::uint32_t, std::uint64_t>& files() const { return files_; }
   void read_files();
   const std::string& stamp_of(std::uint32_t file);
+  // A stamp has only the second in which its file was made. Once that has passed, no later file of
+  // the same name can have it.
+  void wait_out_newest_stamp();
 
   binlog::GtidSet executed_gtids();
   binlog::GtidSet purged_gtids();  // Empty in MariaDB.

@@ -146,7 +146,7 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         source.t.update_many({}, {"$inc": {"v": 1}})
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 20, 0)
 
-        admin.command("moveChunk", name, find={"k": -1}, to="second")
+        admin.command("moveChunk", name, find={"k": 1}, to="config")
         source.t.delete_one({"_id": 1})
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 0, 1)
         plain = {"source_uri": source.uri, "dest_table": "u", "strategy": "cdc"}

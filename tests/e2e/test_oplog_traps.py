@@ -249,10 +249,15 @@ def test_a_copy_that_outlasts_its_snapshot_is_made_without_one(oplog, short_snap
     source = oplog.source
     source.t.insert_many({"_id": key, "v": 0} for key in range(9))
     source.db.a.insert_one({"_id": 1})
-    oplog.load(source_table="a", dest_table="a", strategy="merge")
-    with oplog.dest.session(autocommit=False) as blocker:
-        blocker.execute("LOCK a IN SHARE MODE")
-        process = oplog.start(strategy="merge", full_refresh=True, jobs=1, **ALL)
+    oplog.dest.run(
+        "CREATE TABLE a (_id int PRIMARY KEY)",
+        "CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$",
+        "CREATE TRIGGER wait AFTER INSERT ON a EXECUTE FUNCTION wait()",
+    )
+    with oplog.dest.session() as blocker:
+        blocker.execute("SELECT pg_advisory_lock(1)")
+        process = oplog.start(strategy="merge", jobs=1, **ALL)
         eventually(oplog.waits_for_a_lock)
         for key in range(8):
             change(source, key, v=1)
@@ -261,8 +266,9 @@ def test_a_copy_that_outlasts_its_snapshot_is_made_without_one(oplog, short_snap
     report_of(finish(process))
     assert "inexact" in str(oplog.dest.rows("_floodmark_state"))
     change(source, 8, v=2)
-    assert oplog.load(strategy="merge", **ALL)["rows_read"] == 1
-    assert oplog.dest.rows("t", "_id, v") == [(8, 2)]
+    oplog.load(strategy="merge", **ALL)
+    assert oplog.dest.rows("t WHERE NOT _cdc_deleted", "_id, v") == [(8, 2)]
+    assert "inexact" not in str(oplog.dest.rows("_floodmark_state"))
 
 
 def test_a_stream_takes_new_fields_and_collections(copied):

@@ -43,6 +43,7 @@ torture: stream-torture
 
 stream-torture: build
 	scripts/with-postgres python tests/e2e/torture_stream.py --kills $(KILLS)
+	scripts/with-postgres python tests/e2e/torture_other_logs.py --kills $$(($(KILLS) / 3))
 
 sanitize:
 	scripts/sanitize

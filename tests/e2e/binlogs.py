@@ -44,6 +44,10 @@ class BinlogServer(Server):
     def crash(self):
         self.process.close()
 
+    def clone(self):
+        """Starts a copy of this server, which must be stopped."""
+        return binlog_server(self.scheme, *self.options, data=self.folder / "data")
+
     def follow(self, primary):
         login = f"HOST = '127.0.0.1', PORT = {primary.port}, USER = 'loader', PASSWORD = '{SECRET}'"
         if self.is_mariadb:
@@ -80,10 +84,12 @@ class BinlogServer(Server):
 
 
 @contextlib.contextmanager
-def binlog_server(scheme, *options, durable=False):
+def binlog_server(scheme, *options, durable=False, data=None):
     in_memory = not durable and shutil.disk_usage("/dev/shm").free > 8 << 30
     with tempfile.TemporaryDirectory(dir="/dev/shm" if in_memory else None) as folder:
         server = BinlogServer(scheme, Path(folder), options, durable)
+        if data:
+            shutil.copytree(data, server.folder / "data", ignore=shutil.ignore_patterns("auto.cnf"))
         try:
             server.start()
             yield server

@@ -63,6 +63,15 @@ def oplog_server(*options, durable=False):
         yield server
 
 
+def step_up(server):
+    def is_elected():
+        with contextlib.suppress(pymongo.errors.PyMongoError):
+            server.client.admin.command("replSetStepUp")
+        return server.is_primary()
+
+    wait_until(is_elected)
+
+
 class Oplogged(Mongodb):
     @property
     def log_uri(self):

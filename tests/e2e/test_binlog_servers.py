@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+import torture_other_logs
 from binlogs import FLAVOURS, Binlogged, binlog_pipe, binlog_server
 from command import counts, error_of, floodmark, report_of
 from logs import ALL, Capture, eventually
@@ -258,3 +259,9 @@ def test_a_stream_follows_alterations_and_new_tables(copied):  # noqa: F811
         copied.source.run("INSERT INTO u SELECT * FROM t")
         eventually(lambda: copied.is_caught_up("t", "u"))
     assert [table["repairs"] for table in stream.report["tables"]] == [0, 0]
+
+
+@pytest.mark.parametrize("flavour", FLAVOURS)
+def test_a_short_torture_of_the_binlog(flavour):
+    tally = torture_other_logs.run(flavour, kills=6, seed=1, upheavals=["alteration"])
+    assert tally.looks > 0 and tally.transactions > 0

@@ -9,7 +9,7 @@ import pytest
 
 from command import counts
 
-SEEDS = range(int(os.environ.get("TEST_SEEDS", "1")))
+SEED = os.environ.get("TEST_SEED", "1")
 ROWS = 150
 LETTERS = "aZ 09'\"\\,{}[]~\t\n\x7f\x01éßñØ€ЖΩשع中文日本語한ｱ😀"
 LABELS = ["", "a b", "it's", "back\\\\slash", "é", "7", *(f"l{i}" for i in range(300))]
@@ -167,13 +167,10 @@ def charsets(source):
     return types
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("is_text", [False, True], ids=["typed", "as text"])
 @pytest.mark.parametrize("kind", ["numbers", "times", "strings", "charsets"])
-def test_random_values_give_the_same_table_by_log_as_by_select(
-    binlog, database, kind, is_text, seed
-):
-    source, dice = binlog.source, random.Random(f"{kind} {seed}")
+def test_random_values_give_the_same_table_by_log_as_by_select(binlog, database, kind, is_text):
+    source, dice = binlog.source, random.Random(f"{kind} {SEED}")
     binlog.dest = database("duckdb")
     makers = {"numbers": numbers, "times": lambda: times(is_text)}
     makers |= {"strings": lambda: strings(source), "charsets": lambda: charsets(source)}

@@ -7,10 +7,11 @@ import tempfile
 import pymongo
 import pytest
 
+import torture_other_logs
 from command import counts, report_of
 from logs import ALL, Capture, eventually
-from mongodb_clusters import replica_set, sharded_cluster, wait_until
-from oplogs import QUICK_NOOPS, Oplogged, member, oplog_pipe, oplog_server
+from mongodb_clusters import replica_set, sharded_cluster
+from oplogs import QUICK_NOOPS, Oplogged, member, oplog_pipe, oplog_server, step_up
 from servers import SECRET
 from test_oplog_traps import DOCUMENTS, change
 
@@ -116,15 +117,6 @@ def test_a_stream_outlives_a_failover_and_takes_only_what_a_majority_has(databas
         assert stream.report["repairs"] == 0
 
 
-def step_up(server):
-    def is_elected():
-        with contextlib.suppress(pymongo.errors.PyMongoError):
-            server.client.admin.command("replSetStepUp")
-        return server.is_primary()
-
-    wait_until(is_elected)
-
-
 def test_a_sharded_collection_is_followed_through_moves_between_shards(database):
     with sharded_cluster(*QUICK_NOOPS) as router:
         pipe = Capture(Oplogged(router), database("postgres"))
@@ -151,3 +143,8 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 0, 1)
         plain = {"source_uri": source.uri, "dest_table": "u", "strategy": "cdc"}
         assert "--source-is-complete" in pipe.refuses(**plain)
+
+
+def test_a_short_torture_of_the_oplog():
+    tally = torture_other_logs.run("mongodb", kills=6, seed=1, upheavals=["failover"])
+    assert tally.looks > 0 and tally.transactions > 0

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import random
-import time
 import uuid
 
 import bson
@@ -237,18 +236,13 @@ def test_each_commit_shows_a_state_that_the_source_once_had(oplog):
     assert len(seen) > 1 and all(v == notes for v, notes in seen)
 
 
-@pytest.fixture
-def short_snapshots(oplog):
-    """A read at any time but the latest fails."""
-    oplog.source.server.set(minSnapshotHistoryWindowInSeconds=0)
-    yield
-    oplog.source.server.set(minSnapshotHistoryWindowInSeconds=300)
-
-
-def test_a_copy_that_outlasts_its_snapshot_is_made_without_one(oplog, short_snapshots):
+def load_while_documents_go(oplog, **options):
+    """The run waits in its first table, while eight of the nine documents of t are deleted."""
     source = oplog.source
     source.t.insert_many({"_id": key, "v": 0} for key in range(9))
     source.db.a.insert_one({"_id": 1})
+    for collection in ("a", "t"):
+        source.keep_post_images(collection)
     oplog.dest.run(
         "CREATE TABLE a (_id int PRIMARY KEY)",
         "CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS "
@@ -257,16 +251,35 @@ def test_a_copy_that_outlasts_its_snapshot_is_made_without_one(oplog, short_snap
     )
     with oplog.dest.session() as blocker:
         blocker.execute("SELECT pg_advisory_lock(1)")
-        process = oplog.start(strategy="merge", jobs=1, **ALL)
+        process = oplog.start(jobs=1, **ALL, **options)
         eventually(oplog.waits_for_a_lock)
         for key in range(8):
             change(source, key, v=1)
             source.t.delete_one({"_id": key})
-            time.sleep(0.2)
     report_of(finish(process))
+
+
+@pytest.fixture
+def short_snapshots(oplog):
+    """A read at any time but the latest fails."""
+    oplog.source.server.set(minSnapshotHistoryWindowInSeconds=0)
+    yield
+    oplog.source.server.set(minSnapshotHistoryWindowInSeconds=300)
+
+
+def test_a_copy_shows_the_instant_of_its_position(oplog):
+    load_while_documents_go(oplog)
+    assert oplog.dest.rows("t") == [(key, 0) for key in range(9)]
+    oplog.follows(**ALL)
+
+
+def test_a_copy_that_outlasts_its_snapshot_is_made_without_one(oplog, short_snapshots):
+    load_while_documents_go(oplog, strategy="merge")
+    assert oplog.dest.rows("t", "_id") == [(8,)]
     assert "inexact" in str(oplog.dest.rows("_floodmark_state"))
-    change(source, 8, v=2)
-    oplog.load(strategy="merge", **ALL)
+    change(oplog.source, 8, v=2)
+    report = oplog.load(strategy="merge", **ALL)
+    assert [table["repairs"] for table in report["tables"]] == [0, 0]
     assert oplog.dest.rows("t WHERE NOT _cdc_deleted", "_id, v") == [(8, 2)]
     assert "inexact" not in str(oplog.dest.rows("_floodmark_state"))
 

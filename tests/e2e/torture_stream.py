@@ -35,70 +35,87 @@ class Tally:
     transactions: int = 0
 
 
-def keep_writing(source, stop):
-    while not stop.wait(0.1):
-        command = ["pgbench", "--no-vacuum", "--client=2", "--rate=200", "--time=2", source.uri]
-        subprocess.run(command, capture_output=True)
+class Workload:
+    """A source that is being written, its `pipe`, and the query for the copy's `balances`. It also
+    has keep_writing(stop), has_moved_on(), upheave(kind) and transactions()."""
 
 
-def keep_looking(dest, stop, tally, wrong):
+def keep_looking(workload, stop, tally, wrong):
     latest = None
     while not stop.wait(0.05):
         with contextlib.suppress(psycopg.OperationalError):
-            [sums] = dest.query(BALANCES)
+            [sums] = workload.pipe.dest.query(workload.balances)
             wrong += [sums] if len(set(sums)) > 1 else []
             tally.looks += 1
             tally.states_seen += sums != latest
             latest = sums
 
 
-def fail_over(source, servers):
-    """The standby is behind, so the copy holds commits that the new primary never had."""
-    old = source.cluster
-    standby = old.backup(f"standby{time.monotonic_ns()}", "--write-recovery-conf")
-    time.sleep(0.5)
-    old.stop()
-    standby.port = old.port
-    servers.enter_context(standby.running()).control("promote")
-    standby.uri = old.uri
-    source.move_to(standby)
+class Pgbench(Workload):
+    balances = BALANCES
 
+    def __init__(self, servers):
+        self.servers, self.warehouse = servers, servers.enter_context(logs.cluster())
+        self.source = Logged(servers.enter_context(logs.cluster()))
+        self.pipe = Capture(self.source, Postgres(server=self.warehouse.uri))
+        subprocess.run(
+            ["pgbench", "--initialize", self.source.uri], check=True, capture_output=True
+        )
+        self.source.run("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
 
-def upheave(kind, pipe, warehouse, servers):
-    if kind == "failover":
-        fail_over(pipe.source, servers)
-    elif kind == "dropped slot":
+    def keep_writing(self, stop):
+        while not stop.wait(0.1):
+            command = ["pgbench", "--no-vacuum", "--client=2", "--rate=200", "--time=2"]
+            subprocess.run([*command, self.source.uri], capture_output=True)
+
+    def fail_over(self):
+        """The standby is behind, so the copy holds commits that the new primary never had."""
+        old = self.source.cluster
+        standby = old.backup(f"standby{time.monotonic_ns()}", "--write-recovery-conf")
+        time.sleep(0.5)
+        old.stop()
+        standby.port = old.port
+        self.servers.enter_context(standby.running()).control("promote")
+        standby.uri = old.uri
+        self.source.move_to(standby)
+
+    def is_slot_dropped(self):
         end_and_drop = "pg_terminate_backend(active_pid, 5000), pg_drop_replication_slot(slot_name)"
+        with contextlib.suppress(psycopg.Error):
+            return self.source.rows("pg_replication_slots WHERE NOT temporary", end_and_drop)
 
-        def is_dropped():
-            with contextlib.suppress(psycopg.Error):
-                return pipe.source.rows("pg_replication_slots WHERE NOT temporary", end_and_drop)
+    def upheave(self, kind):
+        if kind == "failover":
+            self.fail_over()
+        elif kind == "dropped slot":
+            eventually(self.is_slot_dropped)
+        else:
+            cluster = self.source.cluster if kind.startswith("source") else self.warehouse
+            cluster.stop("fast" if kind.endswith("restart") else "immediate")
+            cluster.start()
 
-        eventually(is_dropped)
-    else:
-        cluster = pipe.source.cluster if kind.startswith("source") else warehouse
-        cluster.stop("fast" if kind.endswith("restart") else "immediate")
-        cluster.start()
+    def has_moved_on(self):
+        """Returns a check that the copy has taken a transaction which began after this call."""
+        now = self.source.value("SELECT now() AT TIME ZONE 'Asia/Kathmandu'")
+        return lambda: self.pipe.dest.value(f"SELECT max(mtime) > '{now}' FROM pgbench_history")
+
+    def transactions(self):
+        return self.source.value("SELECT count(*) FROM pgbench_history")
 
 
-def has_moved_on(pipe):
-    """Returns a check that the copy has taken a transaction which began after this call."""
-    now = pipe.source.value("SELECT now() AT TIME ZONE 'Asia/Kathmandu'")
-    return lambda: pipe.dest.value(f"SELECT max(mtime) > '{now}' FROM pgbench_history")
-
-
-def kill_streams(pipe, kills, dice, upheavals, upheave_by, tally):
+def kill_streams(workload, kills, dice, upheavals, tally):
+    pipe = workload.pipe
     due = dict(zip(dice.sample(range(kills), len(upheavals)), upheavals, strict=True))
     for turn in range(kills):
         stream = pipe.start(stream=True, flush_interval=dice.choice(["10ms", "200ms"]), **ALL)
         try:
             if turn in due:
-                eventually(has_moved_on(pipe))
-                upheave_by(due[turn])
+                eventually(workload.has_moved_on())
+                workload.upheave(due[turn])
                 tally.upheavals += 1
             # Half the streams must outlive their upheaval, and the others are killed in its wake.
             if turn in due and dice.random() < 0.5:
-                eventually(has_moved_on(pipe))
+                eventually(workload.has_moved_on())
             time.sleep(dice.uniform(0.1, 0.8))
         finally:
             stream.kill()
@@ -108,38 +125,33 @@ def kill_streams(pipe, kills, dice, upheavals, upheave_by, tally):
         tally.repairs += result.stderr.count("it is repaired")
 
 
-def run(kills, seed, upheavals):
-    tally, stop, wrong = Tally(), threading.Event(), []
-    with contextlib.ExitStack() as servers:
-        warehouse = servers.enter_context(logs.cluster())
-        pipe = Capture(
-            Logged(servers.enter_context(logs.cluster())), Postgres(server=warehouse.uri)
-        )
-        subprocess.run(
-            ["pgbench", "--initialize", pipe.source.uri], check=True, capture_output=True
-        )
-        pipe.source.run("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
-        pipe.load(**ALL)
-        threads = [
-            threading.Thread(target=keep_writing, args=(pipe.source, stop)),
-            threading.Thread(target=keep_looking, args=(pipe.dest, stop, tally, wrong)),
-        ]
+def torture(workload, kills, seed, upheavals):
+    pipe, tally, stop, wrong = workload.pipe, Tally(), threading.Event(), []
+    pipe.load(**ALL)
+    threads = [
+        threading.Thread(target=workload.keep_writing, args=(stop,)),
+        threading.Thread(target=keep_looking, args=(workload, stop, tally, wrong)),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        kill_streams(workload, kills, random.Random(seed), upheavals, tally)
+        assert all(thread.is_alive() for thread in threads)
+    finally:
+        stop.set()
         for thread in threads:
-            thread.start()
-        try:
-            upheave_by = lambda kind: upheave(kind, pipe, warehouse, servers)  # noqa: E731
-            kill_streams(pipe, kills, random.Random(seed), upheavals, upheave_by, tally)
-            assert all(thread.is_alive() for thread in threads)
-        finally:
-            stop.set()
-            for thread in threads:
-                thread.join()
-        assert not wrong, f"a reader saw balances that disagree: {wrong[0]}"
-        report_of(pipe.run(**ALL))
-        assert pipe.verify(**ALL)["equal"]
-        pipe.check(*(name for (name,) in pipe.source.tables()))
-        tally.transactions = pipe.source.value("SELECT count(*) FROM pgbench_history")
+            thread.join()
+    assert not wrong, f"a reader saw balances that disagree: {wrong[0]}"
+    report_of(pipe.run(**ALL))
+    assert pipe.verify(**ALL)["equal"]
+    pipe.check(*(name for (name,) in pipe.source.tables()))
+    tally.transactions = workload.transactions()
     return tally
+
+
+def run(kills, seed, upheavals):
+    with contextlib.ExitStack() as servers:
+        return torture(Pgbench(servers), kills, seed, upheavals)
 
 
 def main():

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include "transcript.h"
+
 namespace floodmark::postgres {
 namespace {
 
@@ -40,29 +42,6 @@ std::string tuple_of(char part, const Names& cells) {
 std::string change_message(char type, const std::string& tuples) {
   return type + big_endian(1, 4) + tuples;
 }
-
-class Transcript : public ChangeSink {
- public:
-  void begin(const LoggedCommit& commit) override { lines.push_back("begin " + commit.position); }
-  void change(std::size_t /*table*/, Operation /*operation*/, LogRow before,
-              LogRow after) override {
-    lines.push_back(shown(before) + " > " + shown(after));
-  }
-  void lose(std::size_t /*table*/, const std::string& reason) override { lines.push_back(reason); }
-  void reach(const LogPosition& position) override { lines.push_back("reach " + position); }
-
-  Names lines;
-
- private:
-  static std::string shown(LogRow row) {
-    Names cells;
-    for (const auto& [state, bytes] : row)
-      cells.emplace_back(state == LogCell::State::kValue
-                             ? bytes
-                             : (state == LogCell::State::kNull ? "NULL" : "?"));
-    return join(cells, ",");
-  }
-};
 
 // The table had the columns k and v at its position, and has gained w since.
 Names transcript_of(const Names& messages) {

@@ -101,7 +101,9 @@ Documents ReadView::aggregate(const Json& stages, bool bytewise) {
   if (bytewise) options["collation"] = {{"locale", "simple"}};
   if (instant_) {
     options["readConcern"] = concern_at(*instant_);
-    return client_.aggregate(collection_, stages, options, {nullptr, member_, preference_});
+    return client_.aggregate_as_given(
+        collection_, stages, options,
+        {session_.get(), member_ != 0 ? member_ : client_.select(preference_), preference_});
   }
   if (client_.topology() != Topology::kStandalone) options["readConcern"] = {{"level", level_}};
   return client_.aggregate(collection_, stages, options, {session_.get(), member_, preference_});

@@ -17,12 +17,13 @@ using records::Shape;
 class SnapshotDocuments {
  public:
   // `has_outlasted` is null for any other read.
-  SnapshotDocuments(Documents documents, std::atomic<bool>* has_outlasted)
-      : documents_(std::move(documents)), has_outlasted_(has_outlasted) {}
+  SnapshotDocuments(std::function<Documents()> start, std::atomic<bool>* has_outlasted)
+      : start_(std::move(start)), has_outlasted_(has_outlasted) {}
 
   const bson_t* next() {
     try {
-      return documents_.next();
+      if (!documents_) documents_.emplace(start_());
+      return documents_->next();
     } catch (const ServerError& error) {
       if (has_outlasted_ == nullptr || !error.is_snapshot_lost()) throw;
       if (!error.is_snapshot_too_old()) throw OutsideSnapshot(error.what());
@@ -34,7 +35,8 @@ class SnapshotDocuments {
   }
 
  private:
-  Documents documents_;
+  std::function<Documents()> start_;
+  std::optional<Documents> documents_;
   std::atomic<bool>* has_outlasted_;
 };
 
@@ -281,7 +283,7 @@ class MongoSource : public records::RecordSource, Resumable, OpenTransactions {
   }
 
   SnapshotDocuments read_all(const Json& stages, const Query& query) const {
-    return {run(stages, query), has_outlasted_.get()};
+    return {[this, stages, query] { return run(stages, query); }, has_outlasted_.get()};
   }
 
   Documents run(const Json& stages, const Query& query) const {

@@ -233,6 +233,16 @@ Documents Client::aggregate(const TableName& name, const Json& stages, const Jso
                                       options_of(route, options).get(), route.preference)};
 }
 
+Documents Client::aggregate_as_given(const TableName& name, const Json& stages, const Json& options,
+                                     const Route& route) const {
+  Json request = {{"aggregate", name.name}, {"pipeline", stages}, {"cursor", Json::object()}};
+  request.update(options);
+  const Document reply = command(name.schema, Document(request), route);
+  // The cursor takes the copy over.
+  return {*this, mongoc_cursor_new_from_command_reply_with_opts(
+                     client_.get(), bson_copy(reply.get()), options_of(route).get())};
+}
+
 std::vector<Json> Client::operations(const Json& arguments, const Json& filter,
                                      const Route& route) const {
   context_.cancel.throw_if_cancelled();

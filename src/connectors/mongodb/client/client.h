@@ -88,6 +88,9 @@ class Client {
   }
   Documents aggregate(const TableName& name, const Json& stages,
                       const Json& options = Json::object(), const Route& route = {}) const;
+  // For options that the library would drop. The route must have a session and a member.
+  Documents aggregate_as_given(const TableName& name, const Json& stages, const Json& options,
+                               const Route& route) const;
   // Runs $currentOp with these arguments, and filters the result.
   std::vector<Json> operations(const Json& arguments, const Json& filter,
                                const Route& route = {}) const;

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -93,6 +94,17 @@ def logged_database() -> Iterator[Postgres]:
     ) as server:
         assert server.stdout is not None
         yield Postgres("shop", server.stdout.readline().strip())
+
+
+@contextlib.contextmanager
+def servers(kind: str) -> Iterator[list[str]]:
+    """Gives the URIs of other systems' servers. bench_servers.py has the kinds."""
+    command = [sys.executable, Path(__file__).parents[1] / "tests/e2e/bench_servers.py", kind]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as started:
+        assert started.stdout is not None
+        yield started.stdout.readline().split()
 
 
 def expect_same_rows(lake: Path | str, rows: str, csv: Path) -> None:

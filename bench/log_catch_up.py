@@ -1,13 +1,11 @@
 """Runs that catch up with PostgreSQL's log."""
 
-import itertools
-import random
 import subprocess
 from dataclasses import replace
 
+from backlog import Backlog, debezium
 from changes import load_once
 from databases import (
-    COLUMNS,
     POSTGRES_COLUMNS,
     Postgres,
     duckdb,
@@ -15,36 +13,16 @@ from databases import (
     expect_same_rows,
     logged_database,
 )
-from peers import DEBEZIUM
 from setting import Setting
 from timing import FLOODMARK, Job, report, run_in_turn
 
 PUBLICATION = "peers"
 
 
-class Backlog:
-    """Makes rounds of changes. Each round ends with a row whose key is `marker`."""
-
+class PostgresBacklog(Backlog):
     def __init__(self, setting: Setting) -> None:
-        self.source, self.rows, self.dice = setting.source, setting.rows, random.Random(1)
-        self.script = setting.folder / "changes.sql"
-        self.marker, self.end, self.deleted, self.inserted = 0, "", 0, 0
-
-    def transaction(self, rows: int) -> str:
-        """Half are updates, three in ten inserts, and the others deletes of the oldest rows."""
-        kind = self.dice.random()
-        first = self.dice.randint(self.deleted + 1, self.rows - rows)
-        chosen = f"WHERE id BETWEEN {first} AND {first + rows - 1}"
-        if kind < 0.5:
-            return f"UPDATE orders SET status = 'changed', updated_at = now() {chosen};"
-        if kind < 0.8:
-            key = f"id + {self.rows + self.inserted - first + 1}"
-            self.inserted += rows
-            return (
-                f"INSERT INTO orders SELECT {COLUMNS.replace('id', key, 1)} FROM orders {chosen};"
-            )
-        self.deleted += rows
-        return f"DELETE FROM orders WHERE id BETWEEN {self.deleted - rows + 1} AND {self.deleted};"
+        super().__init__(setting.rows)
+        self.source, self.script, self.end = setting.source, setting.folder / "changes.sql", ""
 
     def mark(self) -> None:
         self.source.sql(
@@ -54,19 +32,14 @@ class Backlog:
         self.end = self.source.sql("SELECT pg_current_wal_lsn()")
 
     def write(self) -> None:
-        statements, left = ["SET synchronous_commit = off;"], self.rows // 2
-        while left > 0:
-            size = min(self.dice.randint(1, 1000), left)
-            statements.append(self.transaction(size))
-            left -= size
-        self.script.write_text("\n".join(statements))
+        self.script.write_text("\n".join(["SET synchronous_commit = off;", *self.statements()]))
         subprocess.run([*self.source.psql(), "-f", self.script], check=True)
         self.marker -= 1
         self.mark()
         self.source.sql("VACUUM ANALYZE orders", "CHECKPOINT")
 
 
-def receiver(backlog: Backlog) -> Job:
+def receiver(backlog: PostgresBacklog) -> Job:
     backlog.source.sql("SELECT pg_create_logical_replication_slot('receiver', 'pgoutput')")
     options = ["proto_version=1", f"publication_names={PUBLICATION}", "binary=true"]
     command = ["pg_recvlogical", "--dbname", backlog.source.uri, "--slot=receiver", "--start"]
@@ -76,7 +49,7 @@ def receiver(backlog: Backlog) -> Job:
     return job
 
 
-def subscription(backlog: Backlog, copy: Postgres) -> Job:
+def subscription(backlog: PostgresBacklog, copy: Postgres) -> Job:
     def until(condition: str) -> str:
         wait = "LOOP PERFORM pg_sleep(0.02); COMMIT; END LOOP"
         return f"DO $$ BEGIN WHILE NOT EXISTS ({condition}) {wait}; END $$"
@@ -108,33 +81,13 @@ def subscription(backlog: Backlog, copy: Postgres) -> Job:
     return job
 
 
-def debezium(setting: Setting, backlog: Backlog) -> list[Job]:
-    """It writes nowhere. A first run, which is not timed, gives it a position."""
-    if not setting.peers:
-        return []
-    setting.peers.forget()
-    job = setting.peers.job(DEBEZIUM, setting.source.uri, "", PUBLICATION)
-    command = job.command
-    job.prepare = lambda: setattr(job, "command", [*command, str(backlog.marker)])
-    if not job.failure:
-        with subprocess.Popen([*command, str(backlog.marker)], stdout=subprocess.DEVNULL) as first:
-            for tries in itertools.count():
-                backlog.mark()
-                backlog.source.sql("SELECT pg_sleep(0.5)")
-                if first.poll() is not None or tries == 120:
-                    break
-            first.kill()
-        job.failure = "its first run failed" if first.returncode else ""
-    return [job]
-
-
 def mixed_changes(setting: Setting) -> None:
     copy, subscriber, lake = Postgres("copy"), Postgres("by_hand"), setting.folder / "log.duckdb"
     with logged_database() as source:
         source.make_orders(setting.rows)
         source.sql(f"CREATE PUBLICATION {PUBLICATION} FOR TABLE orders")
         setting = replace(setting, source=source)
-        backlog = Backlog(setting)
+        backlog = PostgresBacklog(setting)
         ingest = [FLOODMARK, "ingest", "--source-uri", source.log_uri, "--source-table", "orders"]
         ours = [
             Job(
@@ -149,7 +102,7 @@ def mixed_changes(setting: Setting) -> None:
                 check=lambda: expect_same_rows(lake, "orders", setting.exported()),
             ),
         ]
-        peers = debezium(setting, backlog)
+        peers = debezium(setting, backlog, source.uri, PUBLICATION)
         jobs = [receiver(backlog), *map(load_once, ours), subscription(backlog, subscriber), *peers]
         copy.sql("VACUUM ANALYZE")
         try:

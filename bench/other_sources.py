@@ -1,17 +1,12 @@
 """First loads from MySQL and MongoDB, of a quarter of the table, since the peers take minutes."""
 
 import contextlib
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from databases import COLUMNS, Postgres, duckdb, expect_equal, expect_same_rows, output
+from databases import COLUMNS, Postgres, duckdb, expect_equal, expect_same_rows, output, servers
 from setting import Setting
 from timing import FLOODMARK, Job, report, run_in_turn
-
-SERVERS = Path(__file__).parents[1] / "tests/e2e/database_servers.py"
 
 
 @contextlib.contextmanager
@@ -21,12 +16,7 @@ def filled(whole: Setting, system: str) -> Iterator[tuple[Setting, str]]:
     setting.source.make_orders(setting.rows)
     # MongoDB's times end at the millisecond.
     setting.source.sql("UPDATE orders SET updated_at = date_trunc('milliseconds', updated_at)")
-    command = [sys.executable, str(SERVERS), system]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as server:
-        assert server.stdout is not None
-        uri = server.stdout.readline().strip()
+    with servers(system) as [uri]:
         output(*setting.ingest(uri, "--dest-table", "shop.orders"))
         yield setting, uri + "/shop"
 

@@ -70,11 +70,11 @@ def sling(home: Path, source: str, kind: str, target: str) -> list[str]:
     return [*command, "--tgt-conn", target + "?sslmode=disable", "--tgt-object", "peer.orders"]
 
 
-def debezium(home: Path, source: str, _kind: str, publication: str) -> list[str]:
+def debezium(home: Path, source: str, _kind: str, tables: str) -> list[str]:
     tools, classes = home.parents[1] / "bin", f"{home}/jars/*:{home}"
     program = HERE / "loaders/WithDebezium.java"
     subprocess.run([tools / "javac", "-cp", classes, "-d", home, program], check=True)
-    return [str(tools / "java"), "-cp", classes, "WithDebezium", source, publication]
+    return [str(tools / "java"), "-cp", classes, "WithDebezium", source, tables]
 
 
 DEBEZIUM = Peer(
@@ -84,7 +84,8 @@ DEBEZIUM = Peer(
     debezium,
     rounds=None,
     jars=tuple(
-        f"io.debezium:debezium-{part}:3.7.1.Final" for part in ("embedded", "connector-postgres")
+        f"io.debezium:debezium-{part}:3.7.1.Final"
+        for part in ("embedded", "connector-postgres", "connector-mysql")
     ),
 )
 OMNILOAD = Peer(

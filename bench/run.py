@@ -12,6 +12,7 @@ import log_catch_up
 import log_stream
 import many_tables
 import on_spark
+import other_logs
 import other_sources
 from databases import Postgres
 from peers import NOT_RUN, Peers
@@ -26,6 +27,8 @@ SECTIONS = {
     "from-parquet": file_loads.from_parquet,
     "mysql": other_sources.mysql,
     "mongodb": other_sources.mongodb,
+    "binlog-catch-up": other_logs.binlog,
+    "oplog-catch-up": other_logs.oplog,
     "spark": on_spark.read,
     "size": full_loads.size,
     "file-size": file_loads.size,

@@ -1,5 +1,6 @@
 #include "inspect/change_methods.h"
 
+#include "base/unreachable.h"
 #include "capture/way.h"
 
 namespace floodmark {
@@ -13,7 +14,18 @@ ChangeMethods::ChangeMethods(Connector& source, const ConnectorKind* destination
     missing_rights_ = log_->missing_rights();
   } catch (const NotPrimary&) {
     missing_rights_ = {"the source is a standby. Give the primary's address"};
+  } catch (const Error& error) {
+    missing_rights_ = {as_obstacle(error)};
   }
+}
+
+// A proxy or a look-alike server may fail the questions about its log, and be read all the same.
+std::string ChangeMethods::as_obstacle(const Error& error) const {
+  if (reads_log_ || error.transient() || error.kind() == ErrorKind::kCancelled ||
+      is_about_connecting(error))
+    throw;
+  const std::string text = error.what();
+  return text.substr(0, text.find_last_not_of('.') + 1);
 }
 
 Names ChangeMethods::obstacles_to_log(Source& source) {
@@ -42,7 +54,12 @@ std::string ChangeMethods::obstacle_to_versions(Source& source) const {
 void ChangeMethods::advise(Source& source, DiscoveredTable& table) {
   if (table.strategy == kCdc) table.method = ChangeMethod::kComparison;
   if (!log_ || table.is_view) return;
-  const Names obstacles = obstacles_to_log(source);
+  Names obstacles;
+  try {
+    obstacles = obstacles_to_log(source);
+  } catch (const Error& error) {
+    obstacles = {as_obstacle(error)};
+  }
   if (reads_log_ && obstacles.empty()) {
     table.method = ChangeMethod::kLog;
     return;

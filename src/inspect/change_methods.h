@@ -16,6 +16,8 @@ class ChangeMethods {
   void advise(Source& source, DiscoveredTable& table);
 
  private:
+  // Call while the error is being handled. It rethrows one that should end the command.
+  std::string as_obstacle(const Error& error) const;
   Names obstacles_to_log(Source& source);
   std::string obstacle_to_versions(Source& source) const;
 

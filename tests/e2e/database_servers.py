@@ -281,11 +281,3 @@ def on_demand():
     named = {each.__name__: each for each in known}
     with contextlib.ExitStack() as running:
         yield functools.cache(lambda name: running.enter_context(named[name]()))
-
-
-if __name__ == "__main__":
-    # For the benchmark: runs a server that syncs as usual until the input ends, and prints its URI.
-    with mysql(durable=True) if sys.argv[1] == "mysql" else lone_mongodb() as started:
-        login = f"tester:{SECRET}@" if sys.argv[1] == "mysql" else ""
-        print(f"{sys.argv[1]}://{login}{started.address}", flush=True)
-        sys.stdin.read()

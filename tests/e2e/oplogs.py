@@ -24,7 +24,7 @@ class Member(Server):
 
     def start(self):
         command = [mongodb_program("mongod"), "--dbpath", self.folder, "--port", str(self.port)]
-        command += [*QUIET, "--wiredTigerCacheSizeGB", "0.5", "--replSet", "logged"]
+        command += [*QUIET, "--replSet", "logged"]
         self.process.enter_context(serving([*command, *self.options], self.port))
 
     def crash(self):
@@ -47,7 +47,8 @@ class Member(Server):
 def member(*options, durable=False):
     in_memory = not durable and Path("/dev/shm").is_dir()
     with tempfile.TemporaryDirectory(dir="/dev/shm" if in_memory else None) as folder:
-        server = Member(Path(folder), options)
+        small = [] if durable else ["--wiredTigerCacheSizeGB", "0.5"]
+        server = Member(Path(folder), [*small, *options])
         try:
             server.start()
             yield server

@@ -195,12 +195,15 @@ def test_a_change_too_large_for_an_event_is_repaired(copied):
     copied.check()
 
 
-def test_a_capped_collection_is_compared(oplog):
+def test_capped_and_time_series_collections_are_compared(oplog):
     oplog.source.db.create_collection("t", capped=True, size=4096, max=2)
+    oplog.source.db.create_collection("series", timeseries={"timeField": "at"})
     for document in DOCUMENTS:
-        oplog.source.t.insert_one(document)
-        assert oplog.load()["method"] == "comparison"
-        oplog.check()
+        for name in ("plain", "series", "t"):
+            oplog.source.db[name].insert_one(document | {"at": datetime.datetime(2024, 1, 1)})
+        methods = [table["method"] for table in oplog.load(**ALL)["tables"]]
+        assert methods == ["log", "comparison", "comparison"]
+        oplog.check("plain", "series", "t")
 
 
 def test_a_plain_collection_is_mirrored_with_no_flag_and_a_view_is_not(oplog):

@@ -76,6 +76,7 @@ class Oplog : public ChangeLog {
 
   SlotState slot_state() override {
     refusals_.clear();
+    carried_.clear();
     is_discarded_.clear();
     // A router does not tell when a shard has restarted.
     const Json::json_pointer process("/topologyVersion/processId/$oid");
@@ -92,7 +93,9 @@ class Oplog : public ChangeLog {
     for (const TableName& name : tables) {
       const auto entry = entries.find(to_string(name));
       found.push_back(entry != entries.end() ? examine(name, entry->second) : LoggedTable{name});
-      if (!found.back().definition.empty()) watched.push_back(name);
+      if (found.back().definition.empty() || !found.back().obstacle.empty()) continue;
+      watched.push_back(name);
+      carried_.insert(to_string(name));
     }
     check_may_watch(watched);
     for (LoggedTable& table : found) table.refusal = refusals_[to_string(table.name)];
@@ -177,11 +180,12 @@ class Oplog : public ChangeLog {
   }
 
   std::unique_ptr<Source> open_source(Connector& connector, const Relation& relation) override {
-    if (!relation.is_query())
-      return mongodb::open_source(terms_, connector.context(), relation, "");
-    Relation latest = relation;
-    latest.snapshot.clear();
-    return connector.open_source(latest);
+    // Only a collection that follows the log needs the snapshot, and not every other can be read in
+    // one.
+    Relation own = relation;
+    if (own.is_query() || !carried_.contains(to_string(resolve(own.table)))) own.snapshot.clear();
+    return own.is_query() ? connector.open_source(own)
+                          : mongodb::open_source(terms_, connector.context(), own, "");
   }
 
   std::unique_ptr<ChangeStream> open(const std::vector<FollowedTable>& tables,
@@ -316,6 +320,7 @@ class Oplog : public ChangeLog {
   OperationTime cut_ = 0;                        // The latest end().
   std::map<std::string, std::string> refusals_;  // For each collection that was checked.
   std::map<LogPosition, bool> is_discarded_;
+  std::set<std::string> carried_;
   std::set<std::string> with_post_images_;
 };
 

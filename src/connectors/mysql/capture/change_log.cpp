@@ -12,8 +12,10 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-// The log tells of a statement that alters a table. One that was not logged is seen this soon.
+// The log tells of a statement that alters a table. One that was not logged is seen this soon,
+// unless looking would take more than a twentieth of the time.
 constexpr std::chrono::seconds kCatalogLife{5};
+constexpr int kCatalogShare = 20;
 
 // A stream raises these, and the next examination, which precedes the commit, answers them.
 struct Alarms {
@@ -89,16 +91,18 @@ class BinaryLog : public ChangeLog {
 
   std::vector<LoggedTable> examine(const std::vector<TableName>& tables) override {
     if (alarms_->new_file.exchange(false)) server().wait_out_newest_stamp();
-    if (alarms_->catalog.exchange(false) || SteadyClock::now() - examined_at_ > kCatalogLife) {
-      examined_.clear();
-      examined_at_ = SteadyClock::now();
-    }
+    const auto start = SteadyClock::now();
+    const bool is_fresh = alarms_->catalog.exchange(false) || start > examine_again_at_;
+    if (is_fresh) examined_.clear();
     std::vector<LoggedTable> found;
     for (const TableName& table : tables) {
       const std::string name = to_string(table);
       if (!examined_.contains(name)) examined_.emplace(name, examine_table(server(), table));
       found.push_back(examined_.at(name));
     }
+    if (is_fresh)
+      examine_again_at_ = start + std::max<SteadyClock::duration>(
+                                      kCatalogLife, (SteadyClock::now() - start) * kCatalogShare);
     return found;
   }
 
@@ -201,7 +205,7 @@ class BinaryLog : public ChangeLog {
   std::optional<CellDecoders> decoders_;
   binlog::Coordinates end_;
   std::map<std::string, LoggedTable> examined_;
-  SteadyClock::time_point examined_at_;
+  SteadyClock::time_point examine_again_at_;
   std::shared_ptr<Alarms> alarms_ = std::make_shared<Alarms>();
   std::weak_ptr<LogConnection> reader_;
 };

@@ -97,7 +97,8 @@ class CaptureRun {
   // A stream that has begun waits for servers that restart, fail over or are busy.
   bool outlives(const Error& error) const {
     return has_begun_ && (error.transient() || error.kind() == ErrorKind::kBusy ||
-                          dynamic_cast<const NotPrimary*>(&error) != nullptr);
+                          dynamic_cast<const NotPrimary*>(&error) != nullptr ||
+                          dynamic_cast<const NoTableMatches*>(&error) != nullptr);
   }
 
   void wait_to_reconnect(const Error& error) {

@@ -98,11 +98,12 @@ void check_can_append(const Member& member, const TableState& target) {
 }
 
 // A load of every row would notice two keys that become one. A load of a few changes would not.
-bool converts_key(const Selection& selection) {
-  return std::ranges::any_of(selection.key, [&selection](const std::string& name) {
+bool converts_key(const Selection& selection, bool has_any_types) {
+  return std::ranges::any_of(selection.key, [&](const std::string& name) {
     const ColumnRoute& route =
         selection.routes[column_position(names_of(selection.offered), name, "the key")];
-    return route.hint && route.hint->kind != kText && route.hint->kind != route.source.type.kind;
+    return route.hint && (has_any_types || (route.hint->kind != kText &&
+                                            route.hint->kind != route.source.type.kind));
   });
 }
 
@@ -119,7 +120,7 @@ void weigh_columns(Member& member, const Job& job, const Plan& plan, const Table
   std::string obstacle = unsteady_part(job);
   if (obstacle.empty())
     obstacle = obstacle_to_log(member.logged, member.next.origins, member.next.key);
-  if (obstacle.empty() && converts_key(job.selection))
+  if (obstacle.empty() && converts_key(job.selection, member.logged.columns.empty()))
     obstacle = "--columns converts its key, and could make two keys one";
   if (obstacle.empty() && member.next.key.empty() && member.strategy() == kScd2)
     obstacle = "it has no key";

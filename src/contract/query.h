@@ -39,6 +39,7 @@ struct Relation {
   // even if there are no rows to show them.
   Names listed;
   Names needed;
+  Names excluded;                  // These are not read, whatever their values.
   bool without_children = false;   // Leaves out the rows of the tables that inherit from it.
   bool is_destination = false;     // floodmark wrote it, so its format is known.
   std::string snapshot;            // If set, the source reads only from this shared snapshot.

@@ -55,6 +55,8 @@ void FieldTypes::merge(const FieldTypes& other) {
   for (const auto& [name, shapes] : other.fields_) add_shapes(position(name, 0), shapes);
 }
 
+Type FieldTypes::type(std::size_t field) const { return type_of(fields_[field].shapes); }
+
 Schema FieldTypes::columns() const {
   Schema columns;
   for (const auto& [name, shapes] : fields_) columns.push_back({name, type_of(shapes)});

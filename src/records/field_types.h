@@ -38,9 +38,13 @@ class FieldTypes {
   void merge(const FieldTypes& other);
 
   std::size_t size() const { return fields_.size(); }
+  bool has(std::size_t field, Shape shape) const {
+    return (fields_[field].shapes >> static_cast<unsigned>(shape) & 1) != 0;
+  }
   const std::string& name(std::size_t field) const { return fields_[field].name; }
   // A field with several kinds of value is JSON, unless all are numbers.
   Schema columns() const;
+  Type type(std::size_t field) const;
 
   std::string text() const;
   static FieldTypes parse(const std::string& text);

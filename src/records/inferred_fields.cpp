@@ -25,6 +25,16 @@ void InferredSchemas::add(const Relation& relation, const FieldTypes& types) {
   types_[key_of(relation)].merge(types);
 }
 
+void InferredSchemas::note_outdated(const Relation& relation) {
+  const std::scoped_lock lock(mutex_);
+  outdated_.insert(key_of(relation));
+}
+
+bool InferredSchemas::was_outdated(const Relation& relation) {
+  const std::scoped_lock lock(mutex_);
+  return outdated_.contains(key_of(relation));
+}
+
 FieldTypes InferredSchemas::about(const Relation& relation) {
   const std::scoped_lock lock(mutex_);
   return types_[key_of(relation)];
@@ -43,6 +53,8 @@ const FieldTypes& InferredFields::types() const {
     stored_.empty() ? schemas_->scan(relation_, scan_, found)
                     : void(found = FieldTypes::parse(stored_));
     const Schema before = stored_.empty() ? Schema{} : found.columns();
+    // In a snapshot, a scan finds all that the read will, however fast new fields come.
+    if (!relation_.snapshot.empty() && schemas_->was_outdated(relation_)) scan_(found);
     found.merge(schemas_->about(relation_));
     if (found.size() > kMaxRecordColumns && !is_closed())
       refuse("{} has more than {} different fields, too many for columns. List some in --select.",
@@ -52,7 +64,7 @@ const FieldTypes& InferredFields::types() const {
       const auto& [name, type] = before[i];
       // As JSON, a string gets quotes, and would no longer equal itself as it was loaded.
       if (after[i].type.kind == kJson && type.kind != kJson && type.kind != kUntyped &&
-          !is_typed(name))
+          !is_typed(name) && !contains(relation_.excluded, name))
         refuse(
             "field \"{}\" was loaded as {}, and now has values of several kinds. Reload it as JSON "
             "with --full-refresh{}.",
@@ -82,6 +94,7 @@ Schema InferredFields::columns() const {
 
 void InferredFields::fail_outdated(const FieldTypes& found) const {
   schemas_->add(relation_, found);
+  schemas_->note_outdated(relation_);
   throw Error(ErrorKind::kSource,
               fmt::format("{} has new fields, or values of new types.", describe(relation_)),
               Persistence::kTransient);

@@ -23,12 +23,15 @@ class InferredSchemas {
             FieldTypes& found);
   void add(const Relation& relation, const FieldTypes& types);
   FieldTypes about(const Relation& relation);
+  void note_outdated(const Relation& relation);
+  bool was_outdated(const Relation& relation);
 
  private:
   std::mutex mutex_;
   std::map<std::string, FieldTypes> types_;
   bool keeps_scans_;
   std::set<std::string> scanned_;
+  std::set<std::string> outdated_;
 };
 
 class InferredFields {

@@ -167,6 +167,22 @@ class Capture(Pipe):
         here = "datname = current_database() AND wait_event_type = 'Lock'"
         return self.dest.rows(f"pg_stat_activity WHERE {here}", "pid")
 
+    @contextlib.contextmanager
+    def held_in_table_a(self, **options):
+        """Starts a run whose copy of the table a, with the key _id, waits until the block ends."""
+        self.dest.run(
+            "CREATE TABLE a (_id int PRIMARY KEY)",
+            "CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS "
+            "$$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$",
+            "CREATE TRIGGER wait AFTER INSERT ON a EXECUTE FUNCTION wait()",
+        )
+        with self.dest.session() as blocker:
+            blocker.execute("SELECT pg_advisory_lock(1)")
+            process = self.start(jobs=1, **options)
+            eventually(self.waits_for_a_lock)
+            yield
+        report_of(finish(process))
+
     def is_caught_up(self, *tables):
         made = self.dest.tables()
         return all(

@@ -1,15 +1,17 @@
 """The servers behind a binlog: their settings, rights, restarts, failovers and load."""
 
+import concurrent.futures
 import contextlib
 import itertools
 import shutil
+import subprocess
 import threading
 
 import pytest
 
 import torture_other_logs
 from binlogs import FLAVOURS, Binlogged, binlog_pipe, binlog_server
-from command import counts, error_of, floodmark, report_of
+from command import counts, error_of, finish, floodmark, report_of
 from logs import ALL, Capture, eventually
 from mysql_servers import global_settings, owner_uri
 from test_binlog_traps import ROWS, TABLE, copied  # noqa: F401
@@ -114,7 +116,8 @@ def test_a_table_that_a_run_leaves_out_catches_up_later(binlog):
 def test_a_table_that_is_restored_with_logging_off_is_repaired(copied):  # noqa: F811
     eventually(
         lambda: copied.source.value(
-            "SELECT NOW() > MAX(create_time) + INTERVAL 1 SECOND FROM information_schema.tables WHERE table_schema = DATABASE()"
+            "SELECT NOW() > MAX(create_time) FROM information_schema.tables "
+            "WHERE table_schema = DATABASE()"
         )
     )
     copied.source.run("SET sql_log_bin = 0", "DROP TABLE t", TABLE, "INSERT t VALUES (9, 9, '')")
@@ -248,6 +251,34 @@ def test_a_copy_of_a_busy_server_has_exactly_the_transactions_below_its_position
             updates = "SELECT count(*) FROM t WHERE _cdc_operation = 'update'"
             assert pipe.dest.value(copied_sum) + pipe.dest.value(updates) == total
             assert pipe.dest.rows("notes", "writer, turn") == source.rows("notes")
+
+
+def test_a_table_that_is_being_altered_is_not_taken_for_missing(binlog):
+    binlog.source.run(TABLE, ROWS, "CREATE TABLE u LIKE t")
+    binlog.load(**ALL)
+    with binlog.source.session() as reader, concurrent.futures.ThreadPoolExecutor() as threads:
+        # A rename locks its tables in order, so it holds t while it waits for the reader of u.
+        binlog.source.run(CHANGE)
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM u")
+        renamed = threads.submit(binlog.source.run, "RENAME TABLE t TO w, u TO x, w TO t, x TO u")
+        eventually(lambda: "metadata lock" in str(binlog.source.query("SHOW PROCESSLIST")))
+        process = binlog.start(
+            source_uri=binlog.source.uri, strategy="cdc", source_table="*", dest_table="plain_*"
+        )
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.7)
+        reader.execute("COMMIT")
+        renamed.result()
+    assert len(report_of(finish(process))["tables"]) == 2
+    assert binlog.dest.rows("plain_t") == binlog.source.rows("t")
+
+
+def test_a_table_that_is_rebuilt_during_the_copy_is_copied_under_a_new_snapshot(binlog):
+    binlog.source.run(TABLE, ROWS, "CREATE TABLE a (_id int PRIMARY KEY)", "INSERT a VALUES (1)")
+    with binlog.held_in_table_a(strategy="cdc", **ALL):
+        binlog.source.run("TRUNCATE t", "INSERT t VALUES (9, 9, '')")
+    binlog.follows("a", "t", **ALL)
 
 
 def test_a_stream_follows_alterations_and_new_tables(copied):  # noqa: F811

@@ -42,7 +42,12 @@ def test_a_run_reads_only_the_changes(copied):
 @pytest.mark.parametrize("image", ["FULL", "NOBLOB", "MINIMAL"])
 def test_a_changed_key_keeps_every_value(copied, image):
     copied.source.run(f"SET binlog_row_image = {image}", "UPDATE t SET id = 20 WHERE id = 2")
-    assert counts(copied.follows()) == (1, 0, 1)
+    report = copied.load()
+    assert (counts(report), report["repairs"]) == (
+        (1, 0, 1),
+        copied.source.is_mariadb and image != "FULL",
+    )
+    copied.check()
 
 
 def test_the_last_change_of_a_key_wins(copied):
@@ -62,8 +67,13 @@ def test_a_column_that_a_minimal_image_lacks_is_not_null(copied):
         "UPDATE t SET v = v + 1",
         "UPDATE t SET big = NULL WHERE id = 1",
         "DELETE FROM t WHERE id = 3",
+        "REPLACE INTO t (id, v) VALUES (2, 8)",
     )
-    copied.follows()
+    copied.load()
+    copied.check()
+    copied.source.run("SET binlog_row_image = MINIMAL", "UPDATE t SET v = 0")
+    assert copied.load()["repairs"] == copied.source.is_mariadb
+    copied.check()
 
 
 def test_a_minimal_insert_is_repaired_since_its_defaults_are_not_logged(copied):
@@ -195,6 +205,10 @@ HARMLESS = [
     "CREATE TEMPORARY TABLE t (id int); TRUNCATE t; DROP TABLE t",
     "CREATE PROCEDURE p() TRUNCATE t; DROP PROCEDURE p",
     "ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2",
+    "ALTER TABLE t MODIFY big mediumtext; ALTER TABLE t MODIFY big longtext NULL AFTER v",
+    "ALTER TABLE t ADD c decimal(10), ADD d datetime(0), ADD e char, ADD f bit",
+    "ALTER TABLE t ADD c int CHECK (c IS NOT NULL OR c IS NULL); ALTER TABLE t MODIFY c bigint",
+    "ALTER TABLE t MODIFY id bigint",
 ]
 
 
@@ -227,6 +241,11 @@ SILENT = [
     "ALTER TABLE p EXCHANGE PARTITION p0 WITH TABLE t",
     "ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2; ALTER TABLE t TRUNCATE PARTITION p1",
     "SET sql_log_bin = 0; ALTER TABLE t ADD c int; UPDATE t SET c = 1",
+    "SET explicit_defaults_for_timestamp = 0; ALTER TABLE t ADD c timestamp; "
+    "ALTER TABLE t MODIFY c timestamp NULL; UPDATE t SET c = NULL",
+    "ALTER TABLE t ADD c int, ALTER v SET DEFAULT 5; ALTER TABLE t ALTER c SET DEFAULT NULL",
+    "ALTER TABLE t PARTITION BY LIST (id) (PARTITION a VALUES IN (1, 2, 3, 9)); "
+    "ALTER TABLE t REORGANIZE PARTITION a INTO (PARTITION a VALUES IN (1, 9))",
 ]
 
 
@@ -236,6 +255,51 @@ def test_an_alteration_that_changes_rows_with_no_event_is_repaired(copied, state
     copied.repairs("it is repaired")
     copied.source.run("INSERT INTO t (id, big) VALUES (9, '')")
     copied.follows()
+
+
+@pytest.mark.parametrize(
+    ("definition", "statements"),
+    [
+        (
+            "id int NOT NULL, v int, UNIQUE u (id)",
+            "ALTER TABLE t RENAME INDEX u TO w; DROP INDEX w ON t; INSERT t VALUES (0, 9); "
+            "DELETE FROM t WHERE v = 9; ALTER TABLE t ADD UNIQUE u (id)",
+        ),
+        (
+            "id int PRIMARY KEY, v int NOT NULL",
+            "ALTER TABLE t MODIFY v int; UPDATE t SET v = NULL; ALTER TABLE t MODIFY v int NOT NULL",
+        ),
+        (
+            "id int PRIMARY KEY AUTO_INCREMENT, v int",
+            "ALTER TABLE t MODIFY id int; ALTER TABLE t MODIFY id int AUTO_INCREMENT",
+        ),
+    ],
+)
+def test_alterations_that_end_where_they_began_are_repaired(binlog, definition, statements):
+    keep_zero = "SET sql_mode = NO_AUTO_VALUE_ON_ZERO"
+    binlog.source.run(keep_zero, f"CREATE TABLE t ({definition})", "INSERT t VALUES (0, 1)")
+    binlog.follows()
+    binlog.source.run(*statements.split("; "))
+    binlog.repairs("ALTER TABLE")
+
+
+@pytest.mark.parametrize("kind", ["VIRTUAL", "STORED"])
+def test_a_column_that_depends_on_the_time_zone_is_as_a_select_gives_it(binlog, kind):
+    binlog.source.run(
+        f"CREATE TABLE t (id int PRIMARY KEY, d date AS (DATE(at)) {kind}, at timestamp NULL, v int)"
+    )
+    binlog.load()
+    insert = "INSERT t (id, at) VALUES (1, '2024-01-02 03:00:00')"
+    for statements in (["SET time_zone = '+09:00'", insert], ["ALTER TABLE t MODIFY v bigint"]):
+        binlog.source.run(*statements)
+        binlog.load()
+        assert binlog.dest.rows("t", "d") == binlog.source.rows("t", "d")
+
+
+@only_mariadb
+def test_a_write_that_is_analyzed_is_repaired(copied):
+    copied.source.run("SET binlog_format = MIXED", "ANALYZE UPDATE t SET v = 9")
+    copied.repairs("binlog_format")
 
 
 def test_an_online_schema_change_by_rename_is_repaired(copied):
@@ -311,6 +375,7 @@ def test_the_key_that_mysql_makes_up_is_left_out(binlog):
     ("definition", "reason"),
     [
         ("(id int PRIMARY KEY, v text) ENGINE = MyISAM", "ENGINE = InnoDB"),
+        ("(id char(1) CHARSET cp932 PRIMARY KEY, v int)", "one in Unicode"),
         ("(id int PRIMARY KEY, v enum('😀', '😁') CHARSET utf8mb4)", "has a label"),
     ],
 )

@@ -138,6 +138,18 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         source.t.update_many({}, {"$inc": {"v": 1}})
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 20, 0)
 
+        # A stream has the two shards' events of one transaction in any order.
+        source.t.insert_one({"_id": 30, "v": 0})
+        with source.client.start_session() as session, session.start_transaction():
+            for each in source.documents(ids=True)[:6] + [{"_id": 30, "k": None}]:
+                chosen, moved = {"_id": each["_id"], "k": each.get("k")}, -(each.get("k") or -30)
+                source.t.replace_one(chosen, chosen | {"v": 7}, session=session)
+                source.t.update_one(chosen, {"$set": {"k": moved, "v": 8}}, session=session)
+            source.t.insert_one({"_id": 31, "k": 1}, session=session)
+            source.t.update_one({"_id": 31, "k": 1}, {"$set": {"k": 2}}, session=session)
+            source.t.delete_one({"_id": 31, "k": 2}, session=session)
+        pipe.follows("t", "plain", **ALL)
+
         admin.command("moveChunk", name, find={"k": 1}, to="config")
         source.t.delete_one({"_id": 1})
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 0, 1)

@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+import itertools
 import random
+import time
 import uuid
 
 import bson
@@ -119,6 +121,87 @@ def test_a_field_that_becomes_a_mixture_is_refused_as_in_any_load(copied):
     assert "--columns 'note:text'" in copied.fails(2)
     copied.load(columns="note:text")
     assert copied.dest.rows("t", "note") == [("5",), ("n2",), ("n3",)]
+
+
+def test_a_stray_kind_of_value_that_has_been_put_right_is_repaired(copied):
+    copied.source.t.replace_one({"_id": 1}, {"v": "stray"})
+    change(copied.source, 1, v=10)
+    copied.repairs("another kind of value")
+
+
+def test_an_excluded_field_may_have_any_values(oplog):
+    oplog.source.t.insert_many(DOCUMENTS)
+    oplog.load(sql_exclude_columns="note")
+    change(oplog.source, 1, note=5, v=10)
+    assert oplog.load(sql_exclude_columns="note")["repairs"] == 0
+    assert oplog.dest.rows("t") == [(1, 10), (2, 2), (3, 3)]
+
+
+def test_old_nulls_become_json_with_their_field(oplog):
+    oplog.source.t.insert_many([{"_id": 1, "n": None}, {"_id": 2}])
+    oplog.follows()
+    oplog.source.t.insert_one({"_id": 3, "n": {"a": 1}})
+    assert oplog.load()["repairs"] == 1
+    assert oplog.dest.rows("t", "_id, n IS NULL") == [(1, False), (2, True), (3, False)]
+    assert oplog.load()["repairs"] == 0
+
+
+def test_a_key_that_columns_converts_is_compared(oplog):
+    name = bson.ObjectId()
+    oplog.source.t.insert_one({"_id": str(name)})
+    oplog.load(columns="_id:text")
+    oplog.source.t.insert_one({"_id": name})
+    oplog.source.t.delete_one({"_id": str(name)})
+    assert oplog.load(columns="_id:text")["method"] == "comparison"
+    assert oplog.dest.rows("t") == [(str(name),)]
+
+
+def test_an_id_that_is_spelt_otherwise_is_still_one_row(oplog):
+    oplog.source.t.insert_one({"_id": {"a": 1}, "v": 1})
+    oplog.load()
+    oplog.source.t.replace_one({"_id": {"a": 1.0}}, {"_id": {"a": 1.0}, "v": 2})
+    oplog.load()
+    assert oplog.dest.rows("t", "v") == [(2,)]
+
+
+def test_a_new_field_in_other_letter_case_is_appended_but_not_past_a_mask(oplog):
+    oplog.source.t.insert_one({"_id": 1, "v": 1, "email": "a"})
+    oplog.source.keep_post_images()
+    options = {"strategy": "append", "mask": "email:redact"}
+    oplog.load(**options)
+    oplog.source.t.insert_one({"_id": 2, "V": 2})
+    assert oplog.load(**options)["rows_read"] == 1
+    oplog.source.t.insert_one({"_id": 3, "Email": "b"})
+    assert '"Email" is not' in oplog.fails(2, **options)
+
+
+def test_upsert_keeps_the_last_state_of_a_nested_document_that_is_gone(oplog):
+    oplog.source.t.insert_one({"_id": 1, "a": {"b": 1}})
+    oplog.load(strategy="upsert")
+    change(oplog.source, 1, **{"a.b": 2})
+    oplog.source.t.delete_one({"_id": 1})
+    oplog.load(strategy="upsert")
+    assert oplog.dest.rows("t") == [(1, {"b": 2})]
+
+
+def test_a_first_copy_ends_although_new_fields_keep_coming(oplog):
+    oplog.source.t.insert_many(DOCUMENTS)
+    process = oplog.start()
+    for number in itertools.takewhile(lambda _: process.poll() is None, itertools.count()):
+        change(oplog.source, 1, **{f"f{number}": 1})
+        time.sleep(0.01)
+    report_of(finish(process))
+    oplog.follows()
+
+
+def test_a_stream_waits_for_its_only_collection_to_come_back(copied):
+    with copied.stream(source_uri=copied.source.log_uri + "?discover_interval=1s", **ALL) as stream:
+        change(copied.source, 1, v=10)
+        eventually(copied.is_caught_up)
+        copied.source.t.drop()
+        assert "matches no table" in stream.stderr.readline()
+        copied.source.t.insert_many(DOCUMENTS[:1])
+        eventually(copied.is_caught_up)
 
 
 def test_an_empty_collection_gets_its_columns_from_the_log(oplog):
@@ -246,20 +329,10 @@ def load_while_documents_go(oplog, **options):
     source.db.a.insert_one({"_id": 1})
     for collection in ("a", "t"):
         source.keep_post_images(collection)
-    oplog.dest.run(
-        "CREATE TABLE a (_id int PRIMARY KEY)",
-        "CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS "
-        "$$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$",
-        "CREATE TRIGGER wait AFTER INSERT ON a EXECUTE FUNCTION wait()",
-    )
-    with oplog.dest.session() as blocker:
-        blocker.execute("SELECT pg_advisory_lock(1)")
-        process = oplog.start(jobs=1, **ALL, **options)
-        eventually(oplog.waits_for_a_lock)
+    with oplog.held_in_table_a(**ALL, **options):
         for key in range(8):
             change(source, key, v=1)
             source.t.delete_one({"_id": key})
-    report_of(finish(process))
 
 
 @pytest.fixture

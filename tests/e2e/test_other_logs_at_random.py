@@ -1,4 +1,4 @@
-"""The random transactions, DDL and kills of test_changes_at_random.py, on MySQL, MariaDB and MongoDB."""
+"""The random transactions, DDL and kills of test_changes_at_random.py, on the other logs."""
 
 import os
 
@@ -28,9 +28,9 @@ class BinlogPlay(Play):
         writes = [self.statement(WRITES) for _ in range(self.dice.randint(1, 5))]
         kind = self.dice.choice(["plain", "plain", "xa", "undone xa"])
         ending = "XA COMMIT 'x'" if kind == "xa" else "XA ROLLBACK 'x'"
-        has_only_updates = all(each.startswith("UPDATE") for each in writes)
+        is_minimal = not self.both.source.is_mariadb and all("UPDATE" in each for each in writes)
         self.both.source.run(
-            f"SET binlog_row_image = {'MINIMAL' if has_only_updates else 'FULL'}",
+            f"SET binlog_row_image = {'MINIMAL' if is_minimal else 'FULL'}",
             *(
                 ["BEGIN", *writes, "COMMIT"]
                 if kind == "plain"

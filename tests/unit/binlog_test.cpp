@@ -83,14 +83,14 @@ class SmallLog {
 TEST(Binlog, GivesATransactionAtItsStartAndReachesItsEnd) {
   SmallLog log;
   log.begin(5).insert().commit();
-  EXPECT_THAT(log.lines(),
-              ElementsAre("begin 00000001:000000000100", " > k,v", "reach 00000001:000000000234"));
+  EXPECT_THAT(log.lines(), ElementsAre("begin 0000000001:000000000100", " > k,v",
+                                       "reach 0000000001:000000000234"));
   EXPECT_EQ(log.bookmark().gtids.text(), "0-1:1-5");
 }
 
 TEST(Binlog, CountsOffsetsPastFourGigabytes) {
   EXPECT_EQ(SmallLog({1, 4'294'967'290}).begin(1).commit().lines().back(),
-            "reach 00000001:004294967349");
+            "reach 0000000001:004294967349");
 }
 
 TEST(Binlog, TellsNullFromAColumnThatWasNotSent) {

@@ -38,7 +38,13 @@ std::string difference_from(const LoadedColumns& former, const Job& job, const P
     return fmt::format("it was last loaded by {}", to_string(was.strategy));
   if (now.key != was.key) return "its key has changed";
   for (const auto& [name, form] : now.forms) {
-    const bool is_held = has_column(target, name) || contains(arriving, name);
+    // The table's column may be another of the source's, in other letter case.
+    const bool is_anothers = find_column(*target.columns, name) == nullptr &&
+                             !was.forms.contains(name) &&
+                             std::ranges::any_of(was.forms, [&name](const auto& other) {
+                               return equal_ignoring_case(other.first, name);
+                             });
+    const bool is_held = (has_column(target, name) && !is_anothers) || contains(arriving, name);
     if (!is_held && !was.forms.contains(name) && contains(empty, form.substr(kFormDigits)))
       continue;
     if (!is_held || !was.forms.contains(name))

@@ -73,6 +73,7 @@ Relation relation_of(const Transfer& transfer) {
   for (const auto& [name, type] : transfer.columns) relation.types[name] = Type::parse(type);
   relation.listed = transfer.select;
   relation.needed = transfer.primary_key;
+  relation.excluded = transfer.sql_exclude_columns;
   relation.without_children = transfer.without_children;
   return relation;
 }

@@ -79,6 +79,20 @@ void choose_masks(Selection& selection, const Transfer& transfer, const Names& r
   }
 }
 
+// Where the rows name their own fields, Email beside email is most likely the same thing.
+void check_other_spellings(const Selection& selection, const Names& read_names,
+                           const Names& dest_names) {
+  for (std::size_t masked = 0; masked < read_names.size(); ++masked) {
+    for (std::size_t i = 0; selection.routes[masked].mask && i < read_names.size(); ++i) {
+      if (!selection.routes[i].mask && equal_ignoring_case(read_names[i], read_names[masked]) &&
+          !contains(selection.unmasked, dest_names[i]))
+        refuse(
+            "column \"{0}\" is masked, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
+            read_names[masked], read_names[i]);
+    }
+  }
+}
+
 void choose_scope(Selection& selection, const Transfer& transfer, const Schema& columns) {
   selection.dest_scope = selection.query.scope = parse_scope(transfer.scope, columns);
   for (Comparison& comparison : selection.dest_scope) {
@@ -149,6 +163,7 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
   selection.routes = routes_of(read, transfer.columns, "--columns");
   const Names names = destination_names(names_of(read), transfer.schema_naming, rules, context);
   choose_masks(selection, transfer, names_of(read), names);
+  if (source.info().types_follow_values) check_other_spellings(selection, names_of(read), names);
   for (std::size_t i = 0; i < read.size(); ++i) {
     ColumnRoute& route = selection.routes[i];
     route.strips_nul = transfer.strip_nul && route.source.type.kind == kText &&

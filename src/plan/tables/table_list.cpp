@@ -172,10 +172,10 @@ class Lister {
     std::erase_if(
         found, [](const ListedTable* table) { return table->kind != ListedTable::Kind::kTable; });
     if (found.empty()) {
-      refuse(
-          "{} matches no table. Patterns leave out views and partitions; floodmark discover lists "
-          "what there is.",
-          entry.source_table);
+      throw NoTableMatches(
+          fmt::format("{} matches no table. Patterns leave out views and partitions; floodmark "
+                      "discover lists what there is.",
+                      entry.source_table));
     }
     std::size_t shadowed = 0;
     for (const ListedTable* table : found) {

@@ -6,6 +6,12 @@
 
 namespace floodmark {
 
+// A pattern matches nothing. That is refused, but a stream waits for a table to come back.
+class NoTableMatches : public Error {
+ public:
+  explicit NoTableMatches(std::string_view message) : Error(ErrorKind::kRefused, message) {}
+};
+
 struct NamedRequest {
   std::string name;  // As in TableResult.
   IngestRequest request;

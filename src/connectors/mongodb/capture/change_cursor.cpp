@@ -34,7 +34,7 @@ ChangeEvent event_in(std::string_view bytes) {
     if (name == "fullDocument") event.document = nested_in(field);
     if (name == "updateDescription") event.update = nested_in(field);
     if (name == "to") event.new_name = nested_in(field);
-    if (name == "txnNumber") event.is_in_transaction = true;
+
     if (name != "ns") return;
     event.database = text_in(find_field(nested_in(field), "db"));
     event.collection = text_in(find_field(nested_in(field), "coll"));
@@ -80,6 +80,12 @@ std::optional<bson_iter_t> find_field(std::string_view document, std::string_vie
 
 std::string_view element_of(const bson_iter_t& field) {
   return {reinterpret_cast<const char*>(field.raw) + field.off, field.next_off - field.off};
+}
+
+std::string name_of_document(std::string_view database, std::string_view collection,
+                             std::string_view document) {
+  return fmt::format("{}.{}${}", database, collection,
+                     element_of(find_field(document, "_id").value()));
 }
 
 std::string_view nested_in(const std::optional<bson_iter_t>& field) {

@@ -6,6 +6,10 @@
 
 namespace floodmark::mongodb {
 
+// Tells a document from all others. `document` has at least its _id.
+std::string name_of_document(std::string_view database, std::string_view collection,
+                             std::string_view document);
+
 // Its views point into the cursor's batch. A document is empty if the event has none.
 struct ChangeEvent {
   std::string_view operation;
@@ -17,7 +21,7 @@ struct ChangeEvent {
   std::string_view document;
   std::string_view update;
   std::string_view new_name;  // Of a collection that is renamed.
-  bool is_in_transaction = false;
+  std::string document_name() const { return name_of_document(database, collection, key); }
 };
 
 // Finds a field of a document that is held as bytes.

@@ -21,14 +21,14 @@ struct CollectionDefinition {
   Discoveries::Found found;
 
   std::string text() const {
-    return Json::array({uuid, found.revision, found.new_fields})
+    return Json::array({uuid, found.revision, found.new_fields, found.first_json})
         .dump(-1, ' ', false, Json::error_handler_t::replace);
   }
 
   static CollectionDefinition parse(const std::string& text) {
     try {
       const Json json = Json::parse(text);
-      return {json.at(0), {json.at(1), json.at(2)}};
+      return {json.at(0), {json.at(1), json.at(2), json.at(3)}};
     } catch (const Json::exception&) {
       fail(ErrorKind::kDestination,
            "the table's stored definition is damaged. Forget it with floodmark state reset.");
@@ -134,8 +134,12 @@ class Oplog : public ChangeLog {
     const auto [uuid, found] = CollectionDefinition::parse(definition);
     if (was.uuid != uuid)
       return {.gap = "another collection has taken its name", .is_logged_throughout = false};
-    return {.new_columns = found.new_fields,
-            .is_reshaped = !found.revision.empty() && found.revision != was.found.revision};
+    Drift drift{.new_columns = found.new_fields,
+                .is_reshaped = !found.revision.empty() && found.revision != was.found.revision};
+    if (drift.is_reshaped && found.first_json != was.found.first_json && !found.first_json.empty())
+      drift.doubt =
+          fmt::format("field \"{}\" has become JSON, in which null is a value", found.first_json);
+    return drift;
   }
 
   std::int64_t bytes_between(const LogPosition& /*from*/,

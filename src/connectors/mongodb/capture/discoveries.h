@@ -15,9 +15,17 @@ class Discoveries {
   struct Found {
     std::string revision;  // Changes with each discovery. Empty if there is none.
     Names new_fields;      // No earlier document has them.
+    // The rows have NULL in it for both a missing field and null, which JSON tells apart. Or "".
+    std::string first_json;
+  };
+  struct Discovery {
+    std::string field;
+    records::Shape shape;
+    bool is_new;
+    bool is_first_json;
   };
 
-  void add(const TableName& collection, std::string_view field, records::Shape shape, bool is_new);
+  void add(const TableName& collection, const Discovery& discovery);
   Found about(const TableName& collection);
 
  private:

@@ -79,17 +79,28 @@ void DocumentCells::start(LogCell::State absent) {
 }
 
 // A field or a type that the table lacks makes the run plan it anew, and read these changes again.
+void DocumentCells::learn(std::size_t position, records::Shape shape) {
+  const std::string& name = types_.name(position);
+  const bool is_loaded = columns_[position].has_value();
+  const TypeKind was = types_.type(position).kind;
+  if (!types_.add(position, shape) || (is_loaded && relation_.types.contains(name))) return;
+  const bool becomes_json = is_loaded && types_.type(position).kind == kJson;
+  // A comparison then refuses the mixture, unless it has been put right since.
+  if (becomes_json && was != kUntyped)
+    throw BadValue(
+        fmt::format("its field \"{}\" has another kind of value than before", excerpt(name, 60)));
+  records::FieldTypes one;
+  one.add(one.position(name, 0), shape);
+  schemas_->add(relation_, one);
+  discoveries_->add(relation_.table, {name, shape, position >= stored_fields_,
+                                      becomes_json && position < stored_fields_});
+}
+
 void DocumentCells::set(const bson_iter_t& field) {
   const std::size_t position = position_of(name_of(field));
   const std::optional<std::size_t> column = columns_[position];
   const records::Shape shape = shape_of(field);
-  if ((column || takes_new_fields_) && types_.add(position, shape) &&
-      !(column && relation_.types.contains(types_.name(position)))) {
-    records::FieldTypes one;
-    one.add(one.position(name_of(field), 0), shape);
-    schemas_->add(relation_, one);
-    discoveries_->add(relation_.table, name_of(field), shape, position >= stored_fields_);
-  }
+  if ((column || takes_new_fields_) && !types_.has(position, shape)) learn(position, shape);
   if (!column) return;
   if (cells_[*column].state == LogCell::State::kValue) throw BadValue("it has a field twice");
   cells_[*column] = {LogCell::State::kValue, element_of(field)};

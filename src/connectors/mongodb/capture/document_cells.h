@@ -21,6 +21,7 @@ class DocumentCells {
 
  private:
   void start(LogCell::State absent);
+  void learn(std::size_t position, records::Shape shape);
   void set(const bson_iter_t& field);
   std::size_t position_of(std::string_view name);
 

@@ -4,6 +4,7 @@
 #include "base/unreachable.h"
 #include "connectors/mongodb/capture/document_cells.h"
 #include "connectors/mongodb/capture/lookups.h"
+#include "connectors/mongodb/capture/shard_moves.h"
 #include "connectors/mongodb/client/bson_reading.h"
 
 namespace floodmark::mongodb {
@@ -25,11 +26,19 @@ struct Follower {
   DocumentCells cells;
 };
 
-// The shards on which a transaction has left a document, by its keys there.
-struct Placement {
-  std::set<std::string, std::less<>> keys;
-  std::string last_written;
-};
+// Whether an update has changed only whole top-level fields.
+bool is_shallow(std::string_view update) {
+  bool has_path = false;
+  for_each_field(nested_in(find_field(update, "updatedFields")),
+                 [&has_path](const bson_iter_t& field) {
+                   has_path = has_path || contains(name_of(field), ".");
+                 });
+  for_each_field(nested_in(find_field(update, "removedFields")),
+                 [&has_path](const bson_iter_t& name) {
+                   has_path = has_path || contains(plain_text(name), ".");
+                 });
+  return !has_path && !find_field(nested_in(find_field(update, "truncatedArrays")), "0");
+}
 
 class EventStream : public ChangeStream {
  public:
@@ -59,8 +68,8 @@ class EventStream : public ChangeStream {
     const ChangeEvent& event = pending_.front();
     if (open_ != event.time) {
       if (open_ && *open_ >= lookups_.shown_until()) return reach(*open_ + 1, sink);
+      settle_moves(sink);
       open_ = event.time;
-      placements_.clear();
       sink.begin({position_of(event.time), event.micros});
       return true;
     }
@@ -76,6 +85,7 @@ class EventStream : public ChangeStream {
 
  private:
   bool reach(OperationTime time, ChangeSink& sink) {
+    settle_moves(sink);
     open_.reset();
     reached_ = std::max(reached_, time);
     sink.reach(position_of(reached_));
@@ -142,13 +152,21 @@ class EventStream : public ChangeStream {
   void give(ChangeSink& sink) {
     const ChangeEvent& event = pending_.front();
     if (event.key.empty()) return give_other(event, sink);
-    const bool is_void = is_undone_by_move(event, sink);
-    for (const std::size_t table : followers_of(event.database, event.collection)) {
+    if (client_.topology() == Topology::kSharded && moves_.is_void(event)) return;
+    for_each_follower(event.database, event.collection, sink,
+                      [&](std::size_t table) { give_change(table, sink); });
+  }
+
+  // Visits those to which the open transaction is new.
+  template <typename Visit>
+  void for_each_follower(std::string_view database, std::string_view collection, ChangeSink& sink,
+                         Visit visit) {
+    for (const std::size_t table : followers_of(database, collection)) {
       try {
-        if (!is_void && event.time >= followers_[table].position) give_change(table, sink);
+        if (open_ >= followers_[table].position) visit(table);
       } catch (const BadValue& cause) {
         sink.lose(table,
-                  fmt::format("the log has a document that cannot be read: {}", cause.what()));
+                  fmt::format("the log has a document that cannot be loaded: {}", cause.what()));
       }
     }
   }
@@ -170,20 +188,23 @@ class EventStream : public ChangeStream {
     }
   }
 
-  // A document whose shard key changes is deleted on one shard and inserted on another, and the
-  // stream may have those in either order.
-  bool is_undone_by_move(const ChangeEvent& event, ChangeSink& sink) {
-    const std::string_view id = element_of(find_field(event.key, "_id").value());
-    if (!event.is_in_transaction || event.key.size() == id.size() + 5) return false;
-    auto& [keys, last_written] =
-        placements_[fmt::format("{}.{}${}", event.database, event.collection, id)];
-    if (event.operation == "insert") keys.emplace(last_written = event.key);
-    if (event.operation != "delete") return false;
-    keys.erase(std::string(event.key));
-    if (keys.empty() || keys.contains(last_written)) return !keys.empty();
-    for (const std::size_t table : followers_of(event.database, event.collection))
-      sink.lose(table, "a transaction has moved a document between shards more than once");
-    return true;
+  void settle_moves(ChangeSink& sink) {
+    for (const ShardMoves::Tangled& moved : moves_.take_tangled()) {
+      for_each_follower(
+          moved.collection.schema, moved.collection.name, sink, [&](std::size_t table) {
+            DocumentCells& cells = followers_[table].cells;
+            const auto [document, is_exact] =
+                lookups_.find_at(moved.collection, moved.key, open_.value());
+            if (!is_exact && keeps_every_change(followers_[table].strategy)) {
+              sink.lose(table, "a transaction has changed a document and moved it between shards");
+            } else if (!document.empty()) {
+              sink.change(table, moved.was_deleted_last ? Operation::kInsert : Operation::kUpdate,
+                          {}, cells.of_document(document));
+            } else if (!moved.was_deleted_last) {
+              sink.change(table, Operation::kDelete, cells.of_key(moved.key), {});
+            }
+          });
+    }
   }
 
   void give_change(std::size_t table, ChangeSink& sink) {
@@ -194,8 +215,12 @@ class EventStream : public ChangeStream {
       return sink.change(table, Operation::kDelete, cells.of_key(event.key), {});
     const Operation operation =
         event.operation == "insert" ? Operation::kInsert : Operation::kUpdate;
-    if (!event.document.empty())
-      return sink.change(table, operation, {}, cells.of_document(event.document));
+    if (!event.document.empty()) {
+      // A replacement may spell the numbers in its _id otherwise.
+      const LogRow before = event.operation == "replace" ? cells.of_key(event.key) : LogRow();
+      former_.assign(before.begin(), before.end());
+      return sink.change(table, operation, former_, cells.of_document(event.document));
+    }
     if (!needs_lookup(event))
       return sink.lose(table, fmt::format("the log has the event {} for it", event.operation));
     if (keeps_every_change(follower.strategy))
@@ -206,7 +231,13 @@ class EventStream : public ChangeStream {
     if (found.size() > 1) return sink.lose(table, "two of its documents have one _id");
     if (!found.empty()) return sink.change(table, operation, {}, cells.of_document(found[0]));
     // The document has been deleted since, and only some strategies keep its row.
-    if (follower.strategy != kCdc && event.time >= follower.inexact_until)
+    if (follower.strategy == kCdc) return;
+    if (!is_shallow(event.update)) {
+      const auto [document, is_exact] = lookups_.find_at(follower.name, event.key, event.time);
+      if (is_exact && !document.empty())
+        return sink.change(table, operation, {}, cells.of_document(document));
+    }
+    if (event.time >= follower.inexact_until)
       sink.change(table, operation, {}, cells.of_update(event.key, event.update));
   }
 
@@ -221,7 +252,8 @@ class EventStream : public ChangeStream {
   std::optional<OperationTime> open_;
   OperationTime cut_;
   OperationTime reached_;
-  std::unordered_map<std::string, Placement> placements_;
+  ShardMoves moves_;
+  std::vector<LogCell> former_;
   std::chrono::steady_clock::time_point moved_at_ = std::chrono::steady_clock::now();
 };
 

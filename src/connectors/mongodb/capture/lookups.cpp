@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::size_t kMostIdBytes = std::size_t{4} << 20;
 
-std::string lookup_key(std::string_view database, std::string_view collection,
-                       std::string_view document) {
-  return fmt::format("{}.{}${}", database, collection,
-                     element_of(find_field(document, "_id").value()));
-}
-
 }  // namespace
 
 const Names& Lookups::find(std::span<const ChangeEvent> events) {
@@ -24,7 +18,7 @@ const Names& Lookups::find(std::span<const ChangeEvent> events) {
       if (first.time >= cut_ || event.time < cut_) until_ = event.time;
     }
   }
-  const std::string key = lookup_key(first.database, first.collection, first.key);
+  const std::string key = first.document_name();
   while (!found_.contains(key)) fetch(events.first(std::min(reach_, events.size())));
   return found_.at(key);
 }
@@ -40,9 +34,7 @@ void Lookups::fetch(std::span<const ChangeEvent> events) {
   std::size_t bytes = 0;
   for (const ChangeEvent& event : events) {
     if (event.time > until_ || bytes > kMostIdBytes) break;
-    if (!wants_(event) ||
-        !found_.try_emplace(lookup_key(event.database, event.collection, event.key)).second)
-      continue;
+    if (!wants_(event) || !found_.try_emplace(event.document_name()).second) continue;
     Wanted& own = wanted[{std::string(event.database), std::string(event.collection)}];
     own.ids.add(std::to_string(own.count++), find_field(event.key, "_id").value());
     bytes += event.key.size();
@@ -56,12 +48,12 @@ void Lookups::fetch(std::span<const ChangeEvent> events) {
 }
 
 bool Lookups::fetch_from(const TableName& collection, const Document& ids, std::size_t count) {
-  const Document reply = ask(collection, ids, count);
+  const Document reply = ask(collection, ids, count, until_).document;
   const std::string_view cursor = nested_in(reply.find("cursor"));
   for_each_field(nested_in(find_field(cursor, "firstBatch")), [&](const bson_iter_t& document) {
     // A collation may match other spellings of an id.
     const auto own =
-        found_.find(lookup_key(collection.schema, collection.name, nested_in(document)));
+        found_.find(name_of_document(collection.schema, collection.name, nested_in(document)));
     if (own != found_.end()) own->second.emplace_back(nested_in(document));
   });
   const bson_iter_t id = find_field(cursor, "id").value();
@@ -73,7 +65,8 @@ bool Lookups::fetch_from(const TableName& collection, const Document& ids, std::
 
 // The server keeps snapshots for a few minutes. Any later state will do, since the changes that led
 // to it follow.
-Document Lookups::ask(const TableName& collection, const Document& ids, std::size_t count) const {
+Lookups::Reply Lookups::ask(const TableName& collection, const Document& ids, std::size_t count,
+                            OperationTime time) const {
   const auto read = [&](const Json& concern) {
     const Document command(
         Json{{"find", collection.name}, {"batchSize", 2 * count + 1}, {"readConcern", concern}});
@@ -81,14 +74,23 @@ Document Lookups::ask(const TableName& collection, const Document& ids, std::siz
         collection.schema,
         command.add("filter", Document().add("_id", Document().add_array("$in", ids))));
   };
-  for (const OperationTime time : std::set{until_, std::max(until_, cut_ - 1)}) {
+  for (const OperationTime at : std::set{time, std::max(time, cut_ - 1)}) {
     try {
-      return read(concern_at(time));
+      return {read(concern_at(at)), at == time};
     } catch (const ServerError& error) {
       if (!error.is_snapshot_lost()) throw;
     }
   }
-  return read({{"level", "majority"}, {"afterClusterTime", timestamp_json(until_)}});
+  return {read({{"level", "majority"}, {"afterClusterTime", timestamp_json(time)}}), false};
+}
+
+Lookups::One Lookups::find_at(const TableName& collection, std::string_view key,
+                              OperationTime time) const {
+  const auto [reply, is_exact] =
+      ask(collection, Document().add("0", find_field(key, "_id").value()), 1, time);
+  return {std::string(nested_in(find_field(
+              nested_in(find_field(nested_in(reply.find("cursor")), "firstBatch")), "0"))),
+          is_exact};
 }
 
 }  // namespace floodmark::mongodb

@@ -12,6 +12,10 @@ namespace floodmark::mongodb {
 class Lookups {
  public:
   using Wants = std::function<bool(const ChangeEvent&)>;
+  struct One {
+    std::string document;  // Empty if there is none.
+    bool is_exact;         // If not, it is as it was at some later time.
+  };
 
   // The client must outlive it. A run may end at `cut`, so no group of changes spans that.
   Lookups(const Client& client, OperationTime cut, Wants wants)
@@ -22,10 +26,19 @@ class Lookups {
   // The documents that it gave may show changes up to this time.
   OperationTime shown_until() const { return until_; }
 
+  // Fetches one document as it was at that time.
+  One find_at(const TableName& collection, std::string_view key, OperationTime time) const;
+
  private:
+  struct Reply {
+    Document document;
+    bool is_exact;
+  };
+
   void fetch(std::span<const ChangeEvent> events);
   bool fetch_from(const TableName& collection, const Document& ids, std::size_t count);
-  Document ask(const TableName& collection, const Document& ids, std::size_t count) const;
+  Reply ask(const TableName& collection, const Document& ids, std::size_t count,
+            OperationTime time) const;
 
   const Client& client_;
   OperationTime cut_;

@@ -19,6 +19,7 @@ class Alterations {
   // Whether the definitions differ, and no statement has said why. Each server has its own times.
   bool are_unexplained(bool is_same_server) const;
 
+  void note_truncation() { has_statement_ = true; }
   // Takes the clauses of one statement. Returns why the rows must be compared, or "".
   std::string apply(Words clauses);
 
@@ -28,13 +29,16 @@ class Alterations {
   bool add_column(Words words);
   bool drop(Words clause);
   bool modify(Words words);
-  bool is_declared_as(const DeclaredColumn& column, Words words) const;
+  bool take_type(const DeclaredColumn& column, Words words);
+  std::optional<std::size_t> stated_place(Words words, std::size_t otherwise);
+  bool is_new_and_empty(std::string_view name) const;
   Names::iterator place_of(std::string_view name);
 
   Definition former_;
   Definition current_;
   Names key_;
   Names columns_;
+  std::map<std::string, DeclaredType> types_;  // Theirs at this point, by name in lower case.
   bool has_statement_ = false;
 };
 

@@ -17,19 +17,6 @@ const std::array<Names, 3>& growing_types() {
   return lists;
 }
 
-// Whether each value stays as it is, and the log's older rows can be read as the new type.
-bool is_widening(const DeclaredType& was, const DeclaredType& is) {
-  if (was.is_unsigned != is.is_unsigned || was.is_zero_filled != is.is_zero_filled) return false;
-  if (was.base != is.base)
-    return std::ranges::any_of(growing_types(), [&](const Names& list) {
-      return std::find(std::ranges::find(list, was.base), list.end(), is.base) != list.end();
-    });
-  if (is.base == "enum" || is.base == "set")
-    return std::ranges::mismatch(was.arguments, is.arguments).in1 == was.arguments.end();
-  const bool can_grow = is.base.starts_with("var") || (is.base == "decimal" && !is.is_zero_filled);
-  return was == is || (can_grow && was.size(0) <= is.size(0) && was.size(1) == is.size(1));
-}
-
 bool keeps_values(const DeclaredColumn& was, const DeclaredColumn& is) {
   return was.name == is.name && was.charset == is.charset && was.expression == is.expression &&
          (is.is_nullable || !was.is_nullable) && (was.counts || !is.counts) &&
@@ -38,6 +25,19 @@ bool keeps_values(const DeclaredColumn& was, const DeclaredColumn& is) {
 
 }  // namespace
 
+bool is_widening(const DeclaredType& was, const DeclaredType& is) {
+  if (was.is_unsigned != is.is_unsigned || was.is_zero_filled != is.is_zero_filled) return false;
+  if (was.base != is.base)
+    return std::ranges::any_of(growing_types(), [&](const Names& list) {
+      return std::find(std::ranges::find(list, was.base), list.end(), is.base) != list.end();
+    });
+  if (is.base == "enum" || is.base == "set")
+    return std::ranges::mismatch(was.arguments, is.arguments).in1 == was.arguments.end();
+  const bool can_grow = is.base.starts_with("var") || is.base == "char" ||
+                        (is.base == "decimal" && !is.is_zero_filled);
+  return was == is || (can_grow && was.size(0) <= is.size(0) && was.size(1) == is.size(1));
+}
+
 DeclaredType DeclaredType::take(Words& words) {
   static const std::map<std::string, std::string> synonyms = {
       {"integer", "int"}, {"bool", "tinyint"}, {"boolean", "tinyint"}, {"numeric", "decimal"}};
@@ -45,7 +45,13 @@ DeclaredType DeclaredType::take(Words& words) {
   if (synonyms.contains(type.base)) type.base = synonyms.at(type.base);
   words.skip("PRECISION");
   for (const Words& item : words.take_bracket().items()) type.arguments.push_back(item.peek().text);
-  if (type.family() == Family::kWhole || type.base == "year") type.arguments.clear();
+  const bool is_timed = type.base.starts_with("time") || type.base == "datetime";
+  if (type.family() == Family::kWhole || type.base == "year" || (is_timed && type.size(0) == 0))
+    type.arguments.clear();
+  // A statement may leave out the default size.
+  if (type.arguments.empty() && contains(Names{"char", "binary", "bit", "decimal"}, type.base))
+    type.arguments = {type.base == "decimal" ? "10" : "1"};
+  if (type.base == "decimal") type.arguments.resize(2, "0");
   while (words.peek().is_any("SIGNED UNSIGNED ZEROFILL")) {
     type.is_zero_filled = type.is_zero_filled || words.peek().is("ZEROFILL");
     type.is_unsigned = !words.take().is("SIGNED");
@@ -98,14 +104,14 @@ std::string Definition::text() const {
   for (const DeclaredColumn& each : columns)
     all.push_back({each.name, each.type, each.charset, each.expression, each.is_nullable,
                    each.counts, each.is_filled});
-  return Json::array({all, hashes, unique, charset, created})
+  return Json::array({all, hashes, unique, charset, created, has_unsteady_column})
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Definition Definition::parse(const std::string& text) {
   try {
     const auto json = nlohmann::json::parse(text);
-    Definition found{{}, json.at(1), json.at(2), json.at(3), json.at(4)};
+    Definition found{{}, json.at(1), json.at(2), json.at(3), json.at(4), json.at(5)};
     for (const auto& each : json.at(0))
       found.columns.push_back(
           {each.at(0), each.at(1), each.at(2), each.at(3), each.at(4), each.at(5), each.at(6)});

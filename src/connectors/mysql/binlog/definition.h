@@ -43,6 +43,9 @@ struct DeclaredType {
   bool operator==(const DeclaredType&) const = default;
 };
 
+// Whether each value stays as it is, and the log's older rows can be read as the new type.
+bool is_widening(const DeclaredType& was, const DeclaredType& is);
+
 struct DeclaredColumn {
   std::string name;
   std::string type;
@@ -61,6 +64,8 @@ struct Definition {
   std::map<std::string, Names> unique;  // The indexes of NOT NULL columns, by name in lower case.
   std::string charset;
   std::string created;  // On this server. Altering a table may change it.
+  // A stored column depends on the session that computes it, so rebuilding the table may change it.
+  bool has_unsteady_column = false;
 
   // Letter case does not count.
   const DeclaredColumn* find(std::string_view name) const;

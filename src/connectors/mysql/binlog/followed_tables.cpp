@@ -88,13 +88,14 @@ void FollowedTables::read_statement(const LoggedStatement& statement, ChangeSink
     if ((altered == Match::kNo && !is_replaced) || !is_new_(table)) continue;
     has_alarm_ = true;
     maps_.clear();
-    const std::string gap = is_replaced
-                                ? "it was dropped, renamed or replaced"
-                                : tables_[table].alterations.apply(Words(statement.clauses));
-    if (!gap.empty()) {
-      lose(table, gap, sink);
+    Alterations& alterations = tables_[table].alterations;
+    if (is_replaced) {
+      lose(table, "it was dropped, renamed or replaced", sink);
     } else if (statement.kind == LoggedStatement::Kind::kTruncate) {
+      alterations.note_truncation();
       sink.change(table, Operation::kTruncate, {}, {});
+    } else if (const std::string gap = alterations.apply(Words(statement.clauses)); !gap.empty()) {
+      lose(table, gap, sink);
     }
   }
 }
@@ -125,7 +126,9 @@ bool FollowedTables::read_rows(const Event& event, ChangeSink& sink) {
   const std::uint64_t flags = reader.number(2);
   if (event.type >= EventType::kInsert && event.type <= EventType::kPartialUpdate)
     reader.take(reader.number(2) - 2);
-  Rows rows{*operation, event.type == EventType::kPartialUpdate, reader.packed()};
+  const bool is_mariadbs =
+      event.type < EventType::kInsert || event.type >= EventType::kCompressedInsert;
+  Rows rows{*operation, !is_mariadbs, event.type == EventType::kPartialUpdate, reader.packed()};
   rows.sent = reader.take(rows.columns / 8 + (rows.columns % 8 > 0 ? 1 : 0));
   if (*operation == Operation::kUpdate) rows.sent_after = reader.take(rows.sent.size());
   rows.images = reader.rest();
@@ -165,7 +168,7 @@ std::string FollowedTables::give_rows(const Rows& rows, std::size_t table, const
     if (operation != Operation::kDelete)
       layout.read(reader, operation == Operation::kInsert ? rows.sent : rows.sent_after, after_,
                   after_buffers_);
-    if (reader.rest().size() == left || !complete(operation, tables_[table].key))
+    if (reader.rest().size() == left || !complete(rows, tables_[table].key))
       return "a session has logged only a part of a row (binlog_row_image)";
     sink.change(table, operation, before_, after_);
   } while (!reader.rest().empty());
@@ -173,10 +176,10 @@ std::string FollowedTables::give_rows(const Rows& rows, std::size_t table, const
 }
 
 // Takes unsent values from the old row, if that has them. Returns whether the change is usable.
-bool FollowedTables::complete(Operation operation, const std::vector<std::size_t>& key) {
+bool FollowedTables::complete(const Rows& rows, const std::vector<std::size_t>& key) {
   for (std::size_t i = 0; i < after_.size(); ++i) {
     if (after_[i].state != CellState::kUnsent) continue;
-    if (operation == Operation::kInsert) return false;
+    if (rows.operation == Operation::kInsert || !rows.lacks_only_unchanged) return false;
     after_[i] = before_[i];
   }
   if (key.empty()) return std::ranges::count(before_, CellState::kUnsent, &LogCell::state) == 0;

@@ -41,6 +41,8 @@ class FollowedTables {
   // The part of an event of rows that follows the table's id.
   struct Rows {
     Operation operation;
+    // MariaDB also leaves out the columns that REPLACE resets, and virtual ones.
+    bool lacks_only_unchanged;
     bool may_have_differences;  // A JSON value may be logged as its difference from the last.
     std::uint64_t columns;
     std::string_view sent;
@@ -53,7 +55,7 @@ class FollowedTables {
   void read_map(const Event& event);
   std::string give_rows(const Rows& rows, std::size_t table, const RowLayout& layout,
                         ChangeSink& sink);
-  bool complete(Operation operation, const std::vector<std::size_t>& key);
+  bool complete(const Rows& rows, const std::vector<std::size_t>& key);
   void lose(std::size_t table, const std::string& reason, ChangeSink& sink);
 
   std::vector<Table> tables_;

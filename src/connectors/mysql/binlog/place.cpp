@@ -31,7 +31,7 @@ Coordinates Coordinates::parse(const LogPosition& position) {
   return in_file(position.substr(0, colon), whole_number(position.substr(colon + 1)));
 }
 
-LogPosition Coordinates::text() const { return fmt::format("{:08}:{:012}", file, offset); }
+LogPosition Coordinates::text() const { return fmt::format("{:010}:{:012}", file, offset); }
 
 GtidSet GtidSet::parse(std::string_view text) {
   GtidSet set;

@@ -71,6 +71,13 @@ bool writes_server_table(Words words, const std::string& database) {
          (words.empty() || words.peek().is_any("( SET VALUES WHERE"));
 }
 
+// MariaDB's ANALYZE also runs a write.
+bool is_administration(const Word& verb, const Words& rest) {
+  return verb.is_any("SAVEPOINT RELEASE GRANT REVOKE FLUSH INSTALL UNINSTALL") ||
+         (verb.is("ANALYZE") && rest.peek().is_any("TABLE TABLES")) ||
+         (verb.is("SET") && rest.peek().is_any("PASSWORD DEFAULT"));
+}
+
 std::optional<Kind> transaction_control(Words words) {
   if (words.skip("BEGIN") && words.empty()) return Kind::kBegin;
   if (words.skip("COMMIT")) return Kind::kCommit;
@@ -103,9 +110,7 @@ LoggedStatement statement_of(std::string_view sql, const std::string& database, 
     }
     (verb.is("REPAIR") ? statement.replaced : statement.altered) = tables_in(words, database);
     if (verb.is("TRUNCATE")) statement.kind = Kind::kTruncate;
-  } else if (!all.empty() &&
-             !verb.is_any("SAVEPOINT RELEASE GRANT REVOKE FLUSH ANALYZE INSTALL UNINSTALL") &&
-             !(verb.is("SET") && words.peek().is_any("PASSWORD DEFAULT"))) {
+  } else if (!all.empty() && !is_administration(verb, words)) {
     statement.kind = Kind::kWrite;
   }
   return statement;

@@ -25,6 +25,7 @@ class TableExaminer {
     definition_.created = cell(row, 3);
     read_columns();
     read_indexes();
+    check_key();
     const std::vector<binlog::Word> words = binlog::words_of(created);
     if (binlog::has_cascade(binlog::Words(words)) && !server_.logs_cascades())
       table_.obstacle =
@@ -54,9 +55,11 @@ class TableExaminer {
 
   void read_columns() {
     Names names;
-    for (const Row& row : ask("column_name, column_type, character_set_name, "
-                              "generation_expression, is_nullable, column_default, extra",
-                              "columns", " ORDER BY ordinal_position")) {
+    const std::vector<Row> rows =
+        ask("column_name, column_type, character_set_name, generation_expression, is_nullable, "
+            "column_default, extra",
+            "columns", " ORDER BY ordinal_position");
+    for (const Row& row : rows) {
       const std::string extra = lower(cell(row, 6));
       // MariaDB gives a default as SQL.
       const bool has_default = row[5] && !(server_.is_mariadb() && cell(row, 5) == "NULL");
@@ -65,14 +68,38 @@ class TableExaminer {
                                  cell(row, 3).empty() ? "" : digest_of(cell(row, 3), 8),
                                  cell(row, 4) == "YES", contains(extra, "auto_increment")});
       column.is_filled = has_default || !column.is_nullable || !column.expression.empty();
+
       if (contains(extra, "invisible")) invisible_.push_back(column.name);
       if (const std::string problem = problem_of(column); !problem.empty())
         table_.obstacle = fmt::format("column \"{}\" {}", column.name, problem);
       names.push_back(column.name);
     }
+    for (const Row& row : rows) {
+      if (is_unsteady(cell(row, 3)))
+        note_unsteady(cell(row, 0), contains(lower(cell(row, 6)), "virtual"));
+    }
     const Dialect& dialect = connection_.dialect();
     table_.columns = connection_.describe(
         {fmt::format("SELECT {} FROM {}", dialect.quote_all(names), dialect.table(table_.name))});
+  }
+
+  // Whether a generated column's value depends on the session, or on when it is computed.
+  bool is_unsteady(const std::string& expression) const {
+    constexpr std::string_view kFunctions =
+        "from_unixtime unix_timestamp convert_tz current_timestamp now curdate curtime sysdate "
+        "utc_date utc_time utc_timestamp rand uuid user current_user database connection_id";
+    return std::ranges::any_of(binlog::words_of(expression), [&](const binlog::Word& word) {
+      const binlog::DeclaredColumn* used = definition_.find(word.text);
+      return word.is_any(kFunctions) || contains(table_.unlogged_columns, word.text) ||
+             (used != nullptr && used->type.starts_with("timestamp"));
+    });
+  }
+
+  // The log has the value that the writing session computed, and a SELECT computes a virtual one
+  // anew.
+  void note_unsteady(const std::string& column, bool is_virtual) {
+    if (is_virtual) table_.unlogged_columns.push_back(column);
+    definition_.has_unsteady_column = definition_.has_unsteady_column || !is_virtual;
   }
 
   static std::string problem_of(const binlog::DeclaredColumn& column) {
@@ -110,6 +137,15 @@ class TableExaminer {
       if (table_.identity.empty() || index == "primary") table_.identity = columns;
       if (index == "primary")
         table_.has_primary_key = std::ranges::find_first_of(columns, invisible_) == columns.end();
+    }
+  }
+
+  void check_key() {
+    for (const std::string& name : table_.identity) {
+      const std::string& charset = definition_.find(name)->charset;
+      if (contains(Names{"big5", "cp932", "eucjpms", "sjis", "ujis"}, charset))
+        table_.obstacle =
+            fmt::format("its key is in {}, two of whose characters can be one in Unicode", charset);
     }
   }
 

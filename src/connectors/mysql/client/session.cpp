@@ -5,6 +5,7 @@
 
 #include <mariadb_rpl.h>
 #include "base/failure.h"
+#include "base/lock_wait.h"
 #include "base/unreachable.h"
 #include "data/number_text.h"
 
@@ -164,8 +165,7 @@ Result Session::run(const std::string& sql) {
   const auto waiting = watchdog_->waiting();
   const bool failed = mysql_real_query(mysql, sql.data(), sql.size()) != 0;
   Result result(failed ? nullptr : mysql_store_result(mysql), mysql_free_result);
-  if (failed || (!result && mysql_field_count(mysql) > 0))
-    fail_with({mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql)});
+  if (failed || (!result && mysql_field_count(mysql) > 0)) fail_with_last();
   return result;
 }
 
@@ -175,9 +175,20 @@ std::int64_t Session::execute(const std::string& sql) {
   return static_cast<std::int64_t>(mysql_affected_rows(connection_.get()));
 }
 
+// For a session that holds a lock, MariaDB's catalog leaves out a table that is being altered.
+bool Session::has_skipped_a_table() {
+  return mysql_warning_count(connection_.get()) > 0 &&
+         std::ranges::any_of(query("SHOW WARNINGS"), [](const Row& warning) {
+           return parse_integer(cell(warning, 1)) == ER_WARN_I_S_SKIPPED_TABLE;
+         });
+}
+
 std::vector<Row> Session::query(const std::string& sql) {
   context_.trace(sql);
-  const Result result = run(sql);
+  Result result = run(sql);
+  for (LockWait wait(context_); contains(sql, "information_schema") && has_skipped_a_table();
+       result = run(sql))
+    wait.pause([this] { return fmt::format("a table in {} is being altered", location_); });
   std::vector<Row> rows;
   while (MYSQL_ROW cells = result ? mysql_fetch_row(result.get()) : nullptr) {
     const unsigned long* lengths = mysql_fetch_lengths(result.get());
@@ -243,8 +254,7 @@ void Session::request_binlog(const std::string& file, std::uint32_t offset,
   request->server_id = replica_id;
   request->flags = with_annotations ? MARIADB_RPL_BINLOG_SEND_ANNOTATE_ROWS : 0;
   const auto waiting = watchdog_->waiting();
-  if (mariadb_rpl_open(request.get()) != 0)
-    fail_with({mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql)});
+  if (mariadb_rpl_open(request.get()) != 0) fail_with_last();
 }
 
 // The library's own decoder fails on some events, and gives wrong values for others.
@@ -252,16 +262,22 @@ std::string_view Session::next_event() {
   MYSQL* mysql = connection_.get();
   const auto waiting = watchdog_->waiting();
   const unsigned long length = mysql_net_read_packet(mysql);
-  if (length == packet_error)
-    fail_with({mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql)});
+  if (length == packet_error) fail_with_last();
   if (mysql->net.read_pos[0] != 0)
     fail_with({ER_SERVER_SHUTDOWN, "", "the server has stopped sending its log."});
   return {reinterpret_cast<const char*>(mysql->net.read_pos) + 1, length - 1};
 }
 
 void Session::fail_with(MYSQL_STMT* statement) {
+  // The library keeps an error that comes instead of a row with the connection.
+  if (mysql_stmt_errno(statement) == 0) fail_with_last();
   fail_with(
       {mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement)});
+}
+
+void Session::fail_with_last() {
+  MYSQL* mysql = connection_.get();
+  fail_with({mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql)});
 }
 
 void Session::fail_with(const Diagnostic& diagnostic) {

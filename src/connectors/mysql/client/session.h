@@ -64,6 +64,8 @@ class Session {
   void on_silence(const std::function<bool()>& is_still_silent);
   void check_length(const std::string& sql) const;
   Result run(const std::string& sql);
+  bool has_skipped_a_table();
+  [[noreturn]] void fail_with_last();
   [[noreturn]] void fail_with(const Diagnostic& diagnostic);
 
   Settings settings_;

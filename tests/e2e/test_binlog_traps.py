@@ -267,7 +267,8 @@ def test_an_alteration_that_changes_rows_with_no_event_is_repaired(copied, state
         ),
         (
             "id int PRIMARY KEY, v int NOT NULL",
-            "ALTER TABLE t MODIFY v int; UPDATE t SET v = NULL; ALTER TABLE t MODIFY v int NOT NULL",
+            "ALTER TABLE t MODIFY v int; UPDATE t SET v = NULL; "
+            "ALTER TABLE t MODIFY v int NOT NULL",
         ),
         (
             "id int PRIMARY KEY AUTO_INCREMENT, v int",
@@ -286,7 +287,7 @@ def test_alterations_that_end_where_they_began_are_repaired(binlog, definition, 
 @pytest.mark.parametrize("kind", ["VIRTUAL", "STORED"])
 def test_a_column_that_depends_on_the_time_zone_is_as_a_select_gives_it(binlog, kind):
     binlog.source.run(
-        f"CREATE TABLE t (id int PRIMARY KEY, d date AS (DATE(at)) {kind}, at timestamp NULL, v int)"
+        f"CREATE TABLE t (id int KEY, d date AS (DATE(at)) {kind}, at timestamp NULL, v int)"
     )
     binlog.load()
     insert = "INSERT t (id, at) VALUES (1, '2024-01-02 03:00:00')"

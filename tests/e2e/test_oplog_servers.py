@@ -141,7 +141,7 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         # A stream has the two shards' events of one transaction in any order.
         source.t.insert_one({"_id": 30, "v": 0})
         with source.client.start_session() as session, session.start_transaction():
-            for each in source.documents(ids=True)[:6] + [{"_id": 30, "k": None}]:
+            for each in [*source.documents(ids=True)[:6], {"_id": 30, "k": None}]:
                 chosen, moved = {"_id": each["_id"], "k": each.get("k")}, -(each.get("k") or -30)
                 source.t.replace_one(chosen, chosen | {"v": 7}, session=session)
                 source.t.update_one(chosen, {"$set": {"k": moved, "v": 8}}, session=session)

@@ -13,7 +13,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kWaitWhenIdle{100};
-// An idle server writes to its oplog every ten seconds.
+// An idle server writes to its oplog at least every twenty seconds.
 constexpr milliseconds kLeastPatience{30'000};
 
 constexpr std::uint32_t kStreamCannotGoOn = 280;

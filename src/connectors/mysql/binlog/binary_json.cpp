@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "connectors/mysql/binlog/byte_reader.h"
 #include "connectors/mysql/binlog/packed_values.h"
+#include "data/number_text.h"
 
 namespace floodmark::mysql::binlog {
 namespace {
@@ -60,8 +61,7 @@ void append_real(std::string& json, double value) {
           .ptr);
   const std::string_view mantissa = shortest.substr(0, shortest.find('e'));
   const std::string digits = replace_all(mantissa, ".", "");
-  const int point = std::atoi(&shortest[mantissa.size() + 1]) +
-                    1;  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+  const auto point = static_cast<int>(parse_integer(shortest.substr(mantissa.size() + 1))) + 1;
   const auto count = static_cast<int>(digits.size());
   if (point <= -kMostZeros || (point > kMostZeros && count <= point)) {
     json += fmt::format("{}e{}", mantissa, point - 1);

@@ -49,7 +49,7 @@ struct Event {
   static constexpr std::uint16_t kArtificial = 0x20;  // It is sent, but is not in the file.
   static constexpr std::uint16_t kIgnorable = 0x80;
 
-  EventType type{};
+  EventType type = EventType::kHeartbeat;
   std::uint16_t flags = 0;
   std::uint32_t seconds = 0;
   std::uint32_t server = 0;

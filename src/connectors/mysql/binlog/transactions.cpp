@@ -55,7 +55,8 @@ bool Transactions::is_new(std::size_t table) {
   if (at < place.position) return false;
   if (at >= place.bookmark.overlap_end || !open_ || !open_->gtid) return true;
   const bool is_held = place.bookmark.gtids.has(*open_->gtid);
-  (is_held ? place.is_disordered : place.has_taken) = !is_held || place.has_taken;
+  place.is_disordered = place.is_disordered || (is_held && place.has_taken);
+  place.has_taken = place.has_taken || !is_held;
   return !is_held;
 }
 

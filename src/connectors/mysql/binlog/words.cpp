@@ -30,8 +30,10 @@ Word take_quoted(std::string_view& sql, bool has_escapes) {
     if (sql[at] == '\\' && has_escapes && has_next) {
       const std::size_t escape = kEscapes.find(sql[++at]);
       word.text += escape == std::string_view::npos ? sql[at] : kEscaped[escape];
-    } else if (sql[at] != mark || (has_next && sql[at + 1] == mark && ++at > 0)) {
+    } else if (sql[at] != mark) {
       word.text += sql[at];
+    } else if (has_next && sql[at + 1] == mark) {
+      word.text += sql[++at];
     } else {
       break;
     }

@@ -148,7 +148,7 @@ void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& s
                        [&](void*) { pool_.notify([&] { events_.on_end({outcome.name}); }); }};
   }
   RowCopier local;
-  RowCopier& copier = member.way == Way::kCopy && !snapshot->has_one_reader ? copier_ : local;
+  RowCopier& copier = member.way == Way::kCopy ? copier_ : local;
   const std::unique_ptr<ChangeFinder> finder = finder_for(task, snapshot, destination, copier);
   const TableName& table = member.request.table;
   std::unique_ptr<Source> opened = log_.open_source(source, relation);

@@ -134,6 +134,8 @@ struct LogPlace {
   bool operator==(const LogPlace&) const = default;
 };
 
+[[noreturn]] void fail_damaged_place();
+
 inline bool keeps_every_change(WriteStrategy strategy) {
   return strategy == kScd2 || strategy == kAppend;
 }

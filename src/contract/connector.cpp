@@ -19,8 +19,4 @@ std::unique_ptr<Destination> Connector::open_destination(const TableName& /*tabl
 
 std::vector<TableName> Connector::loaded_tables() { refuse_writing(); }
 
-std::unique_ptr<Source> ChangeLog::open_source(Connector& connector, const Relation& relation) {
-  return connector.open_source(relation);
-}
-
 }  // namespace floodmark

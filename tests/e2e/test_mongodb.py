@@ -141,11 +141,6 @@ def test_a_pipeline_and_a_filter_run_on_the_server(out_of):
     assert "does not exist" in out_of.fails(source_table="missing")
 
 
-def test_cdc_needs_the_users_word(out_of):
-    out_of.source.t.insert_one({"_id": 1})
-    assert "--source-is-complete" in out_of.refuses(strategy="cdc")
-
-
 def test_a_document_with_no_cursor_does_not_outrank_one_below_the_overlap(out_of):
     out_of.source.t.insert_many([{"k": 1, "ts": 1}, {"k": 1}, {"k": 2, "ts": 5}, {"k": 3}])
     for _ in range(2):

@@ -4,7 +4,7 @@
 #include "connectors/mongodb/capture/change_log.h"
 #include "connectors/mongodb/catalog.h"
 #include "connectors/mongodb/destination.h"
-#include "connectors/mongodb/source.h"
+#include "connectors/mongodb/read/source.h"
 
 namespace floodmark::mongodb {
 namespace {

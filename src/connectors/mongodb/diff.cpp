@@ -1,7 +1,7 @@
 #include "connectors/mongodb/diff.h"
 
 #include "connectors/mongodb/client/bson_reading.h"
-#include "connectors/mongodb/filters.h"
+#include "connectors/mongodb/read/filters.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/value_order.h"

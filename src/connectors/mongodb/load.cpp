@@ -5,7 +5,7 @@
 #include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/client/bson_writing.h"
 #include "connectors/mongodb/diff.h"
-#include "connectors/mongodb/filters.h"
+#include "connectors/mongodb/read/filters.h"
 #include "sql/write/table_plan.h"
 
 namespace floodmark::mongodb {

@@ -4,7 +4,7 @@
 #include "connectors/mongodb/bulk_writer.h"
 #include "connectors/mongodb/client/bson_reading.h"
 #include "connectors/mongodb/diff.h"
-#include "connectors/mongodb/filters.h"
+#include "connectors/mongodb/read/filters.h"
 
 namespace floodmark::mongodb {
 namespace {

@@ -1,7 +1,7 @@
 #include "connectors/mysql/dialect.h"
 
 #include "base/failure.h"
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/types.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 #include "data/value_order.h"

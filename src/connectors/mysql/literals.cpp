@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/failure.h"
+#include "connectors/mysql/client/types.h"
+#include "connectors/mysql/client/vectors.h"
 #include "connectors/mysql/dialect.h"
-#include "connectors/mysql/types.h"
-#include "connectors/mysql/vectors.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"

@@ -1,8 +1,8 @@
 #include "connectors/mysql/row_stream.h"
 
 #include "base/failure.h"
-#include "connectors/mysql/slot.h"
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/slot.h"
+#include "connectors/mysql/client/types.h"
 
 namespace floodmark::mysql {
 namespace {

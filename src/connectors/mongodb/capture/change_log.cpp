@@ -4,7 +4,7 @@
 #include "base/lock_wait.h"
 #include "connectors/mongodb/capture/document_cells.h"
 #include "connectors/mongodb/capture/event_stream.h"
-#include "connectors/mongodb/late_commits.h"
+#include "connectors/mongodb/read/late_commits.h"
 #include "contract/connector.h"
 
 namespace floodmark::mongodb {
@@ -30,8 +30,7 @@ struct CollectionDefinition {
       const Json json = Json::parse(text);
       return {json.at(0), {json.at(1), json.at(2), json.at(3)}};
     } catch (const Json::exception&) {
-      fail(ErrorKind::kDestination,
-           "the table's stored definition is damaged. Forget it with floodmark state reset.");
+      fail_damaged_place();
     }
   }
 };

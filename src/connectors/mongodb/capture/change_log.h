@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/mongodb/capture/discoveries.h"
-#include "connectors/mongodb/source.h"
+#include "connectors/mongodb/read/source.h"
 #include "contract/change_log.h"
 
 namespace floodmark::mongodb {

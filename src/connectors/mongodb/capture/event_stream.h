@@ -3,7 +3,7 @@
 
 #include "connectors/mongodb/capture/discoveries.h"
 #include "connectors/mongodb/client/operation_time.h"
-#include "connectors/mongodb/source.h"
+#include "connectors/mongodb/read/source.h"
 #include "contract/change_log.h"
 
 namespace floodmark::mongodb {

@@ -121,8 +121,7 @@ Bookmark Bookmark::parse(const std::string& text) {
       found.prepared[id] = Coordinates::parse(position);
     return found;
   } catch (const nlohmann::json::exception&) {
-    fail(ErrorKind::kDestination,
-         "the table's place in the binlog is damaged. Forget it with floodmark state reset.");
+    fail_damaged_place();
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include "connectors/mysql/binlog/binary_json.h"
 #include "connectors/mysql/binlog/packed_values.h"
-#include "connectors/mysql/slot.h"
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/slot.h"
+#include "connectors/mysql/client/types.h"
 #include "data/cell_text.h"
 
 namespace floodmark::mysql {

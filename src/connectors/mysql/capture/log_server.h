@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/mysql/capture/dump.h"
-#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/client/catalog.h"
 #include "connectors/mysql/client/server.h"
 
 namespace floodmark::mysql {

@@ -116,8 +116,7 @@ Definition Definition::parse(const std::string& text) {
       found.partitions[each.at(0)] = {each.at(1), each.at(2), each.at(3)};
     return found;
   } catch (const nlohmann::json::exception&) {
-    fail(ErrorKind::kDestination,
-         "the table's stored definition is damaged. Forget it with floodmark state reset.");
+    fail_damaged_place();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/read_view.h"
+#include "connectors/mongodb/read/read_view.h"
 
 #include "base/failure.h"
 #include "base/unreachable.h"

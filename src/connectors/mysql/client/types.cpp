@@ -1,4 +1,4 @@
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/types.h"
 
 #include <map>
 

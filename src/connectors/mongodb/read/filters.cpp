@@ -1,4 +1,4 @@
-#include "connectors/mongodb/filters.h"
+#include "connectors/mongodb/read/filters.h"
 
 #include "base/failure.h"
 #include "data/value_order.h"

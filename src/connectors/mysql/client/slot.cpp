@@ -1,7 +1,7 @@
-#include "connectors/mysql/slot.h"
+#include "connectors/mysql/client/slot.h"
 
 #include "base/failure.h"
-#include "connectors/mysql/vectors.h"
+#include "connectors/mysql/client/vectors.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"

@@ -1,4 +1,4 @@
-#include "connectors/mongodb/late_commits.h"
+#include "connectors/mongodb/read/late_commits.h"
 
 #include <set>
 

@@ -1,8 +1,8 @@
-#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/client/catalog.h"
 
 #include "base/failure.h"
-#include "connectors/mysql/ddl.h"
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/ddl.h"
+#include "connectors/mysql/client/types.h"
 
 namespace floodmark::mysql {
 namespace {

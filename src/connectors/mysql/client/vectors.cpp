@@ -1,4 +1,4 @@
-#include "connectors/mysql/vectors.h"
+#include "connectors/mysql/client/vectors.h"
 
 #include <cstring>
 

@@ -1,9 +1,9 @@
-#include "connectors/mongodb/source.h"
+#include "connectors/mongodb/read/source.h"
 
 #include "connectors/mongodb/client/bson_reading.h"
-#include "connectors/mongodb/filters.h"
-#include "connectors/mongodb/late_commits.h"
-#include "connectors/mongodb/read_view.h"
+#include "connectors/mongodb/read/filters.h"
+#include "connectors/mongodb/read/late_commits.h"
+#include "connectors/mongodb/read/read_view.h"
 #include "contract/table_catalog.h"
 #include "data/value_order.h"
 #include "records/record_source.h"

@@ -1,10 +1,10 @@
-#include "connectors/mysql/ddl.h"
+#include "connectors/mysql/client/ddl.h"
 
 #include <mysqld_error.h>
 
 #include "base/failure.h"
 #include "base/sql_tokens.h"
-#include "connectors/mysql/types.h"
+#include "connectors/mysql/client/types.h"
 #include "data/number_text.h"
 
 namespace floodmark::mysql {

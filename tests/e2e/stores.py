@@ -64,8 +64,8 @@ class Mysql(Database):
         start = "SET time_zone = '+00:00'"
         with pymysql.connect(
             host="127.0.0.1", port=self.server.port, autocommit=True, init_command=start, **login
-        ) as self.connection:
-            yield MysqlSession(self.connection)
+        ) as connection:
+            yield MysqlSession(connection)
 
     def tables(self):
         return sorted(self.query("SHOW TABLES"))

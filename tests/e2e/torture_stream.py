@@ -121,6 +121,7 @@ def kill_streams(workload, kills, dice, upheavals, tally):
             stream.kill()
             result = finish(stream)
             assert result.returncode == -signal.SIGKILL, result.stderr
+        assert "left behind" not in result.stderr, result.stderr
         tally.kills += 1
         tally.repairs += result.stderr.count("it is repaired")
 

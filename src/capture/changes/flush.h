@@ -1,6 +1,8 @@
 // Collects whole transactions from a log into a flush: what one commit applies.
 #pragma once
 
+#include <set>
+
 #include "capture/changes/change_spool.h"
 #include "state/capture_state.h"
 

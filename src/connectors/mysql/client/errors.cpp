@@ -87,9 +87,15 @@ bool is_connection_lost(unsigned code) {
                        CR_SSL_CONNECTION_ERROR, CR_ERR_NET_READ, CR_ERR_NET_WRITE});
 }
 
-bool is_unreachable(unsigned code) {
-  return is_any(code, {CR_CONNECTION_ERROR, CR_CONN_HOST_ERROR, CR_UNKNOWN_HOST, CR_SERVER_LOST,
-                       ER_CON_COUNT_ERROR, ER_SERVER_SHUTDOWN});
+bool is_unreachable(const Diagnostic& diagnostic) {
+  // A certificate that is rejected has the same code as a handshake that is cut off.
+  if (diagnostic.code == CR_SSL_CONNECTION_ERROR)
+    return std::ranges::any_of(
+        std::array{"reset by peer", "unexpected eof", "Broken pipe"},
+        [&](const char* cause) { return contains(diagnostic.message, cause); });
+  return is_connection_lost(diagnostic.code) ||
+         is_any(diagnostic.code, {CR_CONNECTION_ERROR, CR_CONN_HOST_ERROR, CR_UNKNOWN_HOST,
+                                  ER_CON_COUNT_ERROR, ER_SERVER_SHUTDOWN});
 }
 
 // A hint that cannot be parsed is a warning with the code of a syntax error.

@@ -31,7 +31,7 @@ class ServerError : public Error {
 // Whether the connection is gone, though its session may live on in the server.
 bool is_connection_lost(unsigned code);
 // Whether a failure to connect may be temporary, as when the server restarts.
-bool is_unreachable(unsigned code);
+bool is_unreachable(const Diagnostic& diagnostic);
 // Whether a warning is only about a query's plan or syntax, and not about its values or rows.
 bool is_harmless_warning(unsigned code);
 

@@ -140,7 +140,7 @@ void Session::connect() {
                         fmt::format("{}{} did not answer in {} s. If it is only slow, raise "
                                     "--stall-timeout, or give connect_timeout in the URI.",
                                     failure, location_, seconds));
-    if (is_unreachable(mysql_errno(mysql)))
+    if (is_unreachable({mysql_errno(mysql), "", mysql_error(mysql)}))
       throw Unreachable(error_kind(purpose_), failure + mysql_error(mysql));
     throw Error(error_kind(purpose_), failure + mysql_error(mysql));
   }

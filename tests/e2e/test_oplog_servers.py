@@ -10,7 +10,7 @@ import pytest
 import torture_other_logs
 from command import counts, report_of
 from logs import ALL, Capture, eventually
-from mongodb_clusters import replica_set, sharded_cluster
+from mongodb_clusters import initiate, replica_set, sharded_cluster
 from oplogs import QUICK_NOOPS, Oplogged, member, oplog_pipe, oplog_server, step_up
 from servers import SECRET
 from test_oplog_traps import DOCUMENTS, change
@@ -115,6 +115,15 @@ def test_a_stream_outlives_a_failover_and_takes_only_what_a_majority_has(databas
             change(pipe.source, 2, v=20)
             eventually(pipe.is_caught_up)
         assert stream.report["repairs"] == 0
+
+
+def test_a_member_that_is_down_does_not_hang_the_run(database):
+    with member() as first, member() as second:
+        initiate(first.client, "logged", [first, second])
+        pipe = oplog_pipe(first, database("postgres"), *DOCUMENTS)
+        second.crash()
+        change(pipe.source, 1, v=10)
+        pipe.follows(source_uri=pipe.source.log_uri + "?replicaSet=logged")
 
 
 def test_a_sharded_collection_is_followed_through_moves_between_shards(database):

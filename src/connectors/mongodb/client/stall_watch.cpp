@@ -134,7 +134,7 @@ mongoc_ssl_opt_t tls_options(const mongoc_uri_t* uri) {
   return options;
 }
 
-mongoc_stream_t* open_stream(const mongoc_uri_t* uri, const mongoc_host_list_t* host, void* watch,
+mongoc_stream_t* try_to_open(const mongoc_uri_t* uri, const mongoc_host_list_t* host, void* watch,
                              bson_error_t* error) {
   const std::int32_t timeout_ms = mongoc_uri_get_option_as_int32(uri, MONGOC_URI_CONNECTTIMEOUTMS,
                                                                  MONGOC_DEFAULT_CONNECTTIMEOUTMS);
@@ -161,6 +161,21 @@ mongoc_stream_t* open_stream(const mongoc_uri_t* uri, const mongoc_host_list_t* 
 
 void StallWatch::attach(mongoc_client_t* client) {
   mongoc_client_set_stream_initiator(client, open_stream, this);
+}
+
+// Once a server has answered, libmongoc before 1.25 may call this while it holds a lock, and then
+// waits for ever on a failure (CDRIVER-4666). It gets a socket that fails when it is used instead.
+mongoc_stream_t* StallWatch::open_stream(const mongoc_uri_t* uri, const mongoc_host_list_t* host,
+                                         void* watch, bson_error_t* error) {
+  StallWatch& self = *static_cast<StallWatch*>(watch);
+  mongoc_stream_t* stream = try_to_open(uri, host, watch, error);
+  self.has_connected_ = self.has_connected_ || stream != nullptr;
+  if (stream != nullptr || !self.has_connected_) return stream;
+  mongoc_socket_t* unconnected = mongoc_socket_new(AF_UNIX, SOCK_STREAM, 0);
+  return unconnected == nullptr
+             ? nullptr
+             : watched(Stream(mongoc_stream_socket_new(unconnected), mongoc_stream_destroy), self)
+                   .release();
 }
 
 bool StallWatch::wait_for(mongoc_stream_t* socket, int events, std::int32_t timeout_ms) {

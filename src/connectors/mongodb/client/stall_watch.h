@@ -30,9 +30,13 @@ class StallWatch {
   bool take_stall() { return std::exchange(stalled_, false); }
 
  private:
+  static mongoc_stream_t* open_stream(const mongoc_uri_t* uri, const mongoc_host_list_t* host,
+                                      void* watch, bson_error_t* error);
+
   const Context& context_;
   std::function<bool()> is_busy_;
   bool stalled_ = false;
+  bool has_connected_ = false;
 };
 
 }  // namespace floodmark::mongodb

@@ -36,7 +36,7 @@ std::string other_loads_of(const Member& member) {
 }
 
 // Explains why the log cannot be read from the table's position, or returns "".
-std::string break_in_log(Member& member, const LogFacts& facts, ChangeLog& log) {
+std::string break_in_log(Member& member, const LogFacts& facts, const Lineage& lineage) {
   LogState& stored = member.checkpoint.log.value();
   if (stored.slot != facts.slot && !stored.slot.empty())
     return fmt::format(
@@ -44,7 +44,7 @@ std::string break_in_log(Member& member, const LogFacts& facts, ChangeLog& log) 
         "does",
         stored.slot);
   if (stored.table != member.next.table) return "it followed the table " + stored.table;
-  const Lineage lineage = log.trace(member.logged, stored);
+
   if (!lineage.gap.empty()) return lineage.gap;
   if (lineage.moved) static_cast<LogPlace&>(stored) = *lineage.moved;
   if (stored.position > facts.end) return Lineage::forked().gap;
@@ -76,6 +76,20 @@ void weigh_drift(Member& member, const Drift& drift) {
   if (!member.reason.empty() &&
       (!drift.is_logged_throughout || member.strategy() == kCdc || member.strategy() == kAppend))
     member.way = Way::kRepair;
+}
+
+void weigh_log(Member& member, const LogFacts& facts, ChangeLog& log) {
+  const LogState& stored = member.checkpoint.log.value();
+  const Lineage lineage = log.trace(member.logged, stored);
+  const std::string gap = break_in_log(member, facts, lineage);
+  if (!gap.empty() || !member.outcome.damage.empty())
+    return take(member, Way::kRepair, gap.empty() ? member.outcome.damage : gap);
+  Drift drift = log.drift(stored.definition, member.logged.definition, stored.key);
+  if (drift.doubt.empty()) drift.doubt = lineage.doubt;
+  member.filled_columns = drift.filled_columns;
+  weigh_drift(member, drift);
+  member.needs_load = member.needs_load || stored.settings != member.next.settings ||
+                      member.outcome.has_other_columns;
 }
 
 void check_can_append(const Member& member, const TableState& target) {
@@ -193,15 +207,8 @@ bool choose_way(Member& member, const LogFacts& facts, ChangeLog& log) {
         });
     take(member, has_followed ? Way::kRepair : Way::kCopy,
          has_followed ? "it followed another source" : "it has no position in the log yet");
-  } else if (std::string reason = break_in_log(member, facts, log);
-             !reason.empty() || !member.outcome.damage.empty()) {
-    take(member, Way::kRepair, reason.empty() ? member.outcome.damage : reason);
   } else {
-    const Drift drift = log.drift(stored->definition, logged.definition, stored->key);
-    member.filled_columns = drift.filled_columns;
-    weigh_drift(member, drift);
-    member.needs_load = member.needs_load || stored->settings != member.next.settings ||
-                        member.outcome.has_other_columns;
+    weigh_log(member, facts, log);
   }
   return member.way == Way::kFollow && !member.needs_load && member.reason.empty() &&
          logged.refusal.empty() && logged.unpublished_columns.empty() && !member.request.dry_run;

@@ -167,6 +167,8 @@ struct Lineage {
   bool needs_witness = false;  // It does, unless the server was restored from a copy of its files.
   std::optional<LogPlace> moved;  // Set if this server has the place at another position.
 
+  std::string doubt;  // As in Drift.
+
   static Lineage unrelated() { return {"the source is another server than before", false}; }
   static Lineage forked() {
     return {"the source has gone back to before its position, as after a failover or a restore"};

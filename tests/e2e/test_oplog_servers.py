@@ -75,12 +75,15 @@ def test_a_restart_loses_nothing_and_a_restore_is_repaired(database):
             eventually(lambda: retried(pipe.source, 2))
             eventually(pipe.is_caught_up)
         assert stream.report["repairs"] == 0
+        unchanged = Capture(pipe.source, database("postgres"))
+        unchanged.follows()
         server.crash()
         shutil.rmtree(server.folder)
         shutil.copytree(backup, server.folder)
         server.restart()
         eventually(lambda: retried(pipe.source, 3))
         pipe.repairs("has gone back")
+        unchanged.repairs("rule out a restore")
 
 
 def retried(source, key):

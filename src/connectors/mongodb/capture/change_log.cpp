@@ -120,6 +120,10 @@ class Oplog : public ChangeLog {
     // A server that was restored has restarted, and lacks the table's last change.
     const bool may_be_restored = place.history != history_ || history_.ends_with('-');
     const bool has_witness = place.last_change.micros != LoggedCommit::kNoTime;
+    if (!has_witness && place.history != history_)
+      return {.doubt =
+                  "the server has restarted or failed over, and the table has had no change that "
+                  "could rule out a restore"};
     return may_be_restored && has_witness &&
                    first_event(table.name, time_at(place.last_change.position), true) ==
                        Probe::kNone

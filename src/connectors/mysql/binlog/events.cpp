@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "connectors/mysql/binlog/byte_reader.h"
-#include "data/cell_text.h"
+#include "connectors/mysql/binlog/packed_values.h"
 #include "data/time_text.h"
 
 namespace floodmark::mysql::binlog {
@@ -68,10 +68,6 @@ std::uint64_t variable_number(ByteReader& reader) {
   if (width <= 8) return reader.number(width) >> width;
   reader.take(1);
   return reader.number(8);
-}
-
-std::string uuid_text(std::string_view bytes) {
-  return canonical_text(Type::of(kUuid), to_hex(bytes));
 }
 
 // Each field follows its number.

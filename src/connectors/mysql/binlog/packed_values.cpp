@@ -5,6 +5,7 @@
 #include <span>
 
 #include "connectors/mysql/binlog/byte_reader.h"
+#include "data/cell_text.h"
 #include "data/time_text.h"
 
 namespace floodmark::mysql::binlog {
@@ -113,6 +114,10 @@ TimeParts unpack_datetime(std::int64_t packed) {
   parts.month = (date >> 5) % 13;
   parts.day = date & 31;
   return parts;
+}
+
+std::string uuid_text(std::string_view bytes) {
+  return canonical_text(Type::of(kUuid), to_hex(bytes));
 }
 
 std::string address_text(std::string_view bytes) {

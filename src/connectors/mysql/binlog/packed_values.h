@@ -32,6 +32,9 @@ TimeParts timestamp_in(std::string_view bytes);  // In UTC.
 TimeParts unpack_time(std::int64_t packed);
 TimeParts unpack_datetime(std::int64_t packed);
 
+// Prints the 16 bytes of a server's id, or of MariaDB's UUID.
+std::string uuid_text(std::string_view bytes);
+
 // Prints the 4 or 16 bytes of MariaDB's INET4 or INET6 as the server does.
 std::string address_text(std::string_view bytes);
 

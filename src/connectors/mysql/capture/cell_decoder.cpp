@@ -22,17 +22,13 @@ struct DecodedColumn {
   std::string (*print)(std::string_view) = nullptr;
 };
 
-std::string uuid_text(std::string_view bytes) {
-  return canonical_text(Type::of(kUuid), to_hex(bytes));
-}
-
 DecodedColumn decoded_column(const binlog::DeclaredType& declared, const Type& found) {
   DecodedColumn column{declared, declared.family(), found};
   const std::string& base = declared.base;
   if (base == "binary") column.padded_size = declared.size(0);
   if (base == "uuid" || base == "inet4" || base == "inet6") {
     column.padded_size = base == "inet4" ? 4 : 16;
-    column.print = base == "uuid" ? uuid_text : binlog::address_text;
+    column.print = base == "uuid" ? binlog::uuid_text : binlog::address_text;
   }
   if (column.family == Family::kBinaryJson) column.print = binlog::json_text;
   return column;

@@ -283,3 +283,10 @@ def test_run_takes_names_that_would_collide_and_leaves_out_unreadable_types(pipe
     )
     assert load_what_is_discovered(both, tmp_path) == [1] * len(names)
     assert "# Left out: main.unreadable" in (tmp_path / "f.yaml").read_text()
+
+
+def test_a_collection_gets_cdc(pipe):
+    source = pipe("mongodb", "postgres").source
+    source.t.insert_one({"_id": 1})
+    (table,) = report_of(discover(source, "--json", "--source-table", "*"))["tables"]
+    assert (table["key"], table["strategy"]) == (["_id"], "cdc")

@@ -132,7 +132,7 @@ def sharded_cluster(*options):
         port = free_port()
         command = [mongodb_program("mongos"), "--port", str(port), *QUIET]
         running.enter_context(serving([*command, "--configdb", f"first/{config.address}"], port))
-        router = Server(port, config.folder)
+        router = Server(port, config.folder, shard=shard)
         with pymongo.MongoClient(router.address) as client:
             client.admin.command("transitionFromDedicatedConfigServer")
             client.admin.command("addShard", f"second/{shard.address}")

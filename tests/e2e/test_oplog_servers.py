@@ -129,8 +129,19 @@ def test_a_member_that_is_down_does_not_hang_the_run(database):
         pipe.follows(source_uri=pipe.source.log_uri + "?replicaSet=logged")
 
 
+@contextlib.contextmanager
+def late_commits(shard):
+    """The shard commits its part of each transaction in a later second than the other does."""
+    delay = {"failCommands": ["commitTransaction"], "failInternalCommands": True}
+    delay |= {"failLocalClients": True, "blockConnection": True, "blockTimeMS": 1100}
+    with pymongo.MongoClient(shard.address, directConnection=True) as client:
+        client.admin.command("configureFailPoint", "failCommand", mode="alwaysOn", data=delay)
+        yield
+        client.admin.command("configureFailPoint", "failCommand", mode="off")
+
+
 def test_a_sharded_collection_is_followed_through_moves_between_shards(database):
-    with sharded_cluster(*QUICK_NOOPS) as router:
+    with sharded_cluster(*QUICK_NOOPS, "--setParameter", "enableTestCommands=1") as router:
         pipe = Capture(Oplogged(router), database("postgres"))
         source = pipe.source
         admin, name = source.client.admin, f"{source.name}.t"
@@ -150,17 +161,35 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         source.t.update_many({}, {"$inc": {"v": 1}})
         assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 20, 0)
 
+        def move(document, session):
+            chosen = {"_id": document["_id"], "k": document.get("k")}
+            source.t.replace_one(chosen, chosen | {"v": 7}, session=session)
+            moved = {"k": -(chosen["k"] or -30), "v": 8}
+            source.t.update_one(chosen, {"$set": moved}, session=session)
+
         # A stream has the two shards' events of one transaction in any order.
         source.t.insert_one({"_id": 30, "v": 0})
         with source.client.start_session() as session, session.start_transaction():
             for each in [*source.documents(ids=True)[:6], {"_id": 30, "k": None}]:
-                chosen, moved = {"_id": each["_id"], "k": each.get("k")}, -(each.get("k") or -30)
-                source.t.replace_one(chosen, chosen | {"v": 7}, session=session)
-                source.t.update_one(chosen, {"$set": {"k": moved, "v": 8}}, session=session)
+                move(each, session)
             source.t.insert_one({"_id": 31, "k": 1}, session=session)
             source.t.update_one({"_id": 31, "k": 1}, {"$set": {"k": 2}}, session=session)
             source.t.delete_one({"_id": 31, "k": 2}, session=session)
         pipe.follows("t", "plain", **ALL)
+
+        # Each shard's events have the time of its own commit.
+        with late_commits(router.shard), source.client.start_session() as session:
+            with session.start_transaction():
+                for each in source.documents(ids=True):
+                    move(each, session)
+                    if each["_id"] % 3 == 0:
+                        move(each | {"k": -each["k"]}, session)
+                source.t.delete_many({"_id": {"$in": [4, 5]}}, session=session)
+            pipe.follows("t", "plain", **ALL)
+            # The router makes a transaction of these, one in each direction.
+            for each in [source.t.find_one({"k": {side: 0}}) for side in ("$lt", "$gt")]:
+                source.t.update_one(each, {"$set": {"k": -each["k"]}})
+        assert counts(pipe.follows("t", "plain", **ALL)["tables"][1]) == (0, 2, 0)
 
         admin.command("moveChunk", name, find={"k": 1}, to="config")
         source.t.delete_one({"_id": 1})

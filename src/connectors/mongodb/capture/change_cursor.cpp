@@ -29,6 +29,7 @@ ChangeEvent event_in(std::string_view bytes) {
     const std::string_view name = name_of(field);
     if (name == "operationType") event.operation = text_in(field);
     if (name == "clusterTime") event.time = timestamp_in(field);
+    if (name == "txnNumber") event.is_in_transaction = true;
     if (name == "wallTime") event.micros = bson_iter_date_time(&field) * 1000;
     if (name == "documentKey") event.key = nested_in(field);
     if (name == "fullDocument") event.document = nested_in(field);

@@ -13,7 +13,8 @@ std::string name_of_document(std::string_view database, std::string_view collect
 // Its views point into the cursor's batch. A document is empty if the event has none.
 struct ChangeEvent {
   std::string_view operation;
-  OperationTime time = 0;  // The events of one transaction share it.
+  OperationTime time = 0;  // The events that one transaction has on one shard share it.
+  bool is_in_transaction = false;
   std::int64_t micros = 0;
   std::string_view database;
   std::string_view collection;

@@ -152,9 +152,14 @@ class EventStream : public ChangeStream {
   void give(ChangeSink& sink) {
     const ChangeEvent& event = pending_.front();
     if (event.key.empty()) return give_other(event, sink);
-    if (client_.topology() == Topology::kSharded && moves_.is_void(event)) return;
-    for_each_follower(event.database, event.collection, sink,
-                      [&](std::size_t table) { give_change(table, sink); });
+    using enum ShardMoves::Step;
+    const bool may_move = event.is_in_transaction && client_.topology() == Topology::kSharded;
+    const ShardMoves::Step step = may_move ? moves_.take(event) : kGive;
+    if (step == kHold) return;
+    for_each_follower(event.database, event.collection, sink, [&](std::size_t table) {
+      if (step == kGiveHeldDeleteFirst) give_delete(table, event.key, sink);
+      give_change(table, sink);
+    });
   }
 
   // Visits those to which the open transaction is new.
@@ -189,30 +194,40 @@ class EventStream : public ChangeStream {
   }
 
   void settle_moves(ChangeSink& sink) {
-    for (const ShardMoves::Tangled& moved : moves_.take_tangled()) {
-      for_each_follower(
-          moved.collection.schema, moved.collection.name, sink, [&](std::size_t table) {
-            DocumentCells& cells = followers_[table].cells;
-            const auto [document, is_exact] =
-                lookups_.find_at(moved.collection, moved.key, open_.value());
-            if (!is_exact && keeps_every_change(followers_[table].strategy)) {
-              sink.lose(table, "a transaction has changed a document and moved it between shards");
-            } else if (!document.empty()) {
-              sink.change(table, moved.was_deleted_last ? Operation::kInsert : Operation::kUpdate,
-                          {}, cells.of_document(document));
-            } else if (!moved.was_deleted_last) {
-              sink.change(table, Operation::kDelete, cells.of_key(moved.key), {});
-            }
+    for (const auto& [name, doubts] : moves_.take_doubts()) {
+      const TableName collection{name.first, name.second};
+      if (followers_of(name.first, name.second).empty()) continue;
+      std::vector<std::string_view> keys;
+      for (const ShardMoves::Doubtful& doubt : doubts) keys.push_back(doubt.key);
+      lookups_.find_each_at(
+          collection, keys, open_.value(), [&](std::size_t i, const Lookups::One& found) {
+            for_each_follower(collection.schema, collection.name, sink,
+                              [&](std::size_t table) { settle(table, doubts[i], found, sink); });
           });
     }
+  }
+
+  void settle(std::size_t table, const ShardMoves::Doubtful& doubt, const Lookups::One& found,
+              ChangeSink& sink) {
+    Follower& follower = followers_[table];
+    const bool exists = !found.document.empty();
+    if (!found.is_exact && (exists || doubt.has_other_key) && keeps_every_change(follower.strategy))
+      return sink.lose(table, "a transaction may have moved a document between shards");
+    if (!exists) return give_delete(table, doubt.key, sink);
+    // The insert on its new shard says all, unless the old one has given an earlier state since.
+    if (doubt.events > 1)
+      sink.change(table, Operation::kUpdate, {}, follower.cells.of_document(found.document));
+  }
+
+  void give_delete(std::size_t table, std::string_view key, ChangeSink& sink) {
+    sink.change(table, Operation::kDelete, followers_[table].cells.of_key(key), {});
   }
 
   void give_change(std::size_t table, ChangeSink& sink) {
     const ChangeEvent& event = pending_.front();
     Follower& follower = followers_[table];
     DocumentCells& cells = follower.cells;
-    if (event.operation == "delete")
-      return sink.change(table, Operation::kDelete, cells.of_key(event.key), {});
+    if (event.operation == "delete") return give_delete(table, event.key, sink);
     const Operation operation =
         event.operation == "insert" ? Operation::kInsert : Operation::kUpdate;
     if (!event.document.empty()) {

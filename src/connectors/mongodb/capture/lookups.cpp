@@ -48,7 +48,7 @@ void Lookups::fetch(std::span<const ChangeEvent> events) {
 }
 
 bool Lookups::fetch_from(const TableName& collection, const Document& ids, std::size_t count) {
-  const Document reply = ask(collection, ids, count, until_).document;
+  const Document reply = ask(collection, ids, {{"batchSize", 2 * count + 1}}, until_).document;
   const std::string_view cursor = nested_in(reply.find("cursor"));
   for_each_field(nested_in(find_field(cursor, "firstBatch")), [&](const bson_iter_t& document) {
     // A collation may match other spellings of an id.
@@ -65,14 +65,14 @@ bool Lookups::fetch_from(const TableName& collection, const Document& ids, std::
 
 // The server keeps snapshots for a few minutes. Any later state will do, since the changes that led
 // to it follow.
-Lookups::Reply Lookups::ask(const TableName& collection, const Document& ids, std::size_t count,
+Lookups::Reply Lookups::ask(const TableName& collection, const Document& ids, const Json& extent,
                             OperationTime time) const {
   const auto read = [&](const Json& concern) {
-    const Document command(
-        Json{{"find", collection.name}, {"batchSize", 2 * count + 1}, {"readConcern", concern}});
+    Json command = {{"find", collection.name}, {"readConcern", concern}};
+    command.update(extent);
     return client_.send(
         collection.schema,
-        command.add("filter", Document().add("_id", Document().add_array("$in", ids))));
+        Document(command).add("filter", Document().add("_id", Document().add_array("$in", ids))));
   };
   for (const OperationTime at : std::set{time, std::max(time, cut_ - 1)}) {
     try {
@@ -86,8 +86,28 @@ Lookups::Reply Lookups::ask(const TableName& collection, const Document& ids, st
 
 Lookups::One Lookups::find_at(const TableName& collection, std::string_view key,
                               OperationTime time) const {
-  const auto [reply, is_exact] =
-      ask(collection, Document().add("0", find_field(key, "_id").value()), 1, time);
+  return find_any(collection, {&key, 1}, time);
+}
+
+void Lookups::find_each_at(const TableName& collection, std::span<const std::string_view> keys,
+                           OperationTime time,
+                           const std::function<void(std::size_t, const One&)>& visit) const {
+  for (std::size_t start = 0, end = 0; start < keys.size(); start = end) {
+    for (std::size_t bytes = 0;
+         end < keys.size() && end - start < kMostEvents && bytes < kMostIdBytes;)
+      bytes += keys[end++].size();
+    const One any = find_any(collection, keys.subspan(start, end - start), time);
+    for (std::size_t i = start; i < end; ++i)
+      visit(i, any.document.empty() || end - start == 1 ? any : find_at(collection, keys[i], time));
+  }
+}
+
+Lookups::One Lookups::find_any(const TableName& collection, std::span<const std::string_view> keys,
+                               OperationTime time) const {
+  Document ids;
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    ids.add(std::to_string(i), find_field(keys[i], "_id").value());
+  const auto [reply, is_exact] = ask(collection, ids, {{"limit", 1}, {"singleBatch", true}}, time);
   return {std::string(nested_in(find_field(
               nested_in(find_field(nested_in(reply.find("cursor")), "firstBatch")), "0"))),
           is_exact};

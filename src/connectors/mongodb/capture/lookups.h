@@ -28,6 +28,10 @@ class Lookups {
 
   // Fetches one document as it was at that time.
   One find_at(const TableName& collection, std::string_view key, OperationTime time) const;
+  // Does so for many, and is quick if few of them exist. `visit` gets each key's position.
+  void find_each_at(const TableName& collection, std::span<const std::string_view> keys,
+                    OperationTime time,
+                    const std::function<void(std::size_t, const One&)>& visit) const;
 
  private:
   struct Reply {
@@ -37,7 +41,9 @@ class Lookups {
 
   void fetch(std::span<const ChangeEvent> events);
   bool fetch_from(const TableName& collection, const Document& ids, std::size_t count);
-  Reply ask(const TableName& collection, const Document& ids, std::size_t count,
+  One find_any(const TableName& collection, std::span<const std::string_view> keys,
+               OperationTime time) const;
+  Reply ask(const TableName& collection, const Document& ids, const Json& extent,
             OperationTime time) const;
 
   const Client& client_;

@@ -2,27 +2,33 @@
 
 namespace floodmark::mongodb {
 
-bool ShardMoves::is_void(const ChangeEvent& event) {
+ShardMoves::Step ShardMoves::take(const ChangeEvent& event) {
   Seen& seen = seen_[event.document_name()];
-  if (seen.events++ == 0)
-    seen.document = {{std::string(event.database), std::string(event.collection)},
-                     std::string(event.key)};
-  const bool is_delete = event.operation == "delete";
+  Doubtful& document = seen.document;
+  if (document.events++ == 0) {
+    seen.collection = {std::string(event.database), std::string(event.collection)};
+    document.key = event.key;
+  }
+  document.has_other_key = document.has_other_key || event.key != document.key;
+  if (event.operation == "delete") {
+    ++seen.deletes;
+    seen.held_key = event.key;
+    return Step::kHold;
+  }
   seen.inserts += event.operation == "insert" ? 1 : 0;
-  seen.deletes += is_delete ? 1 : 0;
-  seen.has_other_key = seen.has_other_key || event.key != seen.document.key;
-  const bool ends_move = is_delete && seen.events == 2 && seen.inserts == 1 && seen.has_other_key;
-  seen.document.was_deleted_last = is_delete && !ends_move;
-  return ends_move;
+  if (event.key != seen.held_key) return Step::kGive;
+  seen.held_key.clear();
+  return Step::kGiveHeldDeleteFirst;
 }
 
-std::vector<ShardMoves::Tangled> ShardMoves::take_tangled() {
-  std::vector<Tangled> tangled;
+ShardMoves::Doubts ShardMoves::take_doubts() {
+  Doubts doubts;
   for (auto& [name, seen] : std::exchange(seen_, {})) {
-    if (seen.has_other_key && seen.inserts > 0 && seen.deletes > 0 && seen.events > 2)
-      tangled.push_back(std::move(seen.document));
+    const bool is_plain_move = seen.document.events == 2 && seen.inserts == 1;
+    if (seen.document.has_other_key ? seen.deletes > 0 && !is_plain_move : !seen.held_key.empty())
+      doubts[seen.collection].push_back(std::move(seen.document));
   }
-  return tangled;
+  return doubts;
 }
 
 }  // namespace floodmark::mongodb

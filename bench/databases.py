@@ -61,8 +61,8 @@ class Postgres:
     def sql(self, *statements: str) -> str:
         return output(*self.psql(*statements))
 
-    def make_orders(self, rows: int) -> None:
-        script = str(Path(__file__).with_name("orders.sql"))
+    def make_orders(self, rows: int, name: str = "orders.sql") -> None:
+        script = str(Path(__file__).with_name(name))
         output(*self.psql(), "-v", f"rows={rows}", "-f", script)
 
     def settle(self) -> None:

@@ -74,6 +74,24 @@ def duck(setting: Setting) -> None:
     report("PostgreSQL to DuckDB", [*floors, ours, *peers], sum(job.median for job in floors))
 
 
+def arrays(setting: Setting) -> None:
+    setting = replace(setting, source=Postgres("arrays"))
+    setting.source.make_orders(setting.rows, "arrays.sql")
+    lake = setting.folder / "lake.duckdb"
+    question = (
+        "SELECT tag, count(*), sum(items[1]), max(weights[2]) FROM (SELECT unnest(tags) AS tag, * "
+        "FROM orders) AS tagged GROUP BY tag ORDER BY tag"
+    )
+    ours = into_duckdb(setting)
+    ours.check = lambda: expect_equal(duckdb(lake, question), setting.source.sql(question))
+    peers = setting.peer_jobs(
+        "duckdb", str(lake), ours.prepare, lambda query: duckdb(lake, query + "peer.orders")
+    )
+    jobs = [*(job for job in peers if "extension" in job.name), ours]
+    run_in_turn(jobs, setting.rounds)
+    report("PostgreSQL's arrays to DuckDB", jobs)
+
+
 def size(setting: Setting) -> None:
     """Ten times the rows, and rows of 5 MB."""
     large = replace(setting, rows=10 * setting.rows, source=Postgres("large"))

@@ -22,6 +22,7 @@ from setting import Setting
 SECTIONS = {
     "postgres": full_loads.postgres,
     "duckdb": full_loads.duck,
+    "arrays": full_loads.arrays,
     "to-parquet": file_loads.to_parquet,
     "from-csv": file_loads.from_csv,
     "from-parquet": file_loads.from_parquet,

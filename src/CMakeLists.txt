@@ -37,7 +37,7 @@ endfunction()
 add_library(floodmark_headers INTERFACE)
 target_include_directories(floodmark_headers INTERFACE ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(floodmark_headers INTERFACE
-  Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 
 floodmark_layer(base)
 floodmark_layer(data USES base)
@@ -48,13 +48,13 @@ floodmark_layer(read COLD USES base data contract transform LINKS yaml-cpp::yaml
 floodmark_layer(net COLD USES base LINKS CURL::libcurl)
 floodmark_layer(storage COLD USES base data net LINKS OpenSSL::Crypto)
 floodmark_layer(formats USES base data transform storage
-  LINKS Parquet::parquet_shared simdjson::simdjson Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
+  LINKS Parquet::parquet_shared Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
 floodmark_layer(ledger USES base data contract storage formats)
 floodmark_layer(sql USES base data contract)
 floodmark_layer(scratch COLD USES base data transform sql
   LINKS AdbcDriverManager::adbc_driver_manager_shared)
 floodmark_layer(lake COLD USES base data contract transform read storage formats sql scratch)
-floodmark_layer(records USES base data contract LINKS simdjson::simdjson)
+floodmark_layer(records USES base data contract)
 
 floodmark_layer(connectors/postgres USES base data contract sql LINKS PostgreSQL::PostgreSQL)
 floodmark_layer(connectors/mysql USES base data contract sql
@@ -65,9 +65,9 @@ floodmark_layer(connectors/libsql COLD USES base data contract net sql connector
 floodmark_layer(connectors/clickhouse COLD USES base data contract transform net sql)
 floodmark_layer(connectors/drivers COLD USES base data contract transform sql scratch
   connectors/postgres LINKS client::odbc)
-floodmark_layer(connectors/mongodb USES base data contract transform sql scratch records
+floodmark_layer(connectors/mongodb USES base data contract sql scratch records
   LINKS mongo::mongoc_shared)
-floodmark_layer(connectors/kafka USES base data contract transform records LINKS client::rdkafka)
+floodmark_layer(connectors/kafka USES base data contract records LINKS client::rdkafka)
 floodmark_layer(connectors/influxdb COLD USES base data contract net records)
 floodmark_layer(connectors/files COLD USES data contract storage formats ledger lake)
 floodmark_layer(connectors/delta COLD USES base data contract storage formats lake)

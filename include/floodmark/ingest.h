@@ -29,6 +29,12 @@ enum class ChangeMethod : std::uint8_t {
 // Returns "", "comparison", "row versions" or "log".
 std::string_view to_string(ChangeMethod method);
 
+// A new column that holds text, though the source's values are of another kind.
+struct TextColumn {
+  std::string column;
+  std::string reason;  // With the option that would change it, if there is one.
+};
+
 // What a run does, or with dry_run would do. With a step, it describes the first step.
 struct IngestPlan {
   std::string source;       // Without credentials.
@@ -40,6 +46,7 @@ struct IngestPlan {
   std::string atomicity;
   ChangeMethod method = ChangeMethod::kNone;
   std::string method_reason;  // Why this run reads the whole table, if it does.
+  std::vector<TextColumn> text_columns;
 };
 
 struct IngestReport {

@@ -26,6 +26,8 @@ enum class ValueKind : std::uint8_t {
   kFileList,  // A JSON array of paths.
   kFileTime,  // A file's modification time, as an instant.
   kObjectId,  // MongoDB's, as 24 hex digits. The first 8 are a time, so its steps are durations.
+  kUuidV7,    // A UUID of version 7. Its first 12 hex digits are a time, so its steps are durations
+              // too.
 };
 
 // Returns "integer", "decimal", "float", "date", "timestamp", "timestamptz", "text", and so on.

@@ -139,9 +139,7 @@ std::string text_from(Caller& caller, Call call) {
   return text;
 }
 
-Schema frame_columns(const nb::capsule& schema) {
-  return columns_of(*import_schema(schema), Nested::kAsJson);
-}
+Schema frame_columns(const nb::capsule& schema) { return columns_of(*import_schema(schema)); }
 
 void bind_frames(nb::module_& module) {
   module.def("plan_frame", [](const Options& given, const nb::capsule& schema) {
@@ -155,7 +153,7 @@ void bind_frames(nb::module_& module) {
     Caller caller;
     const auto rows = import_stream(stream);
     return text_from(caller, [&](const Context& context) {
-      return stage_frame(ticket, std::make_unique<ArrowInput>(*rows, Nested::kAsJson), context);
+      return stage_frame(ticket, std::make_unique<ArrowInput>(*rows), context);
     });
   });
   module.def("commit_frame", [](const Options& given, const nb::capsule& schema,

@@ -35,6 +35,7 @@ class TransferOptions(TypedDict, total=False):
     interval_end: Bound
     validity_columns: Names
     strip_nul: bool
+    flatten: int
     mask: Names | Mapping[str, str]
     without_children: bool
     source_is_complete: bool

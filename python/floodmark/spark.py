@@ -36,6 +36,7 @@ READ_FLAGS = {
     "schema-naming",
     "where",
     "strip-nul",
+    "flatten",
     "incremental-key",
     "interval-start",
     "interval-end",

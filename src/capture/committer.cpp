@@ -164,6 +164,8 @@ void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& s
                                         *finder, outcome.report, started_);
   } catch (const NeedsRepair& cause) {
     throw ExamineAgain(outcome.damage = cause.what());
+  } catch (const WrongGuess& cause) {
+    throw ExamineAgain(cause.what());
   } catch (const CompareInstead& cause) {
     throw ExamineAgain(outcome.versions_problem = cause.what());
   }

@@ -220,6 +220,8 @@ RowCounts FlushLoad::copy_and_apply(const Copy& copy, RowCopier& /*copier*/) {
     reach(FailurePoint::kAfterWrite, copy.context);
     return copy.load.apply();
   } catch (const BadRow& bad) {
+    // The attempt tries again with another type.
+    if (copy.plan.may_have_caused(bad) && !copy.job.request.findings->must_measure) throw;
     // Correcting the row in the source does not take its value out of the log.
     if (member_.strategy() == kCdc)
       throw NeedsRepair("the log has a value that the destination cannot take");

@@ -28,6 +28,7 @@ struct Outcome {
   std::string versions_problem;  // As for a VersionFinder.
   std::string announced;         // The reason that was last given for comparing it.
   int missed_snapshots = 0;
+  std::shared_ptr<Findings> findings = std::make_shared<Findings>();
   bool has_other_columns = false;  // Its last plan found others than those that were examined.
   bool is_refreshed = false;       // --full-refresh has been carried out.
   bool is_copy =

@@ -77,6 +77,7 @@ void Roster::name_members() {
       if (table.refusal) throw Error(*table.refusal);
       is_about_request = true;
       member.request = resolve(named, pool_.source(), *opened);
+      member.request.findings = outcome.findings;
       is_about_request = false;
       const Relation& relation = member.request.relation;
       if (!relation.is_query()) member.logged.name = log_.resolve(relation.table);

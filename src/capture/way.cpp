@@ -16,11 +16,11 @@ std::string settings_of(const ResolvedRequest& request) {
     masks.push_back(column + ":" + mask.signature());
   }
   return digest_of(
-      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", to_string(request.strategy.value()),
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", to_string(request.strategy.value()),
                   request.strategy_is_default, request.primary_key, request.select,
                   request.sql_exclude_columns, request.columns, masks,
                   static_cast<int>(request.schema_naming), request.validity_columns, request.scope,
-                  request.without_children, request.partition_by),
+                  request.without_children, request.partition_by, request.flatten),
       kDigestDigits);
 }
 
@@ -116,8 +116,9 @@ bool converts_key(const Selection& selection, bool has_any_types) {
   return std::ranges::any_of(selection.key, [&](const std::string& name) {
     const ColumnRoute& route =
         selection.routes[column_position(names_of(selection.offered), name, "the key")];
-    return route.hint && (has_any_types || (route.hint->kind != kText &&
-                                            route.hint->kind != route.source.type.kind));
+    return route.field ||
+           (route.hint && (has_any_types || (route.hint->kind != kText &&
+                                             route.hint->kind != route.source.type.kind)));
   });
 }
 
@@ -135,7 +136,7 @@ void weigh_columns(Member& member, const Job& job, const Plan& plan, const Table
   if (obstacle.empty())
     obstacle = obstacle_to_log(member.logged, member.next.origins, member.next.key);
   if (obstacle.empty() && converts_key(job.selection, member.logged.columns.empty()))
-    obstacle = "--columns converts its key, and could make two keys one";
+    obstacle = "--columns or a path converts its key, and could make two keys one";
   if (obstacle.empty() && member.next.key.empty() && member.strategy() == kScd2)
     obstacle = "it has no key";
   if (!obstacle.empty()) return take(member, Way::kCompare, obstacle);

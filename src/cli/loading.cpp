@@ -39,6 +39,8 @@ void print_plan(const IngestReport& report) {
   for (const std::string& read : plan.reads) line("read:", read);
   line("creates:", plan.creates);
   for (const SchemaChange& change : report.schema_changes) line("change:", to_string(change));
+  for (const auto& [column, reason] : plan.text_columns)
+    line("text:", fmt::format("column \"{}\": {}", column, reason));
   line("commit:", plan.atomicity);
 }
 
@@ -50,6 +52,8 @@ std::string counts_text(const RowCounts& rows) {
 void print_summary(const IngestReport& report, const std::string& prefix) {
   for (const SchemaChange& change : report.schema_changes)
     say(fmt::format("note: {}{}.", prefix, to_string(change)));
+  for (const auto& [column, reason] : report.plan.text_columns)
+    say(fmt::format("note: {}column \"{}\" is text: {}.", prefix, column, reason));
   say(fmt::format("{}{} into {}: {}{} ({:.2f} s)", prefix, to_string(report.strategy),
                   report.plan.table, counts_text(report.rows),
                   report.mark ? "; mark " + report.mark->text()

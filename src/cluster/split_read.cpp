@@ -14,6 +14,9 @@ namespace floodmark {
 namespace {
 
 Type in_spark(const Type& type) {
+  if (type.is_nested())
+    return has_usable_fields(type) ? with_children(type, in_spark) : Type::of(kText);
+  if (type.kind == kGeometry) return Type::of(kBinary);
   if (type.is_timestamp()) return Type::of(type.kind);
   if (has_text_layout(type) || type.kind == kUuid || type.kind == kTime || type.kind == kInterval)
     return Type::of(kText);
@@ -22,15 +25,18 @@ Type in_spark(const Type& type) {
 
 Batch checked_for_infinities(const WireSchema& columns, const Batch& batch) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const Type& type = columns[i].type;
-    if (type.kind != kDate && !type.is_timestamp()) continue;
-    const ColumnView cells(*batch->column_data()[i]);
-    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
-      if (!cells.is_null(row) &&
-          std::abs(cells.integer(row)) == (type.kind == kDate ? kInfiniteDate : kInfiniteTime))
-        fail(ErrorKind::kData, "{}",
-             bad_value_in(columns[i].name, BadValue("Spark has no infinite time")));
-    }
+    for_each_part(
+        *batch->column_data()[i], columns[i].type,
+        [&](const arrow::ArrayData& values, const Type& type) {
+          if (type.kind != kDate && !type.is_timestamp()) return;
+          const ColumnView cells(values);
+          for (std::int64_t row = 0; row < values.length; ++row) {
+            if (!cells.is_null(row) && std::abs(cells.integer(row)) ==
+                                           (type.kind == kDate ? kInfiniteDate : kInfiniteTime))
+              fail(ErrorKind::kData, "{}",
+                   bad_value_in(columns[i].name, BadValue("Spark has no infinite time")));
+          }
+        });
   }
   return batch;
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "connectors/registry.h"
+#include "contract/distinct_reads.h"
 #include "data/prefetch.h"
 
 template <>
@@ -28,14 +29,18 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace floodmark {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeType, engine, name, reach, was_text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeType, engine, name, reach, was_text, prints_itself,
+                                   is_here, is_text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, size, scale, padded, trimmed, loose, native,
-                                   inferred, digits_seen, places_seen, may_be_whole, has_spellings)
+                                   inferred, digits_seen, places_seen, may_be_whole, has_spellings,
+                                   children, labels, json, required, measured)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WireColumn, name, type, transport)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mask, algorithm, parameter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mask, algorithm, parameter, fields)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldMask, path, mask)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TakenField, name, path, type, skips_objects, is_new, known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnRoute, source, hint, strips_nul, unquotes_json, is_key,
-                                   mask, constant)
+                                   mask, constant, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relation, table, sql, interval_start, interval_end, types,
                                    listed, needed, without_children, snapshot)
@@ -75,7 +80,8 @@ class TaskRows : public BatchStream {
       if (Batch batch = current_.next()) return batch;
       if (taken_ == task_.slices.size()) return nullptr;
       task_.query.slice = task_.slices[taken_++];
-      current_.set(snapshot_->read(task_.query, read_columns(task_.routes, task_.written)));
+      current_.set(read_distinct(task_.query, read_columns(task_.routes, task_.written),
+                                 std::bind_front(&ReadSnapshot::read, snapshot_.get())));
     }
   }
 

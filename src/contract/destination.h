@@ -55,6 +55,9 @@ class Destination {
   virtual const TableState& load_state(Access access) = 0;
   // Returns nullopt if the table has no such page.
   virtual std::optional<std::string> read_page(const std::string& name) = 0;
+  // Returns the type that a new column would get, or nullopt if the destination has no types of its
+  // own.
+  virtual std::optional<Type> stored_type(const Type& /*type*/) { return std::nullopt; }
   // Refuses a load that does not fit the table. The Load must not outlive the Destination.
   virtual std::unique_ptr<Load> prepare(const LoadSpec& spec) = 0;
   // Fails if another run has stored a state since load_state().

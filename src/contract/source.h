@@ -32,10 +32,11 @@ struct SourceInfo {
   // The types are inferred from the values, so an existing table's types take precedence. In any
   // source, that also holds for a column whose Type is inferred.
   bool types_follow_values = false;
-  bool is_readable = true;  // False for a Spark data frame. It then has no windows.
-  Names hidden_columns;     // The columns that * leaves out, such as invisible ones.
-  ColumnIds column_ids;     // Empty where the catalog cannot prove a rename.
-  Names key_aliases;        // Other names for the key in SQL, in lower case.
+  bool is_readable = true;      // False for a Spark data frame. It then has no windows.
+  bool holds_its_rows = false;  // They are in this process, so a second read costs little.
+  Names hidden_columns;         // The columns that * leaves out, such as invisible ones.
+  ColumnIds column_ids;         // Empty where the catalog cannot prove a rename.
+  Names key_aliases;            // Other names for the key in SQL, in lower case.
 
   // Quotes any column name for use as an item of a query.
   std::function<std::string(const std::string&)> quote = [](const std::string& name) {

@@ -3,9 +3,28 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/failure.h"
+#include "data/geometry.h"
 #include "data/time_text.h"
 
 namespace floodmark {
+
+namespace {
+
+// The metadata tells other programs which columns are UUIDs and geometries.
+std::shared_ptr<arrow::Field> field_of(const Column& column) {
+  const auto& [name, type] = column;
+  const auto tagged = [&](const Names& values) {
+    Names keys = {"ARROW:extension:name", "ARROW:extension:metadata"};
+    keys.resize(values.size());
+    return arrow::field(name, layout_of(type), arrow::key_value_metadata(keys, values));
+  };
+  if (type.kind == kUuid) return tagged({"arrow.uuid"});
+  if (type.kind != kGeometry || type.size == kAnySrid) return arrow::field(name, layout_of(type));
+  return tagged({"geoarrow.wkb",
+                 type.size == 0 ? "{}" : fmt::format(R"({{"crs":"{}"}})", crs_of(type.size))});
+}
+
+}  // namespace
 
 Type WireColumn::carried_type() const {
   if (transport == Transport::kTyped) return type;
@@ -44,21 +63,23 @@ std::shared_ptr<arrow::DataType> layout_of(const Type& type) {
     case kTimestampTz: return arrow::timestamp(unit, "UTC");
     case kInterval: return arrow::month_day_nano_interval();
     case kUuid: return arrow::fixed_size_binary(16);
+    case kList: return arrow::list(field_of(type.children[0]));
+    case kMap:
+      return std::make_shared<arrow::MapType>(field_of(type.children[0])->WithNullable(false),
+                                              field_of(type.children[1]));
+    case kStruct: {
+      arrow::FieldVector fields;
+      for (const Column& child : type.children) fields.push_back(field_of(child));
+      return arrow::struct_(fields);
+    }
     default: return arrow::binary();
   }
 }
 
 std::shared_ptr<arrow::Schema> layout_of(const WireSchema& schema) {
   arrow::FieldVector fields;
-  for (const WireColumn& column : schema) {
-    const Type type = column.carried_type();
-    auto field = arrow::field(column.name, layout_of(type));
-    if (type.kind == kUuid) {
-      field =
-          field->WithMetadata(arrow::key_value_metadata({"ARROW:extension:name"}, {"arrow.uuid"}));
-    }
-    fields.push_back(std::move(field));
-  }
+  for (const WireColumn& column : schema)
+    fields.push_back(field_of({column.name, column.carried_type()}));
   return arrow::schema(std::move(fields));
 }
 

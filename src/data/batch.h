@@ -55,7 +55,8 @@ using WireSchema = std::vector<WireColumn>;
 WireSchema typed(const Schema& schema);
 
 // Decimals of up to 38 digits are decimal128, and longer or unlimited ones are text. Timestamps
-// are microseconds, or nanoseconds for a size of 9. JSON, enums and other types are text.
+// are microseconds, or nanoseconds for a size of 9. JSON, enums and other types are text, and
+// geometries are binary. Lists, structs and maps are Arrow's own.
 std::shared_ptr<arrow::DataType> layout_of(const Type& type);
 std::shared_ptr<arrow::Schema> layout_of(const WireSchema& schema);
 bool has_text_layout(const Type& type);

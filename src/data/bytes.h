@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <string_view>
@@ -14,6 +15,7 @@ class Bytes {
   std::size_t size() const { return static_cast<std::size_t>(end_ - start_); }
   std::string_view view() const { return {start_, size()}; }
   void clear() { end_ = start_; }
+  void truncate(std::size_t count) { end_ = start_ + std::min(count, size()); }
 
   // Returns room for `count` more bytes, for the caller to fill.
   char* extend(std::size_t count) {

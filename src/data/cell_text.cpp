@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "data/cell_json.h"
+#include "data/geometry.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -71,6 +73,10 @@ std::optional<__int128_t> short_decimal(std::string_view text, const Type& type)
   return value;
 }
 
+[[noreturn]] void fail_misfit(std::string_view text, const Type& type) {
+  throw BadValue(text, "does not fit in " + to_string(type));
+}
+
 void append_decimal(ColumnBuilder& column, std::string_view text) {
   const Type& type = column.type();
   if (const auto value = has_text_layout(type) ? std::nullopt : short_decimal(text, type))
@@ -78,6 +84,7 @@ void append_decimal(ColumnBuilder& column, std::string_view text) {
   if (const auto special = non_finite(text); special && has_text_layout(type)) {
     return column.append_bytes(*special);
   }
+  if (non_finite(text)) fail_misfit(text, type);
   const Decimal number = Decimal::parse(text);
   if (type.size == 0) {
     // An unlimited decimal keeps its own scale: 1.50 is not 1.5.
@@ -87,7 +94,7 @@ void append_decimal(ColumnBuilder& column, std::string_view text) {
     return column.append_bytes(number.text(plain ? static_cast<int>(text.size() - point - 1) : 0));
   }
   if (number.scale() > type.scale || number.whole_digits() > type.size - type.scale) {
-    throw BadValue(text, "does not fit in " + to_string(type));
+    fail_misfit(text, type);
   }
   if (has_text_layout(type)) return column.append_bytes(number.text(type.scale));
   column.append_fixed(arrow::Decimal128(replace_all(number.text(type.scale), ".", "")).ToBytes());
@@ -120,6 +127,14 @@ std::string cell_text(const ColumnView& column, const Type& type, std::int64_t r
                             type.kind == kTimestampTz);
     case kInterval: return interval_text(column.fixed<Interval>(row));
     case kUuid: return uuid_text(column.fixed<Uuid>(row));
+    case kGeometry: return to_hex(Geometry::parse(column.bytes(row), type.size).extended());
+    case kList:
+    case kStruct:
+    case kMap: {
+      std::string json;
+      append_json(json, column, type, row);
+      return json;
+    }
     default: return std::string(column.bytes(row));
   }
 }
@@ -140,6 +155,10 @@ void append_text(ColumnBuilder& column, std::string_view text) {
     case kInterval: return column.append_fixed(parse_interval(text));
     case kUuid: return column.append_fixed(parse_uuid(text));
     case kBinary: return column.append_bytes(text);
+    case kGeometry: return column.append_bytes(Geometry::parse(from_hex(text)).bytes_for(type));
+    case kList:
+    case kStruct:
+    case kMap: return append_parsed(column, JsonValue::parse(text));
     case kJson:
       // DuckDB's bulk writer would store it unchecked.
       if (!nlohmann::json::accept(text)) throw BadValue(text, "is not valid JSON");

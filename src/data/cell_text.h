@@ -15,7 +15,8 @@ using Uuid = std::array<char, 16>;
 // Takes true, t, yes, y and 1, and their opposites, in any case.
 std::optional<bool> try_parse_boolean(std::string_view text);
 
-// The cell must not be NULL. Binary values come back as they are.
+// The cell must not be NULL. Binary values come back as they are, a geometry as the hex digits of
+// its extended WKB, and a list, struct or map as JSON.
 std::string cell_text(const ColumnView& column, const Type& type, std::int64_t row);
 
 // Like cell_text(), but writes binary values as \x and hex digits, for text-only formats.

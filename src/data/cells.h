@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <ranges>
 #include "base/failure.h"
 #include "data/batch.h"
 #include "data/bytes.h"
@@ -22,7 +23,10 @@ class ColumnBuilder {
   explicit ColumnBuilder(Type type);
 
   const Type& type() const { return type_; }
-  std::int64_t bytes() const { return static_cast<std::int64_t>(values_.size() + offsets_.size()); }
+  std::int64_t bytes() const {
+    return static_cast<std::int64_t>(values_.size() + offsets_.size()) +
+           (children_.empty() ? 0 : children_bytes());
+  }
 
   void append_null();
   void append_boolean(bool value) { values_.append_value<std::uint8_t>(value ? 1 : 0); }
@@ -39,6 +43,13 @@ class ColumnBuilder {
   // `column` must have the same layout.
   void append_from(const ColumnView& column, std::int64_t row);
 
+  // Begins a list, a struct or a map. The caller then appends its elements, its fields, or its keys
+  // and values, to the children.
+  void begin_nested();
+  ColumnBuilder& child(std::size_t index) { return children_[index]; }
+  // Keeps only the first rows, to drop a nested value that could not be finished.
+  void truncate(std::size_t rows);
+
   // Leaves the builder empty, for the next batch.
   std::shared_ptr<arrow::ArrayData> finish();
 
@@ -46,13 +57,17 @@ class ColumnBuilder {
   std::size_t rows() const {
     return width_ > 0 ? values_.size() / width_ : offsets_.size() / sizeof(std::int32_t);
   }
+  std::int64_t children_bytes() const;
+  arrow::ArrayDataVector finish_children();
 
   Type type_;
   std::shared_ptr<arrow::DataType> layout_;
-  std::size_t width_;  // Bytes per value, or 0 if that varies. A boolean is a byte until finish().
+  std::size_t width_;  // Bytes per value, or 0 if that varies. A boolean or a struct is a byte
+                       // until finish().
   std::vector<std::size_t> null_rows_;
   Bytes offsets_;
   Bytes values_;
+  std::vector<ColumnBuilder> children_;
 };
 
 // Collects rows into batches of bounded size.
@@ -87,7 +102,8 @@ class BatchBuilder {
 // A view must not outlive its data.
 class ColumnView {
  public:
-  explicit ColumnView(const arrow::ArrayData& data);
+  // It begins at the row `first`.
+  explicit ColumnView(const arrow::ArrayData& data, std::int64_t first = 0);
 
   bool is_null(std::int64_t row) const {
     return validity_ != nullptr && !arrow::bit_util::GetBit(validity_, offset_ + row);
@@ -103,7 +119,13 @@ class ColumnView {
     const auto start = fixed<std::int32_t>(row);
     return {bytes_ + start, static_cast<std::size_t>(fixed<std::int32_t>(row + 1) - start)};
   }
-  // Works for any type but boolean.
+  // A struct's field has the struct's rows. Those of a list's or a map's row are its elements().
+  const ColumnView& child(std::size_t index) const { return children_[index]; }
+  auto elements(std::int64_t row) const {
+    return std::views::iota(std::int64_t{fixed<std::int32_t>(row)},
+                            std::int64_t{fixed<std::int32_t>(row + 1)});
+  }
+  // Works for any type but boolean and the nested ones.
   std::string_view raw(std::int64_t row) const {
     if (width_ <= 0) return bytes(row);
     return {reinterpret_cast<const char*>(values_) + (offset_ + row) * width_,
@@ -113,6 +135,7 @@ class ColumnView {
   bool identical(std::int64_t row, const ColumnView& other, std::int64_t other_row) const {
     const bool null = is_null(row);
     if (null || other.is_null(other_row)) return null && other.is_null(other_row);
+    if (nesting_ != Nesting::kNone) return has_identical_children(row, other, other_row);
     return is_boolean_ ? boolean(row) == other.boolean(other_row)
                        : raw(row) == other.raw(other_row);
   }
@@ -123,13 +146,32 @@ class ColumnView {
   }
 
  private:
+  enum class Nesting : std::uint8_t { kNone, kFields, kElements };
+
+  bool has_identical_children(std::int64_t row, const ColumnView& other,
+                              std::int64_t other_row) const;
+
   const std::uint8_t* validity_;
   const std::uint8_t* values_;
   const char* bytes_;
   std::int64_t offset_;
   int width_;
   bool is_boolean_;
+  Nesting nesting_ = Nesting::kNone;
+  std::vector<ColumnView> children_;
 };
+
+// Visits each array within `values`, itself too, with its type. Some of a child's rows may be
+// unused.
+void for_each_part(const arrow::ArrayData& values, const Type& type,
+                   const std::function<void(const arrow::ArrayData&, const Type&)>& visit);
+// Returns the arrays of a nested type's children.
+const arrow::ArrayDataVector& children_of(const arrow::ArrayData& values);
+// Returns a copy of a nested array with each of those replaced by one of the same length.
+std::shared_ptr<arrow::ArrayData> with_children(
+    const arrow::ArrayData& values,
+    const std::function<std::shared_ptr<arrow::ArrayData>(const std::shared_ptr<arrow::ArrayData>&,
+                                                          std::size_t)>& change);
 
 std::vector<ColumnView> views_of(const arrow::RecordBatch& batch);
 

@@ -3,6 +3,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/memory_pool.h>
+#include <arrow/util/byte_size.h>
 
 namespace floodmark {
 
@@ -20,6 +21,8 @@ std::int64_t columnar_bytes(const arrow::RecordBatch& batch) {
     bytes += 2 * nulls;
     if (const int bits = values->type->bit_width(); bits > 0) {
       bytes += present * bits / 8;
+    } else if (!values->child_data.empty()) {
+      bytes += arrow::util::ReferencedBufferSize(*values).ValueOr(0);
     } else if (present > 0) {
       const auto* offsets = values->GetValues<std::int32_t>(1);
       bytes += 4 * present + offsets[values->length] - offsets[0];
@@ -51,6 +54,7 @@ ColumnBuilder& SparseBatchBuilder::column(std::size_t index) {
 
 void SparseBatchBuilder::reject(std::size_t index, const BadValue& cause) {
   if (!rejected_) rejected_.emplace(schema_[index].name, rows_before_ + rows_, cause);
+  columns_[index].values.truncate(static_cast<std::size_t>(rows_));
   columns_[index].values.append_null();
 }
 

@@ -1,49 +1,9 @@
 #include "data/type.h"
 
-#include <map>
-
-#include "base/failure.h"
-#include "data/number_text.h"
+#include <set>
 
 namespace floodmark {
 namespace {
-
-const std::map<std::string, Type, std::less<>>& named_types() {
-  static const std::map<std::string, Type, std::less<>> types = {
-      {"bool", Type::of(kBoolean)},
-      {"boolean", Type::of(kBoolean)},
-      {"tinyint", Type::integer(8)},
-      {"smallint", Type::integer(16)},
-      {"int", Type::integer(32)},
-      {"integer", Type::integer(32)},
-      {"bigint", Type::integer(64)},
-      {"real", Type::floating(32)},
-      {"float", Type::floating(64)},
-      {"double", Type::floating(64)},
-      {"decimal", Type::of(kDecimal)},
-      {"numeric", Type::of(kDecimal)},
-      {"text", Type::of(kText)},
-      {"string", Type::of(kText)},
-      {"varchar", Type::of(kText)},
-      {"binary", Type::of(kBinary)},
-      {"blob", Type::of(kBinary)},
-      {"date", Type::of(kDate)},
-      {"time", Type::of(kTime)},
-      {"timestamp", Type::of(kTimestamp)},
-      {"datetime", Type::of(kTimestamp)},
-      {"timestamptz", Type::of(kTimestampTz)},
-      {"interval", Type::of(kInterval)},
-      {"uuid", Type::of(kUuid)},
-      {"json", Type::of(kJson)},
-      {"timestamp_ns", {.kind = kTimestamp, .size = kNanosecondDigits}},
-  };
-  return types;
-}
-
-std::string integer_name(int bits) {
-  if (bits <= 16) return bits == 8 ? "tinyint" : "smallint";
-  return bits == 32 ? "integer" : "bigint";
-}
 
 // Returns the decimal that holds every value of an integer or decimal type.
 Type as_decimal(const Type& type) {
@@ -80,8 +40,74 @@ bool holds_inferred(const Type& holder, const Type& type) {
            holder.size - holder.scale >= type.digits_seen));
 }
 
+// Returns all labels in an order that agrees with both, if there is one.
+std::optional<Names> merged_labels(const Names& a, const Names& b) {
+  const std::set<std::string_view> in_a(a.begin(), a.end());
+  const std::set<std::string_view> in_b(b.begin(), b.end());
+  Names merged;
+  auto next = a.begin();
+  for (const std::string& label : b) {
+    if (in_a.contains(label)) {
+      while (!in_b.contains(*next)) merged.push_back(*next++);
+      if (*next++ != label) return std::nullopt;
+    }
+    merged.push_back(label);
+  }
+  merged.insert(merged.end(), next, a.end());
+  return merged;
+}
+
+bool enum_holds(const Type& holder, const Type& type) {
+  if (type.kind != kEnum) return type.kind == kText;
+  if (holder.labels.empty()) return true;
+  const auto merged = merged_labels(holder.labels, type.labels);
+  return merged && merged->size() == holder.labels.size();
+}
+
+bool nested_holds(const Type& holder, const Type& type) {
+  if (holder.kind != type.kind) return type.kind == kJson;
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    const Column* room = matching_child(type, i, holder);
+    if (room == nullptr || !holds(room->type, type.children[i].type)) return false;
+  }
+  return true;
+}
+
+// A struct keeps the fields of `a` in their places, and gets the others at its end.
+std::optional<Type> widen_nested(const Type& a, const Type& b) {
+  Type wide{.kind = a.kind, .children = a.children};
+  for (std::size_t i = 0; i < b.children.size(); ++i) {
+    const Column* known = matching_child(b, i, a);
+    if (known == nullptr) wide.children.push_back(b.children[i]);
+    if (known == nullptr || holds(known->type, b.children[i].type)) continue;
+    const auto child = widen(known->type, b.children[i].type);
+    if (!child) return std::nullopt;
+    wide.children[known - a.children.data()].type = *child;
+  }
+  return has_usable_fields(wide) ? std::optional(wide) : std::nullopt;
+}
+
+// The enum stays the one that `a` names, where an engine can add labels to it. If they disagree on
+// the order, it is a new one, in the order of `b`.
+Type widen_enum(Type a, const Type& b) {
+  const auto merged = merged_labels(a.labels, b.labels);
+  if (!merged) {
+    Type reordered{.kind = kEnum, .labels = b.labels};
+    std::ranges::copy_if(a.labels, std::back_inserter(reordered.labels),
+                         [&b](const std::string& label) { return !contains(b.labels, label); });
+    return reordered;
+  }
+  a.labels = a.labels.empty() || b.labels.empty() ? Names{} : *merged;
+  return a;
+}
+
 // widen() tries this in both argument orders.
 std::optional<Type> widen_ordered(const Type& a, const Type& b) {
+  if (a.kind == b.kind && a.is_nested()) return widen_nested(a, b);
+  if (a.kind == kEnum && b.kind == kEnum) return widen_enum(a, b);
+  if (a.kind == kGeometry && b.kind == kGeometry)
+    return a.size == b.size ? std::optional(a) : std::nullopt;
+  if (b.measured && is_exact_number(a) && a.scale <= b.scale) return b;
   if (a.kind == b.kind && a.kind != kDecimal && a.kind != kOther && a.kind != kText) {
     return Type{.kind = a.kind,
                 .size = a.kind == kInterval ? kMicrosecondDigits : std::max(a.size, b.size)};
@@ -107,57 +133,62 @@ std::optional<Type> widen_ordered(const Type& a, const Type& b) {
 Type Type::of(TypeKind kind) {
   const bool timed =
       kind == kTime || kind == kTimestamp || kind == kTimestampTz || kind == kInterval;
-  return {.kind = kind, .size = timed ? kMicrosecondDigits : 0};
+  return {.kind = kind, .size = timed ? kMicrosecondDigits : (kind == kGeometry ? kAnySrid : 0)};
 }
 
-std::vector<int> type_arguments(std::string_view name) {
-  std::vector<int> numbers;
-  const auto open = name.find('(');
-  const auto close = name.find(')');
-  if (close == std::string_view::npos || close < open) return numbers;
-  for (const std::string& part : split(name.substr(open + 1, close - open - 1), ',')) {
-    const auto number = try_parse_integer(trim(part));
-    if (!number || *number < 0 || !std::in_range<int>(*number)) return {};
-    numbers.push_back(static_cast<int>(*number));
-  }
-  return numbers;
+Type Type::list(Type element) {
+  return {.kind = kList, .children = {{"element", std::move(element)}}};
 }
 
-Type Type::parse(std::string_view name) {
-  const std::string base = lower(trim(name.substr(0, name.find('('))));
-  const auto found = named_types().find(base);
-  if (found == named_types().end()) {
-    Names known;
-    for (const auto& entry : named_types()) known.push_back(entry.first);
-    refuse("unknown type '{}'.{} Use one of: {}.", name, suggestion(base, known), join(known));
-  }
-  if (!contains(name, "(")) return found->second;
-  constexpr int kMaxDigits = 1000;
-  const std::vector<int> numbers = type_arguments(name);
-  if (found->second.kind != kDecimal || numbers.empty() || numbers.size() > 2 || numbers[0] == 0 ||
-      numbers[0] > kMaxDigits || numbers.back() > numbers[0]) {
-    refuse("malformed type '{}'. Only decimal takes arguments, as in decimal(12,2).", name);
-  }
-  return decimal(numbers[0], numbers.size() == 2 ? numbers[1] : 0);
+Type Type::map(Type key, Type value) {
+  return {.kind = kMap, .children = {{"key", std::move(key)}, {"value", std::move(value)}}};
 }
 
-std::string to_string(const Type& type) {
-  switch (type.kind) {
-    case kBoolean: return "boolean";
-    case kInteger: return integer_name(type.size);
-    case kFloat: return type.size == 32 ? "real" : "double";
-    case kDecimal:
-      return type.size == 0 ? "decimal" : fmt::format("decimal({},{})", type.size, type.scale);
-    case kBinary: return "binary";
-    case kDate: return "date";
-    case kTime: return "time";
-    case kTimestamp: return type.size == kNanosecondDigits ? "timestamp_ns" : "timestamp";
-    case kTimestampTz: return "timestamptz";
-    case kInterval: return "interval";
-    case kUuid: return "uuid";
-    case kJson: return "json";
-    default: return "text";
+Type Type::structure(Schema fields) { return {.kind = kStruct, .children = std::move(fields)}; }
+
+bool Type::operator==(const Type&) const = default;
+
+bool has_part(const Type& type, const std::function<bool(const Type&)>& test) {
+  return test(type) || std::ranges::any_of(type.children, [&test](const Column& child) {
+           return has_part(child.type, test);
+         });
+}
+
+Type with_children(const Type& nested, const std::function<Type(const Type&)>& change) {
+  Type result{.kind = nested.kind};
+  for (const auto& [name, type] : nested.children) result.children.push_back({name, change(type)});
+  return result;
+}
+
+Type with_dimensions(Type list, int dimensions) {
+  for (; dimensions > 1; --dimensions) {
+    list.children[0].type = Type::list(list.children[0].type);
+    list.native.reach = NativeType::Reach::kLocal;
   }
+  return list;
+}
+
+int dimensions_of(const Type& type) {
+  return type.kind == kList ? 1 + dimensions_of(type.children[0].type) : 0;
+}
+
+Type as_deep_as(const Type& type, const Type& other) {
+  const bool can_deepen = type.kind == kList && type.size == kAnyDimensions;
+  return can_deepen ? with_dimensions(type, dimensions_of(other) - dimensions_of(type) + 1) : type;
+}
+
+bool has_usable_fields(const Type& type) {
+  std::set<std::string> names;
+  for (const Column& child : type.children) names.insert(lower(child.name));
+  return !names.empty() && names.size() == type.children.size() && !names.contains("");
+}
+
+const Column* matching_child(const Type& type, std::size_t child, const Type& other) {
+  if (type.kind != other.kind) return nullptr;
+  const std::string& name = type.children[child].name;
+  if (child < other.children.size() && other.children[child].name == name)
+    return &other.children[child];
+  return find_column(other.children, name);
 }
 
 bool same_native(const Type& a, const Type& b) {
@@ -166,13 +197,22 @@ bool same_native(const Type& a, const Type& b) {
 }
 
 bool holds(const Type& holder, const Type& type) {
-  if (same_native(holder, type) || type.kind == kUntyped) return true;
+  // One name may stand for different enums or structs in two databases.
+  const bool is_named_alike = same_native(holder, type) && holder.kind != kEnum &&
+                              (!type.is_nested() || type.native.reach != NativeType::Reach::kLocal);
+  if (is_named_alike || type.kind == kUntyped) return true;
+  if (holder.is_nested()) return nested_holds(holder, type);
   if (type.inferred && holds_inferred(holder, type)) return true;
   switch (holder.kind) {
     case kUntyped: return true;
     case kOther: return false;
     case kText: return text_holds(holder, type);
-    case kEnum: return type.kind == kText || type.kind == kEnum;
+    case kEnum: return enum_holds(holder, type);
+    case kJson: return type.kind == kJson || type.is_nested();
+    case kBinary: return type.kind == kBinary || type.kind == kGeometry;
+    case kGeometry:
+      return type.kind == kBinary ||
+             (type.kind == kGeometry && (holder.size == kAnySrid || holder.size == type.size));
     case kDecimal: return is_exact_number(type) && decimal_holds(holder, as_decimal(type));
     case kInteger:
       return type.kind == kBoolean || (type.kind == kInteger && type.size <= holder.size);
@@ -197,6 +237,7 @@ std::optional<ValueKind> cursor_kind(const Type& type) {
     case kDate: return ValueKind::kDate;
     case kTimestamp: return ValueKind::kTimestamp;
     case kTimestampTz: return ValueKind::kTimestampTz;
+
     case kText:
     case kUntyped: return ValueKind::kText;
     default: return std::nullopt;
@@ -211,6 +252,7 @@ Type type_of(ValueKind kind) {
     case ValueKind::kDate: return Type::of(kDate);
     case ValueKind::kTimestamp: return Type::of(kTimestamp);
     case ValueKind::kTimestampTz: return Type::of(kTimestampTz);
+    case ValueKind::kUuidV7: return Type::of(kUuid);
     default: return Type::of(kText);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 #include "floodmark/window.h"
@@ -11,9 +12,9 @@
 namespace floodmark {
 namespace {
 
-constexpr std::array<std::string_view, 11> kKindNames = {
+constexpr std::array<std::string_view, 12> kKindNames = {
     "integer", "decimal", "float",     "date",      "timestamp", "timestamptz",
-    "text",    "offsets", "file_list", "file_time", "object_id"};
+    "text",    "offsets", "file_list", "file_time", "object_id", "uuid_v7"};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t>, 7> kMicrosPerUnit = {{
     {"us", 1},
@@ -41,6 +42,10 @@ std::string canonical_text(ValueKind kind, std::string_view text) {
     case ValueKind::kObjectId:
       if (text.size() != 24) throw BadValue(text, "is not an ObjectId, of 24 hex digits");
       return to_hex(from_hex(text));
+    case ValueKind::kUuidV7:
+      if (std::string uuid = floodmark::canonical_text(Type::of(kUuid), text); uuid[14] == '7')
+        return uuid;
+      throw BadValue(text, "is not a UUID of version 7, the only kind that grows with time");
     default:
       if (!is_utf8(text)) throw BadValue(text, "is not valid UTF-8");
       return std::string(text);

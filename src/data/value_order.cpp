@@ -33,7 +33,26 @@ std::optional<Value> shift_object_id(const Value& value, const Step& step, int s
                       fmt::format("{:08x}{}", seconds, std::string(16, sign < 0 ? '0' : 'f')));
 }
 
+// Returns the greatest or the least UUID of a millisecond.
+Value uuid_at(std::int64_t millis, bool greatest) {
+  return Value::parse(ValueKind::kUuidV7,
+                      fmt::format("{:012x}7{}", millis, std::string(19, greatest ? 'f' : '0')));
+}
+
+std::optional<Value> shift_uuid(const Value& value, const Step& step, int sign) {
+  constexpr std::int64_t kEnd = std::int64_t{1} << 48;
+  const std::int64_t millis =
+      std::stoll(replace_all(value.text(), "-", "").substr(0, 12), nullptr, 16) +
+      sign * ((parse_integer(step.amount()) - 1) / 1000 + 1);
+  return millis >= 0 && millis < kEnd ? std::optional(uuid_at(millis, sign > 0)) : std::nullopt;
+}
+
+bool begins_with_time(ValueKind kind) {
+  return kind == ValueKind::kObjectId || kind == ValueKind::kUuidV7;
+}
+
 std::optional<Value> shift(const Value& value, const Step& step, int sign) {
+  if (value.kind() == ValueKind::kUuidV7) return shift_uuid(value, step, sign);
   if (value.kind() == ValueKind::kObjectId) return shift_object_id(value, step, sign);
   if (is_temporal(value.kind())) {
     const Instant moved =
@@ -69,14 +88,14 @@ std::partial_ordering compare(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return std::partial_ordering::unordered;
   if (is_numeric(a.kind())) return Decimal::parse(a.text()) <=> Decimal::parse(b.text());
   if (is_temporal(a.kind())) return Instant::parse(a.text()) <=> Instant::parse(b.text());
-  if (a.kind() == ValueKind::kObjectId) return a.text() <=> b.text();
+  if (begins_with_time(a.kind())) return a.text() <=> b.text();
   return a == b ? std::partial_ordering::equivalent : std::partial_ordering::unordered;
 }
 
 void check_step(const Step& step, ValueKind kind, std::string_view what) {
   const Decimal amount = Decimal::parse(step.amount());
   if (!amount.is_positive()) refuse("{} must be above zero.", what);
-  const bool is_timed = is_temporal(kind) || kind == ValueKind::kObjectId;
+  const bool is_timed = is_temporal(kind) || begins_with_time(kind);
   if (!is_numeric(kind) && !is_timed) {
     refuse("{} needs a cursor of numbers, dates or times, and this one is {}.", what,
            to_string(kind));
@@ -106,9 +125,11 @@ Value parse_option(std::string_view option, ValueKind kind, std::string_view tex
   }
 }
 
-bool is_counter(ValueKind kind) { return !is_temporal(kind) && kind != ValueKind::kObjectId; }
+bool is_counter(ValueKind kind) { return !is_temporal(kind) && !begins_with_time(kind); }
 
 Value latest_value_at(const Instant& time, ValueKind kind) {
+  if (kind == ValueKind::kUuidV7)
+    return uuid_at(time.seconds * 1000 + time.nanos / 1'000'000, true);
   if (kind == ValueKind::kObjectId)
     return Value::parse(kind, fmt::format("{:08x}{}", time.seconds, std::string(16, 'f')));
   return Value::parse(kind, kind == ValueKind::kDate

@@ -28,6 +28,17 @@ class Unclosable : public arrow::io::OutputStream {
 
 Type stored_type(Format format, const Type& type) {
   Type stored{.kind = type.kind, .size = type.size, .scale = type.scale};
+  if (type.is_nested()) {
+    stored = is_columnar(format) && has_usable_fields(type)
+                 ? with_children(type,
+                                 [format](const Type& child) {
+                                   return stored_type(
+                                       format, child.kind == kGeometry ? Type::of(kBinary) : child);
+                                 })
+                 : Type::of(kJson);
+  }
+  if (type.kind == kGeometry && (!is_columnar(format) || type.size == kAnySrid))
+    stored = Type::of(is_columnar(format) ? kBinary : kText);
   if (type.kind == kTime || type.kind == kTimestampTz || type.kind == kInterval ||
       (type.kind == kTimestamp && type.size < kMicrosecondDigits))
     stored = Type::of(type.kind);
@@ -37,6 +48,10 @@ Type stored_type(Format format, const Type& type) {
   if (type.kind == kTimestampTz && format == Format::kXlsx) stored = Type::of(kText);
   stored.native = {"file", to_string(stored), NativeType::Reach::kPortable};
   return stored;
+}
+
+std::optional<Type> declared_type(Format format, const Type& type) {
+  return is_columnar(format) ? std::optional(stored_type(format, type)) : std::nullopt;
 }
 
 std::unique_ptr<RowWriter> RowWriter::create(const Output& output) {

@@ -7,6 +7,8 @@ namespace floodmark::files {
 // Returns the closest type that the format holds exactly. Text formats keep the type, for reading
 // back.
 Type stored_type(Format format, const Type& type);
+// The same, but nullopt for a format that declares no types.
+std::optional<Type> declared_type(Format format, const Type& type);
 
 struct Output {
   ObjectStore& store;

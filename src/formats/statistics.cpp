@@ -3,9 +3,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "data/cell_json.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
-#include "transform/json_text.h"
 
 namespace floodmark::files {
 namespace {
@@ -97,6 +97,8 @@ std::string Statistics::json() const {
   Names greatest;
   Names nulls;
   for (const Tally& tally : tallies_) {
+    // Readers expect a struct's figures for each of its fields, or none.
+    if (tally.column.type.is_nested()) continue;
     const std::string key = json_string(tally.column.name) + ":";
     nulls.push_back(key + std::to_string(tally.nulls));
     const auto low = bound(tally, false);

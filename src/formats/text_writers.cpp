@@ -2,10 +2,10 @@
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>
 
+#include "data/cell_json.h"
 #include "data/cell_text.h"
 #include "formats/formulas.h"
 #include "formats/row_writer.h"
-#include "transform/json_text.h"
 
 namespace floodmark::files {
 namespace {

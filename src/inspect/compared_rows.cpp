@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/cell_text.h"
+#include "data/json_value.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 #include "scratch/row_diff.h"
@@ -51,7 +52,35 @@ std::string normalized(TypeKind kind, std::string text) {
       return text;
     case kUuid: return lower(text);
     case kJson: return compact_json(text);
+    case kGeometry: return lower(text);
     default: return text;
+  }
+}
+
+// Returns a type that holds what any destination may have made of this one.
+Type loosened(const Type& type) {
+  if (type.is_nested()) return with_children(type, loosened);
+  if (type.kind == kInteger) return Type::integer(64);
+  if (type.kind == kDecimal || type.kind == kGeometry || type.kind == kTime)
+    return Type::of(type.kind);
+  if (type.is_timestamp()) return {type.kind, std::max(type.size, kMicrosecondDigits)};
+  return has_text_layout(type) ? Type::of(type.kind == kJson ? kJson : kText)
+                               : Type{type.kind, type.size};
+}
+
+// A value that is not one of the type stays as it is, and so differs from every other.
+std::string text_as(ColumnBuilder& builder, const ColumnView& view, const Type& type,
+                    std::int64_t row) {
+  try {
+    if (builder.type().kind == kJson) return canonical_json(cell_text(view, type, row));
+    append_cast(builder, view, type, row);
+    const auto one = builder.finish();
+    const std::string text =
+        ColumnView(*one).is_null(0) ? "null" : cell_text(ColumnView(*one), builder.type(), 0);
+    return builder.type().is_nested() ? canonical_json(text) : text;
+  } catch (const BadValue&) {
+    builder.truncate(0);
+    return cell_text(view, type, row);
   }
 }
 
@@ -60,6 +89,7 @@ std::string normalized(TypeKind kind, std::string text) {
 ComparedColumn side(ColumnRoute route, const Type& other, TypeKind compared_as) {
   route.is_key = false;
   const Type type = route.offered_type();
+  if (route.field) return {route, {route.source.name, type}, other, compared_as};
   if (type.inferred && !route.hint && !route.mask && other.kind == kText)
     return {route, {route.source.name, Type::of(kText)}, other, compared_as};
   const bool as_text = !route.hint && !route.mask &&
@@ -67,6 +97,18 @@ ComparedColumn side(ColumnRoute route, const Type& other, TypeKind compared_as) 
                         (type.loose && type.kind != kBinary && type.kind != kUuid));
   if (as_text) route.hint = Type::of(compared_as == kBinary && type.loose ? kBinary : kText);
   return {route, {route.source.name, route.offered_type()}, other, compared_as};
+}
+
+// Returns the type as which both sides are compared, where their texts alone do not tell.
+std::optional<Type> common_type(const Type& offered, const Type& stored) {
+  if (offered.is_nested()) return loosened(offered);
+  if (offered.kind == kJson && stored.is_nested()) return loosened(stored);
+  if (offered.kind == kGeometry || (offered.kind == kBinary && stored.kind == kGeometry))
+    return Type::of(kGeometry);
+  if (offered.kind == kJson &&
+      (stored.json == JsonForm::kBinary || offered.json == JsonForm::kBinary))
+    return Type::of(kJson);
+  return std::nullopt;
 }
 
 // Two columns of one engine and type are compared in that engine's own form.
@@ -92,7 +134,11 @@ class PackedRows : public BatchStream {
         columns_(std::move(columns)),
         key_(std::move(key)),
         output_(RowDiff::columns()) {
-    for (const ComparedColumn& column : columns_) types_.push_back(column.wire.carried_type());
+    for (const ComparedColumn& column : columns_) {
+      types_.push_back(column.wire.carried_type());
+      common_.push_back(column.common ? std::optional(ColumnBuilder(*column.common))
+                                      : std::nullopt);
+    }
   }
 
   Batch next() override {
@@ -112,8 +158,10 @@ class PackedRows : public BatchStream {
     std::string content;
     for (std::size_t i = 0; i < views.size(); ++i) {
       if (!views[i].is_null(row))
-        cells[i] = normalized(columns_[i].compared_as,
-                              text_for_cast(views[i], types_[i], columns_[i].other, row));
+        cells[i] = common_[i]
+                       ? text_as(*common_[i], views[i], types_[i], row)
+                       : normalized(columns_[i].compared_as,
+                                    text_for_cast(views[i], types_[i], columns_[i].other, row));
       if (std::optional<std::string>& cell = cells[i]; cell && columns_[i].other.padded)
         cell->erase(cell->find_last_not_of(' ') + 1);
       pack(content, cells[i]);
@@ -128,6 +176,7 @@ class PackedRows : public BatchStream {
   std::unique_ptr<BatchStream> input_;
   std::vector<ComparedColumn> columns_;
   std::vector<Type> types_;
+  std::vector<std::optional<ColumnBuilder>> common_;
   std::vector<std::size_t> key_;
   BatchBuilder output_;
 };
@@ -147,19 +196,31 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
                                                           const Column& stored,
                                                           bool types_follow_values) {
   const Type offered = route.offered_type();
-  if (same_native(offered, stored.type) && !route.strips_nul && !route.mask)
+  if (same_native(offered, stored.type) && !route.strips_nul && !route.mask && !route.field &&
+      (!offered.is_nested() || holds(stored.type, offered)))
     return {native_side(route.source), native_side(stored)};
+  if (const auto common = common_type(offered, stored.type)) {
+    ComparedColumn ours{route, {route.source.name, offered}, stored.type, kText, common};
+    ours.route.is_key = false;
+    return {ours, {{.source = stored}, {stored.name, stored.type}, stored.type, kText, common}};
+  }
+  // The padding is kept only in a column that has its own.
+  if (offered.padded && !route.mask && !stored.type.padded)
+    return {{route, {route.source.name, Type::of(kText)}, stored.type, kText},
+            side({.source = stored}, stored.type, kText)};
   // Where values decide the source's types, the load has read them as the table's.
   const TypeKind kind = stored.type.kind;
   const bool is_adopted = (offered.inferred || types_follow_values) && !route.hint && !route.mask &&
-                          kind != kText && kind != kUntyped && kind != kEnum && kind != kOther;
+                          !route.field && kind != kText && kind != kUntyped && kind != kEnum &&
+                          kind != kOther;
   const bool is_as_written = offered.inferred && kind == kText && offered.kind != kJson;
   const TypeKind compared_as = is_adopted || is_as_written ? kind : offered.kind;
   // The text 0.1 was loaded as the float that prints as 0.1, so floats are compared as printed.
   const Type other =
       is_adopted && kind == kFloat && offered.inferred ? Type::of(kDecimal) : stored.type;
   std::pair sides{side(route, other, compared_as), side({.source = stored}, other, compared_as)};
-  if ((offered.inferred || types_follow_values) && offered.kind == kJson && kind == kText)
+  if ((offered.inferred || types_follow_values) && offered.kind == kJson && kind == kText &&
+      !route.field)
     sides.first.route.unquotes_json = sides.second.route.unquotes_json = true;
   if (is_adopted && offered.inferred && (!offered.is_number() || !stored.type.is_number()) &&
       !(offered.is_timestamp() && (kind == kDate || stored.type.is_timestamp())))

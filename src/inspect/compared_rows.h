@@ -9,8 +9,9 @@ namespace floodmark {
 struct ComparedColumn {
   ColumnRoute route;
   WireColumn wire;
-  Type other;            // The destination's type, which decides how a float is printed.
-  TypeKind compared_as;  // kText leaves the text as it is.
+  Type other;                  // The destination's type, which decides how a float is printed.
+  TypeKind compared_as;        // kText leaves the text as it is.
+  std::optional<Type> common;  // If set, it is converted to this, whatever the rest says.
 };
 
 // Returns the source's side and the destination's, for a column that `route` loaded into `stored`.

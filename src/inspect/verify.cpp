@@ -3,11 +3,13 @@
 #include "base/failure.h"
 #include "base/redaction.h"
 #include "connectors/registry.h"
+#include "contract/distinct_reads.h"
 #include "data/prefetch.h"
 #include "inspect/compared_rows.h"
 #include "plan/checks/mask_checks.h"
 #include "plan/job/request.h"
 #include "plan/job/selection.h"
+#include "plan/types/released_forms.h"
 #include "run/table_results.h"
 #include "scratch/row_diff.h"
 #include "state/checkpoint.h"
@@ -129,7 +131,9 @@ Relation as_loaded(const TableName& table, const Selection& selection) {
   Relation relation{.table = table, .without_children = true, .is_destination = true};
   for (const auto& [name, type] : selection.offered) {
     const bool is_text = has_text_layout(type) && type.kind != kJson;
-    relation.types[name] = is_text ? Type::of(kText) : Type{type.kind, type.size, type.scale};
+    relation.types[name] =
+        is_text ? Type::of(kText)
+                : (type.is_nested() ? Type::of(kJson) : Type{type.kind, type.size, type.scale});
   }
   return relation;
 }
@@ -147,9 +151,11 @@ Completeness completeness_for(const VerifyRequest& request, const TableState& ta
 std::int64_t add_side(RowDiff& diff, RowDiff::Side which, Source& source, const Side& side,
                       const std::vector<std::size_t>& key) {
   const auto snapshot = source.begin(side.completeness);
-  const std::int64_t count = diff.add(
-      which, *std::make_unique<Prefetch>(compared_rows(
-                 snapshot->read(side.query, read_columns(side.columns)), side.columns, key)));
+  const std::int64_t count =
+      diff.add(which, *std::make_unique<Prefetch>(compared_rows(
+                          read_distinct(side.query, read_columns(side.columns),
+                                        std::bind_front(&ReadSnapshot::read, snapshot.get())),
+                          side.columns, key)));
   snapshot->end();
   return count;
 }
@@ -161,9 +167,21 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
   const auto source = from.open_source(relation_of(request));
   const auto destination = to.open_destination(TableName::parse(request.dest_table));
   const NameRules rules = destination->name_rules();
-  const Selection selection = select_columns(request, *source, rules, context);
-  const auto loaded = to.open_source(as_loaded(TableName::parse(request.dest_table), selection));
   const TableState& target = destination->load_state(Access::kRead);
+  // Fields that the last load has not seen would otherwise fail the read.
+  const KnownDocuments known{latest_log(target)};
+  known.findings->must_measure = true;
+  Selection selection = select_columns(request, *source, rules, context, known);
+  keep_released_forms(released_forms(target, known.log), rules, selection.routes, selection.offered,
+                      selection.dest_scope);
+  for (std::size_t i = 0; i < selection.routes.size(); ++i) {
+    ColumnRoute& route = selection.routes[i];
+    const auto found = known.log.dimensions.find(route.source.name);
+    if (found == known.log.dimensions.end() || route.source.type.kind != kList) continue;
+    route.source.type = with_dimensions(route.source.type, found->second);
+    selection.offered[i].type = route.offered_type();
+  }
+  const auto loaded = to.open_source(as_loaded(TableName::parse(request.dest_table), selection));
   check_masks_are_given(selection, target);
   const Names history = history_columns(target, request.validity_columns, selection.offered);
   const Schema& stored = loaded->columns();

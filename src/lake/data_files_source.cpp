@@ -89,7 +89,12 @@ Source& DataFilesSource::engine(bool filled) {
     engine_ = scratch_.emplace(context_, ErrorKind::kSource, info_.relation.table.name, columns())
                   .to_source();
   if (filled && !is_filled_) {
-    Prefetch rows(cast_rows(nanoseconds_.cut(read_files(columns()), columns()), columns(),
+    // The scratch table has no room for an SRID, which the column's type gives back.
+    Schema read = columns();
+    for (Column& column : read) {
+      if (column.type.kind == kGeometry && column.type.size > 0) column.type = Type::of(kBinary);
+    }
+    Prefetch rows(cast_rows(nanoseconds_.cut(read_files(read), read), read,
                             typed(scratch_.value().columns())));
     scratch_.value().add(rows);
     is_filled_ = true;

@@ -76,6 +76,8 @@ class LakeDestination : public Destination, EditCheck {
     return table_state_;
   }
 
+  std::optional<Type> stored_type(const Type& type) override { return format_->new_type(type); }
+
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     return prepare_lake_load(*format_, change_, spec);
   }

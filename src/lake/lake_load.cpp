@@ -156,7 +156,8 @@ class LakeLoad : public Load, DistributedLoad {
     for (const std::string& name : spec_.partition_by) {
       const Column& column =
           table_.columns[column_position(names_of(table_.columns), name, "--partition-by")];
-      if (column.type.kind == kBinary || column.type.kind == kFloat || column.type.kind == kJson)
+      if (column.type.kind == kBinary || column.type.kind == kFloat || column.type.kind == kJson ||
+          column.type.kind >= kGeometry)
         refuse("--partition-by cannot take column \"{}\", which is {}.", column.name,
                to_string(column.type));
       if (!contains(wanted, column.name)) wanted.push_back(column.name);

@@ -55,6 +55,8 @@ class TableFormat {
   // Returns the options for new data files. Refuses a load that this format cannot take.
   virtual files::WriteOptions prepare(const LoadSpec& spec, bool starts_over) = 0;
   virtual Type stored_type(const Type& type) const = 0;
+  // Like Destination::stored_type(). It needs no prepare().
+  virtual std::optional<Type> new_type(const Type& type) const { return stored_type(type); }
   // Fails for a value that the files could hold, but the table's readers could not.
   virtual void check_rows(const arrow::RecordBatch& /*batch*/, const Snapshot& /*table*/) const {}
   // Commits the version after the one that load() gave. Returns false if another run already has.

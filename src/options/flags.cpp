@@ -9,10 +9,33 @@
 namespace floodmark::options {
 namespace {
 
+// A type such as map<text,int> has commas outside round brackets.
+Names split_types(const std::string& value) {
+  Names items;
+  for (const std::string& piece : split_list(value)) {
+    const bool is_open =
+        !items.empty() &&
+        std::ranges::count(items.back(), '<') > std::ranges::count(items.back(), '>') &&
+        items.back().rfind('<') > items.back().find(':');
+    is_open ? void(items.back() += "," + piece) : items.push_back(piece);
+  }
+  return items;
+}
+
+// A name may hold colons, and so may a type, inside its brackets.
+std::size_t type_colon(const std::string& item) {
+  for (auto colon = item.rfind(':'); colon != std::string::npos && colon > 0;
+       colon = item.rfind(':', colon - 1)) {
+    const auto count = [&](char c) { return std::ranges::count(item.substr(colon), c); };
+    if (count('(') == count(')') && count('<') == count('>')) return colon;
+  }
+  return item.rfind(':');
+}
+
 Setter column_types(std::map<std::string, std::string>& target) {
   return [&target](const std::string& value) {
-    for (const std::string& item : split_list(value)) {
-      const auto colon = item.rfind(':');
+    for (const std::string& item : split_types(value)) {
+      const auto colon = type_colon(item);
       if (colon == std::string::npos)
         refuse("'{}' has no type. Write name:type, as in amount:decimal(12,2).", item);
       target[item.substr(0, colon)] = item.substr(colon + 1);
@@ -142,6 +165,8 @@ Flags transfer_flags(Transfer& transfer) {
               with({.takes_map = true},
                    {"columns", "NAME:TYPE", "Convert a column to a type, exactly",
                     column_types(transfer.columns), kRepeatable}),
+              {"flatten", "N", "Make columns of the fields of structs and JSON, N levels deep",
+               [&transfer](const std::string& value) { transfer.flatten = parse_count(value); }},
               mask_flag(transfer.mask),
               {.name = "schema-naming",
                .value = "NAMING",

@@ -60,6 +60,9 @@ Json report_json(const IngestReport& report, bool dry_run) {
                        {"to", or_null(to)}});
   }
   const IngestPlan& plan = report.plan;
+  Json texts = Json::array();
+  for (const auto& [column, reason] : plan.text_columns)
+    texts.push_back({{"column", column}, {"reason", reason}});
   return {{"strategy", to_string(report.strategy)},
           {"table", plan.table},
           {"key", plan.key},
@@ -70,6 +73,7 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"window", window_json(report.window)},
           {"mark", to_json(report.mark)},
           {"schema_changes", changes},
+          {"text_columns", texts},
           {"reads", plan.reads},
           {"creates", or_null(plan.creates)},
           {"atomicity", plan.atomicity},

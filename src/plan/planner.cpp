@@ -5,6 +5,9 @@
 #include "plan/checks/column_history.h"
 #include "plan/checks/mask_checks.h"
 #include "plan/checks/state_checks.h"
+#include "plan/job/paths.h"
+#include "plan/types/measured_types.h"
+#include "plan/types/released_forms.h"
 #include "plan/types/table_types.h"
 
 namespace floodmark {
@@ -34,10 +37,15 @@ Planner::Planner(const ResolvedRequest& request, Source& source, Connector& dest
       destination_(destination),
       rules_(rules),
       snapshot_(snapshot),
-      source_state_(SourceState::of(request, source)) {
-  if (source_state_->decides_columns()) {
+      source_state_(SourceState::of(request, source)),
+      known_{.findings = request.findings} {
+  if (source_state_->decides_columns() || may_have_paths(request)) {
     const auto unlocked = destination.open_destination(request.table);
-    source_state_->restore(*unlocked, unlocked->load_state(Access::kRead));
+    const TableState& target = unlocked->load_state(Access::kRead);
+    if (source_state_->decides_columns()) source_state_->restore(*unlocked, target);
+    if (may_have_paths(request) && target.columns)
+      known_.log = log_of(target, source_id_of(request, source));
+    if (request.full_refresh) known_.log.documents.clear();
   }
   make_job();
 }
@@ -46,7 +54,7 @@ void Planner::make_job() {
   windows_.reset();
   job_.reset();
   if (source_state_->has_nothing_new()) return;
-  check_masks(job_.emplace(request_, source_, rules_, destination_.context()), source_);
+  check_masks(job_.emplace(request_, source_, rules_, destination_.context(), known_), source_);
   windows_.emplace(job(), source_, destination_.context(), snapshot_);
 }
 
@@ -55,8 +63,8 @@ std::optional<Plan> Planner::plan(Destination& destination, const TableState& ta
   if (source_state_->refresh(destination, target)) make_job();
   if (!job_) return std::nullopt;
   Renames renames = renamed_columns(job(), source_, target);
-  if (renames.empty()) return plan_load(target);
-  Plan plan = plan_load(after_renames(job(), target, renames));
+  if (renames.empty()) return plan_load(destination, target);
+  Plan plan = plan_load(destination, after_renames(job(), target, renames));
   std::erase_if(renames, [&](const auto& rename) { return has_column(target, rename.second); });
   plan.spec.renames = renames;
   return plan;
@@ -78,7 +86,7 @@ void Planner::check_ends(const TableState& target) const {
     destination_.context().warn("--partition-by does nothing in a database.");
 }
 
-Plan Planner::plan_load(const TableState& target) {
+Plan Planner::plan_load(Destination& destination, const TableState& target) {
   check_ends(target);
   std::vector<StoredState> others = target.states;
   Checkpoint stored = claim_checkpoint(job(), target, others);
@@ -88,7 +96,10 @@ Plan Planner::plan_load(const TableState& target) {
   forget_recreated_columns(source_, log, stored);
   const RunLog latest = latest_log(target);
   const MaskChanges masks = mask_changes(job(), source_, target, latest);
-  const bool erases = record_columns(job(), source_, target, latest, log) || masks.hides_old_values;
+  const bool hides_fields = record_field_masks(job(), target, latest, log);
+  const bool erases =
+      record_columns(job(), source_, target, latest, log) || masks.hides_old_values || hides_fields;
+  log.documents = job().selection.documents;
   log.masks = masks.masks;
   // A logged window may show values of the column that is now masked or excluded.
   if (erases) log.forget_windows(job().selection.shown());
@@ -112,7 +123,12 @@ Plan Planner::plan_load(const TableState& target) {
   plan.checkpoint.versions.reset();
   source_state_->add_to(plan, job(), target);
   plan.spec.has_checkpoint = plan.spec.has_checkpoint || !plan.checkpoint.json().empty();
-  fit_to_table(job(), source_, {target, latest, rules_, destination_}, plan);
+  plan.log.released_forms = request_.full_refresh ? Names{} : released_forms(target, latest);
+  keep_released_forms(plan.log.released_forms, rules_, plan.routes, plan.spec.columns,
+                      plan.spec.scope);
+  const TargetTable table{target, latest, rules_, destination_};
+  fit_to_table(job(), source_, table, plan);
+  settle_types(job(), source_, destination, table, plan);
   return plan;
 }
 

@@ -32,7 +32,7 @@ class Planner {
  private:
   void make_job();
   void check_ends(const TableState& target) const;
-  Plan plan_load(const TableState& target);
+  Plan plan_load(Destination& destination, const TableState& target);
 
   const ResolvedRequest& request_;
   Source& source_;
@@ -40,6 +40,7 @@ class Planner {
   NameRules rules_;
   const SharedSnapshot* snapshot_;
   std::unique_ptr<SourceState> source_state_;
+  KnownDocuments known_;
   std::optional<Job> job_;  // Empty if the source has nothing new.
   std::optional<WindowPlanner> windows_;
 };

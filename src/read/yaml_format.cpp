@@ -14,14 +14,15 @@ namespace {
 // The version is in a comment, so that onETL can still read the file. A file without it is onETL's
 // own.
 constexpr std::string_view kVersionLine = "# floodmark marks, format ";
-// Format 2 adds the type column_object_id. Only a file with such a mark is written in it.
+// Format 2 adds the types column_object_id and column_uuid_v7. Only a file with such a mark is
+// written in it.
 constexpr int kFormat = 2;
 
 // These are in the order of ValueKind.
-constexpr std::array<std::string_view, 11> kTypeNames = {
-    "column_int",      "column_decimal",         "column_float",    "column_date",
-    "column_datetime", "column_datetime",        "column_text",     "key_value_int",
-    "file_list",       "file_modification_time", "column_object_id"};
+constexpr std::array<std::string_view, 12> kTypeNames = {
+    "column_int",      "column_decimal",         "column_float",     "column_date",
+    "column_datetime", "column_datetime",        "column_text",      "key_value_int",
+    "file_list",       "file_modification_time", "column_object_id", "column_uuid_v7"};
 
 void check_version(const std::string& text) {
   const auto at = text.substr(0, kVersionLine.size() + 4).find(kVersionLine);
@@ -129,7 +130,7 @@ std::string print_mark_file(const std::vector<MarkEntry>& entries) {
     for (const auto& [mark, modified] : entries) {
       const ValueKind kind =
           mark.value ? mark.value->kind() : mark.kind.value_or(ValueKind::kTimestamp);
-      if (kind == ValueKind::kObjectId) format = kFormat;
+      if (kind >= ValueKind::kObjectId) format = kFormat;
       text += fmt::format(
           "- name: {}\n  description: {}\n  entity: {}\n  expression: {}\n  value: {}\n  "
           "modified_time: {}\n  type: {}\n",

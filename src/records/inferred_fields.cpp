@@ -42,7 +42,7 @@ FieldTypes InferredSchemas::about(const Relation& relation) {
 
 bool InferredFields::is_given() const {
   return is_closed() && std::ranges::all_of(relation_.listed, [this](const std::string& name) {
-           return is_typed(name) || is_fixed(name);
+           return (is_typed(name) && !contains(name, ".")) || is_fixed(name);
          });
 }
 
@@ -78,11 +78,18 @@ const FieldTypes& InferredFields::types() const {
 
 Schema InferredFields::columns() const {
   Schema columns = types().columns();
+  const bool is_empty = columns.empty();
   Names unseen = is_given() || columns.empty() ? relation_.listed : Names{};
   if (columns.empty())
     unseen.insert(unseen.end(), relation_.needed.begin(), relation_.needed.end());
   for (const auto& given : relation_.types) unseen.push_back(given.first);
-  for (const std::string& name : unseen) {
+  for (std::string& name : unseen) {
+    // A path, or a flattened field, stands for the document that it is in.
+    const std::string root = name.substr(0, std::min(name.find('.'), name.find("__", 1)));
+    const Column* document = find_column(columns, root);
+    if (document != nullptr ? document->type.kind == kJson || document->type.kind == kUntyped
+                            : is_empty && contains(name, "."))
+      name = root;
     if (name != "*" && !is_fixed(name) && find_column(columns, name) == nullptr)
       columns.push_back({name, Type::of(kUntyped)});
   }

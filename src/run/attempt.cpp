@@ -2,12 +2,15 @@
 
 #include "base/failure_point.h"
 #include "base/secrets.h"
+#include "contract/distinct_reads.h"
 
 namespace floodmark {
 namespace {
 
 // A retry must still find its own load id after other runs have committed in between.
 constexpr std::size_t kLoadIdsKept = 16;
+// A source that is being written may outgrow what was just measured.
+constexpr std::size_t kMostWrongGuesses = 4;
 
 }  // namespace
 
@@ -53,7 +56,11 @@ void Attempt::add_to(IngestReport& report, const Plan& plan, const LoadLayout& l
     report.plan.creates = layout.creates;
     report.plan.atomicity = target.capabilities.atomicity;
     for (const Read& read : reads_for(layout, plan, planner_.job()))
-      report.plan.reads.push_back(redact(source_->explain(read.query)));
+      report.plan.reads.push_back(redact(source_->explain(without_repeats(read.query))));
+  }
+  for (const TextColumn& text : plan.text_columns) {
+    if (std::ranges::count(report.plan.text_columns, text.column, &TextColumn::column) == 0)
+      report.plan.text_columns.push_back(text);
   }
   report.plan.method = plan.method;
   if (!plan.method_reason.empty()) report.plan.method_reason = plan.method_reason;
@@ -74,12 +81,29 @@ IngestReport Attempt::preview(const Plan& plan, const TableState& target, RowCop
   return report;
 }
 
+RowCounts Attempt::copy_and_apply(const Copy& copy, RowCopier& copier, ChangeFinder& finder) {
+  Findings& findings = *copy.job.request.findings;
+  try {
+    const RowCounts counts = finder.copy_and_apply(copy, copier);
+    findings = {.documents = std::move(findings.documents)};
+    return counts;
+  } catch (const Error& error) {
+    if (!copy.plan.may_have_caused(error) || contains(findings.misfits, error.what()) ||
+        findings.misfits.size() == kMostWrongGuesses)
+      throw;
+    findings.misfits.emplace_back(error.what());
+    findings.must_measure = true;
+    findings.misfit_reads = copy.plan.queries();
+    throw WrongGuess();
+  }
+}
+
 AppliedLoad Attempt::apply(Plan plan, const TableState& target, RowCopier& copier,
                            ChangeFinder& finder, IngestReport report, const Instant& started) {
   const Job& job = planner_.job();
   const std::unique_ptr<Load> load = copier.prepare(job, plan, *destination_, target);
   const RowCounts counts =
-      finder.copy_and_apply({job, plan, *source_, *load, context_, report.rows.read}, copier);
+      copy_and_apply({job, plan, *source_, *load, context_, report.rows.read}, copier, finder);
   reach(FailurePoint::kAfterApply, context_);
   planner_.settle(plan, counts, target);
   finder.settle(plan, counts, *load);

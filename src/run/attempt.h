@@ -18,6 +18,12 @@ struct AppliedLoad {
   bool is_last = true;
 };
 
+// A value did not fit a type that was guessed. Nothing is committed, and the next attempt measures.
+class WrongGuess : public std::runtime_error {
+ public:
+  WrongGuess() : std::runtime_error("a value needs another type than its column was given") {}
+};
+
 class Attempt {
  public:
   // The request, the context and the connectors must outlive it.
@@ -44,6 +50,8 @@ class Attempt {
  private:
   void add_to(IngestReport& report, const Plan& plan, const LoadLayout& layout,
               const TableState& target) const;
+
+  RowCounts copy_and_apply(const Copy& copy, RowCopier& copier, ChangeFinder& finder);
 
   const Context& context_;
   SharedSnapshot* snapshot_;

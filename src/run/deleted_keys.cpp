@@ -36,11 +36,14 @@ KeyColumns key_columns_of(const Copy& copy) {
 // A collision keeps a deleted row, which the run's final count then finds.
 std::size_t hash_of(const std::vector<ColumnView>& views, const WireSchema& columns,
                     std::int64_t row) {
+  const std::hash<std::string_view> hash_bytes;
   std::size_t hash = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const bool is_boolean = columns[i].carried_type().kind == kBoolean;
-    hash = hash * 31 + (is_boolean ? static_cast<std::size_t>(views[i].boolean(row))
-                                   : std::hash<std::string_view>()(views[i].raw(row)));
+    const Type& type = columns[i].type;
+    const bool is_printed =
+        columns[i].transport == Transport::kTyped && (type.kind == kBoolean || type.is_nested());
+    hash = hash * 31 + (is_printed ? hash_bytes(cell_text(views[i], type, row))
+                                   : hash_bytes(views[i].raw(row)));
   }
   return hash;
 }
@@ -92,6 +95,7 @@ bool can_use(const std::vector<Window>& ranges, const KeyColumns& key) {
   const ColumnRoute& route = key.routes[0];
   const TypeKind stored = key.written[0].carried_type().kind;
   return ranges.size() <= kMostRanges && ranges[0].start.value && !route.mask && !route.hint &&
+         !route.source.type.padded &&
          (stored == route.source.type.kind || (route.source.type.kind == kUuid && stored == kText));
 }
 

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/failure_point.h"
+#include "contract/distinct_reads.h"
 #include "data/prefetch.h"
 #include "read/slices.h"
 
@@ -64,8 +65,11 @@ void RowCopier::copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read) {
   const Routes& routes = copy.plan.routes;
   const LoadLayout& layout = copy.load.layout();
   const Context& context = copy.context;
-  auto rows = read_sliced(snapshot, read.query, read_columns(routes, layout.columns),
-                          sessions_for(copy.job.request), context);
+  auto rows = read_distinct(read.query, read_columns(routes, layout.columns),
+                            [&](const Query& query, const WireSchema& columns) {
+                              return read_sliced(snapshot, query, columns,
+                                                 sessions_for(copy.job.request), context);
+                            });
   rows = std::make_unique<Prefetch>(convert(std::move(rows), routes, layout.columns),
                                     layout.read_ahead);
   rows = map_batches(std::move(rows), [&](const Batch& batch) {

@@ -72,6 +72,8 @@ IngestReport TableRun::load(Connector& source, Connector& destination, SharedSna
       while (load_one_commit(attempt, destination)) {
       }
       break;
+    } catch (const WrongGuess& cause) {
+      source.context().trace(cause.what());
     } catch (const CompareInstead& cause) {
       versions_problem_ = cause.what();
     } catch (const Error& error) {

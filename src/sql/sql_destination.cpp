@@ -120,6 +120,10 @@ class SqlDestination : public Destination {
     return table_state_;
   }
 
+  std::optional<Type> stored_type(const Type& type) override {
+    return connection_->column_type(type, target_.name.schema, 0);
+  }
+
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     erases_ = spec.erase_old_values && transaction_->erasure();
     if (erases_) transaction_->erasure()->check(target_.name);

@@ -64,7 +64,11 @@ RunLog RunLog::parse(const std::string& json) {
     RunLog log{.masks = whole.at("masks"),
                .origins = whole.value("origins", Origins{}),
                .column_ids = whole.value("column_ids", ColumnIds{}),
-               .excluded = whole.value("excluded", Names{})};
+               .excluded = whole.value("excluded", Names{}),
+               .released_forms = whole.value("released_forms", Names{}),
+               .field_masks = whole.value("field_masks", Masks{}),
+               .documents = whole.value("documents", Origins{}),
+               .dimensions = whole.value("dimensions", std::map<std::string, int>{})};
     for (const auto& [name, by] : whole.value("typed_by", Origins{}))
       log.typed_by[name] = static_cast<TypedBy>(choose("typed_by", by, kTypedBy));
     for (const Json& run : whole.at("runs")) log.runs.push_back(run_from(run));
@@ -83,6 +87,10 @@ std::string RunLog::json() const {
                   {"column_ids", column_ids},
                   {"excluded", excluded},
                   {"typed_by", typed},
+                  {"released_forms", released_forms},
+                  {"field_masks", field_masks},
+                  {"documents", documents},
+                  {"dimensions", dimensions},
                   {"runs", std::move(all)}});
 }
 

@@ -27,7 +27,13 @@ struct RunLog {
   ColumnIds column_ids;
   Names excluded;                           // The source's columns that were left out by name.
   std::map<std::string, TypedBy> typed_by;  // Keyed by destination column, for all sources.
-  std::vector<PastRun> runs;                // Newest last, without their table and source.
+  // The columns that hold their values as release 0.1 wrote them, for all sources.
+  Names released_forms;
+  Masks field_masks;  // Keyed by path. An excluded field has the signature "excluded".
+  // What the documents at each path hold, as DocumentFields.
+  std::map<std::string, std::string> documents;
+  std::map<std::string, int> dimensions;  // Of the source's arrays, where that is not 1.
+  std::vector<PastRun> runs;              // Newest last, without their table and source.
 
   // A log of format 1 records runs but no origins.
   bool has_format_1() const { return !runs.empty() && origins.empty(); }

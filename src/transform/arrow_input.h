@@ -4,13 +4,10 @@
 
 namespace floodmark {
 
-// How lists, maps and structs are handled.
-enum class Nested : std::uint8_t { kRefused, kAsJson };
-
-// `column` is only for error messages.
-Type type_of(const arrow::DataType& type, const std::string& column, Nested nested);
-Schema columns_of(const arrow::Schema& schema, Nested nested);
-// Converts values to the layout of the type that type_of() gave.
+// Refuses a type that no column can hold exactly.
+Column column_of(const arrow::Field& field);
+Schema columns_of(const arrow::Schema& schema);
+// Converts values to the layout of the type that column_of() gave.
 std::shared_ptr<arrow::ArrayData> in_layout(const std::shared_ptr<arrow::Array>& values,
                                             const Column& column);
 
@@ -18,7 +15,7 @@ std::shared_ptr<arrow::ArrayData> in_layout(const std::shared_ptr<arrow::Array>&
 class ArrowInput : public BatchStream {
  public:
   // Refuses a type that no column can hold exactly.
-  explicit ArrowInput(arrow::RecordBatchReader& reader, Nested nested = Nested::kRefused);
+  explicit ArrowInput(arrow::RecordBatchReader& reader);
 
   const Schema& columns() const { return columns_; }
   Batch next() override;

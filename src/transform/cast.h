@@ -9,6 +9,10 @@ namespace floodmark {
 std::string text_for_cast(const ColumnView& column, const Type& from, const Type& to,
                           std::int64_t row);
 
+// Appends one cell, which may be NULL, as the builder's type. Throws BadValue.
+void append_cast(ColumnBuilder& output, const ColumnView& input, const Type& from,
+                 std::int64_t row);
+
 // `first_row` is the position of the array's first row in the whole read.
 std::shared_ptr<arrow::ArrayData> cast(const std::shared_ptr<arrow::ArrayData>& values,
                                        const Type& from, const Column& to, std::int64_t first_row);
@@ -19,7 +23,8 @@ std::unique_ptr<BatchStream> cast_rows(std::unique_ptr<BatchStream> input, Schem
 // Removes the quotes and escapes from values that are JSON strings.
 std::shared_ptr<arrow::ArrayData> unquote_json(const arrow::ArrayData& values);
 
-// The column must have a text layout.
-std::shared_ptr<arrow::ArrayData> strip_nul(const arrow::ArrayData& values);
+// Removes NUL characters from text, also inside lists, structs and maps.
+std::shared_ptr<arrow::ArrayData> strip_nul(const std::shared_ptr<arrow::ArrayData>& values,
+                                            const Type& type);
 
 }  // namespace floodmark

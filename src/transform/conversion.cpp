@@ -35,12 +35,13 @@ class Conversion : public BatchStream {
 
   Batch converted(const arrow::RecordBatch& batch) {
     arrow::ArrayDataVector columns = batch.column_data();
+    converter_.begin_batch(rows_);
     for (std::size_t i = 0; i < routes_.size(); ++i) {
       if (const auto& constant = routes_[i].constant)
         columns.push_back(repeated(routes_[i].source.type, constant, batch.num_rows()));
-      if (routes_[i].is_key) check_key(*columns[i], routes_[i].source.name);
       if (written_[i].transport == Transport::kTyped)
-        columns[i] = converted(columns[i], routes_[i], written_[i]);
+        columns[i] = converter_.convert(columns[i], routes_[i], written_[i]);
+      if (routes_[i].is_key) check_key(*columns[i], routes_[i].name());
     }
     rows_ += batch.num_rows();
     return arrow::RecordBatch::Make(layout_, batch.num_rows(), std::move(columns));
@@ -57,25 +58,8 @@ class Conversion : public BatchStream {
         name, rows_ + row + 1);
   }
 
-  std::shared_ptr<arrow::ArrayData> converted(std::shared_ptr<arrow::ArrayData> values,
-                                              const ColumnRoute& route,
-                                              const WireColumn& written) const {
-    Type type = route.read_as(written).carried_type();
-    if (route.strips_nul) values = strip_nul(*values);
-    if (route.unquotes_json) values = unquote_json(*values);
-    if (route.hint) {
-      values = cast(values, type, {route.source.name, *route.hint}, rows_);
-      type = *route.hint;
-    }
-    if (route.mask) {
-      const Column result{route.source.name, route.offered_type()};
-      values = masked(*values, type, *route.mask, result, rows_);
-      type = result.type;
-    }
-    return cast(values, type, {route.source.name, written.type}, rows_);
-  }
-
   std::unique_ptr<BatchStream> input_;
+  Converter converter_;
   Routes routes_;
   WireSchema written_;
   std::shared_ptr<arrow::Schema> layout_;
@@ -105,9 +89,39 @@ WireColumn inferred_read_as(const Column& source, Type written) {
 
 }  // namespace
 
+void Converter::begin_batch(std::int64_t first_row) {
+  fields_.begin_batch();
+  first_row_ = first_row;
+}
+
+std::shared_ptr<arrow::ArrayData> Converter::convert(std::shared_ptr<arrow::ArrayData> values,
+                                                     const ColumnRoute& route,
+                                                     const WireColumn& written) {
+  Type type = route.read_as(written).carried_type();
+  const auto cast_to = [&](const Type& next) {
+    values = cast(values, type, {route.source.name, next}, first_row_);
+    type = next;
+  };
+  if (route.strips_nul && !route.field) values = strip_nul(values, type);
+  if (route.unquotes_json) values = unquote_json(*values);
+  if (route.hint) cast_to(*route.hint);
+  if (route.field) {
+    values = fields_.take(*values, {route.source.name, type}, *route.field, first_row_);
+    type = route.field->type;
+    if (route.strips_nul) values = strip_nul(values, type);
+  }
+  if (route.mask) {
+    if (type.padded) cast_to(Type::of(kText));
+    const Column result{route.name(), route.offered_type()};
+    values = masked(*values, type, *route.mask, result, first_row_);
+    type = result.type;
+  }
+  return cast(values, type, {route.name(), written.type}, first_row_);
+}
+
 Type ColumnRoute::offered_type() const {
-  Type type = hint.value_or(source.type);
-  if (mask) return mask->result_type({source.name, type});
+  Type type = unmasked_type();
+  if (mask) return mask->result_type({name(), type});
   // Values that are to be changed must not bypass the change.
   if (strips_nul) type.native.reach = std::min(type.native.reach, NativeType::Reach::kPortable);
   return type;
@@ -115,6 +129,10 @@ Type ColumnRoute::offered_type() const {
 
 WireColumn ColumnRoute::read_as(const WireColumn& written) const {
   if (written.transport != Transport::kTyped) return {source.name, source.type, written.transport};
+  // Text is the way out for what a list cannot hold, and so is the engine's own.
+  if (hint && hint->kind == kText && source.type.native.prints_itself)
+    return {source.name, source.type, Transport::kText};
+  if (field && !hint) return {source.name, source.type};
   // A mask must see the same text whatever the destination, and whatever type the other values
   // suggest.
   if (mask && !hint) {
@@ -155,8 +173,10 @@ Routes routes_of(const Schema& columns, const std::map<std::string, std::string>
                  std::string_view option) {
   Routes routes;
   for (const Column& column : columns) routes.push_back({.source = column});
-  for (const auto& [name, type] : types)
-    routes[column_position(names_of(columns), name, option)].hint = Type::parse(type);
+  for (const auto& [name, type] : types) {
+    ColumnRoute& route = routes[column_position(names_of(columns), name, option)];
+    route.source.type = as_deep_as(route.source.type, route.hint.emplace(Type::parse(type)));
+  }
   return routes;
 }
 

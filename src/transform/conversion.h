@@ -5,6 +5,7 @@
 #include <map>
 
 #include "data/batch.h"
+#include "transform/fields.h"
 #include "transform/mask.h"
 
 namespace floodmark {
@@ -15,9 +16,15 @@ struct ColumnRoute {
   bool strips_nul = false;
   bool unquotes_json = false;  // A JSON string arrives as its text.
   bool is_key = false;         // A NULL in it is a data error.
-  std::optional<Mask> mask;    // Applied after the cast to `hint`.
+  std::optional<Mask> mask;  // Applied after the cast to `hint`, and to the field if one is taken.
   // The column is not read, and has this value in every row. Such routes come last.
   std::optional<std::string> constant;
+  std::optional<TakenField> field;  // Taken after the cast to `hint`.
+
+  // Its name before --schema-naming.
+  const std::string& name() const { return field ? field->name : source.name; }
+  // Returns the type of the values that a mask would get.
+  const Type& unmasked_type() const { return field ? field->type : (hint ? *hint : source.type); }
 
   // Returns the type that the destination is offered.
   Type offered_type() const;
@@ -38,6 +45,19 @@ Routes routes_of(const Schema& columns, const std::map<std::string, std::string>
 std::size_t column_position(const Names& names, const std::string& typed, std::string_view option);
 
 WireSchema read_columns(const Routes& routes, const WireSchema& written);
+
+// Converts the columns of one batch after another.
+class Converter {
+ public:
+  void begin_batch(std::int64_t first_row);
+  // `values` are as route.read_as(written) says.
+  std::shared_ptr<arrow::ArrayData> convert(std::shared_ptr<arrow::ArrayData> values,
+                                            const ColumnRoute& route, const WireColumn& written);
+
+ private:
+  FieldTaker fields_;
+  std::int64_t first_row_ = 0;
+};
 
 // Turns batches of read_columns(routes, written) into batches of `written`.
 std::unique_ptr<BatchStream> convert(std::unique_ptr<BatchStream> input, Routes routes,

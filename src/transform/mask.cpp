@@ -1,5 +1,6 @@
 #include "transform/mask.h"
 
+#include <set>
 #include "base/failure.h"
 #include "base/uri.h"
 #include "data/number_text.h"
@@ -8,7 +9,7 @@
 namespace floodmark {
 namespace {
 
-// These are in the order of the enum, followed by an alias of sha256.
+// These are in the order of the enum, with an alias of sha256 in the place of kFields.
 constexpr std::array<std::string_view, 23> kNames = {
     "sha256",      "md5",        "hmac",       "redact",       "email", "phone",
     "credit_card", "ssn",        "partial",    "first_letter", "stars", "fixed",
@@ -63,6 +64,32 @@ Type number_type(const Type& type, int scale) {
   return Type::decimal(kMaxFixedDecimalDigits, scale);
 }
 
+// A map becomes JSON, since one of its values may get another type than the others.
+Type with_masked_field(const Column& column, std::span<const std::string> path,
+                       const std::optional<Mask>& mask) {
+  const Type& type = column.type;
+  if (type.kind == kList)
+    return Type::list(with_masked_field({column.name, type.children[0].type}, path, mask));
+  if (type.kind == kText) return Type::of(kText);
+  if (type.kind != kStruct) {
+    Type json = type.kind == kJson ? Type{.kind = kJson, .native = type.native} : Type::of(kJson);
+    json.native.name = "masked";
+    json.native.reach = NativeType::Reach::kLocal;
+    return json;
+  }
+  Schema fields;
+  for (const auto& [name, child] : type.children) {
+    const Column field{column.name + "." + name, child};
+    if (!equal_ignoring_case(name, path[0])) {
+      fields.push_back({name, child});
+    } else if (path.size() > 1 || mask) {
+      fields.push_back({name, path.size() > 1 ? with_masked_field(field, path.subspan(1), mask)
+                                              : mask->result_type(field)});
+    }
+  }
+  return Type::structure(std::move(fields));
+}
+
 }  // namespace
 
 // A column's name and a parameter may both hold colons, so the algorithm's name divides them.
@@ -86,15 +113,24 @@ std::pair<std::string, Mask> Mask::parse(std::string_view text) {
          parts.size() > 1 ? suggestion(parts[1], known) : "", join(known));
 }
 
-std::string_view Mask::name() const { return kNames.at(static_cast<std::size_t>(algorithm)); }
+std::string_view Mask::name() const {
+  return algorithm == Algorithm::kFields ? "on its fields"
+                                         : kNames.at(static_cast<std::size_t>(algorithm));
+}
 
 bool Mask::is_stable() const {
   using enum Mask::Algorithm;
   return algorithm != kUuid && algorithm != kSequential && algorithm != kRandom &&
-         algorithm != kNoise && algorithm != kDateShift;
+         algorithm != kNoise && algorithm != kDateShift &&
+         std::ranges::all_of(
+             fields, [](const FieldMask& field) { return !field.mask || field.mask->is_stable(); });
 }
 
 std::string Mask::signature() const {
+  std::set<std::string> parts;
+  for (const FieldMask& field : fields)
+    parts.insert(join(field.path, ".") + ":" + field.signature());
+  if (!parts.empty()) return fmt::format("{{{}}}", fmt::join(parts, ", "));
   if (algorithm == Algorithm::kHmac)
     return "hmac:" + to_hex(hmac_sha256(parameter, "floodmark")).substr(0, 8);
   return parameter.empty() || algorithm == Algorithm::kUuid
@@ -105,6 +141,11 @@ std::string Mask::signature() const {
 Type Mask::result_type(const Column& column) const {
   using enum Mask::Algorithm;
   const Type& type = column.type;
+  if (algorithm == kFields) {
+    Column result = column;
+    for (const auto& [path, mask] : fields) result.type = with_masked_field(result, path, mask);
+    return result.type;
+  }
   const bool is_time = type.kind == kDate || type.is_timestamp();
   const bool needs_time = algorithm >= kDateShift;
   if (algorithm > kRandom && type.kind != kText && type.kind != kUntyped &&

@@ -9,6 +9,8 @@
 
 namespace floodmark {
 
+struct FieldMask;
+
 struct Mask {
   enum class Algorithm : std::uint8_t {
     kSha256,
@@ -32,7 +34,8 @@ struct Mask {
     kDateShift,
     kYearOnly,
     kMonthYear,
-    kNone,  // Confirms that a column that was hidden may now be loaded unmasked.
+    kNone,    // Confirms that a column that was hidden may now be loaded unmasked.
+    kFields,  // Masks or removes fields inside a struct, a map or JSON.
   };
   using Numbers = std::unordered_map<std::string, std::int64_t>;
 
@@ -40,6 +43,7 @@ struct Mask {
   std::string parameter;  // Has its default filled in. hmac's is secret, and uuid's is random.
   // Holds the numbers that sequential has assigned. Copies share them, but other processes do not.
   std::shared_ptr<Numbers> numbers = std::make_shared<Numbers>();
+  std::vector<FieldMask> fields;
 
   // Parses "column:algorithm[:parameter]". No refusal repeats the parameter.
   static std::pair<std::string, Mask> parse(std::string_view text);
@@ -51,9 +55,18 @@ struct Mask {
   // Whether it works on a value's text, whatever its type.
   bool takes_text() const { return algorithm < Algorithm::kRandom; }
   // Returns a text that differs for masks that give different values. It holds no key.
+  // For kFields, it begins with a brace.
   std::string signature() const;
   // Refuses a type that it cannot mask.
   Type result_type(const Column& column) const;
+};
+
+// Its path leads through every element of a list, and ignores letter case.
+struct FieldMask {
+  Names path;
+  std::optional<Mask> mask;  // Empty if the field is removed.
+
+  std::string signature() const { return mask ? mask->signature() : "excluded"; }
 };
 
 }  // namespace floodmark

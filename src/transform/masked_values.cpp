@@ -6,7 +6,9 @@
 #include <cmath>
 #include <random>
 
+#include <nlohmann/json.hpp>
 #include "base/failure.h"
+#include "data/cell_json.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
@@ -123,7 +125,8 @@ class Masker {
       case kFirstLetter: return starred(text, 1, 0);
       case kStars: return starred(text, 0, 0);
       case kFixed: return mask_.parameter;
-      case kNone: return text;
+      case kNone:
+      case kFields: return text;
       case kUuid: return version_4_uuid(hmac_sha256(mask_.parameter, text));
       case kSequential:
         return std::to_string(
@@ -202,6 +205,60 @@ class Masker {
   std::mt19937_64 random_{std::random_device()()};
 };
 
+bool is_document(std::string_view text) {
+  return (text.starts_with('{') || text.starts_with('[')) && nlohmann::json::accept(text);
+}
+
+// Carries out one FieldMask on the JSON of values.
+class FieldMasker {
+ public:
+  explicit FieldMasker(const FieldMask& field) : field_(field) {}
+
+  // `type` is the value's. Inside JSON, it stays kJson.
+  void apply(JsonValue& value, const Type& type, std::size_t step = 0) {
+    if (step == field_.path.size()) return replace(value, type);
+    const bool is_array = value.kind == JsonValue::Kind::kArray;
+    const auto is_meant = [&](const JsonValue& item) {
+      return !is_array && equal_ignoring_case(item.name, field_.path[step]);
+    };
+    if (!field_.mask && step + 1 == field_.path.size()) std::erase_if(value.items, is_meant);
+    for (JsonValue& item : value.items) {
+      if (!is_array && !is_meant(item)) continue;
+      const Column* field = type.kind == kStruct ? find_column(type.children, item.name) : nullptr;
+      const Type& inner =
+          field != nullptr
+              ? field->type
+              : (type.kind == kList || type.kind == kMap ? type.children.back().type : json_);
+      apply(item, inner, is_array ? step : step + 1);
+    }
+  }
+
+ private:
+  static Type type_in_json(const JsonValue& value) {
+    if (value.kind != JsonValue::Kind::kNumber) return Type::of(kText);
+    return try_parse_integer(value.text) ? Type::integer(64) : Type::floating(64);
+  }
+
+  void replace(JsonValue& value, const Type& type) {
+    if (value.is_null()) return;
+    const Mask& mask = field_.mask.value();
+    const Type to =
+        mask.result_type({join(field_.path, "."), type.kind == kJson ? type_in_json(value) : type});
+    Masker& masker = maskers_.try_emplace(to_string(to), mask, to).first->second;
+    std::string text = value.plain_text();
+    if (type.padded) text.erase(text.find_last_not_of(' ') + 1);
+    if (type.kind == kBinary && mask.keeps_apart()) text = from_hex(text.substr(2));
+    value.text = masker(text);
+    value.kind = to.is_number() && !non_finite(value.text) ? JsonValue::Kind::kNumber
+                                                           : JsonValue::Kind::kString;
+    value.items.clear();
+  }
+
+  const FieldMask& field_;
+  Type json_ = Type::of(kJson);
+  std::map<std::string, Masker> maskers_;  // By the type that each gives.
+};
+
 }  // namespace
 
 std::string hmac_sha256(std::string_view key, std::string_view text) {
@@ -219,11 +276,21 @@ std::shared_ptr<arrow::ArrayData> masked(const arrow::ArrayData& values, const T
   const ColumnView input(values);
   ColumnBuilder output(to.type);
   Masker masker(mask, to.type);
+  std::vector<FieldMasker> fields(mask.fields.begin(), mask.fields.end());
   const auto text_of = mask.keeps_apart() ? cell_text : printable_text;
   for (std::int64_t row = 0; row < values.length; ++row) {
     try {
-      input.is_null(row) ? output.append_null()
-                         : append_text(output, masker(text_of(input, from, row)));
+      if (input.is_null(row)) {
+        output.append_null();
+      } else if (fields.empty()) {
+        append_text(output, masker(text_of(input, from, row)));
+      } else if (from.kind == kText && !is_document(input.bytes(row))) {
+        output.append_from(input, row);
+      } else {
+        JsonValue value = JsonValue::parse(cell_text(input, from, row));
+        for (FieldMasker& field : fields) field.apply(value, from);
+        to.type.is_nested() ? append_parsed(output, value) : output.append_bytes(value.json());
+      }
     } catch (const BadValue& cause) {
       fail_at(to.name, first_row + row, cause);
     }

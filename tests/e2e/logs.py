@@ -33,12 +33,12 @@ def eventually(check, seconds=60):
 class Cluster:
     """One data folder. Its role loader may replicate and make databases, and is no superuser."""
 
-    def __init__(self, folder, name):
-        self.folder, self.name, self.port = folder, name, free_port()
+    def __init__(self, folder, name, programs=PROGRAMS):
+        self.folder, self.name, self.port, self.programs = folder, name, free_port(), programs
         self.uri = f"postgresql://loader:{SECRET}@127.0.0.1:{self.port}"
 
     def program(self, name, *arguments):
-        quietly(*AS_SERVER, os.path.join(PROGRAMS, name), *arguments, cwd=self.folder)
+        quietly(*AS_SERVER, os.path.join(self.programs, name), *arguments, cwd=self.folder)
 
     def control(self, *arguments):
         log = f"--log={self.name}.log"
@@ -73,13 +73,13 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(**settings):
+def cluster(programs=PROGRAMS, **settings):
     usual = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", "fsync": "off"}
     usual |= {"wal_level": "logical", "max_prepared_transactions": 4, "wal_writer_delay": "10ms"}
     usual |= {"timezone": "Asia/Kathmandu", "datestyle": "SQL,DMY"}
     in_memory = shutil.disk_usage("/dev/shm").free > 8 << 30
     with tempfile.TemporaryDirectory(dir="/dev/shm" if in_memory else None) as name:
-        made = Cluster(Path(name), "primary")
+        made = Cluster(Path(name), "primary", programs)
         (made.folder / "password").write_text(SECRET)
         hand_over(made.folder)
         login = ["--username=tester", "--pwfile=password", "--auth=scram-sha-256"]

@@ -65,6 +65,39 @@ SOURCES = ["postgres", "duckdb", "mysql", "clickhouse", "mongodb"]
 FROM_SOURCE = APPEND | {"source_table": "t"}
 
 
+# The release stored these as text, or with padding. They went from PostgreSQL into each of TYPED_INTO.
+TYPED = [
+    "CREATE TYPE size AS ENUM ('S', 'L')",
+    "CREATE TYPE place AS (city text, zip int)",
+    "CREATE TABLE typed (id int, code char(5), tags text[], home place, size size, amount numeric, "
+    "secret char(5), PRIMARY KEY (code))",
+    "INSERT INTO typed VALUES (1, 'en', '{a,\"b c\"}', '(Oslo,1)', 'L', 1.50, 'x'), "
+    "(2, 'fr', '{}', NULL, 'S', 20, 'y')",
+]
+TYPED_INTO = ["duckdb", "sqlite", "mysql", "delta", "mongodb"]
+TYPED_LOADS = {"typed_cdc": {"strategy": "cdc"}, "typed_scd2": {"strategy": "scd2"}}
+FROM_TYPED = {"source_table": "typed", "mask": "secret:hash"}
+# From other sources, by the table's name, the statement that makes it.
+OTHER_TYPED = {
+    "duckdb": "CREATE TABLE typed AS SELECT 1 AS id, ['a', 'b c'] AS v",
+    "parquet": "CREATE TABLE t AS SELECT 1 AS id, {'a': [1.5, NULL]} AS v",
+    "mysql": "CREATE TABLE typed AS SELECT 1 AS id, ST_SRID(Point(1, 2), 4326) AS v",
+}
+
+
+def typed_loads(engine):
+    return {
+        table: options
+        for table, options in TYPED_LOADS.items()
+        if options["strategy"] in DESTINATIONS[engine]
+    }
+
+
+def other_typed_load(source):
+    table = "t" if source.engine == "parquet" else "typed"
+    return {"source_table": table, "strategy": "scd2", "key": "id", "state_name": "typed"}
+
+
 def strategy_loads(engine):
     return [
         table

@@ -182,7 +182,9 @@ def test_random_values_give_the_same_table_by_log_as_by_select(binlog, database,
         for i, name in enumerate(types)
         if not any(part in name for part in ("bin", "blob", "geo", "point"))
     ]
-    options = {"columns": ",".join(f"c{i}:text" for i in textual)} if is_text else {}
+    # With no value to show its SRID, a geometry is binary in the table that the log fills.
+    shapes = [f"c{i}:binary" for i, name in enumerate(types) if "geo" in name or "point" in name]
+    options = {"columns": shapes + [f"c{i}:text" for i in textual if is_text]}
     binlog.load(**options)
 
     def row(key):

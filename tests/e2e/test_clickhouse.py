@@ -195,8 +195,8 @@ def test_its_own_types_arrive_exactly(out_of, database):
             "2025-03-01 00:00:00.123456789+00:00",
             "x",
             "é",
-            f"[{2**63 - 1}]",
-            '{"k":0.5}',
+            [2**63 - 1],
+            {"k": 0.5},
             "1.2.3.4",
             uuid.UUID(int=7),
             datetime.date(2149, 6, 6),
@@ -250,4 +250,6 @@ def test_arrays_and_maps_keep_their_instants_and_go_into_their_own_types(pipe):
     assert both.dest.rows("t", "arrayMap(toUInt32, a), s, m") == [
         ([1730611800, 1730615400], ['é/"'], {"k": 1})
     ]
-    assert "would change" in both.fails(source_table="query:SELECT a, s, map('k', 300) AS m FROM t")
+    assert "would change" in both.fails(
+        source_table="query:SELECT a, s, map('k', toInt16(300)) AS m FROM t"
+    )

@@ -252,12 +252,13 @@ def test_a_column_that_takes_no_null_gets_none(delta):
     assert "takes no NULL" in delta.fails(**MERGE)
 
 
-def test_nested_columns_are_read_as_json_and_not_written(delta, database):
+def test_another_writers_nested_columns_are_read_and_written(delta, database):
     delta.dest.export(pyarrow.table({"id": [1], "tags": [["a"]]}))
     back = Pipe(delta.dest, database("sqlite"))
     back.load()
     assert back.dest.rows("t") == [(1, '["a"]')]
-    assert "list, map, struct" in delta.refuses(strategy="replace")
+    delta.load(strategy="append", source_table="query:SELECT 2 AS id, ARRAY['b'] AS tags")
+    assert delta.dest.rows("t") == [(1, ["a"]), (2, ["b"])]
     assert "delta://" in back.refuses(source_uri=f"file://{delta.dest.path}/", source_table=None)
 
 

@@ -18,7 +18,8 @@ def test_values_that_the_drivers_would_change_are_kept(pipe, kind):
         "'NaN', '1 mon -2 days', '{1,NULL}', 'a')",
     )
     both.load(strategy="merge", cursor="at")
-    assert both.dest.rows("t", "t::text") == both.source.rows("t", "t::text")
+    shown = "(at, d, n, m, f, i, a, c::text)::text"
+    assert both.dest.rows("t", shown) == both.source.rows("t", shown)
     assert both.dest.types("t")["m"] == "numeric(12,2)"
     both.verify()
 

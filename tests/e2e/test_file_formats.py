@@ -113,8 +113,11 @@ def test_other_writers_types_arrive(drop, name, kind):
         "big": ("DECIMAL(20,0)", [str(2**64 - 1), None]),
         "label": ("VARCHAR", ["x", "y"]),
         "wait": ("INTERVAL", ["01:00:00", None]),
-        "nested": ("JSON", ['{"n":1.10,"tags":["a",null],"on":"2025-03-01"}', None]),
-        "map": ("JSON", ['{"1":0.5}', "{}"]),
+        "nested": (
+            'STRUCT(n DECIMAL(3,2), tags VARCHAR[], "on" DATE)',
+            ["{'n': 1.10, 'tags': [a, NULL], 'on': 2025-03-01}", None],
+        ),
+        "map": ("MAP(TINYINT, DOUBLE)", ["{1=0.5}", "{}"]),
         "none": ("VARCHAR", [None, None]),
     }
 
@@ -175,7 +178,7 @@ def test_parquet_tells_other_readers_its_types(database, tmp_path):
     reader.run(f"CREATE TABLE t AS FROM '{tmp_path}/a.parquet'")
     assert " ".join(reader.types("t").values()) == (
         "INTEGER BOOLEAN DOUBLE FLOAT DECIMAL(6,2) VARCHAR VARCHAR BLOB DATE TIME TIMESTAMP "
-        "TIMESTAMP WITH TIME ZONE VARCHAR UUID JSON VARCHAR"
+        "TIMESTAMP WITH TIME ZONE VARCHAR UUID JSON INTEGER[]"
     )
     columns = ", ".join(f"column{n}" for n in (1, 2, 3, 5, 7, 8, 9, 10, 11, 12, 14))
     assert reader.rows("t", columns) == both.source.rows("t", columns)

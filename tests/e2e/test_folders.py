@@ -93,8 +93,8 @@ def test_manifests_are_bounded_and_a_later_or_damaged_one_is_an_error(folder):
         folder.load()
     assert len(folder.dest.log()) == 20 and len(folder.dest.parts()) == 1
     latest = Path(folder.dest.log()[-1])
-    latest.write_text(latest.read_text().replace('"format": 1', '"format": 2'))
-    assert "format 2" in folder.fails()
+    latest.write_text(latest.read_text().replace('"format": 1', '"format": 3'))
+    assert "format 3" in folder.fails()
     latest.write_text("{")
     assert latest.name in folder.fails()
 

@@ -47,7 +47,7 @@ def test_no_field_or_value_is_lost(out_of):
         ("2", "[7]", 2**53 + 1),
     ]
     assert out_of.dest.rows("t WHERE late IS NOT NULL", "late::text") == [
-        ('{"at":{"$date":"2025-03-01T00:00:00Z"},"x":0.1}',)
+        ('{"x": 0.1, "at": {"$date": "2025-03-01T00:00:00Z"}}',)
     ]
 
 

@@ -110,9 +110,11 @@ def test_a_vector_arrives_with_every_digit(pipe, database):
         f"INSERT INTO t VALUES (4, TO_VECTOR('{list(range(100))}'))",
     )
     expected = [[1, 2], [1.2345678], None, list(range(100))]
-    for dest in (both.dest, database("mariadb")):
-        Pipe(both.source, dest).load()
-        assert [text and json.loads(text) for _, text in dest.rows("t")] == expected
+    both.load()
+    assert both.dest.rows("t", "id, v::varchar::double[]") == list(enumerate(expected, 1))
+    as_text = Pipe(both.source, database("mariadb"))
+    as_text.load()
+    assert [text and json.loads(text) for _, text in as_text.dest.rows("t")] == expected
     own = Pipe(both.source, database("mysql"))
     own.load(strategy="cdc")
     own.source.run("UPDATE t SET v = TO_VECTOR('[1.2345679]') WHERE id = 2")

@@ -104,8 +104,8 @@ def test_legacy_days_are_found_inside_lists_structs_and_maps(drop):
         "second": pyarrow.array([[(JULIAN_1001, 0)]], pyarrow.map_(day, day)),
     }
     assert values(put(drop, columns, {"legacyDateTime": ""}), select="second, first") == {
-        "second": ['{"1001-01-01":"1970-01-01"}'],
-        "first": ['{"n":-353914,"on":["1001-01-01",null]}'],
+        "second": ["{1001-01-01=1970-01-01}"],
+        "first": ["{'n': -353914, 'on': [1001-01-01, NULL]}"],
     }
 
 
@@ -178,7 +178,7 @@ def test_int96_in_a_struct_keeps_its_nanoseconds_or_can_be_left_out(drop):
         in put_int96(drop, {"fine": [ONE_NANOSECOND], "far": [YEAR_9999]}, nest).fails()
     )
     assert values(drop, sql_exclude_columns="far") == {
-        "fine": ['{"at":"1970-01-01 00:00:00.000000001"}']
+        "fine": ["{'at': '1970-01-01 00:00:00.000000001'}"]
     }
 
 
@@ -274,7 +274,7 @@ def test_a_map_whose_keys_are_marked_optional_is_a_map(drop):
     drop.put("a.parquet", as_athena_writes((drop.folder / "a.parquet").read_bytes()))
     with pytest.raises(pyarrow.ArrowInvalid, match="Map keys must be annotated as required"):
         pyarrow.parquet.read_table(drop.folder / "a.parquet")
-    assert values(drop) == {"m": ['{"a":1,"b":null}', None, "{}"], "id": ["1", "2", "3"]}
+    assert values(drop) == {"m": ["{a=1, b=NULL}", None, "{}"], "id": ["1", "2", "3"]}
 
 
 def test_what_parquet_cannot_be_given_has_a_way_out(pipe, tmp_path):
@@ -295,7 +295,7 @@ def test_columns_of_one_name_are_numbered(drop, name):
         writer.write_table(rows)
     assert values(drop.at(name)) == {
         "id": ["1"],
-        "score": ['{"a":2,"b":3}'],
+        "score": ["{'a': 2, 'b': 3}"],
         "score_2": ["4"],
         "column4": ["5"],
         "score_4": ["six"],

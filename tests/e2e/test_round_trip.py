@@ -4,6 +4,8 @@ import random
 import struct
 import uuid
 
+import pytest
+
 from command import Pipe, counts
 
 ROWS = 200
@@ -97,10 +99,6 @@ def columns(engine):
         (["interval", "duration_text", "interval"], lambda dice: interval(dice, engine)),
         (["uuid"] * 3, lambda dice: str(uuid.UUID(bytes=dice.randbytes(16)))),
         (["jsonb", "json_text", "json"], lambda dice: f'{{"n": [{decimal(25, 9)(dice)}, null]}}'),
-        (
-            ["int[]", "text", "int[]"],
-            lambda dice: ("{%d}" if engine == "postgres" else "[%d]") % dice.randrange(9),
-        ),
     ]
     return [(kinds[pick], make) for kinds, make in table]
 
@@ -136,3 +134,80 @@ def test_random_values_come_back_unchanged(pair, database, request):
         return where.query(f"SELECT {', '.join(cast)} FROM t ORDER BY id")
 
     assert as_stored(back.dest) == as_stored(home)
+
+
+def plain_types(dice):
+    """DuckDB's types, and makers of their values as SQL."""
+    skipped = ("hugeint", "json", "interval", "time", "date", "timestamp", "timestamptz")
+    makers = {kind: make for kind, make in columns("duckdb") if kind not in skipped}
+    makers |= {"date": lambda dice: f"19{dice.randint(10, 99)}-02-28", "time": time}
+    makers |= {"timestamptz": lambda dice: f"2025-03-01 {time(dice)}+00"}
+    makers |= {"json": lambda dice: f'{{"n":[{dice.randrange(9)},null]}}'}
+    makers |= {"interval": lambda dice: interval(dice, "duckdb")}
+    return dice.choice(list(makers.items()))
+
+
+def nested(dice, depth):
+    """A random type, and a maker of its values as SQL."""
+    shape = (
+        dice.choice(["list", "struct", "map"] + ["plain"] * depth * depth) if depth < 3 else "plain"
+    )
+    if shape == "plain":
+        kind, make = plain_types(dice)
+
+        def spell(value):
+            printed = "".join(f"\\x{byte:02x}" for byte in value) if kind == "blob" else str(value)
+            return "'" + printed.replace("'", "''") + f"'::{kind}"
+
+        return kind, lambda: spell(make(dice))
+    parts = [nested(dice, depth + 1) for _ in range(dice.randint(1, 3) if shape == "struct" else 1)]
+
+    def part(i=0):
+        return "NULL" if dice.random() < 0.15 else parts[i][1]()
+
+    def some():
+        return range(dice.randrange(3))
+
+    if shape == "list":
+        return f"{parts[0][0]}[]", lambda: f"[{', '.join(part() for _ in some())}]"
+    if shape == "map":
+        return (
+            f"map(int, {parts[0][0]})",
+            lambda: f"MAP {{{', '.join(f'{i}: {part()}' for i in some())}}}",
+        )
+    names = ['"order"', '"Ü b"', "n"][: len(parts)]
+    fields = ", ".join(f"{name} {kind}" for name, (kind, _) in zip(names, parts, strict=True))
+    return (
+        f"struct({fields})",
+        lambda: f"{{{', '.join(f'{name}: {part(i)}' for i, name in enumerate(names))}}}",
+    )
+
+
+@pytest.mark.parametrize(
+    "there", ["duckdb", "postgres", "sqlite", "delta", "parquet", "arrow", "mysql", "clickhouse"]
+)
+def test_random_nested_values_come_back_unchanged(pipe, database, there):
+    dice = random.Random(there)
+    out = pipe("duckdb", there)
+    kinds, makers = zip(*(nested(dice, 0) for _ in range(25)), strict=True)
+    definition = ", ".join(f"c{i} {kind}" for i, kind in enumerate(kinds))
+    out.source.run(f"CREATE TABLE t (id int PRIMARY KEY, {definition})")
+    for_row = [lambda make=make: "NULL" if dice.random() < 0.01 else make() for make in makers]
+    out.source.run(
+        *(
+            f"INSERT INTO t VALUES ({row}, {', '.join(make() for make in for_row)})"
+            for row in range(30)
+        )
+    )
+
+    out.load()
+    out.verify()
+    if there not in ("parquet", "arrow"):
+        assert counts(out.load(strategy="cdc")) == (0, 0, 0)
+    back = Pipe(out.dest, database("duckdb"))
+    back.load(columns=[f"c{i}:{kind}" for i, kind in enumerate(kinds)])
+    # JSON's spaces may differ.
+    printed = ", ".join(
+        f"regexp_replace(c{i}::text, '([:,]) ', '\\1', 'g')" for i in range(len(kinds))
+    )
+    assert back.dest.rows("t", f"id, {printed}") == out.source.rows("t", f"id, {printed}")

@@ -101,7 +101,9 @@ def test_unchanged_means_stored_identically(from_postgres, strategy):
         "UPDATE t SET n = 1.00 WHERE id = 2",
         "UPDATE t SET i = '30 days' WHERE id = 3",
     )
-    assert counts(from_postgres.load(strategy=strategy)) == (0, 3, 0)
+    # DuckDB's decimal has one scale, in which 1.0 and 1.00 are the same.
+    changed = 2 if from_postgres.dest.engine == "duckdb" else 3
+    assert counts(from_postgres.load(strategy=strategy)) == (0, changed, 0)
 
 
 def test_an_unchanged_row_is_not_written(pipe):

@@ -83,7 +83,7 @@ def test_postgres_to_postgres_keeps_every_built_in_type(pipe, strategy):
     both.verify()
 
 
-def test_types_of_one_database_arrive_as_text_or_as_themselves(pipe):
+def test_types_of_one_database_arrive_as_their_like_or_as_themselves(pipe):
     both = pipe("postgres", "postgres")
     types = [
         "CREATE TYPE mood AS ENUM ('ok')",
@@ -97,7 +97,8 @@ def test_types_of_one_database_arrive_as_text_or_as_themselves(pipe):
     for name in ["t", "fresh"]:
         both.load(dest_table=name)
         assert both.dest.rows(name, "m::text, ms::text, p::text, d") == expected
-    assert both.dest.types("fresh") == {"m": "text", "ms": "text", "p": "text", "d": "numeric(5,2)"}
+    asked = "enum_range(m)::text, ms[1] = m, (p).b, pg_typeof(d)::text"
+    assert both.dest.rows("fresh", asked) == [("{ok}", True, None, "numeric")]
 
 
 def test_ordinary_values_arrive_as_duckdbs_own_types(pipe):
@@ -119,7 +120,7 @@ def test_ordinary_values_arrive_as_duckdbs_own_types(pipe):
         "uuid": (uuid.UUID(int=2**127 + 1), "UUID"),
         "jsonb": ('{"n": 12345678901234567890.123456789}', "JSON"),
         "inet": ("10.0.0.1", "VARCHAR"),
-        "int[]": ("{1,NULL}", "VARCHAR"),
+        "int[]": ([1, None], "INTEGER[]"),
     }
     both.source.run(
         f"CREATE TABLE t ({', '.join(f'c{i} {kind}' for i, kind in enumerate(values))})"
@@ -142,6 +143,8 @@ def test_duckdb_to_duckdb_keeps_its_types(pipe):
         "['a, b', 'NULL', NULL, '', ' it''s [x] ']",
         "{'a': [0.1::DOUBLE], 'b c': MAP {'k=': '\\x00'::BLOB}}",
         "'101'::BIT",
+        "['null'::JSON, NULL, '[1, 2]']",
+        "[4294967295, NULL]::UINTEGER[2]",
         "0.5::DECIMAL(2,2)",
     ]
     columns = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
@@ -223,7 +226,7 @@ def test_an_interval_that_duckdb_would_overflow_is_an_error(pipe):
     assert 'column "v"' in both.fails()
 
 
-@pytest.mark.parametrize("kind", ["UNION(a INT, b TEXT)", "JSON[]", "STRUCT(a JSON)"])
+@pytest.mark.parametrize("kind", ["UNION(a INT, b TEXT)", "UNION(a INT, b TEXT)[]"])
 def test_a_duckdb_type_with_no_exact_text_is_refused(pipe, kind):
     both = pipe("duckdb", "duckdb")
     single(both, kind, "NULL")

@@ -68,11 +68,18 @@ def test_any_arrow_stream_is_a_source(warehouse, kind):
         (polars.Series("a", ["x", None], polars.Categorical).to_frame(), [("x",), (None,)]),
         (pandas.DataFrame({"a": [1]}, pandas.RangeIndex(10, 11, name="id")), [(10, 1)]),
         (pyarrow.table({"a": pyarrow.array([1], "int8").cast(pyarrow.bool8())}), [(True,)]),
+        (polars.DataFrame({"a": [["x", None]], "b": [{"n": 1}]}), [(["x", None], "(1)")]),
     ],
 )
 def test_odd_columns_keep_their_meaning(warehouse, source, stored):
     run_ingest(source=source, dest_uri=warehouse.uri, dest_table="t")
     assert repr(warehouse.sql("SELECT * FROM t")) == repr(stored)
+
+
+def test_flatten_makes_columns_of_a_struct(warehouse):
+    source = pyarrow.table({"home": [{"city": "Oslo"}]})
+    run_ingest(source=source, dest_uri=warehouse.uri, dest_table="t", flatten=1)
+    assert warehouse.sql("SELECT home__city FROM t") == [("Oslo",)]
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,8 @@ def test_overwrite_keeps_every_kind_of_value(spark, warehouse):
         "date '2025-03-01'": "2025-03-01",
         "timestamp_ntz '2025-03-01 10:00:00.000001'": "2025-03-01 10:00:00.000001",
         "timestamp '2025-03-01 10:00:00+05:45'": "2025-03-01 10:00:00+05:45",
-        "named_struct('a', array(1, null))": '{"a":[1,null]}',
+        "named_struct('a', array(1, null))": '("{1,NULL}")',
+        "map('a', 1)": '{"a": 1}',
         "string(null)": None,
     }
     frame = spark.range(1).selectExpr(*(f"{each} AS c{i}" for i, each in enumerate(values)))
@@ -124,6 +125,15 @@ def test_overwrite_keeps_every_kind_of_value(spark, warehouse):
         )
     columns = ", ".join(f"c{i}::text" for i in range(len(values)))
     assert warehouse.sql(f"SELECT {columns} FROM t") == [tuple(values.values())]
+
+
+def test_lists_and_structs_are_read_as_sparks_own(spark, warehouse):
+    warehouse.sql("CREATE TYPE place AS (city text, seen date[])")
+    warehouse.sql("CREATE TABLE t (tags text[], home place)")
+    warehouse.sql("INSERT INTO t VALUES ('{a,b}', ROW('Oslo', '{2025-03-01}'))")
+    frame = spark.read.format("floodmark").load(source_uri=warehouse.uri, source_table="t")
+    asked = frame.selectExpr("explode(tags)", "home.city", "year(home.seen[0])").collect()
+    assert list(map(tuple, asked)) == [("a", "Oslo", 2025), ("b", "Oslo", 2025)]
 
 
 def test_a_source_with_no_snapshot_to_share_is_read_whole(spark, shop, warehouse, tmp_path, caplog):

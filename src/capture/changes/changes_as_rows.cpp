@@ -33,7 +33,9 @@ class SpooledRows : public BatchStream {
 class FlushSource : public Source {
  public:
   FlushSource(std::unique_ptr<Source> table, FlushRows rows)
-      : Source(table->info()), table_(std::move(table)), rows_(std::move(rows)) {}
+      : Source(table->info()), table_(std::move(table)), rows_(std::move(rows)) {
+    info_.holds_its_rows = true;
+  }
 
   const Schema& columns() const override { return table_->columns(); }
   Schema schema(const Query& query) override { return table_->schema(query); }
@@ -61,7 +63,6 @@ class FlushSource : public Source {
 }  // namespace
 
 std::unique_ptr<Source> with_changes_as_rows(std::unique_ptr<Source> source, FlushRows rows) {
-  if (!source->info().types_follow_values) return source;
   return std::make_unique<FlushSource>(std::move(source), std::move(rows));
 }
 

@@ -64,7 +64,7 @@ class ArrowReply : public BatchStream {
   std::shared_ptr<arrow::ArrayData> converted(const std::shared_ptr<arrow::Array>& values,
                                               const Type& found, const WireColumn& column) const {
     const Column wanted{column.name, column.carried_type()};
-    if (arrow_name(found) != "String")
+    if (arrow_name(found) != "String" && !found.is_nested())
       return cast(in_layout(values, {column.name, found}), found, wanted, rows_);
     // Strings are read as bytes, so that the cast validates them.
     const Type bytes = Type::of(kBinary);

@@ -5,6 +5,7 @@
 #include "connectors/clickhouse/connector.h"
 #include "connectors/clickhouse/load.h"
 #include "connectors/clickhouse/state_store.h"
+#include "connectors/clickhouse/types.h"
 
 namespace floodmark::clickhouse {
 
@@ -74,6 +75,12 @@ class ClickHouseDestination : public Destination {
       for (StoredState& state : table_state_.states) state.checkpoint.clear();
     }
     return table_state_;
+  }
+
+  std::optional<Type> stored_type(const Type& type) override {
+    Type stored = clickhouse::stored_type(type, false);
+    stored.required = stored.is_nested();
+    return stored;
   }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {

@@ -22,7 +22,11 @@ TablePlan plan_for(const LoadTarget& target, const LoadSpec& spec) {
                          spec.rule.one_row_per_key() && contains(spec.key, column.name));
     const auto held = std::ranges::find(target.table->columns, column.name, &StoredColumn::name);
     const bool exists = held != target.table->columns.end();
-    const std::string name = inner_name(stored_type(column.type, false));
+    // The older rows of a new column are NULL, which an array cannot be.
+    const Type fresh =
+        stored_type(column.type.is_nested() && !exists ? Type::of(kJson) : column.type, false);
+    if (fresh.is_nested()) return fresh;
+    const std::string name = inner_name(fresh);
     if (exists && inner_name(held->type) == name) return held->type;
     return parse_type(!exists || is_nullable(held->type) ? "Nullable(" + name + ")" : name);
   };

@@ -152,8 +152,8 @@ class SourceSession : public Session, ServerActivity {
         {"Float", "output_format_json_quote_denormals"},
         {"Int64", "output_format_json_quote_64bit_integers"}};
     for (const auto& [type, setting] : settings) {
-      if (column.type.kind == kJson && contains(column.type.native.name, type) &&
-          !is_as_wanted(setting))
+      if ((column.type.kind == kJson || column.type.is_nested()) &&
+          contains(column.type.native.name, type) && !is_as_wanted(setting))
         refuse(
             "column \"{}\" is a {}, which is read exactly only with the setting {}. Cast it in "
             "--select, or {}.",

@@ -67,6 +67,9 @@ void read_checkpoint(files::Input input, LogState& state) {
   std::erase_if(kinds, [known = action_type()](const Column& column) {
     return static_cast<const arrow::StructType&>(*known).GetFieldIndex(column.name) < 0;
   });
+  for (Column& kind : kinds) {
+    if (kind.type.is_nested()) kind.type = Type::of(kJson);
+  }
   for (const auto rows = file->read(kinds); const Batch batch = rows->next();) {
     const std::vector<ColumnView> views = views_of(*batch);
     for (std::size_t i = 0; i < kinds.size(); ++i) {

@@ -41,7 +41,7 @@ bool has_key(const Json& object, std::string_view start) {
 bool is_lacking(const std::string& feature, const LogState& state) {
   const auto in_a_column = [&state](std::string_view start) {
     return std::ranges::any_of(fields_of(state), [start](const Json& field) {
-      return has_key(member(field, "metadata"), start);
+      return contains(field.dump(), fmt::format("\"{}", start));
     });
   };
   if (feature == "invariants") return in_a_column("delta.invariants");
@@ -68,6 +68,26 @@ const std::vector<std::pair<std::string, Type>>& named_types() {
   return types;
 }
 
+Type named(Type nested) {
+  nested.native = {"delta", to_string(nested)};
+  return nested;
+}
+
+Type parse_nested(const Json& type) {
+  const auto part = [](const Json& owner, const char* name, const char* takes_null) {
+    Type child = parse_type(owner.at(name));
+    child.required = member(owner, takes_null) == false;
+    return child;
+  };
+  if (type.at("type") == "array") return Type::list(part(type, "elementType", "containsNull"));
+  if (type.at("type") == "map")
+    return Type::map(parse_type(type.at("keyType")), part(type, "valueType", "valueContainsNull"));
+  Schema fields;
+  for (const Json& field : type.at("fields"))
+    fields.push_back({field.at("name"), part(field, "type", "nullable")});
+  return Type::structure(std::move(fields));
+}
+
 }  // namespace
 
 Names lacking_features(const LogState& state, Access access) {
@@ -83,7 +103,7 @@ Json protocol_for(const Json& current, const Schema& columns) {
   Names readers = features_of(protocol, Access::kRead);
   Names writers = current.is_null() ? Names{} : features_of(protocol, Access::kWrite);
   if (contains(readers, "timestampNtz") || std::ranges::none_of(columns, [](const Column& column) {
-        return column.type.kind == kTimestamp;
+        return has_part(column.type, [](const Type& part) { return part.kind == kTimestamp; });
       }))
     return protocol;
   readers.emplace_back("timestampNtz");
@@ -95,7 +115,7 @@ Json protocol_for(const Json& current, const Schema& columns) {
 }
 
 Type parse_type(const Json& type) {
-  if (type.is_object()) return Type::of(kJson);
+  if (type.is_object()) return named(parse_nested(type));
   const std::string name = type;
   const auto found = std::ranges::find(named_types(), name, &std::pair<std::string, Type>::first);
   if (found == named_types().end() && !name.starts_with("decimal(") && name != "void")
@@ -107,7 +127,36 @@ Type parse_type(const Json& type) {
   return result;
 }
 
+Json type_json(const Type& type, const Json& before) {
+  if (!type.is_nested()) return type.native.name;
+  const auto child = [&](std::size_t i, const char* name) {
+    return type_json(type.children[i].type, member(before, name));
+  };
+  const bool takes_null = type.children.empty() || !type.children.back().type.required;
+  if (type.kind == kList)
+    return {
+        {"type", "array"}, {"elementType", child(0, "elementType")}, {"containsNull", takes_null}};
+  if (type.kind == kMap)
+    return {{"type", "map"},
+            {"keyType", child(0, "keyType")},
+            {"valueType", child(1, "valueType")},
+            {"valueContainsNull", takes_null}};
+  Json fields = before.contains("fields") ? before.at("fields") : Json::array();
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    if (i == fields.size())
+      fields.push_back({{"name", type.children[i].name},
+                        {"type", ""},
+                        {"nullable", true},
+                        {"metadata", Json::object()}});
+    fields[i]["type"] = type_json(type.children[i].type, fields[i].at("type"));
+  }
+  return {{"type", "struct"}, {"fields", fields}};
+}
+
 Type stored_type(const Type& type) {
+  if (type.native.is_here && !type.is_nested()) return type;
+  if (type.is_nested() && has_usable_fields(type)) return named(with_children(type, stored_type));
+  if (type.kind == kGeometry) return parse_type("binary");
   if (type.kind == kDecimal && !has_text_layout(type)) return parse_type(to_string(type));
   const auto found = std::ranges::find_if(named_types(), [&type](const auto& entry) {
     return entry.second.kind == type.kind &&

@@ -13,6 +13,8 @@ Json protocol_for(const Json& current, const Schema& columns);
 // A list, map or struct is JSON.
 Type parse_type(const Json& type);
 Type stored_type(const Type& type);
+// Spells a stored type for the log. It keeps what `before` says of the fields that it had.
+Json type_json(const Type& type, const Json& before);
 
 inline Json fields_of(const LogState& state) {
   return Json::parse(state.metadata.at("schemaString").get<std::string>()).at("fields");

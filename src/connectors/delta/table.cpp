@@ -78,9 +78,10 @@ class DeltaTable : public lake::TableFormat {
 
   files::WriteOptions prepare(const LoadSpec& /*spec*/, bool starts_over) override {
     for (const Json& field : starts_over ? Json::array() : fields_of(state_)) {
-      if (field.at("type").is_object() || field.at("type") == "void") {
+      if (has_part(parse_type(field.at("type")),
+                   [](const Type& part) { return part.native.name == "void"; })) {
         refuse(
-            "column \"{}\" of {} is a list, map, struct or void, which floodmark reads but cannot "
+            "column \"{}\" of {} is or has a void, which floodmark reads but cannot "
             "write. Load another table, or rebuild this one with --full-refresh.",
             field.at("name").get<std::string>(), location());
       }
@@ -91,23 +92,27 @@ class DeltaTable : public lake::TableFormat {
   Type stored_type(const Type& type) const override { return delta::stored_type(type); }
 
   void check_rows(const arrow::RecordBatch& batch, const Snapshot& table) const override {
-    const std::vector<ColumnView> views = views_of(batch);
-    for (std::size_t i = 0; i < views.size(); ++i) {
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
       const auto& [name, type] = table.columns[i];
       if (contains(table.required, name) &&
           batch.column_data(static_cast<int>(i))->GetNullCount() > 0)
         fail(ErrorKind::kData, "column \"{}\" of {} takes no NULL, and a row has one. Fill it in.",
              name, location());
       const bool is_partition = contains(table.partitioned_by, name);
-      if (type.kind != kDate && !type.is_timestamp() && !(is_partition && type.kind == kText))
-        continue;
-      for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
-        const std::string_view problem =
-            views[i].is_null(row) ? "" : problem_with(views[i], row, type, is_partition);
-        if (!problem.empty())
-          fail(ErrorKind::kData, "column \"{}\": '{}' {}.", name, cell_text(views[i], type, row),
-               problem);
-      }
+      for_each_part(
+          *batch.column_data(static_cast<int>(i)), type,
+          [&](const arrow::ArrayData& values, const Type& part) {
+            if (part.kind != kDate && !part.is_timestamp() && !(is_partition && part.kind == kText))
+              return;
+            const ColumnView view(values);
+            for (std::int64_t row = 0; row < values.length; ++row) {
+              const std::string_view problem =
+                  view.is_null(row) ? "" : problem_with(view, row, part, is_partition);
+              if (!problem.empty())
+                fail(ErrorKind::kData, "column \"{}\": '{}' {}.", name, cell_text(view, part, row),
+                     problem);
+            }
+          });
     }
   }
 
@@ -245,15 +250,8 @@ class DeltaTable : public lake::TableFormat {
                   {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
                   {"createdTime", now_in_milliseconds()}};
     }
-    Json fields = change.starts_over ? Json::array() : fields_of(state_);
-    for (std::size_t i = 0; i < change.next.columns.size(); ++i) {
-      const auto& [name, type] = change.next.columns[i];
-      if (i == fields.size())
-        fields.push_back(
-            {{"name", name}, {"type", ""}, {"nullable", true}, {"metadata", Json::object()}});
-      if (!fields[i].at("type").is_object()) fields[i]["type"] = type.native.name;
-    }
-    metadata["schemaString"] = Json{{"type", "struct"}, {"fields", fields}}.dump();
+    const Json before = change.starts_over ? Json::object() : Json{{"fields", fields_of(state_)}};
+    metadata["schemaString"] = type_json(Type::structure(change.next.columns), before).dump();
     metadata["partitionColumns"] = change.next.partitioned_by;
     metadata["configuration"][kStateProperty] = Json{
         {"format", kStateFormat},

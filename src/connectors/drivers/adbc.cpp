@@ -10,7 +10,7 @@
 #include "connectors/drivers/driver.h"
 #include "scratch/duckdb/adbc_handle.h"
 #include "transform/arrow_input.h"
-#include "transform/json_text.h"
+#include "transform/cast.h"
 
 namespace floodmark::drivers {
 namespace {
@@ -33,7 +33,7 @@ bool is_opaque(const arrow::Field& field) {
 // A column that cannot be read is refused only if it is loaded, so that it can be left out.
 Column column_of(const std::shared_ptr<arrow::Field>& field) {
   try {
-    return columns_of(arrow::Schema({field}), Nested::kAsJson).at(0);
+    return floodmark::column_of(*field);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRefused) throw;
     return {field->name(), Type::of(kOther)};
@@ -183,7 +183,9 @@ class AdbcDriver : public Driver {
     const Reader reader = reader_of(stream);
     std::vector<std::pair<TableName, Json>> found;
     while (const Batch catalogs = next_of(*reader)) {
-      const auto schemas = nested_as_json(*catalogs->column(1), "schemas");
+      const Column nested = column_of(catalogs->schema()->field(1));
+      const auto schemas = cast(in_layout(catalogs->column(1), nested), nested.type,
+                                {nested.name, Type::of(kJson)}, 0);
       const ColumnView view(*schemas);
       for (std::int64_t row = 0; row < schemas->length; ++row) {
         for (Json& schema : view.is_null(row) ? Json() : Json::parse(view.bytes(row))) {

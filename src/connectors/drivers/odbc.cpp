@@ -53,6 +53,8 @@ Type type_of(SQLSMALLINT code, SQLULEN size, SQLSMALLINT scale) {
     case SQL_TYPE_TIMESTAMP:
       return {.kind = kTimestamp,
               .size = scale > kMicrosecondDigits ? kNanosecondDigits : kMicrosecondDigits};
+    case SQL_CHAR:
+    case SQL_WCHAR: return {.kind = kText, .padded = true};
     case SQL_GUID: return Type::of(kUuid);
     // The driver itself cannot decode it, and may crash if it is fetched.
     case SQL_UNKNOWN_TYPE: return Type::of(kOther);

@@ -3,6 +3,7 @@
 #include "connectors/drivers/connection.h"
 #include "connectors/postgres/catalog_connection.h"
 #include "connectors/postgres/client/types.h"
+#include "connectors/postgres/copy/literals.h"
 #include "data/cell_text.h"
 #include "data/prefetch.h"
 
@@ -12,23 +13,28 @@
 namespace floodmark::drivers {
 namespace {
 
-// (1,,"a ""b""") has a 1, a NULL, and the text a "b".
-Row parse_record(std::string_view text) {
-  Row row(1);
-  bool quoted = false;
-  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
-    if (text[i] == ',' && !quoted) {
-      row.emplace_back();
-      continue;
+Type without_binary_parts(Type type) {
+  return type.is_nested() || type.kind == kInterval ? postgres::as_printed_parts(std::move(type))
+                                                    : type;
+}
+
+// The nested columns of the batch are still text.
+Batch with_parsed_literals(const WireSchema& columns, const Batch& batch) {
+  arrow::ArrayDataVector arrays = batch->column_data();
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (!columns[i].carried_type().is_nested()) continue;
+    const ColumnView texts(*arrays[i]);
+    ColumnBuilder parsed(columns[i].type);
+    try {
+      for (std::int64_t row = 0; row < batch->num_rows(); ++row)
+        texts.is_null(row) ? parsed.append_null()
+                           : postgres::append_literal(parsed, texts.bytes(row));
+    } catch (const BadValue& cause) {
+      fail(ErrorKind::kData, "{}", bad_value_in(columns[i].name, cause));
     }
-    std::string& value = row.back() ? *row.back() : row.back().emplace();
-    if (text[i] == '\\' || (quoted && text.substr(i).starts_with("\"\""))) {
-      value += text[++i];
-    } else {
-      text[i] == '"' ? void(quoted = !quoted) : void(value += text[i]);
-    }
+    arrays[i] = parsed.finish();
   }
-  return row;
+  return arrow::RecordBatch::Make(layout_of(columns), batch->num_rows(), std::move(arrays));
 }
 
 bool travels_as_text(const WireColumn& column) {
@@ -114,7 +120,7 @@ class PostgresByDriver : public postgres::CatalogConnection<DriverConnection>,
       rows = DriverConnection::query(
           fmt::format("SELECT CAST(floodmark_row AS text) FROM ({}) AS floodmark_row", sql));
     });
-    for (Row& row : rows) row = parse_record(cell(row, 0));
+    for (Row& row : rows) row = postgres::parse_record(cell(row, 0));
     return rows;
   }
 
@@ -141,7 +147,13 @@ class PostgresByDriver : public postgres::CatalogConnection<DriverConnection>,
         driver().read(fmt::format("SELECT * FROM ({}) AS floodmark_rows WHERE false", sql)).columns;
     if (!std::ranges::equal(found, columns, {}, &Column::name, &WireColumn::name))
       fail_changed_columns();
-    auto rows = read_as(postgres::with_printed_columns(sql, columns, travels_as_text), columns);
+    WireSchema printed = columns;
+    for (WireColumn& column : printed) {
+      if (column.type.is_nested()) column.transport = Transport::kText;
+    }
+    auto rows =
+        map_batches(read_as(postgres::with_printed_columns(sql, columns, travels_as_text), printed),
+                    std::bind_front(with_parsed_literals, columns));
     return commits ? std::make_unique<CommittedAtEnd>(std::move(rows), *this) : std::move(rows);
   }
 
@@ -178,22 +190,20 @@ class PostgresByDriver : public postgres::CatalogConnection<DriverConnection>,
   Type type_named(const std::string& name, const std::string& column) const {
     const auto stored = std::ranges::find(inspected_, column, &StoredColumn::name);
     Type type = postgres::parse_type(name, NativeType::Reach::kPortable);
-    const bool is_known =
-        stored != inspected_.end() && stored->type.kind == type.kind &&
-        ((type.kind == kDecimal && postgres::is_money(type) == postgres::is_money(stored->type)) ||
-         stored->type.native.name == name);
+    const bool is_known = stored != inspected_.end() &&
+                          ((type.kind == kDecimal && stored->type.kind == kDecimal &&
+                            postgres::is_money(type) == postgres::is_money(stored->type)) ||
+                           stored->type.native.name == name);
     if (is_known) type = stored->type;
-    const bool is_vague = !is_known && (type.kind == kOther || type.padded);
+    const bool is_vague = !is_known && (type.kind == kOther || type.kind == kList || type.padded);
     type.native.reach = std::min(
         type.native.reach, is_vague ? NativeType::Reach::kLocal : NativeType::Reach::kPortable);
-    type.padded = false;
-    if (type.kind == kInterval) type = {.kind = kOther, .native = type.native};
-    return type;
+    return without_binary_parts(type);
   }
 
   LiteralWriter writer_for(const WireColumn& column) const override {
     return [type = column.type](std::string& sql, const ColumnView& cells, std::int64_t row) {
-      const std::string text = printable_text(cells, type, row);
+      const std::string text = postgres::literal_text(cells, type, row);
       if (text.find('\0') != std::string::npos)
         throw BadValue(
             text, "holds a NUL character, which PostgreSQL cannot store (--strip-nul removes it)");

@@ -57,7 +57,8 @@ class StandardConnection : public DriverConnection, ServerActivity {
     TableInfo info{.key = driver().primary_key(table), .identity = ensure_identity(table)};
     for (const auto& [name, type] : describe(
              {.without_rows = fmt::format("SELECT * FROM {} WHERE 1=0", dialect_.table(table))}))
-      info.columns.push_back({name, type});
+      info.columns.push_back(
+          {name, type.padded ? Type{.kind = kText, .native = type.native} : type});
     if (driver().purpose() == Purpose::kSource || table.name.starts_with("_floodmark_"))
       return info;
     for (const std::string& child : is_loading_ ? cascades_ : cascades_from(table))

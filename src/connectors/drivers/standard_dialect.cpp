@@ -165,7 +165,8 @@ Type StandardDialect::stored_type(const Type& type) const {
     case kBoolean: return named(Type::of(kBoolean), vendor_->boolean);
     case kInteger: return named(Type::integer(64), vendor_->integer);
     case kFloat: return named(Type::floating(64), vendor_->floating);
-    case kBinary: return named(Type::of(kBinary), vendor_->binary);
+    case kBinary:
+    case kGeometry: return named(Type::of(kBinary), vendor_->binary);
     case kDate: return named(Type::of(kDate), "DATE");
     case kTimestamp: return named(Type::of(kTimestamp), vendor_->timestamp);
     case kTimestampTz: return named(Type::of(kTimestampTz), vendor_->instant);

@@ -45,8 +45,9 @@ class FileConnection : FileShare, public DuckConnection {
       Names values;
       for (const auto& [name, type] : columns) {
         const std::string sql = dialect().quote(name);
-        values.push_back(type.kind == kInterval || type.kind == kOther ? dialect().as_text(sql)
-                                                                       : sql);
+        values.push_back(type.kind == kInterval || type.kind == kOther || type.is_nested()
+                             ? dialect().as_text(sql)
+                             : sql);
         if (type.kind == kFloat) values.push_back(fmt::format("signbit({})", sql));
       }
       return fmt::format("CAST(SUM(hash({})) AS VARCHAR)", join(values));

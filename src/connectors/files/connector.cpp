@@ -47,6 +47,9 @@ class OneFile : public TableFormat {
   Type stored_type(const Type& type) const override {
     return files::stored_type(options_.format.value(), type);
   }
+  std::optional<Type> new_type(const Type& type) const override {
+    return declared_type(options_.format.value(), type);
+  }
   bool commit(const lake::Change& /*change*/) override { return true; }
 
  private:

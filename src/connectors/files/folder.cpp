@@ -11,7 +11,9 @@ namespace {
 using lake::Snapshot;
 using stored_state::Json;
 
-constexpr int kFormat = 1;
+// Format 2 adds the types of lists, structs, maps and geometries. Only a table with one is written
+// in it.
+constexpr int kFormat = 2;
 constexpr std::int64_t kManifestsKept = 20;
 
 bool marks_formulas(const WriteOptions& options) { return options.formulas == Formulas::kText; }
@@ -72,6 +74,10 @@ class Folder : public lake::TableFormat {
     return files::stored_type(written_.format.value(), type);
   }
 
+  std::optional<Type> new_type(const Type& type) const override {
+    return declared_type(given_.format.value_or(stored_.format.value()), type);
+  }
+
   bool commit(const lake::Change& change) override {
     const std::int64_t version = change.next.version;
     if (!store()->put_if_absent(manifest_path(version), to_json(change.next).dump(1) + "\n"))
@@ -94,7 +100,7 @@ class Folder : public lake::TableFormat {
   // Earlier manifests are emptied rather than removed. A slow run could otherwise commit under the
   // name of one, and take that for success.
   void erase_history(const Snapshot& table) override {
-    const std::string emptied = Json{{"format", kFormat}, {"erased", true}}.dump() + "\n";
+    const std::string emptied = Json{{"format", 1}, {"erased", true}}.dump() + "\n";
     for (const FileEntry& file : store()->list(log_folder(), Depth::kFolder)) {
       const auto version = lake::version_in_name(file.path);
       if (!version || *version > table.version) continue;
@@ -186,7 +192,9 @@ class Folder : public lake::TableFormat {
                        {"partition", partition},
                        {"statistics", file.statistics}});
     }
-    return {{"format", kFormat},
+    const bool has_new_types = std::ranges::any_of(
+        table.columns, [](const Column& column) { return column.type.kind >= kGeometry; });
+    return {{"format", has_new_types ? kFormat : 1},
             {"name", table.name},
             {"file_format", to_string(written_.format.value())},
             {"delimiter", std::string(1, written_.separator())},
@@ -198,9 +206,9 @@ class Folder : public lake::TableFormat {
   }
 
   Snapshot from_json(const Json& json) {
-    if (json.at("format") != kFormat)
-      refuse("it has format {}, and this floodmark reads format {}", json.at("format").dump(),
-             kFormat);
+    if (json.at("format") != 1 && json.at("format") != kFormat)
+      refuse("it has format {}, and this floodmark reads formats up to {}",
+             json.at("format").dump(), kFormat);
     stored_ = {.format = format_of("." + json.at("file_format").get<std::string>())};
     if (json.at("formulas_as_text").get<bool>()) stored_.formulas = Formulas::kText;
     if (!stored_.format) refuse("its file_format is unknown");

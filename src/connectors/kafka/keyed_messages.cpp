@@ -1,8 +1,8 @@
 #include "connectors/kafka/keyed_messages.h"
 
+#include "data/cell_json.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
-#include "transform/json_text.h"
 
 namespace floodmark::kafka {
 namespace {

@@ -1,7 +1,7 @@
 #include "connectors/kafka/message.h"
 
 #include "base/failure.h"
-#include "transform/json_text.h"
+#include "data/cell_json.h"
 
 namespace floodmark::kafka {
 namespace {

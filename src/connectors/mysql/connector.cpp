@@ -61,7 +61,19 @@ class MySqlConnection : public LogConnection, ServerActivity {
   std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
 
   Schema describe(const Probe& probe) override {
-    return columns_of(session_.prepare(probe.select));
+    std::map<std::size_t, std::pair<TableName, std::string>> enums;
+    Schema columns;
+    {
+      const Statement statement = session_.prepare(probe.select);
+      columns = columns_of(statement);
+      const MYSQL_FIELD* fields = mariadb_stmt_fetch_fields(statement.get());
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        if ((fields[i].flags & ENUM_FLAG) != 0 && columns[i].type.kind == kText)
+          enums[i] = {{fields[i].db, fields[i].org_table}, fields[i].org_name};
+      }
+    }
+    for (const auto& [i, origin] : enums) add_labels(columns[i].type, origin.first, origin.second);
+    return columns;
   }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {

@@ -11,7 +11,9 @@ namespace {
 
 constexpr int kKeyCharacters = 768;  // An InnoDB key holds 3,072 bytes.
 
-bool is_string(const Type& type) { return has_text_layout(type) && type.kind != kDecimal; }
+bool is_string(const Type& type) {
+  return (has_text_layout(type) && type.kind != kDecimal) || type.is_nested();
+}
 
 std::string time_literal(const Instant& instant) {
   if (!instant.has_four_digit_year() || instant.nanos % 1000 != 0)
@@ -61,7 +63,7 @@ class MySqlDialect : public WriteDialect {
   }
 
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
-    if (cursor.kind == ValueKind::kText) return WriteDialect::comparable(sql, cursor);
+    if (cursor.kind >= ValueKind::kText) return WriteDialect::comparable(sql, cursor);
     if (cursor.type.kind != kText) return sql;
     return fmt::format("CAST({} AS {})", sql, is_temporal(cursor.kind) ? "DATETIME(6)" : "DOUBLE");
   }
@@ -147,7 +149,7 @@ class MySqlDialect : public WriteDialect {
                            (base.starts_with("var") && sizes.at(0) > room);
       // A varchar has a prefix too, since a wide table may have longtext in its place.
       const int prefix = is_long ? std::min(room, 63) : (base.starts_with("var") ? sizes[0] : 0);
-      if (type.kind != kJson)
+      if (type.kind != kJson && type.kind < kGeometry)
         parts.push_back(quote(column) + (prefix > 0 ? fmt::format("({})", prefix) : ""));
     }
     return parts.empty() ? ""

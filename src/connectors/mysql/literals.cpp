@@ -7,6 +7,7 @@
 #include "connectors/mysql/client/vectors.h"
 #include "connectors/mysql/dialect.h"
 #include "data/cell_text.h"
+#include "data/geometry.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -77,9 +78,15 @@ LiteralWriter string_writer(const Type& type) {
   };
 }
 
-void append_vector(std::string& sql, const ColumnView& cells, std::int64_t row) {
-  sql += "_binary";
-  append_quoted(sql, vector_bytes(cells.bytes(row)));
+// MySQL's own form of a geometry is its SRID, and then its WKB.
+LiteralWriter bytes_writer(const Type& type) {
+  return [type](std::string& sql, const ColumnView& cells, std::int64_t row) {
+    sql += "_binary";
+    if (type.kind != kGeometry)
+      return append_quoted(sql, vector_bytes(cell_text(cells, type, row)));
+    const auto [srid, wkb] = Geometry::parse(cells.bytes(row), type.size);
+    append_quoted(sql, std::string(reinterpret_cast<const char*>(&srid), sizeof srid) + wkb);
+  };
 }
 
 }  // namespace
@@ -87,7 +94,7 @@ void append_vector(std::string& sql, const ColumnView& cells, std::int64_t row) 
 LiteralWriter literal_writer(const WireColumn& column) {
   const Type& type = column.type;
   if (type.kind == kFloat) return append_float;
-  if (base_name(type) == "vector") return append_vector;
+  if (base_name(type) == "vector" || type.kind == kGeometry) return bytes_writer(type);
   if (type.kind == kDate || type.is_timestamp()) return time_writer(type);
   if (type.kind == kBinary || (has_text_layout(type) && type.kind != kDecimal))
     return string_writer(type);

@@ -6,6 +6,8 @@
 #include "connectors/postgres/capture/row_versions.h"
 #include "connectors/postgres/catalog_connection.h"
 #include "connectors/postgres/client/held_snapshot.h"
+#include "connectors/postgres/client/recoding.h"
+#include "connectors/postgres/client/type_catalog.h"
 #include "connectors/postgres/copy/copy_decoder.h"
 #include "connectors/postgres/copy/copy_encoder.h"
 #include "connectors/postgres/copy/copy_format.h"
@@ -17,8 +19,8 @@ namespace {
 class CopyStream : public BatchStream {
  public:
   // With `commits`, the COPY has a transaction of its own, which ends with it.
-  CopyStream(Session& session, const WireSchema& columns, bool commits)
-      : session_(session), decoder_(columns), commits_(commits) {}
+  CopyStream(Session& session, CopyDecoder decoder, bool commits)
+      : session_(session), decoder_(std::move(decoder)), commits_(commits) {}
 
   Batch next() override {
     session_.context().cancel.throw_if_cancelled();
@@ -69,7 +71,9 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
   }
   std::vector<Row> query(const std::string& sql) override { return session_.query(sql); }
   Schema describe(const Probe& probe) override {
-    return columns_of(session_, session_.run(probe.without_rows));
+    Schema columns = columns_of(session_, session_.run(probe.without_rows));
+    for (Column& column : columns) column.type = recoding().adapted(column.type);
+    return columns;
   }
 
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
@@ -78,12 +82,18 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     // Binary COPY names no types, so bytes of another type would be misread.
     if (!same_columns(columns_of(session_, session_.describe(sql)), columns))
       fail_changed_columns();
-    session_.run(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)",
-                             with_printed_columns(sql, columns, is_read_as_text)));
-    return std::make_unique<CopyStream>(session_, columns, commits);
+    const Recoding& recoding = this->recoding();
+    const auto is_printed = [&recoding](const WireColumn& column) {
+      return is_read_as_text(column) || recoding.applies_to(column);
+    };
+    session_.run(
+        fmt::format("COPY ({}) TO STDOUT (FORMAT binary)",
+                    recoding.select(with_printed_columns(sql, columns, is_printed), columns)));
+    return std::make_unique<CopyStream>(session_, CopyDecoder(columns, is_printed), commits);
   }
 
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
+    recoding().refuse_use("a destination");
     CopyEncoder encoder(columns);
     session_.run(fmt::format("COPY {} FROM STDIN (FORMAT binary, FREEZE {})",
                              dialect().table(table), !has_exported_));
@@ -159,12 +169,49 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     other.run("COMMIT");
   }
 
+  Type column_type(const Type& type, const std::string& schema, std::size_t key_columns) override {
+    const TypeRoom room{schema,
+                        [this](const std::string& name) { return installed_type(session_, name); }};
+    return key_columns > 0 ? key_type(type, room) : stored_type(type, room);
+  }
+
+  // This commits separately too, since a transaction cannot use a label that it has added.
+  void ensure_types(const Schema& columns, const std::string& schema) override {
+    if (missing_types(session_, columns).empty()) return;
+    Session other(server_, session_.context(), Purpose::kWrite);
+    other.run("BEGIN");
+    has_schema(other, schema) ? lock_name(other, {schema, ""}) : create_schema(other, schema);
+    for (const std::string& sql : missing_types(other, columns)) other.run(sql);
+    other.run("COMMIT");
+  }
+
+  // No cast leads from one composite type to another, and USING takes no subquery.
+  void widen(const TableName& table, const Widening& widening) override {
+    const auto& [column, from, to] = widening;
+    if (!to.is_nested() || !has_part(from, [](const Type& part) { return part.kind == kStruct; }))
+      return SqlConnection::widen(table, widening);
+    const std::string body = fmt::format(
+        "SELECT v FROM json_to_record(json_build_object('v', $1)) AS r(v {})", to.native.name);
+    session_.run(
+        fmt::format("CREATE FUNCTION pg_temp.floodmark_widen({0}) RETURNS {1} LANGUAGE sql AS {2}; "
+                    "ALTER TABLE {3} ALTER COLUMN {4} TYPE {1} USING pg_temp.floodmark_widen({4}); "
+                    "DROP FUNCTION pg_temp.floodmark_widen",
+                    from.native.name, to.native.name, dialect().text_literal(body),
+                    dialect().table(table), dialect().quote(column)));
+  }
+
  private:
   Queries& queries() override { return session_; }
+
+  const Recoding& recoding() {
+    if (!recoding_) recoding_.emplace(session_, server_->address());
+    return *recoding_;
+  }
 
   std::shared_ptr<Server> server_;
   Purpose purpose_;
   Session session_;
+  std::optional<Recoding> recoding_;
   SnapshotTerms snapshot_;
   bool stays_in_snapshot_ = false;
   bool has_exported_ =
@@ -186,6 +233,10 @@ class PostgresConnector : public SqlConnector {
   }
 
   std::unique_ptr<ChangeLog> open_log() override {
+    if (Recoding::is_asked_for(server_->address())) {
+      Session session(server_, context(), Purpose::kSource);
+      Recoding(session, server_->address()).refuse_use("a log");
+    }
     return open_change_log(server_, context(), log_);
   }
 

@@ -42,6 +42,7 @@ std::string SqliteDialect::convert(const std::string& sql, const Type& /*from*/,
 }
 
 std::string SqliteDialect::comparable(const std::string& sql, const Cursor& cursor) const {
+  if (cursor.kind == ValueKind::kUuidV7) return uuid_text(sql);
   if (is_temporal(cursor.kind)) return fmt::format("floodmark_instant({})", sql);
   if (is_number_in_text(cursor)) return sql + " COLLATE floodmark_decimal";
   return cursor.kind == ValueKind::kText && cursor.bytewise ? bytewise(sql, cursor.type) : sql;

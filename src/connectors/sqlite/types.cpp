@@ -63,14 +63,18 @@ std::string declaration(const Type& type) {
     case kDecimal:
       return type.size == 0 ? "DECIMAL_TEXT"
                             : fmt::format("DECIMAL_TEXT({},{})", type.size, type.scale);
-    case kBinary: return "BLOB";
+    case kBinary:
+    case kGeometry: return "BLOB";
     case kDate: return "DATE";
     case kTime: return "TIME";
     case kTimestamp: return type.size == kNanosecondDigits ? "TIMESTAMP_NS" : "TIMESTAMP";
     case kTimestampTz: return "TIMESTAMPTZ";
     case kInterval: return "DURATION_TEXT";
     case kUuid: return "UUID";
-    case kJson: return "JSON_TEXT";
+    case kJson:
+    case kList:
+    case kStruct:
+    case kMap: return "JSON_TEXT";
     default: return "TEXT";
   }
 }
@@ -89,6 +93,7 @@ Type parse_type(const std::string& declared) {
   Type type = logical_type(name);
   type.loose = true;
   type.native = {std::string(kEngine), name, NativeType::Reach::kVerbatim};
+  type.native.is_text = base_name(name) == "decimal_text";
   return type;
 }
 

@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "formats/columnar/parquet_geometry.h"
 #include "formats/columnar/parquet_maps.h"
 #include "formats/columnar/parquet_times.h"
 #include "formats/text_input.h"
@@ -45,7 +46,9 @@ class ColumnarRows : public BatchStream {
       if (!batch) return nullptr;
       arrow::ArrayDataVector arrays;
       for (const Column& column : wanted_) {
-        const auto& [position, stored] = stored_.at(column.name);
+        auto [position, stored] = stored_.at(column.name);
+        // As binary, a geometry is the file's own bytes.
+        if (stored.type.kind == kGeometry && column.type.kind == kBinary) stored.type = column.type;
         arrays.push_back(
             cast(in_layout(batch->column(position), stored), stored.type, column, position_));
       }
@@ -128,7 +131,7 @@ class ColumnarFile : public TableFile {
 
   void describe(const arrow::Schema& schema) {
     fields_ = schema.fields();
-    columns_ = columns_of(schema, Nested::kAsJson);
+    columns_ = columns_of(schema);
     Names names = names_of(columns_);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (names[i].empty()) names[i] = fmt::format("column{}", i + 1);
@@ -136,6 +139,8 @@ class ColumnarFile : public TableFile {
     names = numbered_repeats(std::move(names));
     for (std::size_t i = 0; i < names.size(); ++i) columns_[i].name = names[i];
   }
+
+  void retype(int position, const Type& type) { columns_.at(position).type = type; }
 
   Input input_;
 
@@ -165,6 +170,10 @@ class ParquetFile : public ColumnarFile {
     std::vector<int> all(leaves_.size());
     std::iota(all.begin(), all.end(), 0);
     describe(*corrected_schema(*schema, all));
+    for (const auto& [position, own] : leaves_) {
+      if (const auto srid = srid_in(*reader->parquet_reader()->metadata(), own[0]))
+        retype(position, {kGeometry, *srid});
+    }
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <parquet/arrow/writer.h>
 
 #include "data/cells.h"
+#include "data/geometry.h"
 #include "data/sparse_batch.h"
 #include "data/time_text.h"
 #include "formats/row_writer.h"
@@ -11,13 +12,51 @@
 namespace floodmark::files {
 namespace {
 
-// Extension types tell other programs which columns are UUIDs and JSON.
+// Parquet's writer marks a column as a geometry only if Arrow's type is this extension.
+class WkbType : public arrow::ExtensionType {
+ public:
+  explicit WkbType(int srid) : ExtensionType(arrow::binary()), srid_(srid) {}
+
+  std::string extension_name() const override { return "geoarrow.wkb"; }
+  std::string Serialize() const override {
+    return srid_ == 0 ? "{}" : fmt::format(R"({{"crs":"{}"}})", crs_of(srid_));
+  }
+  bool ExtensionEquals(const ExtensionType& other) const override {
+    return other.Serialize() == Serialize();
+  }
+  std::shared_ptr<arrow::Array> MakeArray(std::shared_ptr<arrow::ArrayData> data) const override {
+    return std::make_shared<arrow::ExtensionArray>(data);
+  }
+  arrow::Result<std::shared_ptr<DataType>> Deserialize(std::shared_ptr<DataType> /*storage*/,
+                                                       const std::string& /*text*/) const override {
+    return arrow::Status::NotImplemented("this type is only written");
+  }
+
+ private:
+  int srid_;
+};
+
+// Extension types tell other programs which columns are UUIDs, JSON and geometries.
+std::shared_ptr<arrow::Field> file_field(const Column& column) {
+  const Type& type = column.type;
+  arrow::FieldVector children;
+  for (const Column& child : type.children) children.push_back(file_field(child));
+  switch (type.kind) {
+    case kUuid: return arrow::field(column.name, arrow::extension::uuid());
+    case kJson: return arrow::field(column.name, arrow::extension::json());
+    case kGeometry: return arrow::field(column.name, std::make_shared<WkbType>(type.size));
+    case kList: return arrow::field(column.name, arrow::list(children[0]));
+    case kStruct: return arrow::field(column.name, arrow::struct_(children));
+    case kMap:
+      return arrow::field(column.name, std::make_shared<arrow::MapType>(
+                                           children[0]->WithNullable(false), children[1]));
+    default: return arrow::field(column.name, layout_of(type));
+  }
+}
+
 std::shared_ptr<arrow::Schema> file_layout(const Schema& columns) {
   arrow::FieldVector fields;
-  for (const auto& [name, type] : columns) {
-    auto layout = type.kind == kUuid ? arrow::extension::uuid() : layout_of(type);
-    fields.push_back(arrow::field(name, type.kind == kJson ? arrow::extension::json() : layout));
-  }
+  for (const Column& column : columns) fields.push_back(file_field(column));
   return arrow::schema(std::move(fields));
 }
 
@@ -31,14 +70,22 @@ void check_times(const arrow::ArrayData& values, const std::string& column) {
   }
 }
 
+std::shared_ptr<arrow::ArrayData> relabelled(const arrow::ArrayData& values,
+                                             const std::shared_ptr<arrow::DataType>& type,
+                                             const std::string& column) {
+  if (type->id() == arrow::Type::TIME64) check_times(values, column);
+  auto copy = values.Copy();
+  copy->type = type;
+  for (int i = 0; i < type->num_fields(); ++i)
+    copy->child_data[i] = relabelled(*values.child_data[i], type->field(i)->type(), column);
+  return copy;
+}
+
 Batch relabelled(const arrow::RecordBatch& batch, const std::shared_ptr<arrow::Schema>& layout) {
-  arrow::ArrayDataVector arrays = batch.column_data();
-  for (int i = 0; i < batch.num_columns(); ++i) {
-    if (arrays[i]->type->id() == arrow::Type::TIME64)
-      check_times(*arrays[i], layout->field(i)->name());
-    arrays[i] = arrays[i]->Copy();
-    arrays[i]->type = layout->field(i)->type();
-  }
+  arrow::ArrayDataVector arrays;
+  for (int i = 0; i < batch.num_columns(); ++i)
+    arrays.push_back(
+        relabelled(*batch.column_data(i), layout->field(i)->type(), layout->field(i)->name()));
   return arrow::RecordBatch::Make(layout, batch.num_rows(), std::move(arrays));
 }
 

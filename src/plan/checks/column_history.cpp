@@ -34,13 +34,19 @@ RunLog::Origins held_origins(const TableState& target, const std::string& source
 // The table's columns that hold values of a source column which the selection leaves out, or masks
 // under another name.
 Names withheld_columns(const Selection& selection, const Source& source,
-                       const RunLog::Origins& origins) {
+                       const RunLog::Origins& origins,
+                       const std::map<std::string, std::string>& documents) {
   const Names shown = selection.shown();
   Names withheld;
   for (const auto& [held, origin] : origins) {
-    const bool is_in_source =
-        find_column(source.columns(), origin) != nullptr || contains(selection.excluded, origin);
-    if (is_in_source && find_column(selection.offered, held) == nullptr && !contains(shown, origin))
+    const bool is_in_source = find_column(source.columns(), origin) != nullptr ||
+                              std::ranges::any_of(selection.excluded, [&](const std::string& name) {
+                                return origin == name || origin.starts_with(name + ".");
+                              });
+    // A document's column gives way to its fields once it has some.
+    const bool is_flattened = selection.documents.contains(origin) && documents.contains(origin);
+    if (is_in_source && find_column(selection.offered, held) == nullptr &&
+        !contains(shown, origin) && !is_flattened)
       withheld.push_back(held);
   }
   return withheld;
@@ -139,6 +145,7 @@ TableState after_renames(const Job& job, TableState target, const Renames& renam
     }
     std::ranges::replace(target.key, from, to);
     std::ranges::replace(checkpoint.identity, from, to);
+    std::ranges::replace(log.released_forms, from, to);
     const std::string was = log.origins.at(from);
     const std::string& is =
         job.selection.origins[column_position(names_of(job.selection.offered), to, "a rename")];
@@ -186,7 +193,7 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
   if (last.has_format_1() && target.has_rows && !starts_over)
     check_excluded_were_never_loaded(job, target);
   const RunLog::Origins held = held_origins(target, job.source_id, last);
-  const Names withheld = withheld_columns(selection, source, held);
+  const Names withheld = withheld_columns(selection, source, held, last.documents);
   // upsert exists to update some columns and keep the others.
   const bool keeps_on_purpose =
       job.request.strategy == kUpsert && selection.excluded.empty() && !has_mask(selection.routes);
@@ -201,7 +208,8 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
   const Names& hidden = source.info().hidden_columns;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const std::string& read = selection.routes[i].source.name;
-    log.origins[selection.offered[i].name] = contains(hidden, read) ? read : selection.origins[i];
+    log.origins[selection.offered[i].name] =
+        contains(hidden, read) ? read : selection.source_path(i);
   }
   log.column_ids = source.info().column_ids;
   for (const std::string& name : selection.excluded) {

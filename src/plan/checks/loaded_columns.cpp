@@ -15,8 +15,9 @@ LoadedColumns loaded_columns(const Job& job) {
   LoadedColumns loaded{job.request.strategy.value(), selection.key};
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const ColumnRoute& route = selection.routes[i];
-    const std::string form = fmt::format("{}\n{}", route.hint ? to_string(*route.hint) : "",
-                                         route.mask ? route.mask->signature() : "");
+    const std::string form = fmt::format("{}\n{}{}", route.hint ? to_string(*route.hint) : "",
+                                         route.mask ? route.mask->signature() : "",
+                                         route.field ? join(route.field->path, ".") : "");
     loaded.forms[selection.offered[i].name] = digest_of(form, kFormDigits) + selection.origins[i];
   }
   return loaded;
@@ -45,7 +46,12 @@ std::string difference_from(const LoadedColumns& former, const Job& job, const P
                                return equal_ignoring_case(other.first, name);
                              });
     const bool is_held = (has_column(target, name) && !is_anothers) || contains(arriving, name);
-    if (!is_held && !was.forms.contains(name) && contains(empty, form.substr(kFormDigits)))
+    const auto& field =
+        job.selection
+            .routes[find_column(job.selection.offered, name) - job.selection.offered.data()]
+            .field;
+    if (!is_held && !was.forms.contains(name) &&
+        (contains(empty, form.substr(kFormDigits)) || (field && field->is_new)))
       continue;
     if (!is_held || !was.forms.contains(name))
       return fmt::format("its rows lack the values of column \"{}\"", name);

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/sql_tokens.h"
 #include "connectors/registry.h"
+#include "plan/job/paths.h"
 
 namespace floodmark {
 namespace {
@@ -104,6 +105,27 @@ void check_is_masked_alike(const Job& job, std::size_t column,
   }
 }
 
+void check_fields_stay_hidden(const Selection& selection, const RunLog& latest,
+                              const std::string& table) {
+  for (const auto& [path, signature] : latest.field_masks) {
+    if (std::ranges::any_of(selection.field_masks, [&](const auto& given) {
+          return leads_to(split(given.first, '.'), split(path, '.'));
+        }))
+      continue;
+    for (std::size_t i = 0; i < selection.routes.size(); ++i) {
+      const auto& mask = selection.routes[i].mask;
+      const std::string shown = selection.source_path(i);
+      if ((!mask || !mask->fields.empty()) &&
+          are_related(shown.empty() ? selection.routes[i].name() : shown, path))
+        refuse(
+            "the field {0} was {1} {2}, and this run would load it as it is. Give the option "
+            "again, or --mask {0}:none to "
+            "load it on purpose.",
+            path, signature == "excluded" ? "excluded from" : "masked in", table);
+    }
+  }
+}
+
 }  // namespace
 
 void check_masks(const Job& job, const Source& source) {
@@ -115,7 +137,7 @@ void check_masks(const Job& job, const Source& source) {
   for (std::size_t i = 0; i < items.size(); ++i) {
     const auto& mask = selection.routes[i].mask;
     if (!mask) continue;
-    const std::string& column = selection.routes[i].source.name;
+    const std::string& column = selection.routes[i].name();
     if (std::ranges::any_of(names_in(items[i], source),
                             [&](const std::string& name) { return contains(in_cursor, name); })) {
       refuse(
@@ -127,7 +149,32 @@ void check_masks(const Job& job, const Source& source) {
   }
 }
 
+bool record_field_masks(const Job& job, const TableState& target, const RunLog& latest,
+                        RunLog& log) {
+  const Selection& selection = job.selection;
+  const std::string table = to_string(target.name);
+  check_fields_stay_hidden(selection, latest, table);
+  log.field_masks = latest.field_masks;
+  bool erases = false;
+  for (const auto& [path, signature] : selection.field_masks) {
+    const bool is_new = std::exchange(log.field_masks[path], signature) != signature;
+    if (signature == "none") log.field_masks.erase(path);
+    const bool is_held = std::ranges::any_of(latest.origins, [&](const auto& origin) {
+      return are_related(origin.second.empty() ? origin.first : origin.second, path);
+    });
+    if (!is_new || signature == "none" || !is_held || !target.columns) continue;
+    if (target.has_rows && !job.request.starts_over())
+      refuse(
+          "the field {} is now masked or left out, and {} holds its values from earlier runs. "
+          "Reload it with --full-refresh.",
+          path, table);
+    erases = true;
+  }
+  return erases;
+}
+
 void check_masks_are_given(const Selection& selection, const TableState& target) {
+  check_fields_stay_hidden(selection, latest_log(target), to_string(target.name));
   const RunLog::Masks stored = latest_log(target).masks;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const auto mask = stored.find(selection.offered[i].name);
@@ -147,7 +194,10 @@ MaskChanges mask_changes(const Job& job, const Source& source, const TableState&
     const std::string& name = job.selection.offered[i].name;
     const auto& mask = job.selection.routes[i].mask;
     const std::string former = masked_as(job.selection, i, latest, source.info().column_ids);
-    if (!mask && !former.empty() && !contains(job.selection.unmasked, name)) {
+    // A mask on some fields does not stand in for one on the whole column.
+    const bool was_for_fields = !former.empty() && latest.masks.at(former).starts_with('{');
+    if ((!mask || !mask->fields.empty()) && !former.empty() && !was_for_fields &&
+        !contains(job.selection.unmasked, name)) {
       refuse(
           "column \"{0}\" of {1} is masked by {2}, and this run would load it unmasked. Give the "
           "mask again, or --mask {0}:none to unmask it on purpose.",

@@ -21,4 +21,9 @@ struct MaskChanges {
 MaskChanges mask_changes(const Job& job, const Source& source, const TableState& target,
                          const RunLog& latest);
 
+// Refuses to show a field that was masked or excluded, or to leave old values of one that now is.
+// Call it before `log` gets this run's origins. Returns whether the load must erase such values.
+bool record_field_masks(const Job& job, const TableState& target, const RunLog& latest,
+                        RunLog& log);
+
 }  // namespace floodmark

@@ -81,8 +81,9 @@ void add_hidden_column(Job& job, const std::string& item, const Column& hidden, 
 void choose_load_cursor(Job& job, Cursor& cursor, const Source& source) {
   Selection& selection = job.selection;
   // A cursor kind that only one system has reaches the load as a plain integer or text.
-  const ValueKind arriving =
-      cursor.kind > ValueKind::kText ? cursor_kind(cursor.type).value() : cursor.kind;
+  const ValueKind arriving = cursor.kind > ValueKind::kText
+                                 ? cursor_kind(cursor.type).value_or(ValueKind::kText)
+                                 : cursor.kind;
   if (const auto position = selection.position_of(cursor.expression, source.columns())) {
     const auto& hint = selection.routes[*position].hint;
     const ValueKind kind =
@@ -149,7 +150,8 @@ void check_cursor(Job& job, Cursor& cursor) {
 Names repeatable_key_of(const Selection& selection, WriteRule rule) {
   Names key;
   for (std::size_t i = 0; i < selection.origins.size(); ++i) {
-    if (selection.routes[i].is_key) key.push_back(selection.origins[i]);
+    if (selection.routes[i].is_key)
+      key.push_back(selection.routes[i].field ? "" : selection.origins[i]);
   }
   return rule.one_row_per_key() && !selection.key_is_declared && !contains(key, "") ? key : Names{};
 }
@@ -158,7 +160,7 @@ Names repeatable_key_of(const Selection& selection, WriteRule rule) {
 Names partition_columns(const ResolvedRequest& request, const Selection& selection) {
   Names names = request.partition_by;
   for (std::size_t i = 0; i < selection.routes.size(); ++i)
-    std::ranges::replace(names, selection.routes[i].source.name, selection.offered[i].name);
+    std::ranges::replace(names, selection.routes[i].name(), selection.offered[i].name);
   return names;
 }
 
@@ -168,7 +170,8 @@ Schema sort_key_of(const Selection& selection, const Source& source) {
     const std::size_t i = column_position(names_of(selection.offered), name, "the key");
     const ColumnRoute& route = selection.routes[i];
     const Column* column = find_column(source.columns(), selection.origins[i]);
-    if (column == nullptr || column->type.loose || route.hint || route.strips_nul || route.mask)
+    if (column == nullptr || column->type.loose || route.hint || route.strips_nul || route.mask ||
+        route.field)
       return {};
     key.push_back(*column);
   }
@@ -223,8 +226,8 @@ std::string source_id_of(const ResolvedRequest& request, const Source& source) {
 }
 
 Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
-         const Context& context)
-    : request(request), selection(select_columns(request, source, rules, context)) {
+         const Context& context, const KnownDocuments& known)
+    : request(request), selection(select_columns(request, source, rules, context, known)) {
   const Relation& relation = source.info().relation;
   source_id = source_id_of(request, source);
   spec = {.rule = rule_of(request.strategy.value()),

@@ -12,7 +12,7 @@ std::string source_id_of(const ResolvedRequest& request, const Source& source);
 
 struct Job {
   Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
-      const Context& context);
+      const Context& context, const KnownDocuments& known);
 
   bool is_backfill() const { return cursor && request.interval_end; }
   // Whether the run resumes from a mark and stores a new one.

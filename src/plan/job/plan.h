@@ -25,11 +25,28 @@ struct Plan {
   // if it finds any of its rows in the table already.
   std::string earlier_source;
 
+  // A value of these columns may not fit the type that it was given, and measuring might find one.
+  Names guessed;
+  std::vector<TextColumn> text_columns;
+
   bool fills = false;   // It rereads the loaded rows, to fill in a column that they lack.
   bool probes = false;  // It reads the rows at UpperBound::probe, which decide the checkpoint.
   bool is_last = true;
   ChangeMethod method = ChangeMethod::kNone;
   std::string method_reason;
+
+  // On a cluster, only an error's text tells which column it is about.
+  bool may_have_caused(const Error& error) const {
+    return error.kind() == ErrorKind::kData &&
+           std::ranges::any_of(guessed, [&error](const std::string& name) {
+             return contains(error.what(), "column \"" + name + "\"");
+           });
+  }
+  std::vector<Query> queries() const {
+    std::vector<Query> all;
+    for (const Read& read : reads) all.push_back(read.query);
+    return all;
+  }
 };
 
 }  // namespace floodmark

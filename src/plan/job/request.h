@@ -4,6 +4,7 @@
 
 #include "contract/connector.h"
 #include "floodmark/request.h"
+#include "plan/job/findings.h"
 
 namespace floodmark {
 
@@ -16,6 +17,7 @@ struct ResolvedRequest : IngestRequest {
   std::optional<std::int64_t> row_limit;  // --sql-limit and --yield-limit as one number.
   std::optional<Step> lookback_step;      // Empty for a --lookback of 0.
   std::optional<DeleteLimit> delete_limit;
+  std::shared_ptr<Findings> findings = std::make_shared<Findings>();
 
   bool reads_overlap() const { return cursor_boundary == CursorBoundary::kClosed; }
   bool starts_over() const { return full_refresh || strategy == kReplace; }

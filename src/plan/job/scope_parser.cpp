@@ -27,8 +27,7 @@ std::string as_stored(const Type& type, std::string text) {
   if (type.kind == kUuid) return canonical_text(type, text);
   if (type.kind == kFloat && type.size == 32)
     return float_text(static_cast<double>(parse_float(text)));
-  if (type.padded && std::cmp_less(utf8_length(text), type.size))
-    text.append(type.size - utf8_length(text), ' ');
+  if (type.padded) text.erase(text.find_last_not_of(' ') + 1);
   return text;
 }
 

@@ -1,26 +1,130 @@
 #include "plan/job/selection.h"
 
+#include "contract/distinct_reads.h"
+#include "plan/job/field_columns.h"
+#include "plan/job/field_masks.h"
 #include "plan/job/scope_parser.h"
 #include "transform/naming.h"
 
 namespace floodmark {
 namespace {
 
-// "*" stays as it is unless something has to be left out of it, or added to it.
-void choose_columns(Selection& selection, const Transfer& transfer, const Source& source) {
+// "*" stays as it is unless something has to be left out of it, or added to it. Returns the names
+// to exclude that may be fields.
+Names choose_columns(Selection& selection, const Transfer& transfer, const Source& source) {
   const Names hidden = transfer.select.empty() ? source.info().hidden_columns : Names{};
   Names& items = selection.query.columns = transfer.select;
-  if (transfer.sql_exclude_columns.empty() && hidden.empty()) return;
+  if (transfer.sql_exclude_columns.empty() && hidden.empty()) return {};
   Names all = expanded(transfer.select, source.columns());
   all.insert(all.end(), hidden.begin(), hidden.end());
-  for (const std::string& name : transfer.sql_exclude_columns)
-    selection.excluded.push_back(all[column_position(all, name, "--sql-exclude-columns")]);
+  Names fields;
+  for (const std::string& name : transfer.sql_exclude_columns) {
+    const bool may_be_field = contains(name, ".") || (transfer.flatten > 0 && contains(name, "__"));
+    const bool is_column = std::ranges::any_of(all, std::bind_front(equal_ignoring_case, name)) &&
+                           !Path::parse(name, as_converted(source.columns(), transfer));
+    may_be_field && !is_column
+        ? fields.push_back(name)
+        : selection.excluded.push_back(all[column_position(all, name, "--sql-exclude-columns")]);
+  }
   items.clear();
   for (const std::string& name : all) {
     if (!contains(selection.excluded, name))
       items.push_back(contains(hidden, name) ? source.info().quote(name) : name);
   }
   if (items.empty()) refuse("--sql-exclude-columns leaves no column to load.");
+  return fields;
+}
+
+Names route_names(const Routes& routes) {
+  Names names;
+  for (const ColumnRoute& route : routes) names.push_back(route.name());
+  return names;
+}
+
+// As in SQL, a path's column is named after its last step, unless that name is taken.
+void name_selected_fields(Routes& routes, const std::map<std::size_t, Path>& paths) {
+  for (const auto& [i, path] : paths)
+    routes[i].field = {path.alias.empty() ? path.steps.back() : path.alias, path.steps};
+  const Names names = route_names(routes);
+  for (const auto& [i, path] : paths) {
+    if (path.alias.empty() &&
+        std::ranges::count_if(names, std::bind_front(equal_ignoring_case, names[i])) > 1)
+      routes[i].field.value().name = path.column + "__" + join(path.steps, "__");
+  }
+}
+
+// A path's item becomes its column's name.
+void choose_routes(Selection& selection, const Transfer& transfer, Source& source) {
+  const Schema& columns = source.columns();
+  const Schema converted = may_have_paths(transfer) ? as_converted(columns, transfer) : Schema{};
+  Names items = expanded(selection.query.columns, columns);
+  std::map<std::size_t, Path> paths;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (const auto path = Path::parse(items[i], converted)) items[i] = (paths[i] = *path).column;
+    selection.origins.push_back(origin_of(items[i], columns));
+  }
+  if (!paths.empty()) selection.query.columns = items;
+  const Query distinct = paths.empty() ? selection.query : without_repeats(selection.query);
+  const Schema read = source.schema(distinct);
+  const Names read_items = paths.empty() ? items : distinct.columns;
+  if (read_items.size() != read.size())
+    refuse("each item of --select must be one column, or *. Use a query for more.");
+
+  // The other names may be those of fields, and are checked once those are known.
+  std::map<std::string, std::string> types = transfer.columns;
+  std::erase_if(types, [&](const auto& given) {
+    return may_have_paths(transfer) &&
+           std::ranges::none_of(names_of(read), std::bind_front(equal_ignoring_case, given.first));
+  });
+  const Routes routes = routes_of(read, types, "--columns");
+  for (std::size_t i = 0; i < items.size(); ++i)
+    selection.routes.push_back(
+        routes[paths.empty() ? i : std::ranges::find(read_items, items[i]) - read_items.begin()]);
+  name_selected_fields(selection.routes, paths);
+}
+
+// Returns the name of the column that holds exactly this path, or else `name`.
+std::string column_for(const Selection& selection, const std::string& name) {
+  const auto path = field_named(selection, name);
+  for (const ColumnRoute& route : selection.routes) {
+    if (path && route.field && route.source.name == path->column &&
+        route.field->path == path->steps)
+      return route.name();
+  }
+  return name;
+}
+
+void check_types_are_used(const Selection& selection, const Transfer& transfer) {
+  Names names = route_names(selection.routes);
+  for (const ColumnRoute& route : selection.routes) names.push_back(route.source.name);
+  for (const auto& [name, type] : transfer.columns) {
+    const std::string column = column_for(selection, name);
+    if (std::ranges::none_of(names, std::bind_front(equal_ignoring_case, column)))
+      column_position(names, name, "--columns");
+  }
+}
+
+// Returns the masks that are for whole columns.
+Names mask_fields(Selection& selection, const Transfer& transfer, const Names& excluded,
+                  Source& source, const KnownDocuments& known, const Context& context) {
+  Names others;
+  std::vector<std::pair<Path, std::optional<Mask>>> masks;
+  for (const std::string& name : excluded) {
+    const auto path = field_named(selection, name);
+    if (!path) column_position(route_names(selection.routes), name, "--sql-exclude-columns");
+    if (!path)
+      refuse("--sql-exclude-columns names \"{}\" in other letter case than its field has.", name);
+    masks.emplace_back(*path, std::nullopt);
+  }
+  for (const std::string& given : transfer.mask) {
+    const auto [name, mask] = Mask::parse(given);
+    const auto path = may_have_paths(transfer) ? field_named(selection, name) : std::nullopt;
+    path ? void(masks.emplace_back(*path, mask)) : others.push_back(given);
+  }
+  // An exclusion may remove the last route by which a later path is found.
+  std::ranges::stable_partition(masks, [](const auto& each) { return each.second.has_value(); });
+  for (const auto& [path, mask] : masks) mask_field(selection, path, mask, source, known, context);
+  return others;
 }
 
 std::size_t position_by_either(const Names& read_names, const Names& dest_names,
@@ -41,7 +145,8 @@ void choose_key(Selection& selection, const Transfer& transfer, const Source& so
       transfer.primary_key.empty() ? declared : std::vector<std::size_t>{};
   const Names dest_names = names_of(selection.offered);
   for (const std::string& name : transfer.primary_key)
-    chosen.push_back(position_by_either(read_names, dest_names, name, "--primary-key"));
+    chosen.push_back(
+        position_by_either(read_names, dest_names, column_for(selection, name), "--primary-key"));
   for (const std::size_t position : chosen) {
     if (const auto& mask = selection.routes[position].mask; mask && !mask->keeps_apart()) {
       refuse(
@@ -59,9 +164,9 @@ void choose_key(Selection& selection, const Transfer& transfer, const Source& so
       });
 }
 
-void choose_masks(Selection& selection, const Transfer& transfer, const Names& read_names,
+void choose_masks(Selection& selection, const Names& masks, const Names& read_names,
                   const Names& dest_names) {
-  for (const std::string& given : transfer.mask) {
+  for (const std::string& given : masks) {
     auto [name, mask] = Mask::parse(given);
     // The text after the colon is not shown, since after a mistyped algorithm it may be a secret.
     if (contains(name, ":") && !contains(read_names, name) && !contains(dest_names, name))
@@ -69,9 +174,18 @@ void choose_masks(Selection& selection, const Transfer& transfer, const Names& r
              split(name, ':')[0]);
     const std::size_t position = position_by_either(read_names, dest_names, name, "--mask");
     ColumnRoute& route = selection.routes[position];
-    if (route.mask || contains(selection.unmasked, dest_names[position]))
+    const bool lifts = mask.algorithm == Mask::Algorithm::kNone;
+    if ((route.mask && (!lifts || route.mask->fields.empty())) ||
+        contains(selection.unmasked, dest_names[position]))
       refuse("--mask names column \"{}\" twice. Keep one mask.", name);
-    if (mask.algorithm == Mask::Algorithm::kNone) {
+    if (route.field && !lifts)
+      refuse("--mask names column \"{}\", which is a field. Name it by its path, {}.", name,
+             selection.source_path(position));
+    // Fields that are taken from the column are as secret as it is.
+    for (ColumnRoute& other : selection.routes) {
+      if (other.field && other.source.name == route.source.name && !lifts) other.mask = mask;
+    }
+    if (lifts) {
       selection.unmasked.push_back(dest_names[position]);
     } else {
       route.mask = std::move(mask);
@@ -110,10 +224,18 @@ void choose_scope(Selection& selection, const Transfer& transfer, const Schema& 
 
 }  // namespace
 
+std::string Selection::source_path(std::size_t column) const {
+  const auto& field = routes[column].field;
+  return field ? Path{origins[column].empty() ? routes[column].source.name : origins[column],
+                      field->path}
+                     .text()
+               : origins[column];
+}
+
 Names Selection::shown() const {
   Names names;
   for (std::size_t i = 0; i < origins.size(); ++i) {
-    if (!routes[i].mask) names.push_back(origins[i]);
+    if (!routes[i].mask) names.push_back(source_path(i));
   }
   return names;
 }
@@ -126,7 +248,7 @@ std::string Selection::key_in(const BadRow::Cells& cells) const {
     const std::string& name = routes[i].source.name;
     // The cells have the source's names until they are converted.
     const auto cell = cells.find(cells.contains(name) ? name : offered[i].name);
-    if (routes[i].mask || cell == cells.end()) return "";
+    if (routes[i].mask || routes[i].field || cell == cells.end()) return "";
     parts.push_back(name + "=" + excerpt(cell->second, kShownBytes));
   }
   return join(parts);
@@ -136,38 +258,44 @@ std::optional<std::size_t> Selection::position_of(const std::string& item,
                                                   const Schema& source_columns) const {
   const std::string origin = origin_of(item, source_columns);
   if (!origin.empty()) {
-    const auto found = std::ranges::find(origins, origin);
-    return found == origins.end() ? std::nullopt
-                                  : std::optional<std::size_t>(found - origins.begin());
+    for (std::size_t i = 0; i < origins.size(); ++i) {
+      if (origins[i] == origin && !routes[i].field) return i;
+    }
+    return std::nullopt;
   }
   const Names items = expanded(query.columns, source_columns);
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (items[i] == item ||
-        (items[i].starts_with(item) && lower(items[i].substr(item.size())).starts_with(" as ")))
+    if (routes[i].field
+            ? source_path(i) == item
+            : items[i] == item || (items[i].starts_with(item) &&
+                                   lower(items[i].substr(item.size())).starts_with(" as ")))
       return i;
   }
   return std::nullopt;
 }
 
 Selection select_columns(const Transfer& transfer, Source& source, const NameRules& rules,
-                         const Context& context) {
-  const Schema& columns = source.columns();
+                         const Context& context, const KnownDocuments& known) {
   Selection selection{.query = {.where = transfer.where}};
-  choose_columns(selection, transfer, source);
-  const Schema read = source.schema(selection.query);
-  for (const std::string& item : expanded(selection.query.columns, columns))
-    selection.origins.push_back(origin_of(item, columns));
-  if (selection.origins.size() != read.size())
-    refuse("each item of --select must be one column, or *. Use a query for more.");
+  const Names excluded_fields = choose_columns(selection, transfer, source);
+  choose_routes(selection, transfer, source);
+  add_field_columns(selection, transfer, source, known, context);
+  check_types_are_used(selection, transfer);
+  const Names masks = mask_fields(selection, transfer, excluded_fields, source, known, context);
 
-  selection.routes = routes_of(read, transfer.columns, "--columns");
-  const Names names = destination_names(names_of(read), transfer.schema_naming, rules, context);
-  choose_masks(selection, transfer, names_of(read), names);
-  if (source.info().types_follow_values) check_other_spellings(selection, names_of(read), names);
+  const Names read = route_names(selection.routes);
+  const Names names = destination_names(read, transfer.schema_naming, rules, context);
+  choose_masks(selection, masks, read, names);
+  if (source.info().types_follow_values) check_other_spellings(selection, read, names);
   for (std::size_t i = 0; i < read.size(); ++i) {
     ColumnRoute& route = selection.routes[i];
-    route.strips_nul = transfer.strip_nul && route.source.type.kind == kText &&
-                       route.hint.value_or(Type{}).kind != kBinary;
+    route.strips_nul = transfer.strip_nul && route.unmasked_type().kind != kBinary &&
+                       has_part(route.field ? route.field->type : route.source.type,
+                                [](const Type& part) { return part.kind == kText; });
+    if (std::ranges::any_of(selection.field_masks, [&](const auto& field) {
+          return field.second == "none" && are_related(field.first, selection.source_path(i));
+        }))
+      selection.unmasked.push_back(names[i]);
     selection.offered.push_back({names[i], route.offered_type()});
     if (lower(names[i]).starts_with("_floodmark_")) {
       refuse(
@@ -176,8 +304,8 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
           names[i]);
     }
   }
-  choose_key(selection, transfer, source, names_of(read));
-  choose_scope(selection, transfer, columns);
+  choose_key(selection, transfer, source, read);
+  choose_scope(selection, transfer, source.columns());
   return selection;
 }
 

@@ -5,6 +5,8 @@
 #include "contract/destination.h"
 #include "contract/source.h"
 #include "floodmark/request.h"
+#include "plan/job/findings.h"
+#include "state/run_log.h"
 #include "transform/conversion.h"
 
 namespace floodmark {
@@ -21,6 +23,12 @@ struct Selection {
   Scope dest_scope;
   Names excluded;  // The source columns that are left out by name.
   Names unmasked;  // The columns given the mask none.
+  // The masks that are given by path, as in RunLog. One that is lifted has the signature "none".
+  std::map<std::string, std::string> field_masks;
+  std::map<std::string, std::string> documents;  // As in RunLog.
+
+  // Returns the source column, or the path from it, that a column holds; or "" for an expression.
+  std::string source_path(std::size_t column) const;
 
   // The source's columns that are loaded with no mask.
   Names shown() const;
@@ -31,8 +39,14 @@ struct Selection {
                                          const Schema& source_columns) const;
 };
 
+// What is known of the source's documents, so that they need not be read ahead of the load.
+struct KnownDocuments {
+  RunLog log;
+  std::shared_ptr<Findings> findings = std::make_shared<Findings>();
+};
+
 // Refuses an unknown column, and names that collide in the destination.
 Selection select_columns(const Transfer& transfer, Source& source, const NameRules& rules,
-                         const Context& context);
+                         const Context& context, const KnownDocuments& known = {});
 
 }  // namespace floodmark

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/job/selection.h"
-#include "plan/types/trial_read.h"
+#include "plan/job/trial_read.h"
 
 namespace floodmark {
 

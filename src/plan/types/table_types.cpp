@@ -1,6 +1,7 @@
 #include "plan/types/table_types.h"
 
 #include "plan/types/inferred_keys.h"
+#include "plan/types/open_types.h"
 #include "plan/types/value_tests.h"
 
 namespace floodmark {
@@ -42,7 +43,7 @@ class TableFit {
         routes_(plan.routes),
         follows_values_(source.info().types_follow_values),
         items_(expanded(job.selection.query.columns, source.columns())),
-        rows_(source, queries_of(plan), job.completeness(), table.connector.context()),
+        rows_(source, plan.queries(), job.completeness(), table.connector.context()),
         starts_over_(spec_.start_over ||
                      (job.request.strategy == kReplace &&
                       table.target.capabilities.replace_starts_over && !spec_.refuse_drift)) {}
@@ -78,13 +79,6 @@ class TableFit {
     const Type& type() const { return route->source.type; }
   };
 
-  static std::vector<Query> queries_of(const Plan& plan) {
-    std::vector<Query> queries;
-    queries.reserve(plan.reads.size());
-    for (const Read& read : plan.reads) queries.push_back(read.query);
-    return queries;
-  }
-
   void retype(const Loaded& column) { spec_.retyped.push_back(column.offered->name); }
 
   void find_columns() {
@@ -112,10 +106,10 @@ class TableFit {
       }
       // A table that starts over keeps only the user's types.
       if (starts_over_ && column.typed_by) column.stored.reset();
-      const bool is_given = route.hint || route.mask || !follows(route);
+      const bool is_given = route.hint || route.mask || route.field || !follows(route);
       if (!column.stored)
         typed_by_[column.name] = is_given ? TypedBy::kOther : first_typed_by(column);
-      if (column.stored && column.typed_by) follow_hint(column);
+      if (column.stored && column.typed_by && !route.field) follow_hint(column);
       if (!is_given) columns_.push_back(std::move(column));
     }
   }
@@ -199,6 +193,12 @@ class TableFit {
     // One number among the strings must not put quotes around them all.
     column.route->unquotes_json = type.kind == kJson && stored.kind == kText &&
                                   column.typed_by.value_or(TypedBy::kValues) == TypedBy::kValues;
+    // The engine reads its own text for such a column, as in {a,b}.
+    if (type.kind == kText && stored.native.prints_itself) {
+      column.offered->type = {.kind = kOther, .native = {stored.native.engine, stored.native.name}};
+      return std::nullopt;
+    }
+    if (!type.inferred && is_open(type) && stored.kind == kDecimal) return std::nullopt;
     const bool may_round = stored.kind == kFloat && stored.size == 32 && type.is_number();
     if (holds(stored, type) && !may_round) {
       if (starts_over_) adopt(column);
@@ -287,6 +287,7 @@ class TableFit {
     std::vector<KeyColumn> key;
     for (std::size_t i = 0; i < job_.selection.offered.size(); ++i) {
       const ColumnRoute& route = routes_[i];
+      if (route.is_key && route.field) return {};
       if (!route.is_key) continue;
       const auto column = std::ranges::find(columns_, i, &Loaded::position);
       key.push_back({items_[i], route, spec_.columns[i].type, column != columns_.end()});

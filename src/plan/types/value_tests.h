@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/types/trial_read.h"
+#include "plan/job/trial_read.h"
 
 namespace floodmark {
 

@@ -157,6 +157,8 @@ void WindowPlanner::plan_fill(Plan& plan, const TableState& target) const {
   const Checkpoint& checkpoint = plan.checkpoint;
   if (!job_.spec.rule.one_row_per_key() || job_.selection.key.empty()) return;
   const auto is_lacking = [&](const Column& column) {
+    const auto& field = job_.selection.routes[&column - job_.selection.offered.data()].field;
+    if (field && field->is_new) return false;
     return !has_column(target, column.name) ||
            (!checkpoint.identity.empty() && !contains(checkpoint.identity, column.name));
   };

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "scratch/duckdb/types.h"
 #include "sql/write/table_changes.h"
+#include "transform/arrow_input.h"
 #include "transform/cast.h"
 
 namespace floodmark::duckdb {
@@ -14,8 +15,11 @@ Batch with_our_layouts(const WireSchema& columns, const std::shared_ptr<arrow::S
   arrow::ArrayDataVector arrays = batch->column_data();
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const Type type = columns[i].carried_type();
-    if (type.kind == kUuid)
-      arrays[i] = cast(arrays[i], Type::of(kText), {columns[i].name, type}, 0);
+    if (type.kind == kUuid || type.kind >= kGeometry) {
+      const Column sent{columns[i].name, exported_type(type)};
+      arrays[i] = cast(in_layout(batch->column(static_cast<int>(i)), sent), sent.type,
+                       {sent.name, type}, 0);
+    }
     if (!arrays[i]->type->Equals(*layout->field(static_cast<int>(i))->type()))
       fail_changed_columns();
   }

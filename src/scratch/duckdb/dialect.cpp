@@ -29,12 +29,18 @@ std::string DuckDialect::literal(const Value& value) const {
 
 Type DuckDialect::stored_type(const Type& type) const { return duckdb::stored_type(type); }
 
-// Two values may print alike in a UNION, a VARIANT, or JSON inside a list or struct.
+// Two values may print alike in a UNION, a VARIANT, or JSON inside a struct with no names.
 bool DuckDialect::can_read(const Type& type) const {
-  return type.kind != kOther ||
-         std::ranges::none_of(tokenize(type.native.name), [](const Token& token) {
-           return token.text == "UNION" || token.text == "VARIANT" || token.text == "JSON";
-         });
+  return !has_part(type, [](const Type& part) {
+    return part.kind == kOther &&
+           std::ranges::any_of(tokenize(part.native.name), [](const Token& token) {
+             return token.text == "UNION" || token.text == "VARIANT" || token.text == "JSON";
+           });
+  });
+}
+
+std::string DuckDialect::comparable(const std::string& sql, const Cursor& cursor) const {
+  return cursor.kind == ValueKind::kUuidV7 ? sql : WriteDialect::comparable(sql, cursor);
 }
 
 std::string DuckDialect::bound(const Value& value, const Cursor& cursor) const {
@@ -53,8 +59,10 @@ std::string DuckDialect::printed(const std::string& sql, const Cursor& cursor) c
 }
 
 std::string DuckDialect::exact(const std::string& sql, const Type& type) const {
-  const bool by_text = type.kind == kText || type.kind == kFloat || type.kind == kInterval ||
-                       type.kind == kJson || type.kind == kOther;
+  const bool by_text = has_part(type, [](const Type& part) {
+    return part.kind == kText || part.kind == kFloat || part.kind == kInterval ||
+           part.kind == kJson || part.kind == kOther;
+  });
   return by_text ? bytewise(sql, type) : sql;
 }
 

@@ -16,11 +16,13 @@ class DuckDialect : public WriteDialect {
   TableName temporary(const std::string& name) const override { return {"", name}; }
   std::string literal(const Value& value) const override;
   Type stored_type(const Type& type) const override;
-  // DuckDB cannot index an interval.
+  // DuckDB cannot index an interval, a list, a struct or a map.
   Type key_type(const Type& type, std::size_t /*columns*/) const override {
-    return stored_type(type.kind == kInterval ? Type::of(kText) : type);
+    return stored_type(type.kind == kInterval || type.is_nested() ? Type::of(kText) : type);
   }
+
   bool can_read(const Type& type) const override;
+  std::string comparable(const std::string& sql, const Cursor& cursor) const override;
   std::string bound(const Value& value, const Cursor& cursor) const override;
   bool compares_exactly(const Cursor& cursor) const override;
   std::string printed(const std::string& sql, const Cursor& cursor) const override;

@@ -13,17 +13,16 @@ namespace floodmark {
 namespace {
 
 // DuckDB would silently truncate intervals to microseconds.
-void check_intervals(const arrow::RecordBatch& batch) {
-  for (int i = 0; i < batch.num_columns(); ++i) {
-    if (batch.column_data(i)->type->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) continue;
-    const ColumnView cells(*batch.column_data(i));
-    try {
-      for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
-        if (!cells.is_null(row)) interval_micros(cells.fixed<Interval>(row));
-      }
-    } catch (const BadValue& cause) {
-      fail(ErrorKind::kData, "{}", bad_value_in(batch.column_name(i), cause));
+void check_intervals(const arrow::ArrayData& values, const std::string& column) {
+  for (const auto& child : values.child_data) check_intervals(*child, column);
+  if (values.type->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) return;
+  const ColumnView cells(values);
+  try {
+    for (std::int64_t row = 0; row < values.length; ++row) {
+      if (!cells.is_null(row)) interval_micros(cells.fixed<Interval>(row));
     }
+  } catch (const BadValue& cause) {
+    fail(ErrorKind::kData, "{}", bad_value_in(column, cause));
   }
 }
 
@@ -39,7 +38,8 @@ class IngestInput : public arrow::RecordBatchReader {
   arrow::Status ReadNext(Batch* batch) override {
     try {
       *batch = failure ? nullptr : input_.next();
-      if (*batch) check_intervals(**batch);
+      for (int i = 0; *batch && i < layout_->num_fields(); ++i)
+        check_intervals(*(*batch)->column_data(i), (*batch)->column_name(i));
       if (*batch) rows += (*batch)->num_rows();
       ended = !*batch;
     } catch (...) {

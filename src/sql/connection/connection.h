@@ -52,6 +52,15 @@ class SqlConnection : public SqlReader {
   // The table was created by this load, with exactly these columns, in this order.
   virtual void write(const TableName& table, const WireSchema& columns, BatchStream& rows) = 0;
 
+  // Returns the type for a new column of a table in this schema. `key_columns` is 0 unless the
+  // column is part of the key.
+  virtual Type column_type(const Type& type, const std::string& /*schema*/,
+                           std::size_t key_columns) {
+    return key_columns > 0 ? dialect().key_type(type, key_columns) : dialect().stored_type(type);
+  }
+  // Creates or extends the named types that column_type() has given.
+  virtual void ensure_types(const Schema& /*columns*/, const std::string& /*schema*/) {}
+
   // Returns nothing if ALTER COLUMN can change this table's types without recreating it.
   virtual std::optional<TableDefinition> definition_to_rebuild(const TableName& table) = 0;
   // Returns the table's identity, a text that stays the same until the table is dropped.

@@ -46,6 +46,8 @@ std::string Dialect::interval_parameter(const std::optional<std::string>& flag, 
 
 std::string Dialect::comparable(const std::string& sql, const Cursor& cursor) const {
   if (cursor.kind == ValueKind::kText) return cursor.bytewise ? bytewise(sql, cursor.type) : sql;
+  // Engines differ on the order of their own UUIDs.
+  if (cursor.kind == ValueKind::kUuidV7) return uuid_text(sql);
   if (cursor.type.kind == kBoolean) return fmt::format("CAST({} AS INTEGER)", sql);
   if (cursor.type.kind != kText) return sql;
   // Casting to TIMESTAMPTZ keeps an offset in the text from being ignored.

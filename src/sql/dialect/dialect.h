@@ -49,6 +49,11 @@ class Dialect {
   // An expression that is equal for two values only if they are stored identically.
   virtual std::string exact(const std::string& sql, const Type& type) const = 0;
 
+  // Returns a UUID as text that sorts as its bytes do.
+  std::string uuid_text(const std::string& sql) const {
+    return "LOWER(" + bytewise(sql, Type::of(kUuid)) + ")";
+  }
+
   // An expression that sorts text byte by byte.
   virtual std::string sortable(const std::string& sql, const Type& type) const {
     return exact(sql, type);

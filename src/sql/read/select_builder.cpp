@@ -102,6 +102,17 @@ std::string SelectBuilder::bounds(const Query& query, const Cursor& cursor) cons
     return dialect_->printed("MIN(" + sql + ")", cursor) + ", " +
            dialect_->printed("MAX(" + sql + ")", cursor);
   };
+  // Not every engine has MIN and MAX for UUIDs, and an index serves this as well.
+  if (cursor.kind == ValueKind::kUuidV7) {
+    std::string rows = head(query, subject + " AS floodmark_cursor") +
+                       where(all_of({condition(query), subject + " IS NOT NULL"}));
+    if (query.limit)
+      rows = "SELECT * FROM (" + dialect_->limited(rows + " ORDER BY 1", *query.limit) + ") lowest";
+    const auto end = [&](const std::string& order) {
+      return dialect_->uuid_text("(" + dialect_->limited(rows + order, 1) + ")");
+    };
+    return fmt::format("SELECT {} AS low, {} AS high", end(" ORDER BY 1"), end(" ORDER BY 1 DESC"));
+  }
   if (!query.limit) return head(query, extremes(subject)) + where(condition(query));
   const std::string rows =
       head(query, subject + " AS floodmark_cursor") + where(condition(query)) + " ORDER BY 1";

@@ -106,7 +106,11 @@ class SqlSource : public Source, OpenTransactions, Statistics {
   Cursor cursor(const std::string& expression) override {
     const Query query{.columns = {expression}};
     const Schema result = schema(query);
-    const auto kind = result.size() == 1 ? cursor_kind(result[0].type) : std::nullopt;
+    auto kind = result.size() == 1 ? cursor_kind(result[0].type) : std::nullopt;
+    if (result.size() == 1 && result[0].type.kind == kUuid) kind = ValueKind::kUuidV7;
+    // MySQL compares its enums as text.
+    if (result.size() == 1 && result[0].type.kind == kEnum && result[0].type.loose)
+      kind = ValueKind::kText;
     if (!kind) {
       refuse(
           "{} cannot be a cursor: {} has no usable order. Use a number, date, timestamp or text.",
@@ -125,6 +129,11 @@ class SqlSource : public Source, OpenTransactions, Statistics {
       return Bounds{Value::parse(cursor.kind, cell(row, 0)),
                     Value::parse(cursor.kind, cell(row, 1))};
     } catch (const BadValue& cause) {
+      if (cursor.kind == ValueKind::kUuidV7)
+        refuse(
+            "{} cannot be a cursor, since it has no usable order: {}. Use a number, date, "
+            "timestamp or text.",
+            cursor.expression, cause.what());
       fail(ErrorKind::kData, "cursor {}: {}. Fix the value.", cursor.expression, cause.what());
     }
   }

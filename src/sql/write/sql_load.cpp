@@ -22,19 +22,24 @@ WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbat
       read.type.native.reach == NativeType::Reach::kVerbatim) {
     return {read.name, stored, Transport::kVerbatim};
   }
-  Type type = stored.kind == kUntyped ? read.type : stored;
+  // A value that comes as the engine's own text is left for the engine to parse.
+  const bool is_printed = read.type.kind == kOther && same_native(read.type, stored);
+  Type type = stored.kind == kUntyped || is_printed ? read.type : stored;
+  // SQLite's columns take any type, but only its own.
+  if (stored.kind == kUntyped && (type.is_nested() || type.kind == kGeometry))
+    type = Type::of(type.is_nested() ? kJson : kBinary);
   type.native = stored.native;
   return {read.name, type};
 }
 
-StoredType stored_types(const WriteDialect& dialect, const LoadTarget& target,
-                        const LoadSpec& spec) {
+StoredType stored_types(SqlConnection& connection, const LoadTarget& target, const LoadSpec& spec) {
   Names key = spec.rule.one_row_per_key() ? spec.key : Names{};
   if (target.table && !target.table->key.empty() && !spec.start_over) key = target.table->key;
-  return [&dialect, key, rules = target.rules](const Column& column) {
-    return names_within({column.name}, key, rules) ? dialect.key_type(column.type, key.size())
-                                                   : dialect.stored_type(column.type);
-  };
+  return
+      [&connection, key, schema = target.name.schema, rules = target.rules](const Column& column) {
+        return connection.column_type(column.type, schema,
+                                      names_within({column.name}, key, rules) ? key.size() : 0);
+      };
 }
 
 // What ChangedRows found in the target table.
@@ -45,14 +50,16 @@ struct Compared {
 
 class SqlLoad : public Load, DistributedLoad {
  public:
-  SqlLoad(SqlConnection& connection, Context context, LoadTarget target, const LoadSpec& spec)
+  SqlLoad(SqlConnection& connection, Context context, const LoadTarget& target,
+          const LoadSpec& spec)
       : connection_(connection),
         dialect_(connection.dialect()),
         traits_(connection.traits()),
         context_(std::move(context)),
-        name_(std::move(target.name)),
+        name_(target.name),
         rules_(target.rules),
-        plan_(plan_table(stored_types(dialect_, target, spec), rules_, name_, target.table, spec)),
+        plan_(
+            plan_table(stored_types(connection, target, spec), rules_, name_, target.table, spec)),
         table_(target.table.value_or(TableInfo{})),
         spec_(spec),
         staging_(dialect_.temporary(std::string(kStagingTable))) {
@@ -84,6 +91,7 @@ class SqlLoad : public Load, DistributedLoad {
   }
 
   std::string stage(BatchStream& rows) override {
+    connection_.ensure_types(plan_.loaded, name_.schema);
     WireSchema columns = written_columns();
     if (!direct_) columns.erase(columns.begin());
     return stage_part(connection_, name_, columns, rows);
@@ -225,7 +233,8 @@ class SqlLoad : public Load, DistributedLoad {
     if (spec_.columns.size() > columns.size())
       columns.push_back({spec_.columns.back().name, spec_.columns.back().type});
     for (WireColumn& column : columns) {
-      if (!dialect_.writes_directly(column)) column.type = dialect_.stored_type(Type::of(kText));
+      if (!dialect_.writes_directly(column))
+        column.type.native = dialect_.stored_type(Type::of(kText)).native;
     }
     for (const std::string& name : direct_ ? spec_.validity : Names{})
       columns.push_back({name, find_column(plan_.added, name)->type});
@@ -258,6 +267,7 @@ class SqlLoad : public Load, DistributedLoad {
 
   void start() {
     if (std::exchange(started_, true)) return;
+    connection_.ensure_types(plan_.loaded, name_.schema);
     if (direct_) return create_table(traits_.adds_key_later ? Names{} : plan_.primary_key);
     Schema columns;
     for (const WireColumn& column : written_columns())
@@ -288,8 +298,9 @@ class SqlLoad : public Load, DistributedLoad {
     Names casts;
     for (const WireColumn& column : layout_.columns) {
       if (dialect_.writes_directly(column)) continue;
-      casts.push_back(fmt::format("ALTER COLUMN {0} TYPE {1} USING CAST({0} AS {1})",
-                                  dialect_.quote(column.name), column.type.native.name));
+      const std::string name = dialect_.quote(column.name);
+      casts.push_back(fmt::format("ALTER COLUMN {} TYPE {} USING {}", name, column.type.native.name,
+                                  dialect_.convert(name, Type::of(kText), column.type)));
     }
     if (!casts.empty())
       connection_.execute(fmt::format("ALTER TABLE {} {}", dialect_.table(staging_), join(casts)));
@@ -438,7 +449,7 @@ class SqlLoad : public Load, DistributedLoad {
 std::unique_ptr<Load> prepare_sql_load(SqlConnection& connection, Context context,
                                        LoadTarget target, const LoadSpec& spec) {
   if (target.table) rename_columns(*target.table, spec);
-  return std::make_unique<SqlLoad>(connection, std::move(context), std::move(target), spec);
+  return std::make_unique<SqlLoad>(connection, std::move(context), target, spec);
 }
 
 }  // namespace floodmark

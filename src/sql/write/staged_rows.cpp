@@ -11,7 +11,8 @@ namespace {
 // Whether two values can be equal to SQL and yet be stored differently, as 1.0 and 1.00 are.
 bool has_variants(const Type& type) {
   return type.kind == kFloat || type.kind == kInterval || type.kind == kOther ||
-         type.kind == kUntyped || (type.kind == kDecimal && type.size == 0);
+         type.kind == kUntyped || type.kind >= kGeometry ||
+         (type.kind == kDecimal && type.size == 0);
 }
 
 std::string key_text(const Names& key, Names values) {

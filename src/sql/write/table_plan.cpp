@@ -13,6 +13,23 @@ Schema wanted_columns(const LoadSpec& spec) {
   return wanted;
 }
 
+Type marked_as_here(Type type) {
+  type.native.is_here = true;
+  for (Column& child : type.children) child.type = marked_as_here(child.type);
+  return type;
+}
+
+// Whether a table that starts over would hold the column in a type that is less of its kind than a
+// new table's, because a file or an earlier release once made it so.
+bool is_stale(const Type& stored, const Type& type, const Type& fresh) {
+  if (type.inferred && stored.kind == kText && fresh.kind != kText) return true;
+  const bool is_special =
+      type.kind == kDecimal || type.kind == kEnum || type.kind == kJson || type.kind >= kGeometry;
+  const bool is_plain = stored.kind == kText || stored.kind == kJson || stored.kind == kBinary;
+  if (stored.is_nested()) return to_string(stored) != to_string(fresh);
+  return is_special && is_plain && (stored.kind != fresh.kind || stored.json != fresh.json);
+}
+
 class TablePlanner {
  public:
   TablePlanner(const StoredType& stored_type, const NameRules& rules, const TableName& name,
@@ -33,10 +50,8 @@ class TablePlanner {
   bool matches(const TableInfo& table) const {
     const auto is_stored = [&](const Column& column) {
       const StoredColumn* stored = find(table, column.name);
-      // A column that an earlier file forced to text gets a fresh type when the table starts over.
-      const bool is_stale = stored != nullptr && column.type.inferred &&
-                            stored->type.kind == kText && stored_type_(column).kind != kText;
-      return stored != nullptr && !is_stale && fits(stored->type, column);
+      return stored != nullptr && !is_stale(stored->type, column.type, stored_type_(column)) &&
+             fits(stored->type, column);
     };
     const auto written = std::ranges::count(table.columns, false, &StoredColumn::generated);
     return std::cmp_equal(written, wanted_.size()) && std::ranges::all_of(wanted_, is_stored) &&
@@ -95,7 +110,10 @@ class TablePlanner {
   bool fits(const Type& stored, const Column& column) const {
     if (contains(spec_.validity, column.name) && stored.is_timestamp())
       return stored.size >= kMicrosecondDigits;
-    return holds(stored, column.type) || same_native(stored, stored_type_(column));
+    if (holds(stored, column.type)) return true;
+    const Type fresh = stored_type_(column);
+    return stored.is_nested() && fresh.is_nested() ? holds(stored, fresh)
+                                                   : same_native(stored, fresh);
   }
 
   // Adds or widens the column in the plan if needed, and returns the type that it will have.
@@ -118,7 +136,7 @@ class TablePlanner {
     const bool is_retyped = contains(spec_.retyped, column.name);
     if (!is_retyped && fits(stored->type, column)) return stored->type;
     if (stored->is_fixed && is_alike) return stored->type;
-    const auto wide = is_retyped ? column.type : widen(stored->type, column.type);
+    const auto wide = is_retyped ? column.type : widen(marked_as_here(stored->type), column.type);
     if (!wide) {
       refuse(
           "column \"{}\" is {} in the source and {} in {}, and no type holds both without loss. "
@@ -129,7 +147,14 @@ class TablePlanner {
           stored->type.native.name, name_);
     }
     Type type = stored_type_({column.name, *wide});
-    if (same_native(type, stored->type)) return type;
+    if (same_native(type, stored->type)) {
+      // An enum that has a name gets its new labels from SqlConnection::ensure_types().
+      if (to_string(type) != to_string(stored->type) &&
+          has_part(type, [](const Type& part) { return part.kind == kEnum; }))
+        plan.changes.push_back(
+            {SchemaChange::Kind::kWidened, column.name, to_string(stored->type), to_string(type)});
+      return type;
+    }
     if (!stored->dependent_view.empty()) {
       // A loose type says little of its values, and those are checked one by one.
       if (column.type.loose && column.type.kind == stored->type.kind && !stored->type.padded &&

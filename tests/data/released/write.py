@@ -102,6 +102,21 @@ def write_sources(new, server):
     save("sources.sql", dumps.dump(dest), places)
 
 
+def write_types(new):
+    for engine in released.TYPED_INTO:
+        source, dest = new("postgres"), new(engine)
+        source.run(*released.TYPED)
+        for table, options in released.typed_loads(engine).items():
+            report_of(ingest(source, dest, table, **released.FROM_TYPED, **options))
+        save("types_" + dumps.file_name(engine), dumps.dump(dest), released.places_of(source))
+    dest = new("sqlite")
+    for engine, statement in released.OTHER_TYPED.items():
+        source = new(engine)
+        source.run(statement)
+        report_of(ingest(source, dest, f"from_{engine}", **released.other_typed_load(source)))
+    save("types_of_others.sql", dumps.dump(dest), {})
+
+
 def write_run_files(new, folder):
     source, dest = new("sqlite"), new("sqlite")
     places = released.places_of(source)
@@ -128,6 +143,7 @@ def main():
             write_destination(engine, new, folder)
         write_sources(new, server)
         write_run_files(new, folder)
+        write_types(new)
 
 
 main()

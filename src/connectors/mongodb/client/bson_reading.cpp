@@ -1,9 +1,9 @@
 #include "connectors/mongodb/client/bson_reading.h"
 
+#include "data/cell_json.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
-#include "transform/json_text.h"
 
 namespace floodmark::mongodb {
 namespace {

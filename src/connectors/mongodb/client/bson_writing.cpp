@@ -1,15 +1,13 @@
 #include "connectors/mongodb/client/bson_writing.h"
 
-#include <simdjson.h>
-
 #include "data/cell_text.h"
+#include "data/geometry.h"
+#include "data/json_value.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
 namespace floodmark::mongodb {
 namespace {
-
-namespace ondemand = simdjson::ondemand;
 
 // One field that is about to be added.
 struct Field {
@@ -58,39 +56,25 @@ void add_number(const Field& field, const std::string& text) {
   field.add_decimal(text);
 }
 
-void add_json(const Field& field, ondemand::value value) {
+// In JSON that came from MongoDB, an object such as {"$date": ...} stands for a value of another
+// type.
+void add_json(const Field& field, const JsonValue& value, bool is_extended) {
+  using Kind = JsonValue::Kind;
+  if (value.is_null()) return field.add(bson_append_null);
+  if (value.kind == Kind::kTruth) return field.add(bson_append_bool, value.text == "true");
+  if (value.kind == Kind::kNumber) return add_number(field, value.text);
+  if (value.kind == Kind::kString) return field.add_text(value.text);
+  if (is_extended && value.kind == Kind::kObject && !value.items.empty() &&
+      value.items[0].name.starts_with('$') && value.items[0].name != "$ref") {
+    const Document wrapper(Json{{"v", Json::parse(value.json())}});
+    const bson_iter_t inner = wrapper.find("v").value();
+    return field.add(bson_append_iter, &inner);
+  }
   const Document nested;
-  switch (value.type()) {
-    case ondemand::json_type::object:
-      for (auto member : value.get_object()) {
-        const std::string name(member.unescaped_key().value());
-        add_json({nested.get(), name}, member.value());
-      }
-      return field.add(bson_append_document, nested.get());
-    case ondemand::json_type::array: {
-      std::size_t index = 0;
-      for (auto item : value.get_array())
-        add_json({nested.get(), std::to_string(index++)}, item.value());
-      return field.add(bson_append_array, nested.get());
-    }
-    case ondemand::json_type::number:
-      return add_number(field, std::string(trim(value.raw_json_token())));
-    case ondemand::json_type::string: return field.add_text(value.get_string());
-    case ondemand::json_type::boolean: return field.add(bson_append_bool, value.get_bool().value());
-    default: return field.add(bson_append_null);
-  }
-}
-
-void add_json_text(const Field& field, std::string_view text) {
-  thread_local ondemand::parser parser;
-  // simdjson treats a scalar as an ordinary value only inside brackets.
-  const simdjson::padded_string json(fmt::format("[{}]", text));
-  try {
-    ondemand::document document = parser.iterate(json);
-    for (auto item : document.get_array()) add_json(field, item.value());
-  } catch (const simdjson::simdjson_error&) {
-    throw BadValue(text, "is not JSON that BSON can hold");
-  }
+  for (std::size_t i = 0; i < value.items.size(); ++i)
+    add_json({nested.get(), value.kind == Kind::kArray ? std::to_string(i) : value.items[i].name},
+             value.items[i], is_extended);
+  field.add(value.kind == Kind::kArray ? bson_append_array : bson_append_document, nested.get());
 }
 
 void add_time(const Field& field, const Type& type, const ColumnView& cells, std::int64_t row) {
@@ -104,18 +88,30 @@ void add_time(const Field& field, const Type& type, const ColumnView& cells, std
   field.add(bson_append_date_time, ticks / per_milli);
 }
 
-}  // namespace
+void add_value(const Field& field, const Type& type, const ColumnView& cells, std::int64_t row);
 
-void add_cell(const Document& document, const WireColumn& column, const ColumnView& cells,
-              std::int64_t row) {
-  const Field field{document.get(), column.name};
-  const Type& type = column.type;
-  const bool is_verbatim = column.transport == Transport::kVerbatim;
-  if (cells.is_null(row))
-    return is_verbatim || type.kind == kJson ? void() : field.add(bson_append_null);
-  if (is_verbatim)
-    return void(document.add(column.name, Document::of_bytes(cells.bytes(row)).find("v").value()));
+void add_nested(const Field& field, const Type& type, const ColumnView& cells, std::int64_t row) {
+  const Document nested;
+  const Schema& children = type.children;
+  for (std::size_t i = 0; type.kind == kStruct && i < children.size(); ++i)
+    add_value({nested.get(), children[i].name}, children[i].type, cells.child(i), row);
+  if (type.kind == kStruct) return field.add(bson_append_document, nested.get());
+  for (std::size_t index = 0; const std::int64_t at : cells.elements(row)) {
+    const std::string name = type.kind == kMap
+                                 ? printable_text(cells.child(0), children[0].type, at)
+                                 : std::to_string(index++);
+    add_value({nested.get(), name}, children.back().type, cells.child(children.size() - 1), at);
+  }
+  field.add(type.kind == kMap ? bson_append_document : bson_append_array, nested.get());
+}
+
+void add_value(const Field& field, const Type& type, const ColumnView& cells, std::int64_t row) {
+  if (cells.is_null(row)) return field.add(bson_append_null);
+  if (type.is_nested()) return add_nested(field, type, cells, row);
   switch (type.kind) {
+    case kGeometry:
+      return field.add_binary(BSON_SUBTYPE_BINARY,
+                              Geometry::parse(cells.bytes(row), type.size).extended());
     case kBoolean: return field.add(bson_append_bool, cells.boolean(row));
     case kInteger:
       return type.size <= 32
@@ -128,11 +124,25 @@ void add_cell(const Document& document, const WireColumn& column, const ColumnVi
     case kTimestampTz: return add_time(field, type, cells, row);
     case kBinary: return field.add_binary(BSON_SUBTYPE_BINARY, cells.bytes(row));
     case kUuid: return field.add_binary(BSON_SUBTYPE_UUID, cells.raw(row));
-    case kJson: return add_json_text(field, cells.bytes(row));
-    default:
-      return has_text_layout(type) ? field.add_text(cells.bytes(row))
-                                   : field.add_text(cell_text(cells, type, row));
+    case kJson:
+      return add_json(field, JsonValue::parse(cells.bytes(row)), type.native.engine == kEngine);
+    default: {
+      std::string text = cell_text(cells, type, row);
+      if (type.padded) text.erase(text.find_last_not_of(' ') + 1);
+      return field.add_text(text);
+    }
   }
+}
+
+}  // namespace
+
+void add_cell(const Document& document, const WireColumn& column, const ColumnView& cells,
+              std::int64_t row) {
+  const bool is_verbatim = column.transport == Transport::kVerbatim;
+  if (cells.is_null(row) && (is_verbatim || column.type.kind == kJson)) return;
+  if (is_verbatim)
+    return void(document.add(column.name, Document::of_bytes(cells.bytes(row)).find("v").value()));
+  add_value({document.get(), column.name}, column.type, cells, row);
 }
 
 }  // namespace floodmark::mongodb

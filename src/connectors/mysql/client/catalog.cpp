@@ -24,6 +24,16 @@ std::vector<Row> CatalogConnection::ask(std::string_view list, std::string_view 
       view, dialect().text_literal(table.schema), dialect().text_literal(table.name), rest));
 }
 
+// It is loose, since the empty text stands for a value that was not a label.
+void CatalogConnection::add_labels(Type& type, const TableName& table, const std::string& column) {
+  for (const Row& row : ask("column_type", "columns", table,
+                            " AND column_name = " + dialect().text_literal(column))) {
+    type.labels = mysql::column_type(cell(row, 0), "").labels;
+    type.loose = !type.labels.empty();
+    if (type.loose) type.kind = kEnum;
+  }
+}
+
 Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
   Names invisible = {std::string(kSurrogateKey)};
   Names indexed;
@@ -41,7 +51,7 @@ Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
         counts && is_invisible && (purpose_ != Purpose::kSource || cell(row, 0) == "my_row_id");
     table.columns.push_back(
         {.name = cell(row, 0),
-         .type = column_type(cell(row, 1), cell(row, 2)),
+         .type = mysql::column_type(cell(row, 1), cell(row, 2)),
          .required = cell(row, 3) == "1" && !counts,
          .generated = contains(extra, " generated") || numbers_rows,
          .default_sql = counts ? dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});

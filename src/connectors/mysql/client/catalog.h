@@ -19,6 +19,8 @@ class CatalogConnection : public SqlConnection {
  protected:
   // Returns the table's name as the server stores it, or nothing if there is no such table.
   std::optional<TableName> find_table(const TableName& table);
+  // Makes a result's text an enum, if the catalog has the labels of the column that it comes from.
+  void add_labels(Type& type, const TableName& table, const std::string& column);
 
  private:
   // Selects `list` from the rows about `table` in a view of information_schema.

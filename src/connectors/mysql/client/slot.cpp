@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "connectors/mysql/client/vectors.h"
 #include "data/cell_text.h"
+#include "data/geometry.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -25,6 +26,13 @@ std::string datetime_text(const MYSQL_TIME& time, TypeKind kind) {
 std::int64_t micros_of_day(const MYSQL_TIME& time) {
   return ((std::int64_t{time.hour} * 60 + time.minute) * 60 + time.second) * kMicrosPerSecond +
          static_cast<std::int64_t>(time.second_part);
+}
+
+// MySQL puts the SRID before the WKB.
+Geometry geometry_in(std::string_view bytes) {
+  std::int32_t srid = 0;
+  std::memcpy(&srid, bytes.data(), std::min(sizeof srid, bytes.size()));
+  return Geometry::parse(bytes.substr(std::min(sizeof srid, bytes.size())), srid);
 }
 
 void append_datetime(ColumnBuilder& column, Slot& slot, const ReadOptions& options) {
@@ -74,6 +82,8 @@ void append_slot(ColumnBuilder& column, Slot& slot, std::string_view bytes, cons
       return same_type ? append_datetime(column, slot, options)
                        : append_text(column, datetime_text(slot.value.time, found.kind));
     case Slot::Form::kBytes:
+      if (found.kind == kGeometry && wanted.kind != kBinary)
+        return append_text(column, to_hex(geometry_in(bytes).extended()));
       return same_type && wanted.kind == kJson ? column.append_bytes(bytes)
                                                : append_text(column, bytes);
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/failure.h"
+#include "data/type_names.h"
 
 namespace floodmark::mysql {
 namespace {
@@ -25,13 +26,34 @@ Type integer(int bits, bool is_unsigned) {
   return bits == 64 ? Type::decimal(20, 0) : Type::integer(2 * bits);
 }
 
+// Labels that the catalog prints with escapes, or with a ? for what it cannot show, count as
+// unknown.
+Type enum_type(const std::string& name) {
+  Type type = Type::of(kEnum);
+  for (const std::string& label :
+       contains(name, "\\") || contains(name, "?") ? Names{} : TypeName::parse(name).arguments)
+    type.labels.push_back(unquoted_label(label));
+  return type;
+}
+
+// The server would drop a space at a label's end, and its catalog shows only the first 65,536
+// characters of Unicode.
+bool can_be_label(const std::string& label) {
+  return !label.ends_with(' ') && utf8_length(label) <= kLongestVarchar &&
+         std::ranges::none_of(label,
+                              [](unsigned char c) { return c < ' ' || c == '\\' || c >= 0xF0; });
+}
+
 Type logical_type(const std::string& name) {
   static const std::map<std::string, int> integers = {
       {"tinyint", 8}, {"smallint", 16}, {"mediumint", 32}, {"int", 32}, {"bigint", 64}};
   static const std::map<std::string, TypeKind> times = {
       {"date", kDate}, {"time", kTime}, {"datetime", kTimestamp}, {"timestamp", kTimestampTz}};
   const std::string base = base_of(name);
-  if (base == "enum") return Type::of(kEnum);
+  if (base == "enum") return enum_type(name);
+  if (base.starts_with("geom") || base.ends_with("point") || base.ends_with("linestring") ||
+      base.ends_with("polygon"))
+    return Type::of(kGeometry);
   const std::vector<int> numbers = type_arguments(name);
   const int size = numbers.empty() ? 0 : numbers[0];
   if (integers.contains(base)) return integer(integers.at(base), contains(name, "unsigned"));
@@ -46,7 +68,8 @@ Type logical_type(const std::string& name) {
     return {.kind = kText, .size = size, .trimmed = base == "char"};
   if (base.ends_with("text")) return Type::of(kText);
   if (base.ends_with("blob") || base.ends_with("binary")) return Type::of(kBinary);
-  if (base == "json" || base == "vector") return Type::of(kJson);
+  if (base == "json") return Type::of(kJson);
+  if (base == "vector") return Type::list(Type::floating(32));
   return Type::of(base == "uuid" ? kUuid : kOther);
 }
 
@@ -102,6 +125,7 @@ std::string result_name(const MYSQL_FIELD& field) {
     case MYSQL_TYPE_DATETIME: return timed("datetime");
     case MYSQL_TYPE_TIMESTAMP: return timed("timestamp");
     case MYSQL_TYPE_JSON: return "json";
+    case MYSQL_TYPE_GEOMETRY: return "geometry";
     default: return string_name(field);
   }
 }
@@ -121,7 +145,12 @@ std::string type_name(const Type& type, std::optional<int> characters) {
   const bool is_own = type.native.engine == kEngine;
   if (type.kind == kBinary && (!is_own || base_name(type) != "varbinary"))
     return characters ? fmt::format("varbinary({})", *characters) : "longblob";
-  if (is_own && type.kind != kText && (type.kind != kJson || !characters)) return type.native.name;
+  if (type.kind == kGeometry)
+    return characters ? fmt::format("varbinary({})", *characters) : "geometry";
+  if (type.kind == kEnum || type.kind == kUuid || (type.kind == kJson && base_name(type) != "json"))
+    return "";
+  if (is_own && type.kind != kText && ((type.kind != kJson && !type.is_nested()) || !characters))
+    return type.native.name;
   switch (type.kind) {
     case kBoolean: return "tinyint(1)";
     case kInteger: return type.size == 32 ? "int" : to_string(type);
@@ -143,7 +172,19 @@ std::string type_name(const Type& type, std::optional<int> characters) {
 std::string base_name(const Type& type) { return base_of(type.native.name); }
 
 Type result_type(const MYSQL_FIELD& field) {
-  return field.type == MYSQL_TYPE_NULL ? Type::of(kUntyped) : parse_type(result_name(field));
+  if (field.type == MYSQL_TYPE_NULL) return Type::of(kUntyped);
+  Type type = parse_type(result_name(field));
+  // MariaDB sends its UUIDs and its JSON as text, and says apart what they are.
+  const auto says = [&field](mariadb_field_attr_t attribute, std::string_view value) {
+    MARIADB_CONST_STRING text{};
+    return mariadb_field_attr(&text, &field, attribute) == 0 &&
+           std::string_view(text.str, text.length) == value;
+  };
+  const bool is_uuid = says(MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid");
+  if (type.kind != kText || (!is_uuid && !says(MARIADB_FIELD_ATTR_FORMAT_NAME, "json")))
+    return type;
+  type.native.is_text = true;
+  return {.kind = is_uuid ? kUuid : kJson, .native = type.native};
 }
 
 Type column_type(const std::string& name, const std::string& collation) {
@@ -155,7 +196,15 @@ Type column_type(const std::string& name, const std::string& collation) {
 }
 
 Type stored_type(const Type& type, const std::string& collation, std::optional<int> characters) {
-  if (type.native.engine == kEngine && contains(type.native.name, " COLLATE ")) return type;
+  if (type.kind == kEnum && !type.labels.empty() &&
+      std::ranges::all_of(type.labels, can_be_label)) {
+    Names labels;
+    for (const std::string& label : type.labels) labels.push_back(enclose(label, '\''));
+    return column_type("enum(" + join(labels, ",") + ")", collation);
+  }
+  if (type.kind != kEnum && type.native.engine == kEngine &&
+      contains(type.native.name, " COLLATE "))
+    return type;
   const std::string name = type_name(type, characters);
   return name.empty() ? column_type(text_name(type, characters), collation) : parse_type(name);
 }

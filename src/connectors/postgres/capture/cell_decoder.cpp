@@ -18,12 +18,20 @@ ObjectId base_type_of(Session& session, ObjectId type) {
                                  type)));
 }
 
+// The values that the server must print wait in their binary form.
+WireSchema as_received(WireSchema columns) {
+  for (WireColumn& column : columns) {
+    if (is_read_as_text(column)) column.transport = Transport::kVerbatim;
+  }
+  return columns;
+}
+
 class BinaryCells : public CellDecoder {
  public:
   BinaryCells(Session& session, const std::vector<ObjectId>& types, const WireSchema& columns)
-      : session_(session), columns_(columns), batch_(columns) {
+      : session_(session), columns_(columns), batch_(as_received(columns)) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      decoders_.push_back(decoder_for(columns[i]));
+      decoders_.push_back(decoder_for(as_received({columns[i]})[0], false));
       if (is_read_as_text(columns[i])) printed_[i] = base_type_of(session, types[i]);
     }
   }
@@ -37,14 +45,7 @@ class BinaryCells : public CellDecoder {
         batch_.reject(i, cause);
       }
     }
-    try {
-      batch_.end_row();
-    } catch (const BadRow& bad) {
-      // These cells still hold their binary form.
-      BadRow::Cells shown = bad.cells();
-      for (const auto& [i, type] : printed_) shown.erase(columns_[i].name);
-      throw bad.with_cells(shown);
-    }
+    batch_.end_row();
   }
 
   bool full() const override { return batch_.full(); }
@@ -56,7 +57,7 @@ class BinaryCells : public CellDecoder {
     session_.transact([&] {
       for (const auto& [i, type] : printed_) arrays[i] = print(*arrays[i], columns_[i], type);
     });
-    return arrow::RecordBatch::Make(batch->schema(), batch->num_rows(), std::move(arrays));
+    return arrow::RecordBatch::Make(layout_of(columns_), batch->num_rows(), std::move(arrays));
   }
 
  private:
@@ -79,9 +80,15 @@ class BinaryCells : public CellDecoder {
         if (!cells.is_null(end)) values.push_back(cells.bytes(end));
       }
       const Result result = values.empty() ? Result(nullptr, PQclear) : ask(values, column, type);
-      for (int answer = 0; row < end; ++row)
-        cells.is_null(row) ? texts.append_null()
-                           : texts.append_bytes(PQgetvalue(result.get(), answer++, 0));
+      for (int answer = 0; row < end; ++row) {
+        try {
+          cells.is_null(row)
+              ? texts.append_null()
+              : decoder_for(column, true)(texts, PQgetvalue(result.get(), answer++, 0));
+        } catch (const BadValue& cause) {
+          fail_at(column.name, row, cause);
+        }
+      }
     }
     return texts.finish();
   }

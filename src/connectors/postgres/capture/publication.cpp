@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/failure.h"
 #include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/type_catalog.h"
 
 namespace floodmark::postgres {
 namespace {

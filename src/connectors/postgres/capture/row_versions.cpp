@@ -5,6 +5,7 @@
 #include "connectors/postgres/capture/key_ranges.h"
 #include "connectors/postgres/capture/table_facts.h"
 #include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/type_catalog.h"
 #include "data/number_text.h"
 
 namespace floodmark::postgres {

@@ -1,7 +1,7 @@
 #include "connectors/postgres/client/catalog.h"
 
 #include "base/failure.h"
-#include "connectors/postgres/client/types.h"
+#include "connectors/postgres/client/type_catalog.h"
 #include "data/number_text.h"
 
 namespace floodmark::postgres {
@@ -12,31 +12,6 @@ constexpr std::string_view kRelations =
     "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 
 std::string text(std::string_view value) { return dialect().text_literal(value); }
-
-// `pairs` are "(position, type OID, modifier)". Domains count as their base types.
-std::vector<Type> ask_types(Queries& session, const Names& pairs) {
-  std::vector<Type> types;
-  if (pairs.empty()) return types;
-  // Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
-  for (const Row& row : session.query(fmt::format(
-           "WITH RECURSIVE wanted(place, type, modifier) AS (SELECT place, type::oid, modifier "
-           "FROM (VALUES {}) AS given(place, type, modifier) UNION ALL SELECT place, typbasetype, "
-           "typtypmod FROM wanted JOIN pg_catalog.pg_type t ON t.oid = type AND typtype = 'd') "
-           "SELECT format_type(type, modifier), t.typtype = 'e', t.oid < 10000 AND t.typtype NOT "
-           "IN ('p', 'c') AND COALESCE(e.typtype, 'b') NOT IN ('p', 'c'), t.typname !~ '^_?reg' "
-           "AND COALESCE(e.typreceive, t.typreceive)::oid <> 0, scale(0::money::numeric) FROM "
-           "wanted JOIN pg_catalog.pg_type t ON t.oid = type AND t.typtype <> 'd' LEFT JOIN "
-           "pg_catalog.pg_type e ON e.oid = t.typelem ORDER BY place",
-           join(pairs)))) {
-    using Reach = NativeType::Reach;
-    const Reach built_in = cell(row, 3) == "t" ? Reach::kVerbatim : Reach::kPortable;
-    types.push_back(parse_type(cell(row, 0), cell(row, 2) == "t" ? built_in : Reach::kLocal));
-    if (is_money(types.back()))
-      types.back() = money_type(static_cast<int>(parse_integer(cell(row, 4))));
-    if (cell(row, 1) == "t") types.back().kind = kEnum;
-  }
-  return types;
-}
 
 // A column's id includes its sequence's file, which changes on a restart but not a table rewrite.
 void add_columns(Queries& session, TableInfo& table) {
@@ -62,7 +37,11 @@ void add_columns(Queries& session, TableInfo& table) {
     table.has_collations = table.has_collations || cell(row, 5) == "t";
   }
   const std::vector<Type> types = types_of(session, ids);
-  for (std::size_t i = 0; i < types.size(); ++i) table.columns.at(i).type = types[i];
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    // A numeric with a negative scale would round what a decimal of its size holds.
+    const bool rounds = contains(types[i].native.name, ",-");
+    table.columns.at(i).type = rounds ? Type{.kind = kOther, .native = types[i].native} : types[i];
+  }
 }
 
 void add_constraints(Queries& session, TableInfo& table) {
@@ -88,23 +67,6 @@ void add_constraints(Queries& session, TableInfo& table) {
 }
 
 }  // namespace
-
-std::vector<Type> types_of(Queries& session, const Names& ids) {
-  auto& known = session.known_types();
-  Names unknown;
-  Names pairs;
-  for (const std::string& id : ids) {
-    if (known.contains(id) || contains(unknown, id)) continue;
-    pairs.push_back(fmt::format("({}, {})", pairs.size(), id));
-    unknown.push_back(id);
-  }
-  const std::vector<Type> found = ask_types(session, pairs);
-  if (found.size() != unknown.size()) fail_changed_columns();
-  for (std::size_t i = 0; i < found.size(); ++i) known[unknown[i]] = found[i];
-  std::vector<Type> types;
-  for (const std::string& id : ids) types.push_back(known[id]);
-  return types;
-}
 
 std::string numbered_tables(const std::vector<TableName>& tables) {
   Names rows;

@@ -8,8 +8,7 @@ namespace floodmark::postgres {
 
 // Returns a SELECT of the position and the OID of those of the tables that exist.
 std::string numbered_tables(const std::vector<TableName>& tables);
-// Each of `ids` is "type OID, modifier".
-std::vector<Type> types_of(Queries& session, const Names& ids);
+
 Schema columns_of(Queries& session, const Result& description);
 TableName resolve(Queries& session, const TableName& name);
 std::optional<TableInfo> inspect(Queries& session, const TableName& table);

@@ -13,22 +13,26 @@ class PostgresDialect : public WriteDialect {
 
   Type stored_type(const Type& type) const override { return postgres::stored_type(type); }
 
-  // A json column cannot be indexed.
   Type key_type(const Type& type, std::size_t /*columns*/) const override {
-    const Type stored = stored_type(type);
-    return stored.native.name == "json" ? stored_type(Type::of(kText)) : stored;
+    return postgres::key_type(type);
   }
 
   bool writes_directly(const WireColumn& column) const override {
-    return column.transport == Transport::kVerbatim || column.type.kind != kOther;
+    return column.transport == Transport::kVerbatim ||
+           (column.type.kind != kOther && !column.type.is_nested());
   }
 
   std::string convert(const std::string& sql, const Type& from, const Type& to) const override {
-    return WriteDialect::convert(from.padded || is_money(from) ? as_printed(sql, from) : sql, from,
-                                 to);
+    // A list is staged as an array's text.
+    if (is_vector(to) && from.kind == kText)
+      return WriteDialect::convert(fmt::format("CAST({} AS real[])", sql), from, to);
+    const bool has_no_cast =
+        is_money(from) || has_part(from, [](const Type& part) { return part.kind == kEnum; });
+    return WriteDialect::convert(has_no_cast ? as_printed(sql, from) : sql, from, to);
   }
 
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
+    if (cursor.kind == ValueKind::kUuidV7) return sql;
     return is_money(cursor.type) ? fmt::format("CAST({} AS NUMERIC)", sql)
                                  : WriteDialect::comparable(sql, cursor);
   }
@@ -51,7 +55,7 @@ class PostgresDialect : public WriteDialect {
       case kInterval:
       case kJson:
       case kOther: return bytewise(sql, type);
-      default: return sql;
+      default: return type.kind >= kGeometry ? bytewise(sql, type) : sql;
     }
   }
 
@@ -86,7 +90,7 @@ class PostgresDialect : public WriteDialect {
 
  protected:
   std::string bytewise(const std::string& sql, const Type& type) const override {
-    const bool cast_differs = type.padded || type.kind == kOther;
+    const bool cast_differs = type.kind == kOther;
     return (cast_differs ? as_printed(sql, type) : fmt::format("CAST({} AS TEXT)", sql)) +
            " COLLATE \"C\"";
   }
@@ -106,7 +110,7 @@ std::string as_printed(const std::string& sql, const Type& type) {
 }
 
 std::string with_printed_columns(const std::string& select, const WireSchema& columns,
-                                 bool (*is_printed)(const WireColumn&)) {
+                                 const std::function<bool(const WireColumn&)>& is_printed) {
   Names names;
   Names values;
   for (const WireColumn& column : columns) {

@@ -11,6 +11,6 @@ const WriteDialect& dialect();
 std::string as_printed(const std::string& sql, const Type& type);
 // Wraps a SELECT so that the server prints, as text, each column that `is_printed` accepts.
 std::string with_printed_columns(const std::string& select, const WireSchema& columns,
-                                 bool (*is_printed)(const WireColumn&));
+                                 const std::function<bool(const WireColumn&)>& is_printed);
 
 }  // namespace floodmark::postgres

@@ -35,7 +35,7 @@ class Queries {
 
   // This caches the server's default time zone. It is empty until clock() has asked.
   std::string& default_zone() { return default_zone_; }
-  // This caches types by OID and modifier, which keep their meaning for the whole session.
+  // This caches types by OID and modifier, but for enums and composite types, which can be altered.
   std::map<std::string, Type>& known_types() { return known_types_; }
 
  protected:

@@ -1,9 +1,13 @@
 #include "connectors/postgres/copy/copy_decoder.h"
 
+#include <arrow/util/float16.h>
+#include <span>
 #include "base/failure.h"
 #include "connectors/postgres/client/types.h"
 #include "connectors/postgres/copy/copy_format.h"
+#include "connectors/postgres/copy/literals.h"
 #include "data/cell_text.h"
+#include "data/geometry.h"
 #include "data/time_text.h"
 
 namespace floodmark::postgres {
@@ -109,35 +113,134 @@ void decode_money(ColumnBuilder& column, std::string_view bytes) {
   column.append_fixed<__int128_t>(whole<std::int64_t>(bytes));
 }
 
-}  // namespace
+// Gives the text that the server would print.
+void decode_long_numeric(ColumnBuilder& column, std::string_view bytes) {
+  const int count = take<std::uint16_t>(bytes);
+  const int weight = take<std::int16_t>(bytes);
+  const auto sign = take<std::uint16_t>(bytes);
+  const int scale = take<std::uint16_t>(bytes);
+  if (sign != kNumericPositive && sign != kNumericNegative)
+    return column.append_bytes(
+        sign == kNumericNan ? "NaN" : (sign == kNumericInfinity ? "Infinity" : "-Infinity"));
+  if (std::ssize(bytes) != 2 * count) fail_malformed();
+  const auto digit = [&](int place) {
+    return place >= 0 && place < count ? whole<std::uint16_t>(bytes.substr(2 * place, 2)) : 0;
+  };
+  std::string text =
+      fmt::format("{}{}", sign == kNumericNegative ? "-" : "", weight < 0 ? 0 : digit(0));
+  for (int place = 1; place <= weight; ++place)
+    fmt::format_to(std::back_inserter(text), "{:04}", digit(place));
+  const std::size_t end = text.size() + (scale > 0 ? 1 + scale : 0);
+  text += '.';
+  for (int place = weight + 1; text.size() < end; ++place)
+    fmt::format_to(std::back_inserter(text), "{:04}", digit(place));
+  column.append_bytes(std::string_view(text).substr(0, end));
+}
 
-DecodeValue decoder_for(const WireColumn& column) {
-  if (column.transport == Transport::kVerbatim || is_read_as_text(column)) return decode_bytes;
-  switch (column.type.kind) {
+void decode_geometry(ColumnBuilder& column, std::string_view bytes) {
+  column.append_bytes(Geometry::parse(bytes).bytes_for(column.type()));
+}
+
+DecodeValue binary_decoder(const Type& type);
+
+void decode_part(ColumnBuilder& column, DecodeValue decode, std::string_view& bytes) {
+  const auto length = take<std::int32_t>(bytes);
+  length == -1 ? column.append_null()
+               : decode(column, take_bytes(bytes, static_cast<std::uint32_t>(length)));
+}
+
+void decode_elements(ColumnBuilder& column, std::span<const std::int32_t> sizes,
+                     std::string_view& bytes) {
+  column.begin_nested();
+  ColumnBuilder& elements = column.child(0);
+  const DecodeValue decode = sizes.size() == 1 ? binary_decoder(elements.type()) : nullptr;
+  for (std::int32_t i = 0; i < sizes[0]; ++i)
+    decode != nullptr ? decode_part(elements, decode, bytes)
+                      : decode_elements(elements, sizes.subspan(1), bytes);
+}
+
+// An array has its number of dimensions, a flag and its elements' type, then each dimension's size
+// and first index.
+void decode_array(ColumnBuilder& column, std::string_view bytes) {
+  std::array<std::int32_t, 6> sizes{};
+  const auto dimensions = take<std::uint32_t>(bytes);
+  take<std::uint64_t>(bytes);
+  if (dimensions > sizes.size()) fail_malformed();
+  if (dimensions == 0) return column.begin_nested();
+  if (std::cmp_not_equal(dimensions, array_dimensions(column.type())))
+    fail_dimensions(static_cast<int>(dimensions), column.type());
+  for (std::int32_t& size : std::span(sizes).first(dimensions)) {
+    size = take<std::int32_t>(bytes);
+    if (size <= 0) fail_malformed();
+    if (take<std::int32_t>(bytes) != 1) fail_bounds();
+  }
+  decode_elements(column, std::span(sizes).first(dimensions), bytes);
+}
+
+// A log's value may be older than the type's last fields.
+void decode_record(ColumnBuilder& column, std::string_view bytes) {
+  const auto count = take<std::uint32_t>(bytes);
+  const std::size_t fields = column.type().children.size();
+  if (count > fields) throw BadValue("it has more fields than its type");
+  column.begin_nested();
+  for (std::size_t i = 0; i < fields; ++i) {
+    if (i < count) take<std::uint32_t>(bytes);
+    i < count ? decode_part(column.child(i), binary_decoder(column.child(i).type()), bytes)
+              : column.child(i).append_null();
+  }
+}
+
+void decode_vector(ColumnBuilder& column, std::string_view bytes) {
+  const std::size_t count = take<std::uint16_t>(bytes);
+  take<std::uint16_t>(bytes);
+  const bool is_half = bytes.size() == 2 * count;
+  column.begin_nested();
+  for (std::size_t i = 0; i < count; ++i)
+    is_half ? column.child(0).append_fixed(
+                  arrow::util::Float16::FromBits(take<std::uint16_t>(bytes)).ToFloat())
+            : column.child(0).append_fixed(take<std::uint32_t>(bytes));
+}
+
+DecodeValue binary_decoder(const Type& type) {
+  switch (type.kind) {
+    case kGeometry: return decode_geometry;
+    case kList: return type.size == kAnyDimensions ? decode_array : decode_vector;
+    case kStruct: return decode_record;
     case kBoolean: return decode_boolean;
     case kInteger:
     case kFloat:
-      if (column.type.size == 16) return decode_fixed<std::int16_t>;
-      return column.type.size == 32 ? decode_fixed<std::int32_t> : decode_fixed<std::int64_t>;
-    case kDecimal: return is_money(column.type) ? decode_money : decode_numeric;
+      if (type.size == 16) return decode_fixed<std::int16_t>;
+      return type.size == 32 ? decode_fixed<std::int32_t> : decode_fixed<std::int64_t>;
+    case kDecimal:
+      if (has_text_layout(type)) return decode_long_numeric;
+      return is_money(type) ? decode_money : decode_numeric;
     case kDate: return decode_datetime<std::int32_t, kEpochDays>;
     case kTime: return decode_fixed<std::int64_t>;
     case kTimestamp:
     case kTimestampTz: return decode_datetime<std::int64_t, kEpochMicros>;
     case kInterval: return decode_interval;
     case kUuid: return decode_uuid;
-    default: return column.type.native.name == "jsonb" ? decode_jsonb : decode_bytes;
+    default: return type.json == JsonForm::kBinary ? decode_jsonb : decode_bytes;
   }
+}
+
+}  // namespace
+
+DecodeValue decoder_for(const WireColumn& column, bool is_printed) {
+  if (column.transport != Transport::kTyped) return decode_bytes;
+  if (!is_printed) return binary_decoder(column.type);
+  return column.type.is_nested() ? append_literal : decode_bytes;
 }
 
 bool is_read_as_text(const WireColumn& column) {
   if (column.transport != Transport::kTyped) return column.transport == Transport::kText;
-  return column.type.kind == kOther ||
-         (column.type.kind == kDecimal && has_text_layout(column.type));
+  return has_part(column.type, [](const Type& part) { return part.kind == kOther; });
 }
 
-CopyDecoder::CopyDecoder(WireSchema columns) : columns_(std::move(columns)), batch_(columns_) {
-  for (const WireColumn& column : columns_) decoders_.push_back(decoder_for(column));
+CopyDecoder::CopyDecoder(WireSchema columns, const IsPrinted& is_printed)
+    : columns_(std::move(columns)), batch_(columns_) {
+  for (const WireColumn& column : columns_)
+    decoders_.push_back(decoder_for(column, is_printed(column)));
 }
 
 void CopyDecoder::decode(std::string_view message) {

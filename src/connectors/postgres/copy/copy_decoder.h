@@ -8,13 +8,15 @@ namespace floodmark::postgres {
 // Whether the server must print this column, because the decoder does not take its binary form.
 bool is_read_as_text(const WireColumn& column);
 
-// Appends one value that is in PostgreSQL's binary form, or printed if is_read_as_text().
+// Appends one value that is in PostgreSQL's binary form, or printed.
 using DecodeValue = void (*)(ColumnBuilder&, std::string_view);
-DecodeValue decoder_for(const WireColumn& column);
+DecodeValue decoder_for(const WireColumn& column, bool is_printed);
 
 class CopyDecoder {
  public:
-  explicit CopyDecoder(WireSchema columns);
+  using IsPrinted = std::function<bool(const WireColumn&)>;
+
+  explicit CopyDecoder(WireSchema columns, const IsPrinted& is_printed = is_read_as_text);
 
   // Decodes one server message of whole rows, with the header before the first row and the trailer
   // after the last. Throws Error for malformed bytes, or a value that Arrow cannot hold.

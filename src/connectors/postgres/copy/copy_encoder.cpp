@@ -3,7 +3,9 @@
 #include "base/failure.h"
 #include "connectors/postgres/client/types.h"
 #include "connectors/postgres/copy/copy_format.h"
+#include "connectors/postgres/copy/literals.h"
 #include "data/cell_text.h"
+#include "data/geometry.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -57,6 +59,15 @@ void encode_jsonb(Bytes& out, const ColumnView& column, const Type& /*type*/, st
   put(out, static_cast<std::int32_t>(text.size() + 1));
   out.append_value(kJsonbVersion);
   out.append(text);
+}
+
+// It is staged as text, since the binary form names types by numbers that differ between databases.
+void encode_nested(Bytes& out, const ColumnView& column, const Type& type, std::int64_t row) {
+  put_bytes(out, without_nul(literal_text(column, type, row)));
+}
+
+void encode_geometry(Bytes& out, const ColumnView& column, const Type& type, std::int64_t row) {
+  put_bytes(out, Geometry::parse(column.bytes(row), type.size).extended());
 }
 
 void encode_uuid(Bytes& out, const ColumnView& column, const Type& /*type*/, std::int64_t row) {
@@ -163,6 +174,9 @@ CopyEncoder::EncodeValue encoder_for(const WireColumn& column) {
     case kTimestampTz: return encode_datetime<std::int64_t, kEpochMicros>;
     case kInterval: return encode_interval;
     case kUuid: return encode_uuid;
+    case kGeometry: return encode_geometry;
+    case kList:
+    case kStruct: return encode_nested;
     default: return column.type.native.name == "jsonb" ? encode_jsonb : encode_text;
   }
 }

@@ -1,5 +1,7 @@
-#include "plan/types/trial_read.h"
+#include "plan/job/trial_read.h"
 
+#include "contract/distinct_reads.h"
+#include "data/cell_text.h"
 #include "data/number_text.h"
 #include "transform/cast.h"
 
@@ -9,6 +11,7 @@ namespace {
 std::size_t hash_of_cell(const ColumnView& column, const Type& type, std::int64_t row) {
   if (column.is_null(row)) return 0;
   if (type.kind == kBoolean) return column.boolean(row) ? 1 : 2;
+  if (type.is_nested()) return std::hash<std::string>()(cell_text(column, type, row));
   // An unlimited decimal keeps its places, although 1.10 equals 1.1.
   const bool is_spelt = type.kind == kDecimal && has_text_layout(type);
   const auto number = is_spelt ? Decimal::try_parse(column.bytes(row)) : std::nullopt;
@@ -29,7 +32,9 @@ void TrialRead::each_batch(const std::vector<TrialColumn>& columns,
   bool goes_on = true;
   for (Query query : queries_) {
     query.columns = items;
-    const auto rows = goes_on ? snapshot->read(query, wire) : nullptr;
+    const auto rows =
+        goes_on ? read_distinct(query, wire, std::bind_front(&ReadSnapshot::read, snapshot.get()))
+                : nullptr;
     while (const Batch batch = goes_on ? rows->next() : nullptr) {
       context_.cancel.throw_if_cancelled();
       goes_on = visit(*batch);

@@ -1,0 +1,141 @@
+#include "connectors/postgres/client/type_catalog.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/failure.h"
+#include "data/number_text.h"
+#include "data/type_names.h"
+
+namespace floodmark::postgres {
+namespace {
+
+// Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
+constexpr std::string_view kTypeFacts = R"(
+WITH RECURSIVE wanted(place, type, modifier) AS (
+  SELECT place, type::oid, modifier FROM (VALUES {}) AS given(place, type, modifier)
+  UNION ALL SELECT place, typbasetype, typtypmod FROM wanted
+  JOIN pg_catalog.pg_type t ON t.oid = type AND typtype = 'd')
+SELECT format_type(type, modifier), t.typname, t.typtype,
+  t.oid < 10000 AND t.typtype NOT IN ('p', 'c') AND COALESCE(e.typtype, 'b') NOT IN ('p', 'c'),
+  t.typname !~ '^_?reg' AND COALESCE(e.typreceive, t.typreceive)::oid <> 0, scale(0::money::numeric),
+  CASE WHEN e.typarray = t.oid AND e.typdelim = ',' THEN e.oid || ', ' || modifier END,
+  CASE t.typtype
+    WHEN 'e' THEN (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_catalog.pg_enum WHERE enumtypid = t.oid)
+    WHEN 'c' THEN (SELECT json_agg(ARRAY[attname::text, atttypid || ', ' || atttypmod] ORDER BY attnum)
+      FROM pg_catalog.pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) END,
+  t.typtype = 'b' AND t.typinput::text ~ '(^|[.])(geometry|geography|vector|halfvec)_in$'
+FROM wanted JOIN pg_catalog.pg_type t ON t.oid = type AND t.typtype <> 'd'
+LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem ORDER BY place)";
+
+enum TypeFact : std::uint8_t {
+  kFullName,
+  kOwnName,
+  kClass,
+  kIsBuiltIn,
+  kIsBinary,
+  kMoneyScale,
+  kElement,
+  kParts,
+  kIsExtension
+};
+
+Type with_parts(Type type, Schema parts) {
+  type.children = std::move(parts);
+  type.native.prints_itself = true;
+  // One part that must be printed has the server print them all.
+  return has_part(type, [](const Type& part) { return part.kind == kOther; })
+             ? as_printed_parts(type)
+             : type;
+}
+
+Type type_in(Queries& session, const Row& row) {
+  using Reach = NativeType::Reach;
+  const Reach built_in = cell(row, kIsBinary) == "t" ? Reach::kVerbatim : Reach::kPortable;
+  Type type =
+      parse_type(cell(row, kFullName), cell(row, kIsBuiltIn) == "t" ? built_in : Reach::kLocal);
+  if (is_money(type)) return money_type(static_cast<int>(parse_integer(cell(row, kMoneyScale))));
+  if (cell(row, kIsExtension) == "t") recognise_extension(type, cell(row, kOwnName));
+  if (row[kElement])
+    return with_parts(type, {{"element", types_of(session, {cell(row, kElement)}).at(0)}});
+  if (cell(row, kFullName).ends_with("[]")) return {.kind = kOther, .native = type.native};
+  const auto parts = nlohmann::json::parse(row[kParts].value_or("[]"));
+  if (cell(row, kClass) == "e")
+    return {.kind = kEnum, .native = type.native, .labels = parts.get<Names>()};
+  if (parts.empty()) return type;
+  Names ids;
+  for (const auto& part : parts) ids.push_back(part.at(1));
+  Schema fields;
+  for (const Type& field : types_of(session, ids))
+    fields.push_back({parts.at(fields.size()).at(0), field});
+  return with_parts({.kind = kStruct, .native = type.native}, std::move(fields));
+}
+
+void add_missing(Queries& session, const Type& type, Names& statements) {
+  for (const Column& child : type.children) add_missing(session, child.type, statements);
+  if (type.kind != kEnum && type.kind != kStruct) return;
+  const std::string& name = type.native.name;
+  const auto add = [&statements](const std::string& sql) {
+    if (!contains(statements, sql)) statements.push_back(sql);
+  };
+  const std::string id =
+      session.scalar(fmt::format("SELECT to_regtype({})::oid", dialect().text_literal(name)));
+  if (id.empty()) {
+    Names fields;
+    for (const Column& field : type.children)
+      fields.push_back(dialect().quote(field.name) + " " + field.type.native.name);
+    return add(type.kind == kEnum
+                   ? fmt::format("CREATE TYPE {} AS ENUM ({})", name, quoted_labels(type))
+                   : fmt::format("CREATE TYPE {} AS ({})", name, join(fields)));
+  }
+  if (type.kind != kEnum) return;
+  const Names known = types_of(session, {id + ", -1"}).at(0).labels;
+  for (std::size_t i = type.labels.size(); i-- > 0;) {
+    if (contains(known, type.labels[i])) continue;
+    add(fmt::format(
+        "ALTER TYPE {} ADD VALUE IF NOT EXISTS {}{}", name, dialect().text_literal(type.labels[i]),
+        i + 1 < type.labels.size() ? " BEFORE " + dialect().text_literal(type.labels[i + 1]) : ""));
+  }
+}
+
+}  // namespace
+
+std::vector<Type> types_of(Queries& session, const Names& ids) {
+  auto& known = session.known_types();
+  Names unknown;
+  Names pairs;
+  for (const std::string& id : ids) {
+    if (known.contains(id) || contains(unknown, id)) continue;
+    pairs.push_back(fmt::format("({}, {})", pairs.size(), id));
+    unknown.push_back(id);
+  }
+  const auto rows =
+      pairs.empty() ? std::vector<Row>{} : session.query(fmt::format(kTypeFacts, join(pairs)));
+  if (rows.size() != unknown.size()) fail_changed_columns();
+  std::map<std::string, Type> alterable;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Type type = type_in(session, rows[i]);
+    const bool can_change =
+        has_part(type, [](const Type& part) { return part.kind == kEnum || part.kind == kStruct; });
+    (can_change ? alterable : known)[unknown[i]] = std::move(type);
+  }
+  std::vector<Type> types;
+  for (const std::string& id : ids)
+    types.push_back((alterable.contains(id) ? alterable : known)[id]);
+  return types;
+}
+
+std::string installed_type(Queries& session, const std::string& name) {
+  return session.scalar(
+      fmt::format("SELECT min(format_type(oid, NULL)) FROM pg_catalog.pg_type WHERE typname = {} "
+                  "AND typtype = 'b' AND "
+                  "has_schema_privilege(typnamespace, 'USAGE')",
+                  dialect().text_literal(name)));
+}
+
+Names missing_types(Queries& session, const Schema& columns) {
+  Names statements;
+  for (const Column& column : columns) add_missing(session, column.type, statements);
+  return statements;
+}
+
+}  // namespace floodmark::postgres

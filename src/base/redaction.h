@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/failure.h"
+#include "base/text.h"
 #include "floodmark/context.h"
 
 namespace floodmark {
@@ -12,6 +13,15 @@ namespace floodmark {
 Error without_values(const Error& error);
 std::string without_values(std::string message);
 Context without_values(Context context);
+
+// An excluded field is read with its document, and so is as secret as a masked value.
+template <typename Request>
+bool hides_values(const Request& request) {
+  return !request.mask.empty() ||
+         std::ranges::any_of(request.sql_exclude_columns, [](const std::string& name) {
+           return contains(name, ".") || contains(name, "__");
+         });
+}
 
 template <typename Call>
 auto with_redacted_errors(bool masks, Call call) {

@@ -32,7 +32,7 @@ void Outcomes::fail(Member& member, const Error& error) const {
 
 bool Outcomes::attempt(Member& member, const std::function<void()>& work) const {
   try {
-    with_redacted_errors(!member.request.mask.empty(), [&] {
+    with_redacted_errors(hides_values(member.request), [&] {
       try {
         work();
       } catch (const OutsideSnapshot& cause) {

@@ -26,6 +26,18 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   }
 };
 
+template <>
+struct nlohmann::adl_serializer<std::shared_ptr<const floodmark::DocumentFields>> {
+  using Fields = floodmark::DocumentFields;
+
+  static void to_json(json& out, const std::shared_ptr<const Fields>& fields) {
+    out = fields ? json(fields->text()) : json();
+  }
+  static void from_json(const json& in, std::shared_ptr<const Fields>& fields) {
+    fields = in.is_null() ? nullptr : std::make_shared<const Fields>(Fields::parse(in));
+  }
+};
+
 namespace floodmark {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -38,7 +50,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WireColumn, name, type, transport)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mask, algorithm, parameter, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldMask, path, mask)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TakenField, name, path, type, skips_objects, is_new, known)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TakenField, name, path, type, skips_objects, is_new, is_inferred,
+                                   known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnRoute, source, hint, strips_nul, unquotes_json, is_key,
                                    mask, constant, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)

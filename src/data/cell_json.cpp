@@ -60,6 +60,7 @@ void append_json(std::string& json, const ColumnView& column, const Type& type, 
   }
   if (type.is_nested()) return append_nested_json(json, column, type, row);
   std::string text = printable_text(column, type, row);
+  if (type.padded) text.erase(text.find_last_not_of(' ') + 1);
   // In JSON, a line break can only stand between two tokens.
   if (type.kind == kJson)
     std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');

@@ -45,9 +45,9 @@ void read_value(ondemand::value value, JsonValue& into, int depth) {
     throw simdjson::simdjson_error(simdjson::NUMBER_ERROR);
 }
 
-[[noreturn]] void fail_in_jsonb(std::string_view value, std::string_view problem) {
+[[noreturn]] void fail_in_binary(std::string_view value, std::string_view problem) {
   throw BadValue(value,
-                 fmt::format("{} in jsonb (--full-refresh would make the column json)", problem));
+                 fmt::format("{} in binary JSON (--full-refresh would keep it as it is)", problem));
 }
 
 void check_number_fits(const std::string& number) {
@@ -56,15 +56,15 @@ void check_number_fits(const std::string& number) {
   constexpr int kMaxScale = 16'383;
   const auto value = Decimal::try_parse(number);
   if (!value || value->whole_digits() > kMaxWholeDigits || value->scale() > kMaxScale)
-    fail_in_jsonb(number, "has too many digits");
-  if (number[0] == '-' && value == Decimal()) fail_in_jsonb(number, "would lose its sign");
+    fail_in_binary(number, "has too many digits");
+  if (number[0] == '-' && value == Decimal()) fail_in_binary(number, "would lose its sign");
 }
 
 void check_value_fits(const JsonValue& value) {
   if (value.kind == JsonKind::kNumber) check_number_fits(value.text);
   for (const std::string* text : {&value.text, &value.name}) {
     if (text->find('\0') != std::string::npos)
-      fail_in_jsonb(*text, "holds a NUL character, which cannot be");
+      fail_in_binary(*text, "holds a NUL character, which cannot be");
   }
   std::vector<std::string_view> names;
   for (const JsonValue& item : value.items) {
@@ -73,7 +73,7 @@ void check_value_fits(const JsonValue& value) {
   }
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end())
-    fail_in_jsonb(*twice, "is a key twice in one object, and would be so only once");
+    fail_in_binary(*twice, "is a key twice in one object, and would be so only once");
 }
 
 std::optional<std::pair<TypeKind, std::string>> unwrapped_binary(const JsonValue& binary) {

@@ -77,7 +77,7 @@ TablesReport<IngestReport> ingest_tables(const TablesRequest& request, const Con
 
 IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
                          const Context& context, std::shared_ptr<RowCopier> copier) {
-  const bool masks = !request.mask.empty();
+  const bool masks = hides_values(request);
   const Context run_context = warning_once(masks ? without_values(context) : context);
   if (!source) source = make_connector(request.source_uri, run_context, "--source-uri");
   const auto destination = make_connector(request.dest_uri, run_context, "--dest-uri");

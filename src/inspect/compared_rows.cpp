@@ -69,14 +69,14 @@ Type loosened(const Type& type) {
 }
 
 // A value that is not one of the type stays as it is, and so differs from every other.
-std::string text_as(ColumnBuilder& builder, const ColumnView& view, const Type& type,
-                    std::int64_t row) {
+std::optional<std::string> text_as(ColumnBuilder& builder, const ColumnView& view, const Type& type,
+                                   std::int64_t row) {
   try {
     if (builder.type().kind == kJson) return canonical_json(cell_text(view, type, row));
     append_cast(builder, view, type, row);
     const auto one = builder.finish();
-    const std::string text =
-        ColumnView(*one).is_null(0) ? "null" : cell_text(ColumnView(*one), builder.type(), 0);
+    if (ColumnView(*one).is_null(0)) return std::nullopt;
+    const std::string text = cell_text(ColumnView(*one), builder.type(), 0);
     return builder.type().is_nested() ? canonical_json(text) : text;
   } catch (const BadValue&) {
     builder.truncate(0);
@@ -202,6 +202,11 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
   if (const auto common = common_type(offered, stored.type)) {
     ComparedColumn ours{route, {route.source.name, offered}, stored.type, kText, common};
     ours.route.is_key = false;
+    if (common->kind == kGeometry && stored.type.loose) {
+      ComparedColumn theirs = side({.source = stored}, stored.type, kBinary);
+      theirs.common = common;
+      return {ours, theirs};
+    }
     return {ours, {{.source = stored}, {stored.name, stored.type}, stored.type, kText, common}};
   }
   // The padding is kept only in a column that has its own.

@@ -182,7 +182,7 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
     selection.offered[i].type = route.offered_type();
   }
   const auto loaded = to.open_source(as_loaded(TableName::parse(request.dest_table), selection));
-  check_masks_are_given(selection, target);
+  check_masks_are_given(selection, *source, target);
   const Names history = history_columns(target, request.validity_columns, selection.offered);
   const Schema& stored = loaded->columns();
 
@@ -232,7 +232,7 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
 
 VerifyReport verify(const VerifyRequest& given, const Context& context) {
   VerifyRequest request = given;
-  const bool masks = !request.mask.empty();
+  const bool masks = hides_values(request);
   const Context quiet = masks ? without_values(context) : context;
   const auto from = make_connector(request.source_uri, quiet, "--source-uri");
   const auto to = make_connector(request.dest_uri, quiet, "--dest-uri");

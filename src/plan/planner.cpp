@@ -43,9 +43,14 @@ Planner::Planner(const ResolvedRequest& request, Source& source, Connector& dest
     const auto unlocked = destination.open_destination(request.table);
     const TableState& target = unlocked->load_state(Access::kRead);
     if (source_state_->decides_columns()) source_state_->restore(*unlocked, target);
-    if (may_have_paths(request) && target.columns)
-      known_.log = log_of(target, source_id_of(request, source));
-    if (request.full_refresh) known_.log.documents.clear();
+    if (may_have_paths(request) && target.columns) {
+      known_.log = latest_log(target);
+      known_.log.documents = log_of(target, source_id_of(request, source)).documents;
+    }
+    if (request.full_refresh) {
+      known_.log.documents.clear();
+      known_.log.field_forms.clear();
+    }
   }
   make_job();
 }
@@ -96,10 +101,13 @@ Plan Planner::plan_load(Destination& destination, const TableState& target) {
   forget_recreated_columns(source_, log, stored);
   const RunLog latest = latest_log(target);
   const MaskChanges masks = mask_changes(job(), source_, target, latest);
-  const bool hides_fields = record_field_masks(job(), target, latest, log);
+  const bool hides_fields = record_field_masks(job(), source_, target, latest, log);
   const bool erases =
       record_columns(job(), source_, target, latest, log) || masks.hides_old_values || hides_fields;
   log.documents = job().selection.documents;
+  log.field_forms = job().selection.field_forms;
+  if (!request_.full_refresh)
+    log.field_forms.insert(latest.field_forms.begin(), latest.field_forms.end());
   log.masks = masks.masks;
   // A logged window may show values of the column that is now masked or excluded.
   if (erases) log.forget_windows(job().selection.shown());
@@ -123,10 +131,14 @@ Plan Planner::plan_load(Destination& destination, const TableState& target) {
   plan.checkpoint.versions.reset();
   source_state_->add_to(plan, job(), target);
   plan.spec.has_checkpoint = plan.spec.has_checkpoint || !plan.checkpoint.json().empty();
+  const TargetTable table{request_.table, target, latest, rules_, destination_};
   plan.log.released_forms = request_.full_refresh ? Names{} : released_forms(target, latest);
+  if (!job().rewrites_every_row())
+    std::ranges::copy(found_padded(table, plan.spec.columns),
+                      std::back_inserter(plan.log.released_forms));
   keep_released_forms(plan.log.released_forms, rules_, plan.routes, plan.spec.columns,
                       plan.spec.scope);
-  const TargetTable table{target, latest, rules_, destination_};
+
   fit_to_table(job(), source_, table, plan);
   settle_types(job(), source_, destination, table, plan);
   return plan;

@@ -21,7 +21,7 @@ TablesReport<Report> blank_report(const WorkerPool& pool) {
 template <typename Report, typename Call>
 void keeping_failure(TableResult<Report>& result, const IngestRequest& request, Call call) {
   try {
-    with_redacted_errors(!request.mask.empty(), call);
+    with_redacted_errors(hides_values(request), call);
   } catch (const Error& error) {
     result.error = error;
   } catch (const std::exception& error) {

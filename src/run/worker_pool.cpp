@@ -46,7 +46,7 @@ void WorkerPool::add_worker(const TablesRequest& request) {
 // Drops repeats, since a table's preflight, steps and retries would each give the same warning.
 void WorkerPool::warn(const Worker& worker, const std::string& message) {
   const NamedRequest* table = worker.table ? &tables_[*worker.table] : nullptr;
-  const bool masks = table != nullptr && !table->request.mask.empty();
+  const bool masks = table != nullptr && hides_values(table->request);
   const std::string line =
       (table != nullptr ? table->name + ": " : "") + (masks ? without_values(message) : message);
   notify([&] {

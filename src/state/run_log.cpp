@@ -53,6 +53,13 @@ void RunLog::record(const PastRun& run) {
   if (runs.size() > kRunsKept) runs.erase(runs.begin());
 }
 
+void RunLog::follow_rename(const std::string& was, const std::string& is) {
+  for (const auto& [path, signature] : Masks(field_masks)) {
+    if (path.starts_with(was + "."))
+      field_masks.try_emplace(is + path.substr(was.size()), signature);
+  }
+}
+
 void RunLog::forget_windows(const Names& kept) {
   for (PastRun& run : runs) {
     if (run.window && !contains(kept, run.window->expression)) run.window.reset();
@@ -67,6 +74,8 @@ RunLog RunLog::parse(const std::string& json) {
                .excluded = whole.value("excluded", Names{}),
                .released_forms = whole.value("released_forms", Names{}),
                .field_masks = whole.value("field_masks", Masks{}),
+               .unseen_fields = whole.value("unseen_fields", Names{}),
+               .field_forms = whole.value("field_forms", Origins{}),
                .documents = whole.value("documents", Origins{}),
                .dimensions = whole.value("dimensions", std::map<std::string, int>{})};
     for (const auto& [name, by] : whole.value("typed_by", Origins{}))
@@ -89,6 +98,8 @@ std::string RunLog::json() const {
                   {"typed_by", typed},
                   {"released_forms", released_forms},
                   {"field_masks", field_masks},
+                  {"unseen_fields", unseen_fields},
+                  {"field_forms", field_forms},
                   {"documents", documents},
                   {"dimensions", dimensions},
                   {"runs", std::move(all)}});

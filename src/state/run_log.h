@@ -29,7 +29,10 @@ struct RunLog {
   std::map<std::string, TypedBy> typed_by;  // Keyed by destination column, for all sources.
   // The columns that hold their values as release 0.1 wrote them, for all sources.
   Names released_forms;
-  Masks field_masks;  // Keyed by path. An excluded field has the signature "excluded".
+  Masks field_masks;    // Keyed by path. An excluded field has the signature "excluded".
+  Names unseen_fields;  // Those of field_masks that no row has had yet, and that may be mistyped.
+  // By path, "text" or "json" for each field of a document that is held so. For all sources.
+  std::map<std::string, std::string> field_forms;
   // What the documents at each path hold, as DocumentFields.
   std::map<std::string, std::string> documents;
   std::map<std::string, int> dimensions;  // Of the source's arrays, where that is not 1.
@@ -39,6 +42,8 @@ struct RunLog {
   bool has_format_1() const { return !runs.empty() && origins.empty(); }
   // Adds the run, or updates it if an earlier step has added it. The oldest run may be dropped.
   void record(const PastRun& run);
+  // Gives the masks of a source column's fields to its new name too.
+  void follow_rename(const std::string& was, const std::string& is);
   // Removes each run's window unless its cursor is one of the `kept` columns.
   void forget_windows(const Names& kept);
 

@@ -23,6 +23,7 @@ struct ColumnRoute {
 
   // Its name before --schema-naming.
   const std::string& name() const { return field ? field->name : source.name; }
+  bool is_masked_whole() const { return mask && mask->fields.empty(); }
   // Returns the type of the values that a mask would get.
   const Type& unmasked_type() const { return field ? field->type : (hint ? *hint : source.type); }
 

@@ -20,17 +20,25 @@ enum Seen : std::uint16_t {
   kSeenInstant = 256,
   kSeenArray = 512,
   kSeenObject = 1024,
-  kStaysText = 2048,  // It was text before it had values of other kinds.
+  kSeenLarge = 2048,  // An integer that a double would round.
   kSeenUuid = 4096,
   kSeenBytes = 8192,
 };
-constexpr unsigned kSeenNumbers = kSeenInteger | kSeenFraction | kSeenDouble | kSeenDecimal;
+constexpr unsigned kSeenNumbers =
+    kSeenInteger | kSeenLarge | kSeenFraction | kSeenDouble | kSeenDecimal;
 constexpr unsigned kSeenStrings = kSeenText | kSeenDate | kSeenTimestamp | kSeenInstant;
+
+unsigned shape_of_integer(std::int64_t number) {
+  constexpr std::int64_t kLargestExact = std::int64_t{1} << 53;
+  return number > kLargestExact || number < -kLargestExact ? kSeenLarge : kSeenInteger;
+}
 
 unsigned shape_of_number(const std::string& text) {
   constexpr int kExactDigits = 15;
   const bool is_double = try_parse_double(text).has_value();
-  if (try_parse_integer(text)) return kSeenInteger;
+  // Only a double has a zero with a sign.
+  if (text[0] == '-' && text.find_first_not_of("-0.") == std::string::npos) return kSeenDouble;
+  if (const auto integer = try_parse_integer(text)) return shape_of_integer(*integer);
   if (!is_double || text.find_first_of(".eE") == std::string::npos) return kSeenDecimal;
   return text.find_first_of("eE") != std::string::npos ||
                  Decimal::parse(text).significant_digits() > kExactDigits
@@ -38,15 +46,35 @@ unsigned shape_of_number(const std::string& text) {
              : kSeenFraction;
 }
 
-// Only ISO 8601 counts as a time.
+// Removes the pattern from the start of the text, if it is there. A digit in it stands for any
+// digit that is no higher.
+bool skip(std::string_view& text, std::string_view pattern) {
+  const auto fits = [](char c, char most) {
+    return is_digit(most) ? is_digit(c) && c <= most : c == most;
+  };
+  if (!std::ranges::equal(text.substr(0, pattern.size()), pattern, fits)) return false;
+  text.remove_prefix(pattern.size());
+  return true;
+}
+
+// Only ISO 8601 counts as a time, and only where a timestamp holds it as it is written.
 unsigned shape_of_string(const std::string& text) {
-  constexpr std::size_t kDateSize = 10;
-  const bool may_be_time =
-      text.size() >= kDateSize && is_digit(text[0]) && text[4] == '-' && text[7] == '-';
-  const auto time = may_be_time ? Instant::try_parse(text) : std::nullopt;
-  if (!time || time->nanos % 1000 != 0 || text.ends_with("BC")) return kSeenText;
-  if (text.size() == kDateSize) return kSeenDate;
-  return text.find_first_of("Zz+-", kDateSize) == std::string::npos ? kSeenTimestamp : kSeenInstant;
+  std::string_view rest = text;
+  if (!skip(rest, "9999-19-39") || !Instant::try_parse(text)) return kSeenText;
+  if (rest.empty()) return kSeenDate;
+  const bool has_t = skip(rest, "T");
+  if ((!has_t && !skip(rest, " ")) || rest.starts_with("24") || !skip(rest, "29:59"))
+    return kSeenText;
+  const bool has_seconds = skip(rest, ":59");
+  if (has_seconds && skip(rest, ".")) {
+    for (int digit = 0; skip(rest, digit < kMicrosecondDigits ? "9" : "0");) ++digit;
+  }
+  if (rest.empty()) return kSeenTimestamp;
+  // 2025-03-01 10:00-11:00 is an hour's meeting.
+  const bool has_zone =
+      skip(rest, "Z") || ((has_t || has_seconds) && (skip(rest, "+19") || skip(rest, "-19")) &&
+                          (rest.empty() || skip(rest, ":59") || skip(rest, "59")));
+  return has_zone && rest.empty() ? kSeenInstant : kSeenText;
 }
 
 unsigned shape_of(const JsonValue& value) {
@@ -60,7 +88,7 @@ unsigned shape_of(const JsonValue& value) {
   }
   switch (value.unwrapped().value_or(std::pair(kJson, "")).first) {
     case kText: return kSeenText;
-    case kInteger: return kSeenInteger;
+    case kInteger: return shape_of_integer(try_parse_integer(value.plain_text()).value_or(0));
     case kDecimal: return kSeenDecimal;
     case kFloat: return kSeenDouble;
     case kUuid: return kSeenUuid;
@@ -74,16 +102,16 @@ Type type_of_shapes(unsigned shapes) {
   const auto within = [shapes](unsigned allowed) { return (shapes & ~allowed) == 0; };
   if (shapes == 0) return Type::of(kUntyped);
   if (within(kSeenTruth)) return Type::of(kBoolean);
-  if (within(kSeenInteger)) return Type::integer(64);
+  if (within(kSeenInteger | kSeenLarge)) return Type::integer(64);
   if (within(kSeenNumbers))
-    return (shapes & (kSeenDouble | kSeenDecimal)) == kSeenDouble ? Type::floating(64)
-                                                                  : Type::of(kDecimal);
+    return (shapes & (kSeenDouble | kSeenDecimal | kSeenLarge)) == kSeenDouble ? Type::floating(64)
+                                                                               : Type::of(kDecimal);
   if (within(kSeenUuid)) return Type::of(kUuid);
   if (within(kSeenBytes)) return Type::of(kBinary);
   if (within(kSeenDate)) return Type::of(kDate);
   if (within(kSeenDate | kSeenTimestamp)) return Type::of(kTimestamp);
   if (within(kSeenInstant)) return Type::of(kTimestampTz);
-  return Type::of(within(kSeenStrings) || (shapes & kStaysText) != 0 ? kText : kJson);
+  return Type::of(within(kSeenStrings) ? kText : kJson);
 }
 
 }  // namespace
@@ -91,8 +119,22 @@ Type type_of_shapes(unsigned shapes) {
 DocumentFields& DocumentFields::at(std::span<const std::string> path) {
   if (path.empty()) return *this;
   const auto [found, is_new] = positions_.try_emplace(path[0], fields_.size());
-  if (is_new) fields_.emplace_back(path[0], std::max(levels_ - 1, 0));
+  if (is_new) {
+    // What is kept whole is so in every letter case, since masks ignore that.
+    const std::size_t first =
+        first_spellings_.try_emplace(lower(path[0]), fields_.size()).first->second;
+    fields_.push_back(first < fields_.size() ? fields_[first].blank()
+                                             : DocumentFields("", std::max(levels_ - 1, 0)));
+    fields_.back().name_ = path[0];
+  }
   return fields_[found->second].at(path.subspan(1));
+}
+
+DocumentFields DocumentFields::blank() const {
+  DocumentFields copy = *this;
+  copy.shapes_ = 0;
+  for (DocumentFields& field : copy.fields_) field = field.blank();
+  return copy;
 }
 
 const DocumentFields* DocumentFields::find(std::span<const std::string> path) const {
@@ -119,9 +161,11 @@ bool DocumentFields::learn(const JsonValue& value) {
 
 void DocumentFields::follow(const DocumentFields& before) {
   const TypeKind was = before.type().kind;
-  if (was == kText && type().kind == kJson) shapes_ |= kStaysText;
+
   if ((was == kInteger || was == kDecimal) && type().kind == kFloat) shapes_ |= kSeenDecimal;
-  for (std::size_t i = 0; i < before.fields_.size(); ++i) fields_[i].follow(before.fields_[i]);
+  for (DocumentFields& field : fields_) {
+    if (const DocumentFields* same = before.find({&field.name_, 1})) field.follow(*same);
+  }
 }
 
 std::size_t DocumentFields::count() const {

@@ -43,12 +43,15 @@ class DocumentFields {
 
  private:
   static DocumentFields from_json(const JsonValue& json);
+  // Returns a copy that has seen no values.
+  DocumentFields blank() const;
 
   std::string name_;
   int levels_;
   unsigned shapes_ = 0;
   std::vector<DocumentFields> fields_;
   std::map<std::string, std::size_t> positions_;
+  std::map<std::string, std::size_t> first_spellings_;  // The same, by the name in lower case.
 };
 
 }  // namespace floodmark

@@ -27,6 +27,14 @@ void append_field(ColumnBuilder& output, const JsonValue& document, const Names&
   is_skipped ? output.append_null() : append_parsed(output, *value);
 }
 
+void check_fit(DocumentFields& known, const std::vector<JsonValue>& documents,
+               const std::string& column) {
+  for (const JsonValue& document : documents) {
+    if (known.learn(document))
+      fail(ErrorKind::kData, "column \"{}\" has new fields, or values of new types.", column);
+  }
+}
+
 }  // namespace
 
 StructSteps::StructSteps(const Type& column, const Names& path) {
@@ -62,16 +70,12 @@ std::shared_ptr<arrow::ArrayData> FieldTaker::take(const arrow::ArrayData& value
                                                    std::int64_t first_row) {
   const StructSteps steps(column.type, field.path);
   const Place place{column.name, steps.positions};
-  const bool is_parsed = !steps.rest.empty() || field.skips_objects || !field.known.empty();
-  if (is_parsed && !documents_.contains(place))
+  const bool is_parsed = !steps.rest.empty() || field.skips_objects || field.known;
+  if (is_parsed && !documents_.contains(place)) {
     documents_[place] = documents_in(values, steps, column.name, first_row);
-  if (!field.known.empty()) {
-    if (!known_.contains(place)) known_[place] = DocumentFields::parse(field.known);
-    for (const JsonValue& document : documents_[place]) {
-      if (known_[place].learn(document))
-        fail(ErrorKind::kData, "column \"{}\" has new fields, or values of new types.",
-             column.name);
-    }
+    if (field.known)
+      check_fit(known_.try_emplace(place, *field.known).first->second, documents_[place],
+                column.name);
   }
   const ColumnView input(values);
   const std::vector<JsonValue>* documents = is_parsed ? &documents_[place] : nullptr;

@@ -12,9 +12,9 @@ struct TakenField {
   Type type;
   bool skips_objects = false;  // An object there is flattened, and gives NULL here.
   bool is_new = false;         // It had no value in any row that was loaded before.
-  // The first field of each document has its DocumentFields. A document that does not fit them is a
-  // data error.
-  std::string known;
+  bool is_inferred = false;    // The documents' values have decided its type.
+  // What the documents are known to hold. One that does not fit this is a data error.
+  std::shared_ptr<const DocumentFields> known;
 };
 
 // Follows a path as far as it leads through structs.

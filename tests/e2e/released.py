@@ -95,7 +95,8 @@ def typed_loads(engine):
 
 def other_typed_load(source):
     table = "t" if source.engine == "parquet" else "typed"
-    return {"source_table": table, "strategy": "scd2", "key": "id", "state_name": "typed"}
+    options = {"strategy": "scd2", "key": "id", "state_name": "typed", "source_is_complete": True}
+    return {"source_table": table} | options
 
 
 def strategy_loads(engine):

@@ -133,3 +133,10 @@ def test_a_vector_is_a_list_of_floats(database, postgis, source):
     back.dest.run("CREATE TABLE t (v vector(2))")
     back.load(strategy="append")
     assert back.dest.rows("t") == [("[0.5,-2]",)]
+
+
+def test_verify_reads_a_geometry_back_from_clickhouse(pipe):
+    both = pipe("mysql", "clickhouse")
+    both.source.run("CREATE TABLE t AS SELECT 1 AS id, Point(1, 2) AS place")
+    both.load()
+    both.verify()

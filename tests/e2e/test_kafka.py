@@ -336,3 +336,9 @@ def test_a_fetch_that_stalls_is_retried_and_then_ends_the_run(feed):
         relay.times = relay.fired + 1
         assert "Retry" in feed.load(source_uri=uri, stall_timeout="1s")["stderr"]
     assert feed.values() == ["a"]
+
+
+def test_a_topic_is_not_keyed_by_a_path(feed):
+    feed.source.send('{"c": {"id": 1}}')
+    uri = feed.source.uri + "&format=json"
+    assert "inside another field" in feed.refuses(source_uri=uri, strategy="merge", key="c.id")

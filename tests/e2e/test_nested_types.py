@@ -239,3 +239,48 @@ def test_nested_values_enums_and_decimals_follow_the_log(capture, dest):
         "INSERT INTO t VALUES (4, '{}', '(Lyon,69)', 'M', 4, '{}')",
     )
     follows(repairs=1)
+
+
+@pytest.mark.parametrize(
+    ("dest", "declared", "exact", "inexact"),
+    [
+        ("duckdb", "int[]", "[1, NULL]", "[1.5]"),
+        ("duckdb", "struct(a int)", '{""a"": 1}', '{""a"": 1.5}'),
+        ("postgres", "numeric(5,2)[]", "{1.55,NULL}", "{1.555}"),
+    ],
+)
+def test_a_files_text_is_not_rounded_into_a_list(drop, database, dest, declared, exact, inexact):
+    drop.dest = database(dest)
+    drop.dest.run(f"CREATE TABLE t (id int, v {declared})")
+    drop.put("a.csv", f'id,v\n1,"{exact}"\n')
+    drop.load(strategy="append")
+    drop.put("b.csv", f'id,v\n2,"{inexact}"\n')
+    assert 'column "v"' in drop.fails(strategy="append")
+    assert drop.dest.rows("t", "id") == [(1,)]
+
+
+def test_a_composite_key_may_have_only_null_fields(pipe):
+    both = pipe("postgres", "postgres")
+    both.source.run("CREATE TYPE p AS (a int, b int)", "CREATE TABLE t (id p PRIMARY KEY, v int)")
+    both.source.run("INSERT INTO t VALUES ((NULL, NULL), 1), ((1, NULL), 1)")
+    both.load(strategy="merge")
+    both.source.run("UPDATE t SET v = 2")
+    assert counts(both.load(strategy="merge")) == (0, 2, 0)
+
+
+def test_an_empty_table_does_not_fix_an_arrays_dimensions(pipe):
+    both = pipe("postgres", "duckdb")
+    both.source.run("CREATE TABLE t (id int PRIMARY KEY, v int[][])")
+    both.load(strategy="merge")
+    both.source.run("INSERT INTO t VALUES (1, '{{1},{2}}')")
+    both.load(strategy="merge")
+    assert both.dest.rows("t") == [(1, [[1], [2]])]
+
+
+@pytest.mark.parametrize("dest", ["sqlite", "mongodb"])
+def test_verify_agrees_on_null_lists_and_padded_elements(pipe, dest):
+    both = pipe("postgres", dest)
+    both.source.run("CREATE TABLE t (id int PRIMARY KEY, v char(3)[])")
+    both.source.run("INSERT INTO t VALUES (1, '{a}'), (2, NULL)")
+    both.load()
+    both.verify()

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 from bson import Decimal128, ObjectId
 
-from command import counts
+from command import counts, error_of, floodmark
 
 ANN = {"id": 7, "email": "ann@example.com", "home": {"city": "Oslo", "zip": 150}}
 BOB = {"id": 8, "email": "bob@example.com", "home": None}
@@ -205,3 +205,105 @@ def test_a_new_field_arrives_by_postgresqls_log_with_no_repair(log):
         (1, "Oslo", None),
         (2, "Rome", Decimal("2.5")),
     ]
+
+
+MERGE = {"strategy": "merge", "cursor": "n", "lookback": 0}
+
+
+def lines(*documents):
+    return "".join(json.dumps({"c": each}) + "\n" for each in documents)
+
+
+@pytest.mark.parametrize("mask", [None, "c.id:md5"])
+def test_a_key_keeps_its_text_whatever_values_files_and_options_follow(drop, mask):
+    options = {"strategy": "merge", "key": "c.id", "mask": mask}
+    when = "2025-03-01T10:00:00+02:00"
+    for name, ids, select, added in [
+        ("a.jsonl", ["x"], "c.id", 1),
+        ("b.jsonl", [when], "c.id", 1),
+        ("c.jsonl", ["x", 5, {"k": 1}, when], "c.id", 2),
+        ("c.jsonl", ["x", 5, {"k": 1}, when], "c.id, c.v", 0),
+    ]:
+        drop.put(name, lines(*({"id": each, "v": 1} for each in ids)))
+        assert counts(drop.load(select=select, **options))[0] == added
+    texts = ["x", when, "5", '{"k":1}']
+    assert {each for (each,) in drop.dest.rows("t", "id")} == {
+        hashlib.md5(text.encode()).hexdigest() if mask else text for text in texts
+    }
+
+
+def test_a_hash_is_of_the_documents_own_text(jsonb):
+    both = jsonb.add({"at": "2025-03-01T10:00:00Z"})
+    both.load(flatten=1, mask="customer.at:hash")
+    assert both.dest.rows("t", "customer__at") == [(hashed("2025-03-01T10:00:00Z"),)]
+
+
+def test_a_value_that_only_looks_like_a_time_or_a_double_is_kept(drop):
+    texts = ["2025-03-01 10:00-11:00", "2025-03-01 10:00:00 UTC", "2025-03-01T24:00:00"]
+    texts += ["2016-12-31T23:59:60Z", "2025-03-01T10:00:00.1234567Z"]
+    first = {f"f{i}": text for i, text in enumerate(texts)} | {"zero": -0.0, "large": 2**53 + 1}
+    drop.put("a.jsonl", lines(first, {"large": 1e20}))
+    drop.load(flatten=1)
+    row = drop.dest.query("SELECT * FROM t ORDER BY c__large")[0]
+    assert [str(each) for each in row] == [*texts, "-0.0", str(2**53 + 1)]
+
+
+@pytest.mark.parametrize("first", [{"secret": 1}, {"home": {}}])
+def test_a_field_arrives_after_documents_that_had_none_to_load(jsonb, first):
+    options = MERGE | {"key": "n", "flatten": 2}
+    options |= {"sql_exclude_columns": "customer.secret"} if "secret" in first else {}
+    both = jsonb.add(first)
+    both.load(**options)
+    jsonb.add(first | {"name": "Bob"}).load(**options)
+    assert both.dest.rows("t", "n, customer__name") == [(1, None), (2, "Bob")]
+
+
+@pytest.mark.parametrize("kind", ["jsonb", "mongodb"])
+def test_documents_may_follow_rows_that_had_none(pipe, kind):
+    customers = Customers(kind, pipe, None)
+    both, options = customers.add(None), {"strategy": "merge", "key": "n"}
+    both.load(mask="customer.emial:hash", dest_table="u", **options)
+    both.load(flatten=1, **options)
+    customers.add(ANN).load(flatten=1, **options)
+    assert both.dest.rows("t", "n, customer__id") == [(1, None), (2, 7)]
+    options |= {"mask": "customer.emial:hash", "dest_table": "u"}
+    assert "--columns customer.emial:text" in both.fails(2, **options)
+    both.load(columns="customer.emial:text", **options)
+
+
+@pytest.mark.parametrize("option", ["mask", "sql_exclude_columns"])
+def test_a_field_stays_hidden_when_its_column_is_renamed(jsonb, option):
+    both, suffix = jsonb.add(ANN), ":hash" if option == "mask" else ""
+    both.load(strategy="replace", **{option: "customer.email" + suffix})
+    both.source.run("ALTER TABLE t RENAME customer TO client")
+    assert "client.email:none" in both.refuses(strategy="replace")
+    both.load(strategy="replace", **{option: "client.email" + suffix})
+
+
+@pytest.mark.parametrize("hiding", [{"mask": "customer:redact"}, {"select": "n, customer.id"}])
+def test_a_document_cannot_be_hidden_beside_its_old_fields(jsonb, hiding):
+    both, options = jsonb.add(ANN), {"strategy": "merge", "key": "n"}
+    both.load(flatten=1, **options)
+    assert "is left out" in both.refuses(**options, **hiding)
+
+
+def test_verify_does_not_take_a_fields_mask_for_the_columns(jsonb):
+    both = jsonb.add(ANN)
+    both.load(mask="customer:md5")
+    result = floodmark(*both.arguments("verify", mask="customer.id:md5"))
+    assert "was loaded masked" in error_of(result, 2)
+
+
+def test_an_error_shows_no_excluded_field(light):
+    light.source.run("CREATE TABLE t (doc text)", """INSERT INTO t VALUES ('{"card": "4111"')""")
+    assert "4111" not in light.fails(columns="doc:json", sql_exclude_columns="doc.card")
+
+
+def test_another_letter_case_hides_as_much(drop, database):
+    drop.dest = database("postgres")
+    drop.put("a.jsonl", '{"c": {"to": {"ann": 1}, "a": 1}}\n{"C": {"To": {"bob": 1}}}\n')
+    drop.load(flatten=2, mask="c.TO:redact")
+    assert sorted(drop.dest.columns("t")) == ["C__To", "c__a", "c__to"]
+    assert set(drop.dest.query('SELECT coalesce("C__To", c__to) FROM t')) == {("REDACTED",)}
+    for hiding in ({"mask": "c:redact"}, {"sql_exclude_columns": "c"}):
+        assert '"C" is not' in drop.refuses(dest_table="u", **hiding)

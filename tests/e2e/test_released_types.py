@@ -27,7 +27,7 @@ def test_no_key_is_doubled_and_no_row_looks_changed(database, engine):
     source.run("UPDATE typed SET tags = '{new}', id = 3 WHERE code = 'fr'")
     for table in tables:
         assert counts(load(table, scope="code = 'fr'")) == (0, 1, 0)
-    assert rows_of(dest, "typed_cdc", "code, tags, home, amount")[1][:3] == ("fr   ", "{new}", None)
+    assert rows_of(dest, "typed_cdc", "code, tags, home")[1] == ("fr   ", "{new}", None)
     ends = {"source_uri": source.uri, "dest_uri": dest.uri, "dest_table": "typed_cdc"}
     report_of(floodmark("verify", "--json", *flags(**ends, **FROM_TYPED)))
 

@@ -250,7 +250,7 @@ def test_json_that_jsonb_would_change_stays_json(pipe, text):
     both.source.run("CREATE TABLE t (doc json)", "INSERT INTO t VALUES ('[]')")
     both.load()
     both.source.insert("t", (text,))
-    assert "--full-refresh would make the column json" in both.fails()
+    assert "--full-refresh would keep it as it is" in both.fails()
     both.load(full_refresh=True)
     assert both.dest.types("t") == {"doc": "json"}
     assert sorted(both.dest.query("SELECT doc::text FROM t")) == sorted([("[]",), (text,)])
@@ -352,3 +352,83 @@ def test_a_single_parquet_file_gets_decimals(database, tmp_path):
     assert pyarrow.parquet.read_table(tmp_path / "t.parquet")["amount"].to_pylist() == [
         Decimal("1.5")
     ]
+
+
+@pytest.mark.parametrize("dest", DECIMALS)
+def test_a_decimal_gains_no_places_at_the_cost_of_the_rows_that_it_holds(pipe, dest):
+    both, large = pipe("postgres", dest), "123456789012345678901234567890"
+    both.source.run("CREATE TABLE t (id int PRIMARY KEY, amount numeric)")
+    both.source.insert("t", (1, large), (2, "1"))
+    options = {"strategy": "append", "cursor": "id"}
+    both.load(**options)
+    both.source.insert("t", (3, "0.123456789012345"))
+    if dest in ("mysql", "clickhouse"):
+        both.load(**options)
+        assert amounts(both.dest) == amounts(both.source)
+    else:
+        assert "30 digits before the point and 15 after" in both.fails(**options)
+        assert amounts(both.dest) == [1, Decimal(large)]
+
+
+def test_a_decimal_key_does_not_turn_into_text(pipe):
+    both = pipe("postgres", "duckdb")
+    both.source.run("CREATE TABLE t (amount numeric PRIMARY KEY)")
+    both.source.run("INSERT INTO t VALUES (99.8), (1 / 3.0)")
+    both.load(strategy="merge")
+    both.source.run("UPDATE t SET amount = 1234567890123456789 WHERE amount < 1")
+    assert "19 digits before the point and 20 after" in both.fails(strategy="merge")
+
+
+def test_a_key_that_clickhouse_cannot_widen_is_refused_with_a_way_out(pipe):
+    both = pipe("postgres", "clickhouse")
+    both.source.run("CREATE TABLE t (amount numeric PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+    both.load(strategy="merge")
+    both.source.run("INSERT INTO t VALUES (1.5)")
+    assert "--full-refresh" in both.fails(2, strategy="merge")
+    both.load(strategy="merge", full_refresh=True, columns="amount:decimal(38,18)")
+    assert amounts(both.dest) == amounts(both.source)
+
+
+@pytest.mark.parametrize("source", ["mysql", "mariadb"])
+@pytest.mark.parametrize("declared", ["enum('z', 'a')", "enum('z', 'a', '?')", "set('z', 'a')"])
+def test_labels_are_no_cursor(pipe, source, declared):
+    both = pipe(source, "sqlite")
+    both.source.run(f"CREATE TABLE t (id {declared} PRIMARY KEY)", "INSERT t VALUES ('z'), ('a')")
+    assert "cannot be a cursor" in both.refuses(strategy="append", cursor="id")
+
+
+@pytest.mark.parametrize("dest", ["duckdb", "postgres", "mysql", "clickhouse"])
+def test_an_enum_that_became_text_is_followed_on_request(pipe, dest):
+    both = pipe("postgres", dest)
+    both.source.run(*(sql.format("'S'") for sql in ENUMS["postgres"]))
+    both.source.insert("t", (1, "S"))
+    both.load(strategy="merge")
+    both.source.run("ALTER TABLE t ALTER size TYPE text", "INSERT INTO t VALUES (2, 'huge')")
+    assert "--columns" in both.fails(strategy="merge")
+    both.load(strategy="merge", columns="size:text")
+    assert both.dest.rows("t") == [(1, "S"), (2, "huge")]
+
+
+def test_labels_that_mysql_cannot_tell_apart_are_text(pipe):
+    both = pipe("postgres", "mysql")
+    both.source.run(*(sql.format("'s', 'S'") for sql in ENUMS["postgres"]))
+    both.source.insert("t", (1, "s"), (2, "S"))
+    both.load()
+    assert both.dest.rows("t") == [(1, "s"), (2, "S")]
+
+
+def test_mysqls_json_is_not_given_a_key_twice(pipe):
+    both = pipe("postgres", "mysql")
+    for end in (both.source, both.dest):
+        end.run("CREATE TABLE t (id int PRIMARY KEY, doc json)")
+    both.source.insert("t", (1, '{"a": 1, "a": 2}'))
+    assert "is a key twice" in both.fails(strategy="merge")
+
+
+def test_a_table_with_no_state_keeps_the_padding_that_it_has(pipe):
+    both = pipe("postgres", "duckdb")
+    both.source.run("CREATE TABLE t (code char(4) PRIMARY KEY)", "INSERT INTO t VALUES ('a')")
+    both.dest.run("CREATE TABLE t (code text PRIMARY KEY)", "INSERT INTO t VALUES ('a   ')")
+    for _ in range(2):
+        assert counts(both.load(strategy="merge")) == (0, 0, 0)
+    both.verify()

@@ -10,10 +10,11 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace floodmark;
   return fuzz(bytes, size, [](const std::string& input) {
-    static const Names types = {"boolean",  "smallint",      "bigint",
-                                "real",     "numeric(12,2)", "numeric(38,37)",
-                                "bytea",    "date",          "timestamp with time zone",
-                                "interval", "uuid",          "jsonb"};
+    static const Names types = {"boolean",   "smallint",      "bigint",
+                                "real",      "numeric(12,2)", "numeric(38,37)",
+                                "bytea",     "date",          "timestamp with time zone",
+                                "interval",  "uuid",          "jsonb",
+                                "integer[]", "text[]"};
     if (input.empty()) return;
     const Type type = postgres::parse_type(
         types[static_cast<unsigned char>(input[0]) % types.size()], NativeType::Reach::kPortable);

@@ -5,7 +5,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace floodmark;
   for (const char* name : {"bigint", "real", "double", "decimal", "decimal(12,2)", "date", "time",
-                           "timestamptz", "timestamp_ns", "interval", "uuid"}) {
+                           "timestamptz", "timestamp_ns", "interval", "uuid", "int[]",
+                           "struct(a text, b date[])", "map(text, double)"}) {
     std::optional<std::string> text;
     fuzz(bytes, size,
          [&](const std::string& input) { text = canonical_text(Type::parse(name), input); });

@@ -55,7 +55,11 @@ TEST_P(Writer, TakesArrowInOtherLayouts) {
                 ElementsAre(text));
     database_.run("DROP TABLE copy");
   }
-  EXPECT_THAT([&] { write(arrow::list(arrow::int8()), "[[1]]"); }, is_refused("list"));
+  EXPECT_THAT([&] { write(arrow::dense_union({arrow::field("a", arrow::int8())}), "[[0, 1]]"); },
+              is_refused("union"));
+  EXPECT_EQ(write(arrow::list(arrow::int8()), "[[1]]"), 1);
+  EXPECT_THAT(database_.run("SELECT CAST(c AS TEXT) FROM copy"),
+              ElementsAre(testing::AnyOf("[1]", "{1}")));
 }
 
 TEST_P(Writer, AStreamThatFailsHalfWayWritesNothing) {

@@ -153,6 +153,14 @@ class ClickHouseLoad : public Load {
           "one of its replicas. Recreate it ON CLUSTER, with the columns that --dry-run shows for "
           "a new table.",
           name);
+    for (const auto& [column, from, to] : plan_.widened) {
+      if (from.is_number() && spec_.rule.one_row_per_key() && contains(spec_.key, column))
+        refuse(
+            "column \"{0}\" must widen to {1}, and ClickHouse cannot change the type of the key of "
+            "{2}. Reload it with --full-refresh, and leave room with --columns "
+            "'{0}:decimal(38,18)' or the like.",
+            column, to.native.name, name);
+    }
     const bool reads_table = spec_.rule.one_row_per_key() || spec_.cursor || spec_.start_over;
     if (reads_table && hides_rows(session_.connection(), target_.name))
       refuse(

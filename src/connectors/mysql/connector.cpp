@@ -76,6 +76,17 @@ class MySqlConnection : public LogConnection, ServerActivity {
     return columns;
   }
 
+  Cursor classify(Cursor cursor, const std::string& select) override {
+    if (cursor.type.kind != kText) return cursor;
+    const Statement statement = session_.prepare(select);
+    if ((mariadb_stmt_fetch_fields(statement.get())->flags & (ENUM_FLAG | SET_FLAG)) != 0)
+      refuse(
+          "{} cannot be a cursor: the server sorts an ENUM or a SET by number, and compares it as "
+          "text. Use a number, date, timestamp or text.",
+          cursor.expression);
+    return cursor;
+  }
+
   std::unique_ptr<BatchStream> read(const std::string& sql, const WireSchema& columns) override {
     return read_rows(session_, sql, columns, settings_.read);
   }

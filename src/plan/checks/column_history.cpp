@@ -34,8 +34,7 @@ RunLog::Origins held_origins(const TableState& target, const std::string& source
 // The table's columns that hold values of a source column which the selection leaves out, or masks
 // under another name.
 Names withheld_columns(const Selection& selection, const Source& source,
-                       const RunLog::Origins& origins,
-                       const std::map<std::string, std::string>& documents) {
+                       const RunLog::Origins& origins, const RunLog& last) {
   const Names shown = selection.shown();
   Names withheld;
   for (const auto& [held, origin] : origins) {
@@ -43,9 +42,17 @@ Names withheld_columns(const Selection& selection, const Source& source,
                               std::ranges::any_of(selection.excluded, [&](const std::string& name) {
                                 return origin == name || origin.starts_with(name + ".");
                               });
+    const bool is_left_field = !is_in_source && !selection.reaches(origin) &&
+                               std::ranges::any_of(source.columns(), [&](const Column& column) {
+                                 return origin.starts_with(column.name + ".");
+                               });
     // A document's column gives way to its fields once it has some.
-    const bool is_flattened = selection.documents.contains(origin) && documents.contains(origin);
-    if (is_in_source && find_column(selection.offered, held) == nullptr &&
+    const auto typed_by = last.typed_by.find(held);
+    const bool is_flattened =
+        contains(selection.flattened, origin) &&
+        (last.documents.contains(origin) ||
+         (typed_by != last.typed_by.end() && typed_by->second == TypedBy::kNothing));
+    if ((is_in_source || is_left_field) && find_column(selection.offered, held) == nullptr &&
         !contains(shown, origin) && !is_flattened)
       withheld.push_back(held);
   }
@@ -151,6 +158,7 @@ TableState after_renames(const Job& job, TableState target, const Renames& renam
         job.selection.origins[column_position(names_of(job.selection.offered), to, "a rename")];
     if (checkpoint.fingerprint.cursor == was) checkpoint.fingerprint.cursor = is;
     rename_key(log.masks, from, to);
+    log.follow_rename(was, is);
     rename_key(log.column_ids, was, is);
     log.origins.erase(from);
     log.origins[to] = is;
@@ -193,7 +201,7 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
   if (last.has_format_1() && target.has_rows && !starts_over)
     check_excluded_were_never_loaded(job, target);
   const RunLog::Origins held = held_origins(target, job.source_id, last);
-  const Names withheld = withheld_columns(selection, source, held, last.documents);
+  const Names withheld = withheld_columns(selection, source, held, last);
   // upsert exists to update some columns and keep the others.
   const bool keeps_on_purpose =
       job.request.strategy == kUpsert && selection.excluded.empty() && !has_mask(selection.routes);

@@ -105,17 +105,33 @@ void check_is_masked_alike(const Job& job, std::size_t column,
   }
 }
 
-void check_fields_stay_hidden(const Selection& selection, const RunLog& latest,
+// Returns the log's masks of fields, also under the new names of columns that were renamed.
+RunLog::Masks field_masks_in(const RunLog& log, const Source& source) {
+  if (log.field_masks.empty()) return {};
+  RunLog renamed{.field_masks = log.field_masks};
+  std::map<std::string, std::string> names_by_id;
+  for (const auto& [name, id] : source.info().column_ids) names_by_id[id] = name;
+  for (const auto& [was, id] : log.column_ids) {
+    if (names_by_id.contains(id)) renamed.follow_rename(was, names_by_id.at(id));
+  }
+  return renamed.field_masks;
+}
+
+// A mask on some fields does not stand in for one on the whole column.
+bool lacks_mask(const ColumnRoute& route, const std::string& signature) {
+  return !route.is_masked_whole() && !signature.starts_with('{');
+}
+
+void check_fields_stay_hidden(const Selection& selection, const RunLog::Masks& hidden,
                               const std::string& table) {
-  for (const auto& [path, signature] : latest.field_masks) {
+  for (const auto& [path, signature] : hidden) {
     if (std::ranges::any_of(selection.field_masks, [&](const auto& given) {
           return leads_to(split(given.first, '.'), split(path, '.'));
         }))
       continue;
     for (std::size_t i = 0; i < selection.routes.size(); ++i) {
-      const auto& mask = selection.routes[i].mask;
       const std::string shown = selection.source_path(i);
-      if ((!mask || !mask->fields.empty()) &&
+      if (!selection.routes[i].is_masked_whole() &&
           are_related(shown.empty() ? selection.routes[i].name() : shown, path))
         refuse(
             "the field {0} was {1} {2}, and this run would load it as it is. Give the option "
@@ -141,20 +157,24 @@ void check_masks(const Job& job, const Source& source) {
     if (std::ranges::any_of(names_in(items[i], source),
                             [&](const std::string& name) { return contains(in_cursor, name); })) {
       refuse(
-          "column \"{}\" is masked, and the cursor uses it, so the mark would show its value. "
+          "{}column \"{}\" is masked, and the cursor uses it, so the mark would show its value. "
           "Choose another --incremental-key, or drop the mask.",
-          column);
+          mask->fields.empty() ? "" : "a part of ", column);
     }
     if (!mask->is_stable()) check_unstable(job, column, *mask);
   }
 }
 
-bool record_field_masks(const Job& job, const TableState& target, const RunLog& latest,
-                        RunLog& log) {
+bool record_field_masks(const Job& job, const Source& source, const TableState& target,
+                        const RunLog& latest, RunLog& log) {
   const Selection& selection = job.selection;
   const std::string table = to_string(target.name);
-  check_fields_stay_hidden(selection, latest, table);
-  log.field_masks = latest.field_masks;
+  log.field_masks = field_masks_in(latest, source);
+  check_fields_stay_hidden(selection, log.field_masks, table);
+  log.unseen_fields = selection.unseen_fields;
+  std::ranges::copy_if(
+      latest.unseen_fields, std::back_inserter(log.unseen_fields),
+      [&](const std::string& path) { return !selection.field_masks.contains(path); });
   bool erases = false;
   for (const auto& [path, signature] : selection.field_masks) {
     const bool is_new = std::exchange(log.field_masks[path], signature) != signature;
@@ -173,12 +193,15 @@ bool record_field_masks(const Job& job, const TableState& target, const RunLog& 
   return erases;
 }
 
-void check_masks_are_given(const Selection& selection, const TableState& target) {
-  check_fields_stay_hidden(selection, latest_log(target), to_string(target.name));
+void check_masks_are_given(const Selection& selection, const Source& source,
+                           const TableState& target) {
+  check_fields_stay_hidden(selection, field_masks_in(latest_log(target), source),
+                           to_string(target.name));
   const RunLog::Masks stored = latest_log(target).masks;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const auto mask = stored.find(selection.offered[i].name);
-    if (mask != stored.end() && !selection.routes[i].mask)
+    if (mask != stored.end() &&
+        (!selection.routes[i].mask || lacks_mask(selection.routes[i], mask->second)))
       refuse(
           "column \"{}\" was loaded masked by {}, so its values would be shown as differences. "
           "Give the same --mask, or leave the column out.",
@@ -194,9 +217,7 @@ MaskChanges mask_changes(const Job& job, const Source& source, const TableState&
     const std::string& name = job.selection.offered[i].name;
     const auto& mask = job.selection.routes[i].mask;
     const std::string former = masked_as(job.selection, i, latest, source.info().column_ids);
-    // A mask on some fields does not stand in for one on the whole column.
-    const bool was_for_fields = !former.empty() && latest.masks.at(former).starts_with('{');
-    if ((!mask || !mask->fields.empty()) && !former.empty() && !was_for_fields &&
+    if (!former.empty() && lacks_mask(job.selection.routes[i], latest.masks.at(former)) &&
         !contains(job.selection.unmasked, name)) {
       refuse(
           "column \"{0}\" of {1} is masked by {2}, and this run would load it unmasked. Give the "

@@ -10,7 +10,8 @@ namespace floodmark {
 void check_masks(const Job& job, const Source& source);
 
 // Stops verify from comparing a masked column without its mask, which would print raw values.
-void check_masks_are_given(const Selection& selection, const TableState& target);
+void check_masks_are_given(const Selection& selection, const Source& source,
+                           const TableState& target);
 
 struct MaskChanges {
   RunLog::Masks masks;            // The table's masks after the job.
@@ -23,7 +24,7 @@ MaskChanges mask_changes(const Job& job, const Source& source, const TableState&
 
 // Refuses to show a field that was masked or excluded, or to leave old values of one that now is.
 // Call it before `log` gets this run's origins. Returns whether the load must erase such values.
-bool record_field_masks(const Job& job, const TableState& target, const RunLog& latest,
-                        RunLog& log);
+bool record_field_masks(const Job& job, const Source& source, const TableState& target,
+                        const RunLog& latest, RunLog& log);
 
 }  // namespace floodmark

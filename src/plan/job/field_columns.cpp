@@ -1,6 +1,5 @@
 #include "plan/job/field_columns.h"
 
-#include <set>
 #include "base/digest.h"
 #include "plan/job/trial_read.h"
 
@@ -30,6 +29,9 @@ struct Item {
   Names path() const { return route.field ? route.field->path : Names{}; }
   StructSteps steps() const { return {route.hint.value_or(route.source.type), path()}; }
   Path whole_path() const { return {route.source.name, path()}; }
+  std::string source_path() const {
+    return Path{origin.empty() ? route.source.name : origin, path()}.text();
+  }
   Item at(const Names& path, int deeper) const {
     Item item{sql, origin, route, deeper};
     item.route.field = {.name = flat_name(route.source.name, path), .path = path};
@@ -78,7 +80,31 @@ class FieldColumns {
       if (contains(name, ".")) names.push_back(name);
     }
     for (const std::string& name : names)
-      whole_.push_back(Path::parse(name, columns_).value_or(Path{name}));
+      whole_.push_back(Path::parse(name, columns_).value_or(flat_path(name)));
+  }
+
+  // Returns the path into JSON that a flattened column's name stands for, or else the name alone.
+  Path flat_path(const std::string& name) const {
+    for (const auto& [column, type] : columns_) {
+      if (transfer_.flatten == 0 || type.kind != kJson || !name.starts_with(column + "__"))
+        continue;
+      Names steps;
+      for (std::size_t at = column.size(); at != std::string::npos;) {
+        const std::size_t start = at + 2;
+        at = name.find("__", start);
+        steps.push_back(name.substr(start, at - start));
+      }
+      return {column, steps};
+    }
+    return {name};
+  }
+
+  bool is_excluded(const ColumnRoute& route) const {
+    return std::ranges::any_of(transfer_.sql_exclude_columns, [&](const std::string& name) {
+      const Path path = Path::parse(name, columns_).value_or(flat_path(name));
+      return name == route.name() || (equal_ignoring_case(path.column, route.source.name) &&
+                                      leads_to(path.steps, route.field.value().path));
+    });
   }
 
   bool is_whole(const Path& path) const {
@@ -89,7 +115,11 @@ class FieldColumns {
 
   void flatten_structs(Item item) {
     const StructSteps steps = item.steps();
+    // A source that has had no rows takes the options' names for columns, a field's name too.
+    if (steps.type.kind == kUntyped && !flat_path(item.route.name()).steps.empty()) return;
     if (is_whole(item.whole_path())) item.levels = 0;
+    if (item.levels > 0 && (steps.type.kind == kStruct || steps.type.kind == kJson))
+      selection_.flattened.push_back(item.source_path());
     if (item.levels > 0 && steps.type.kind == kStruct) {
       for (const Column& field : steps.type.children) {
         Item inner = item.at(with_step(item.path(), field.name), item.levels - 1);
@@ -140,7 +170,7 @@ class FieldColumns {
       for (const Path& whole : whole_) {
         const std::size_t depth = item->steps().positions.size();
         if (transfer_.flatten > 0 && whole.steps.size() > depth &&
-            whole.text().starts_with(root + "."))
+            lower(whole.text()).starts_with(lower(root) + "."))
           documents_[root].at(std::span(whole.steps).subspan(depth)).keep_whole();
       }
       learn(root, *item);
@@ -177,6 +207,7 @@ class FieldColumns {
                      });
     }
     if (stored) fields.follow(*stored);
+    shared_[root] = std::make_shared<const DocumentFields>(fields);
     selection_.documents[root] = findings.documents[root] = asked + fields.text();
   }
 
@@ -191,8 +222,11 @@ class FieldColumns {
   }
 
   bool is_key(const Item& item) const {
-    return contains(transfer_.primary_key, item.whole_path().text()) ||
-           contains(transfer_.primary_key, item.route.name());
+    return std::ranges::any_of(transfer_.primary_key, [&](const std::string& name) {
+      const auto path = Path::parse(name, columns_);
+      return path ? path->text() == item.whole_path().text()
+                  : equal_ignoring_case(name, item.route.name());
+    });
   }
 
   static Type declared_type(const Item& item) {
@@ -241,31 +275,37 @@ class FieldColumns {
     const DocumentFields& fields = documents_.at(root);
     const Names rest = item.steps().rest;
     if (!rest.empty()) check_is_reached(item, fields);
-    add_fields(item, root, *fields.find(rest), true);
+    const DocumentFields& field = *fields.find(rest);
+    const std::size_t first = selection_.routes.size();
+    add_fields(item, root, field);
+    // The documents need one column, to show when they get a field that is to be loaded.
+    if (std::ranges::all_of(std::span(selection_.routes).subspan(first),
+                            [this](const ColumnRoute& route) { return is_excluded(route); }) &&
+        field.type().kind == kUntyped)
+      add_column(item, root, field);
+  }
+
+  void add_column(Item item, const std::string& root, const DocumentFields& field) {
+    const auto stored = stored_.find(root);
+    const DocumentFields* before =
+        stored != stored_.end() ? stored->second.find(item.steps().rest) : nullptr;
+    TakenField& taken = item.route.field.value();
+    const auto given = given_type(item);
+    taken.type = given.value_or(type_for(item, field));
+    taken.skips_objects = item.levels > 0 && field.is_flattened();
+    taken.is_new =
+        stored != stored_.end() && (before == nullptr || before->type().kind == kUntyped);
+    taken.is_inferred = !given;
+    taken.known = shared_.at(root);
+    if ((taken.type.kind == kText || taken.type.kind == kJson) && !is_excluded(item.route))
+      selection_.field_forms[item.source_path()] = to_string(Type::of(taken.type.kind));
+    append(std::move(item));
   }
 
   // A flattened field keeps a column of its own only for values that are not objects.
-  void add_fields(const Item& item, const std::string& root, const DocumentFields& field,
-                  bool is_named) {
-    const StructSteps steps = item.steps();
-    const auto stored = stored_.find(root);
-    const DocumentFields* before =
-        stored != stored_.end() ? stored->second.find(steps.rest) : nullptr;
+  void add_fields(const Item& item, const std::string& root, const DocumentFields& field) {
     const bool is_flattened = item.levels > 0 && field.is_flattened();
-    const bool has_no_fields =
-        std::ranges::none_of(field.fields(), [](const DocumentFields& inner) {
-          return inner.has_objects() || inner.type().kind != kUntyped;
-        });
-    if (field.type().kind != kUntyped || (is_named && (!is_flattened || has_no_fields))) {
-      Item own = item;
-      TakenField& taken = own.route.field.value();
-      taken.type = given_type(item).value_or(type_for(item, field, steps));
-      taken.skips_objects = is_flattened;
-      taken.is_new =
-          stored != stored_.end() && (before == nullptr || before->type().kind == kUntyped);
-      if (checked_.insert(root).second) taken.known = documents_.at(root).text();
-      append(std::move(own));
-    }
+    if (field.type().kind != kUntyped) add_column(item, root, field);
     for (const DocumentFields& inner :
          is_flattened ? std::span(field.fields()) : std::span<const DocumentFields>()) {
       Item next = item.at(with_step(item.path(), inner.name()), item.levels - 1);
@@ -273,19 +313,24 @@ class FieldColumns {
       const auto is_same = [&next](const Item& other) {
         return other.whole_path().text() == next.whole_path().text();
       };
-      if (!is_key(next) || std::ranges::none_of(items_, is_same))
-        add_fields(next, root, inner, false);
+      if (!is_key(next) || std::ranges::none_of(items_, is_same)) add_fields(next, root, inner);
     }
   }
 
-  Type type_for(const Item& item, const DocumentFields& field, const StructSteps& steps) const {
+  Type type_for(const Item& item, const DocumentFields& field) const {
+    const StructSteps steps = item.steps();
     Type type = field.type();
+    const Type json{.kind = kJson, .native = {steps.type.native.engine, "mixed JSON"}};
+    // One value must have one text in the table, whatever values come with it.
+    const auto& forms = known_.log.field_forms;
+    if (const auto form = forms.find(item.source_path());
+        form != forms.end() && type.kind != kUntyped)
+      return form->second == "text" ? Type::of(kText) : json;
     // Two spellings of one time are two keys.
     if (is_key(item) && (type.kind == kDate || type.is_timestamp())) return Type::of(kText);
-    if (type.kind == kJson || (steps.rest.empty() && type.kind != kUntyped) ||
-        (item.levels == 0 && field.has_objects()))
-      return {.kind = kJson, .native = {steps.type.native.engine, "field"}};
-    return type;
+    const bool is_json = type.kind == kJson || (steps.rest.empty() && type.kind != kUntyped) ||
+                         (item.levels == 0 && field.has_objects());
+    return is_json ? json : type;
   }
 
   void append(Item item) {
@@ -304,7 +349,7 @@ class FieldColumns {
   std::vector<Item> items_;
   std::map<std::string, DocumentFields> documents_;  // These three are by root_of().
   std::map<std::string, DocumentFields> stored_;
-  std::set<std::string> checked_;
+  std::map<std::string, std::shared_ptr<const DocumentFields>> shared_;
 };
 
 }  // namespace

@@ -13,13 +13,14 @@ bool has_field(const JsonValue& value, std::span<const std::string> path) {
          });
 }
 
-// A mistyped path would leave the real field as it is.
-void check_exists(const Path& path, const std::string& item, const ColumnRoute& route,
+// A mistyped path would leave the real field as it is. Returns false if there are no documents yet.
+bool check_exists(const Path& path, const std::string& item, const ColumnRoute& route,
                   const Query& query, Source& source, const Context& context) {
   const Type& type = route.hint ? *route.hint : route.source.type;
+  if (type.kind == kUntyped) return false;
   if (!has_part(type, [](const Type& part) { return part.kind == kJson || part.kind == kMap; }) ||
       StructSteps(type, path.steps).rest.empty())
-    return;
+    return true;
   bool has_documents = false;
   bool is_found = false;
   read_documents(source, {query}, item, route, {type, {}}, context, [&](const JsonValue& document) {
@@ -27,15 +28,18 @@ void check_exists(const Path& path, const std::string& item, const ColumnRoute& 
     return !(is_found = has_field(document, path.steps));
   });
   if (has_documents && !is_found)
-    refuse("no row has the field {}, which is to be masked or left out. Check its spelling.",
-           path.text());
+    refuse(
+        "no row has the field {0}, which is to be masked or left out. Check its spelling. If it is "
+        "right, say so with --columns {0}:text.",
+        path.text());
+  return is_found;
 }
 
 // Returns false if the whole column is to go.
 bool apply_to(ColumnRoute& route, const Names& steps, const std::optional<Mask>& mask) {
   const Names own = route.field ? route.field->path : Names{};
   const bool is_whole = leads_to(steps, own);
-  const bool is_masked_whole = route.mask && route.mask->fields.empty();
+  const bool is_masked_whole = route.is_masked_whole();
   if (is_whole && !mask) return false;
   if (is_whole && is_masked_whole)
     refuse("--mask reaches column \"{}\" twice. Keep one mask.", route.name());
@@ -52,6 +56,10 @@ bool apply_to(ColumnRoute& route, const Names& steps, const std::optional<Mask>&
 
 }  // namespace
 
+bool names_follow_rows(const Source& source, const ColumnRoute& route) {
+  return source.info().types_follow_values || route.source.type.inferred;
+}
+
 std::optional<Path> field_named(const Selection& selection, const std::string& name) {
   for (const ColumnRoute& route : selection.routes) {
     if (route.name() != name) continue;
@@ -62,7 +70,8 @@ std::optional<Path> field_named(const Selection& selection, const std::string& n
 }
 
 void mask_field(Selection& selection, const Path& path, const std::optional<Mask>& mask,
-                Source& source, const KnownDocuments& known, const Context& context) {
+                bool is_vouched_for, Source& source, const KnownDocuments& known,
+                const Context& context) {
   Names items = expanded(selection.query.columns, source.columns());
   const auto first = std::ranges::find_if(
       selection.routes, [&](const ColumnRoute& route) { return route.source.name == path.column; });
@@ -72,26 +81,20 @@ void mask_field(Selection& selection, const Path& path, const std::optional<Mask
   const bool lifts = mask && mask->algorithm == Mask::Algorithm::kNone;
   if (!selection.field_masks.try_emplace(text, FieldMask{{}, mask}.signature()).second)
     refuse("the field {} is masked or left out twice. Keep one.", path.text());
-  if (!lifts && !known.log.field_masks.contains(text))
-    check_exists(path, items[position], *first, selection.query, source, context);
+  const bool was_seen =
+      known.log.field_masks.contains(text) && !contains(known.log.unseen_fields, text);
+  if (!lifts && !was_seen && !is_vouched_for &&
+      !check_exists(path, items[position], *first, selection.query, source, context))
+    selection.unseen_fields.push_back(text);
   for (std::size_t i = items.size(); !lifts && i-- > 0;) {
     ColumnRoute& route = selection.routes[i];
     const Names own = route.field ? route.field->path : Names{};
     const bool is_same_column =
-        route.source.name == path.column || (!origin.empty() && selection.origins[i] == origin);
+        route.source.name == path.column || (!origin.empty() && selection.origins[i] == origin) ||
+        (names_follow_rows(source, route) && equal_ignoring_case(route.source.name, path.column));
     if (!is_same_column || (!leads_to(own, path.steps) && !leads_to(path.steps, own)) ||
         apply_to(route, path.steps, mask))
       continue;
-    // The check of the documents passes to another of their fields.
-    const auto heir = std::ranges::find_if(selection.routes, [&](const ColumnRoute& other) {
-      const auto steps = [](const ColumnRoute& each) {
-        return StructSteps(each.hint.value_or(each.source.type), each.field->path).positions;
-      };
-      return &other != &route && other.field && other.source.name == route.source.name &&
-             steps(other) == steps(route);
-    });
-    if (heir != selection.routes.end() && heir->field.value().known.empty())
-      heir->field.value().known = route.field.value().known;
     const auto at = static_cast<std::ptrdiff_t>(i);
     selection.routes.erase(selection.routes.begin() + at);
     selection.origins.erase(selection.origins.begin() + at);

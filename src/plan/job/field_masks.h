@@ -6,12 +6,16 @@
 
 namespace floodmark {
 
+// Whether each row names its own fields, so that Email beside email is most likely the same thing.
+bool names_follow_rows(const Source& source, const ColumnRoute& route);
+
 // Returns the path that an option's name stands for: its own, or that of the field which has this
 // name as a column. Returns nullopt for any other name.
 std::optional<Path> field_named(const Selection& selection, const std::string& name);
 
-// An empty mask excludes the field. Refuses a path that no document has.
+// An empty mask excludes the field. Refuses a path that no document has, unless it is vouched for.
 void mask_field(Selection& selection, const Path& path, const std::optional<Mask>& mask,
-                Source& source, const KnownDocuments& known, const Context& context);
+                bool is_vouched_for, Source& source, const KnownDocuments& known,
+                const Context& context);
 
 }  // namespace floodmark

@@ -104,7 +104,15 @@ void choose_load_cursor(Job& job, Cursor& cursor, const Source& source) {
 // A change log decides which row of a key wins, and which rows delete their key.
 void add_deleted_column(Job& job, Source& source) {
   KeyedLog* log = source.keyed_log();
-  if (log == nullptr || job.repeatable_key.empty()) return;
+  if (log == nullptr || !job.spec.rule.one_row_per_key()) return;
+  for (const ColumnRoute& route : job.selection.routes) {
+    if (route.is_key && route.field)
+      refuse(
+          "the key {} is inside another field, and messages are matched only by their own fields. "
+          "Use such a field, or the message key, as --primary-key.",
+          route.name());
+  }
+  if (job.repeatable_key.empty()) return;
   log->read_changes_by(job.repeatable_key);
   const std::string name(kDeletedColumn);
   add_hidden_column(job, name, {name, Type::of(kBoolean)}, LastColumn::kDeleted);

@@ -99,7 +99,12 @@ void check_types_are_used(const Selection& selection, const Transfer& transfer) 
   for (const ColumnRoute& route : selection.routes) names.push_back(route.source.name);
   for (const auto& [name, type] : transfer.columns) {
     const std::string column = column_for(selection, name);
-    if (std::ranges::none_of(names, std::bind_front(equal_ignoring_case, column)))
+    const bool vouches =
+        contains(name, ".") && (contains(transfer.sql_exclude_columns, name) ||
+                                std::ranges::any_of(transfer.mask, [&](const std::string& mask) {
+                                  return Mask::parse(mask).first == name;
+                                }));
+    if (!vouches && std::ranges::none_of(names, std::bind_front(equal_ignoring_case, column)))
       column_position(names, name, "--columns");
   }
 }
@@ -123,7 +128,9 @@ Names mask_fields(Selection& selection, const Transfer& transfer, const Names& e
   }
   // An exclusion may remove the last route by which a later path is found.
   std::ranges::stable_partition(masks, [](const auto& each) { return each.second.has_value(); });
-  for (const auto& [path, mask] : masks) mask_field(selection, path, mask, source, known, context);
+  for (const auto& [path, mask] : masks)
+    mask_field(selection, path, mask, transfer.columns.contains(path.text()), source, known,
+               context);
   return others;
 }
 
@@ -193,17 +200,21 @@ void choose_masks(Selection& selection, const Names& masks, const Names& read_na
   }
 }
 
-// Where the rows name their own fields, Email beside email is most likely the same thing.
-void check_other_spellings(const Selection& selection, const Names& read_names,
-                           const Names& dest_names) {
-  for (std::size_t masked = 0; masked < read_names.size(); ++masked) {
-    for (std::size_t i = 0; selection.routes[masked].mask && i < read_names.size(); ++i) {
-      if (!selection.routes[i].mask && equal_ignoring_case(read_names[i], read_names[masked]) &&
-          !contains(selection.unmasked, dest_names[i]))
-        refuse(
-            "column \"{0}\" is masked, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
-            read_names[masked], read_names[i]);
-    }
+void check_other_spellings(const Selection& selection, const Source& source,
+                           const Names& read_names, const Names& dest_names) {
+  std::map<std::string, std::string> hidden;
+  for (const std::string& name : selection.excluded)
+    hidden[lower(name)] = fmt::format("\"{}\" is excluded", name);
+  for (std::size_t i = 0; i < read_names.size(); ++i) {
+    if (selection.routes[i].is_masked_whole())
+      hidden[lower(read_names[i])] = fmt::format("\"{}\" is masked", read_names[i]);
+  }
+  for (std::size_t i = 0; i < read_names.size(); ++i) {
+    const auto other = hidden.find(lower(read_names[i]));
+    if (other != hidden.end() && names_follow_rows(source, selection.routes[i]) &&
+        !selection.routes[i].is_masked_whole() && !contains(selection.unmasked, dest_names[i]))
+      refuse("column {0}, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
+             other->second, read_names[i]);
   }
 }
 
@@ -238,6 +249,16 @@ Names Selection::shown() const {
     if (!routes[i].mask) names.push_back(source_path(i));
   }
   return names;
+}
+
+bool Selection::reaches(const std::string& path) const {
+  Names starts = flattened;
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    if (!routes[i].is_masked_whole()) starts.push_back(source_path(i));
+  }
+  return std::ranges::any_of(starts, [&path](const std::string& start) {
+    return path == start || path.starts_with(start + ".");
+  });
 }
 
 std::string Selection::key_in(const BadRow::Cells& cells) const {
@@ -286,9 +307,13 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
   const Names read = route_names(selection.routes);
   const Names names = destination_names(read, transfer.schema_naming, rules, context);
   choose_masks(selection, masks, read, names);
-  if (source.info().types_follow_values) check_other_spellings(selection, read, names);
+  check_other_spellings(selection, source, read, names);
   for (std::size_t i = 0; i < read.size(); ++i) {
     ColumnRoute& route = selection.routes[i];
+    // A mask must see the document's own text, whatever type the other values suggest.
+    if (route.field && route.field->is_inferred && route.mask && route.is_masked_whole() &&
+        route.mask->takes_text())
+      route.field->type = Type::of(kText);
     route.strips_nul = transfer.strip_nul && route.unmasked_type().kind != kBinary &&
                        has_part(route.field ? route.field->type : route.source.type,
                                 [](const Type& part) { return part.kind == kText; });

@@ -25,13 +25,18 @@ struct Selection {
   Names unmasked;  // The columns given the mask none.
   // The masks that are given by path, as in RunLog. One that is lifted has the signature "none".
   std::map<std::string, std::string> field_masks;
-  std::map<std::string, std::string> documents;  // As in RunLog.
+  Names unseen_fields;  // These three are as in RunLog.
+  std::map<std::string, std::string> field_forms;
+  std::map<std::string, std::string> documents;
+  Names flattened;  // The source's columns, or paths from them, whose fields all get columns.
 
   // Returns the source column, or the path from it, that a column holds; or "" for an expression.
   std::string source_path(std::size_t column) const;
 
   // The source's columns that are loaded with no mask.
   Names shown() const;
+  // Whether a field with this path from a source column would be loaded, if a row had it.
+  bool reaches(const std::string& path) const;
   // Formats a row's key, as in id=5. Returns "" if a part of it is masked or missing.
   std::string key_in(const BadRow::Cells& cells) const;
   // Finds the result column that is exactly this source column or expression.

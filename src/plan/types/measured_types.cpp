@@ -4,6 +4,7 @@
 #include "plan/job/trial_read.h"
 #include "plan/types/open_types.h"
 #include "plan/types/text_columns.h"
+#include "plan/types/value_tests.h"
 #include "transform/cast.h"
 
 namespace floodmark {
@@ -46,17 +47,18 @@ class TypeSettler {
     for (const Column& column : table.target.columns && !job.request.full_refresh
                                     ? std::span(*table.target.columns)
                                     : std::span<const Column>())
-      stored_[key_of(column.name)] = column.type;
+      stored_[key_of(column.name)] = column;
   }
 
   void settle() {
     std::deque<Pending> pending;
     for (std::size_t i = 0; i < job_.selection.offered.size(); ++i) {
       const ColumnRoute& route = plan_.routes[i];
-      if (route.field && !route.field->known.empty()) guess(i);
+      if (route.field && route.field->known) guess(i);
       if (has_any_dimensions(route)) settle_dimensions(i);
       type_first_values(i);
       follow_text_hint(i);
+      leave_enum(i);
       if (auto column = examine(i)) pending.push_back(*std::move(column));
     }
     std::vector<TrialColumn> trials;
@@ -64,6 +66,7 @@ class TypeSettler {
       if (column.is_measured) trials.push_back(trial_of(column));
     }
     read(trials);
+    measure_stored(pending);
     std::map<std::size_t, std::string> obstacles;
     for (Pending& column : pending) obstacles[column.position] = finish(column);
     for (std::size_t i = 0; i < job_.selection.offered.size(); ++i) {
@@ -86,10 +89,15 @@ class TypeSettler {
   }
   const Type* stored_type(std::size_t i) const {
     const auto found = stored_.find(key_of(plan_.spec.columns[i].name));
-    return found != stored_.end() ? &found->second : nullptr;
+    return found != stored_.end() ? &found->second.type : nullptr;
   }
   bool keeps_kind(const Type& type) const {
     return destination_.stored_type(type).value_or(type).kind == type.kind;
+  }
+
+  // An empty table that an earlier run made has only guesses for types.
+  bool is_only_guessed() const {
+    return !table_.target.has_rows && !table_.latest_log.runs.empty();
   }
 
   void guess(std::size_t i) {
@@ -132,6 +140,22 @@ class TypeSettler {
       plan_.spec.retyped.push_back(column.name);
   }
 
+  // An enum column gives way to --columns name:text, but only for a value that is no label.
+  void leave_enum(std::size_t i) {
+    const ColumnRoute& route = plan_.routes[i];
+    const Column& column = plan_.spec.columns[i];
+    const Type* stored = stored_type(i);
+    if (stored == nullptr || stored->kind != kEnum || !route.hint || route.hint->kind != kText ||
+        route.field || route.mask)
+      return;
+    guess(i);
+    if (!measures_all_) return;
+    const WireColumn wire = route.read_as({column.name, column.type});
+    std::vector<TrialColumn> trial = {{items_[i], wire, fit_in(wire.carried_type(), *stored)}};
+    read(trial);
+    if (!trial[0].is_accepted) plan_.spec.retyped.push_back(column.name);
+  }
+
   // The engine prints an array with a brace for each dimension.
   int measure_dimensions(std::size_t i, int found) const {
     const Column& column = plan_.routes[i].source;
@@ -157,11 +181,16 @@ class TypeSettler {
         column.type.native.reach == NativeType::Reach::kVerbatim)
       return;
     int& dimensions = plan_.log.dimensions[route.source.name];
-    if (stored != nullptr && stored->kind == kList) {
-      dimensions = dimensions_of(*stored) - dimensions_of(route.source.type) + 1;
-    } else {
+    const bool is_list = stored != nullptr && stored->kind == kList;
+    if (is_list) dimensions = dimensions_of(*stored) - dimensions_of(route.source.type) + 1;
+    if (!is_list || is_only_guessed()) {
       guess(i);
-      if (job_.request.findings->must_measure) dimensions = measure_dimensions(i, dimensions);
+      const int guessed = dimensions;
+      if (job_.request.findings->must_measure) dimensions = measure_dimensions(i, guessed);
+      if (is_list && dimensions != guessed) {
+        plan_.spec.retyped.push_back(column.name);
+        stored_.erase(key_of(column.name));
+      }
     }
     if (dimensions <= 1) return void(plan_.log.dimensions.erase(route.source.name));
     route.source.type = with_dimensions(route.source.type, dimensions);
@@ -223,6 +252,28 @@ class TypeSettler {
             }};
   }
 
+  // A decimal that gains places has less room before its point, and the table's rows must still
+  // fit.
+  void measure_stored(std::deque<Pending>& pending) const {
+    Names names;
+    std::vector<Extent*> extents;
+    for (Pending& column : pending) {
+      const Type* stored = stored_type(column.position);
+      const Type closed = column.extent.closed(is_storable_);
+      if (stored == nullptr || starts_over_ || !has_part(closed, &Type::measured) ||
+          holds(closed, *stored))
+        continue;
+      names.push_back(stored_.at(key_of(plan_.spec.columns[column.position].name)).name);
+      extents.push_back(&column.extent);
+    }
+    table_.test_stored(names, [&extents](std::size_t i, const Type& type) {
+      return [extent = extents[i], type](const auto& values) {
+        extent->add_stored(*values, type);
+        return true;
+      };
+    });
+  }
+
   // Returns why the column cannot have the destination's type of its kind, or "".
   std::string finish(const Pending& pending) {
     Column& column = plan_.spec.columns[pending.position];
@@ -230,14 +281,11 @@ class TypeSettler {
       column.type = plainest(column.type);
       return pending.refusal;
     }
-    const Type closed =
-        pending.extent.closed([this](const Type& type) { return keeps_kind(type); });
-    const std::string obstacle = has_part(closed, is_open) ? pending.extent.obstacle() : "";
+    const Type closed = pending.extent.closed(is_storable_);
+    const std::string obstacle = pending.extent.obstacle(is_storable_);
     const Type* stored = stored_type(pending.position);
     if (!obstacle.empty() && stored != nullptr && !starts_over_) {
-      // An empty table that an earlier run made has only a guess.
-      if (table_.target.has_rows || table_.latest_log.runs.empty() ||
-          stored->size < kMaxFixedDecimalDigits)
+      if (!is_only_guessed() || stored->size < kMaxFixedDecimalDigits)
         fail(ErrorKind::kData,
              "column \"{0}\" is {1} in {2}, and {3}. Round it in --select, or make it text with "
              "--columns {0}:text or with --full-refresh.",
@@ -262,9 +310,10 @@ class TypeSettler {
   const TargetTable& table_;
   Plan& plan_;
   Names items_;
+  std::function<bool(const Type&)> is_storable_ = std::bind_front(&TypeSettler::keeps_kind, this);
   bool measures_all_;
-  bool starts_over_;                    // The stored types are then only a guess.
-  std::map<std::string, Type> stored_;  // Empty under --full-refresh.
+  bool starts_over_;                      // The stored types are then only a guess.
+  std::map<std::string, Column> stored_;  // Empty under --full-refresh.
 };
 
 }  // namespace

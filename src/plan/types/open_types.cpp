@@ -1,5 +1,6 @@
 #include "plan/types/open_types.h"
 
+#include "data/cell_text.h"
 #include "data/geometry.h"
 #include "data/number_text.h"
 
@@ -56,11 +57,23 @@ void Extent::add(const arrow::ArrayData& values) {
   }
 }
 
+void Extent::add_stored(const arrow::ArrayData& values, const Type& type) {
+  for (std::size_t i = 0; i < children_.size(); ++i) {
+    if (const Column* child = matching_child(type_, i, type))
+      children_[i].add_stored(*children_of(values)[child - type.children.data()], child->type);
+  }
+  const ColumnView view(values);
+  for (std::int64_t row = 0; is_open_ && type_.kind == kDecimal && row < values.length; ++row) {
+    if (!view.is_null(row)) add_decimal(cell_text(view, type, row));
+  }
+}
+
 // The widest decimal leaves the most room for later values. MySQL and ClickHouse have wider ones
 // still.
-Type Extent::closed_decimal(const std::function<bool(const Type&)>& is_storable) const {
+std::optional<Type> Extent::closed_decimal(
+    const std::function<bool(const Type&)>& is_storable) const {
   constexpr int kRoomyDigits = 18;
-  if (has_nan_) return type_;
+  if (has_nan_) return std::nullopt;
   if (stored_ && places_ <= stored_->scale && digits_ <= stored_->size - stored_->scale)
     return Type::decimal(stored_->size, stored_->scale);
   for (const int size : {kMaxFixedDecimalDigits, 65, 76}) {
@@ -71,12 +84,12 @@ Type Extent::closed_decimal(const std::function<bool(const Type&)>& is_storable)
     if (digits_ + scale <= size && size >= (stored_ ? stored_->size : 0) && is_storable(type))
       return type;
   }
-  return type_;
+  return std::nullopt;
 }
 
 Type Extent::closed(const std::function<bool(const Type&)>& is_storable) const {
   if (!has_open_part()) return type_;
-  if (type_.kind == kDecimal) return closed_decimal(is_storable);
+  if (type_.kind == kDecimal) return closed_decimal(is_storable).value_or(type_);
   if (type_.kind == kGeometry) {
     if (stored_) return {kGeometry, stored_->size};
     return srids_.size() == 1 ? Type{kGeometry, *srids_.begin()} : type_;
@@ -86,14 +99,14 @@ Type Extent::closed(const std::function<bool(const Type&)>& is_storable) const {
                        [&](const Type& /*child*/) { return children_[i++].closed(is_storable); });
 }
 
-std::string Extent::obstacle() const {
+std::string Extent::obstacle(const std::function<bool(const Type&)>& is_storable) const {
   if (has_nan_) return "a value is NaN or infinite, which no decimal there can be";
-  if (digits_ + places_ > kMaxFixedDecimalDigits)
+  if (is_open_ && type_.kind == kDecimal && !closed_decimal(is_storable))
     return fmt::format(
         "its values need {} digits before the point and {} after it, more than a decimal there has",
-        digits_, places_);
+        digits_, std::max(places_, stored_ ? stored_->scale : 0));
   for (const Extent& child : children_) {
-    if (std::string found = child.obstacle(); !found.empty()) return found;
+    if (std::string found = child.obstacle(is_storable); !found.empty()) return found;
   }
   return "";
 }

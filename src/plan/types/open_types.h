@@ -20,14 +20,16 @@ class Extent {
   // a closed type for each open one.
   bool start_from(const Type& stored);
   void add(const arrow::ArrayData& values);
+  // Adds the values of a column that has another type, such as the one that is to be widened.
+  void add_stored(const arrow::ArrayData& values, const Type& type);
   // An open type stays open if no closed one holds its values.
   Type closed(const std::function<bool(const Type&)>& is_storable) const;
-  // Says why one has stayed open.
-  std::string obstacle() const;
+  // Says why a decimal stays open, or returns "".
+  std::string obstacle(const std::function<bool(const Type&)>& is_storable) const;
 
  private:
   void add_decimal(std::string_view text);
-  Type closed_decimal(const std::function<bool(const Type&)>& is_storable) const;
+  std::optional<Type> closed_decimal(const std::function<bool(const Type&)>& is_storable) const;
 
   Type type_;
   bool is_open_;

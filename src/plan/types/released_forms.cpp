@@ -1,4 +1,6 @@
 #include "plan/types/released_forms.h"
+#include <ranges>
+#include "data/cell_text.h"
 
 namespace floodmark {
 namespace {
@@ -33,6 +35,32 @@ Names released_forms(const TableState& target, const RunLog& latest) {
       names.push_back(name);
   }
   return names;
+}
+
+Names found_padded(const TargetTable& table, const Schema& offered) {
+  if (!table.latest_log.runs.empty()) return {};
+  Names names;
+  for (const Column& held : table.target.columns.value_or(Schema{})) {
+    if (held.type.kind == kText && !held.type.padded &&
+        std::ranges::any_of(offered, [&](const Column& column) {
+          return column.type.padded && table.name_rules.same(column.name, held.name);
+        }))
+      names.push_back(held.name);
+  }
+  const auto end_in_no_space = [](std::size_t /*i*/, const Type& type) {
+    return [type](const auto& values) {
+      const ColumnView view(*values);
+      return std::ranges::none_of(
+          std::views::iota(std::int64_t{0}, values->length), [&](std::int64_t row) {
+            return !view.is_null(row) && cell_text(view, type, row).ends_with(' ');
+          });
+    };
+  };
+  Names padded;
+  for (const TrialColumn& trial : table.test_stored(names, end_in_no_space)) {
+    if (!trial.is_accepted) padded.push_back(trial.item);
+  }
+  return padded;
 }
 
 void keep_released_forms(const Names& columns, const NameRules& rules, Routes& routes,

@@ -3,6 +3,7 @@
 // double and rows would look changed.
 #pragma once
 
+#include "plan/types/target_table.h"
 #include "state/run_log.h"
 #include "transform/conversion.h"
 
@@ -10,6 +11,9 @@ namespace floodmark {
 
 // Returns the table's columns that may hold such forms.
 Names released_forms(const TableState& target, const RunLog& latest);
+
+// A table that has lost its state, as by a rename, shows only by its values that it keeps padding.
+Names found_padded(const TargetTable& table, const Schema& offered);
 
 // Changes the routes of those columns, the types that are `offered`, and the destination's `scope`.
 void keep_released_forms(const Names& columns, const NameRules& rules, Routes& routes,

@@ -22,6 +22,23 @@ bool never_fits(const Type& stored, const Type& type) {
   return !type.inferred && (type.kind == kBinary || stored.kind == kBinary || stored.kind == kJson);
 }
 
+const Type& innermost_element(const Type& type) {
+  return type.kind == kList ? innermost_element(type.children[0].type) : type;
+}
+
+bool may_be_rounded(const Type& type) {
+  return type.kind == kInteger || (type.kind == kDecimal && type.size != 0) ||
+         ((type.is_timestamp() || type.kind == kTime) && type.size < kMicrosecondDigits);
+}
+
+// Such a struct or map is read from JSON instead. PostgreSQL refuses to round to an integer.
+bool may_round_fields(const Type& type) {
+  return innermost_element(type).is_nested() && has_part(type, [&type](const Type& part) {
+           return may_be_rounded(part) &&
+                  (part.kind != kInteger || type.native.engine != "postgres");
+         });
+}
+
 // What the table's last load recorded, unless someone has emptied or recreated the table since.
 TypedByColumn recorded_types(const TableState& target, const RunLog& last, bool follows_values) {
   if (!target.columns || last.runs.empty() ||
@@ -137,16 +154,10 @@ class TableFit {
   // Runs the test on the values that the table holds in each of these columns.
   std::vector<TrialColumn> test_stored(const std::vector<const Loaded*>& columns,
                                        const std::function<ValueTest(const Type&)>& test) const {
-    std::vector<TrialColumn> trials(columns.size());
-    if (columns.empty() || !table_.target.has_rows) return trials;
-    const auto held = table_.connector.open_source({.table = job_.request.table});
-    Query query;
-    for (const Loaded* column : columns) query.columns.push_back(column->name);
-    const Schema types = held->schema(query);
-    for (std::size_t i = 0; i < trials.size(); ++i)
-      trials[i] = {query.columns[i], {types[i].name, types[i].type}, test(types[i].type)};
-    TrialRead(*held, {query}, Completeness::kEveryRow, table_.connector.context()).test(trials);
-    return trials;
+    Names names;
+    for (const Loaded* column : columns) names.push_back(column->name);
+    return table_.test_stored(names,
+                              [&test](std::size_t /*i*/, const Type& type) { return test(type); });
   }
 
   // Types the columns that were created as text for lack of values, if they are still all NULL.
@@ -184,6 +195,15 @@ class TableFit {
            });
   }
 
+  // An engine rounds the numbers and times in a list's text, so they are tried here first.
+  void check_elements(const Loaded& column) const {
+    const Type& element = innermost_element(column.stored.value());
+    if (!may_be_rounded(element)) return;
+    std::vector trial{
+        trial_of(column, column.type(), require_elements_to_fit({column.name, element}))};
+    rows_.test(trial);
+  }
+
   // Settles the column's type if it can. Otherwise returns a trial of whether the stored type fits.
   std::optional<TrialColumn> settle_or_try(const Loaded& column) {
     const Type& type = column.type();
@@ -194,7 +214,8 @@ class TableFit {
     column.route->unquotes_json = type.kind == kJson && stored.kind == kText &&
                                   column.typed_by.value_or(TypedBy::kValues) == TypedBy::kValues;
     // The engine reads its own text for such a column, as in {a,b}.
-    if (type.kind == kText && stored.native.prints_itself) {
+    if (type.kind == kText && stored.native.prints_itself && !may_round_fields(stored)) {
+      check_elements(column);
       column.offered->type = {.kind = kOther, .native = {stored.native.engine, stored.native.name}};
       return std::nullopt;
     }

@@ -3,17 +3,10 @@
 // values. No inferred type may merge two different keys.
 #pragma once
 
-#include "contract/connector.h"
 #include "plan/job/plan.h"
+#include "plan/types/target_table.h"
 
 namespace floodmark {
-
-struct TargetTable {
-  const TableState& target;
-  const RunLog& latest_log;
-  NameRules name_rules;
-  Connector& connector;  // Used to read the values that the table holds.
-};
 
 // Sets the types in the plan's spec and routes, and logs what decided each. Where only the values
 // can tell, it reads some columns ahead of the load.

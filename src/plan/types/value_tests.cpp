@@ -88,4 +88,21 @@ ValueTest are_numbers_and_no_codes() {
   });
 }
 
+ValueTest require_elements_to_fit(const Column& element) {
+  return each_text(Type::of(kText), [element](std::string_view list) {
+    // PostgreSQL puts an array's bounds before an equals sign.
+    std::string items(list.substr(list.find('=') + 1));
+    std::erase_if(items, [](char c) { return contains("[]{}\"'", {&c, 1}); });
+    ColumnBuilder texts(Type::of(kText));
+    for (const std::string& item : split(items, ',')) {
+      if (!trim(item).empty() && lower(trim(item)) != "null") texts.append_bytes(trim(item));
+    }
+    if (!fit_in(Type::of(kText), element.type)(texts.finish()))
+      fail(ErrorKind::kData, "{}",
+           bad_value_in(element.name, BadValue(list, "has an element that is not exactly of type " +
+                                                         to_string(element.type))));
+    return true;
+  });
+}
+
 }  // namespace floodmark

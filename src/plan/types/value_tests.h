@@ -16,6 +16,8 @@ ValueTest count_digits(Type& number);
 
 // Accepts times that have a zone if the type has one, and otherwise times that have none.
 ValueTest match_zone_of(const Type& timestamp);
+// Fails unless each element of a list's text, as in [1, 2] or {1,2}, is exactly of this type.
+ValueTest require_elements_to_fit(const Column& element);
 // Rejects codes such as 007 or +49, which a number would not preserve.
 ValueTest are_no_codes();
 ValueTest are_numbers_and_no_codes();

@@ -108,14 +108,15 @@ class SqlSource : public Source, OpenTransactions, Statistics {
     const Schema result = schema(query);
     auto kind = result.size() == 1 ? cursor_kind(result[0].type) : std::nullopt;
     if (result.size() == 1 && result[0].type.kind == kUuid) kind = ValueKind::kUuidV7;
-    // MySQL compares its enums as text.
-    if (result.size() == 1 && result[0].type.kind == kEnum && result[0].type.loose)
-      kind = ValueKind::kText;
+
     if (!kind) {
       refuse(
           "{} cannot be a cursor: {} has no usable order. Use a number, date, timestamp or text.",
           expression,
-          result.size() == 1 ? "its type, " + result[0].type.native.name + "," : "a list");
+          result.size() == 1
+              ? "its type, " +
+                    (result[0].type.kind == kEnum ? "an enum" : result[0].type.native.name) + ","
+              : "a list");
     }
     const Type& type = result[0].type;
     return connection_->classify({expression, type, *kind, type.kind == kUntyped},

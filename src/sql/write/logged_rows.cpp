@@ -29,10 +29,10 @@ void StagedRows::complete_partial_rows() {
   const std::string needs_base = column("t", kUnsentColumn) + " IS NOT NULL";
   const std::string is_live =
       spec_.soft_delete ? "NOT " + column("t", spec_.soft_delete->flag) : "";
-  if (connection_.count(fmt::format(
-          "SELECT COUNT(*) FROM {} AS t LEFT JOIN ({}) AS s ON {} WHERE {} AND {} IS NULL",
-          staging_, bases, same_key(base_key, spec_.key), all_of({needs_base, is_live}),
-          column("s", spec_.key[0]))) > 0)
+  if (connection_.count(
+          fmt::format("SELECT COUNT(*) FROM {} AS t LEFT JOIN ({}) AS s ON {} WHERE {} AND {}",
+                      staging_, bases, same_key(base_key, spec_.key), all_of({needs_base, is_live}),
+                      is_null("s", spec_.key[0]))) > 0)
     throw MissingBaseRow(name_);
   Assignments assignments;
   for (const std::string& name : columns) {
@@ -117,10 +117,9 @@ void StagedRows::drop_idle_versions() {
   const std::string firsts = first_of_each_key();
   unstage_rows(
       fmt::format("SELECT {0} FROM {1} s LEFT JOIN {2} AS t ON {3} WHERE {0} IN ({4}) AND CASE "
-                  "WHEN {5} IS NULL "
-                  "THEN {6} ELSE NOT {6}{7} END",
+                  "WHEN {5} THEN {6} ELSE NOT {6}{7} END",
                   number, staging_, target_, all_of({same_key(), is_current("t")}), firsts,
-                  column("t", spec_.key[0]), column("s", kDeletedColumn),
+                  is_null("t", spec_.key[0]), column("s", kDeletedColumn),
                   names.empty() ? "" : " AND NOT " + differs(names)));
 }
 

@@ -109,9 +109,13 @@ Names StagedRows::unmatched_conditions() const {
   return conditions;
 }
 
+std::string StagedRows::is_null(std::string_view alias, const std::string& name) const {
+  return dialect_.is_null(column(alias, name), type(name));
+}
+
 std::string StagedRows::has_null_key() const {
   Names cases;
-  for (const std::string& name : spec_.key) cases.push_back(column("t", name) + " IS NULL");
+  for (const std::string& name : spec_.key) cases.push_back(is_null("t", name));
   return any_of(cases);
 }
 
@@ -158,8 +162,8 @@ Names StagedRows::staged_cursor_conditions(std::string_view alias, const std::st
         fmt::format("SELECT {} AS c FROM {} s{}", value("s"), staging_, where(condition)));
   };
   return {fmt::format("{} IN ({})", value(alias), values(staged)),
-          fmt::format("{} IS NULL AND EXISTS ({})", column(alias, name),
-                      values(all_of({staged, column("s", name) + " IS NULL"})))};
+          fmt::format("{} AND EXISTS ({})", is_null(alias, name),
+                      values(all_of({staged, is_null("s", name)})))};
 }
 
 // Pairs each row of `left` with a row on the right that is identical in `identity`, one to one,
@@ -441,8 +445,8 @@ std::int64_t StagedRows::insert_all() { return insert(""); }
 
 // This is a join because SQLite builds an automatic index for one, but not for NOT EXISTS.
 std::int64_t StagedRows::insert_unmatched() {
-  return insert(fmt::format(" LEFT JOIN {} AS t ON {} WHERE {} IS NULL", target_,
-                            all_of({same_key(), is_current("t")}), column("t", spec_.key[0])));
+  return insert(fmt::format(" LEFT JOIN {} AS t ON {} WHERE {}", target_,
+                            all_of({same_key(), is_current("t")}), is_null("t", spec_.key[0])));
 }
 
 }  // namespace floodmark

@@ -81,6 +81,7 @@ class StagedRows {
 
   std::string column(std::string_view alias, std::string_view name) const;
   const Type& type(const std::string& name) const;
+  std::string is_null(std::string_view alias, const std::string& name) const;
   std::string key_terms(std::string_view alias) const;
   std::string same_key() const { return same_key(spec_.key, spec_.key); }
   // Compares these columns of t with those of s, as a key.

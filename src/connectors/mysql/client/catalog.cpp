@@ -144,6 +144,9 @@ void CatalogConnection::widen(const TableName& table, const Widening& widening) 
   const auto without_collation = [](const std::string& type) {
     return type.substr(0, type.rfind(" COLLATE "));
   };
+  const auto has_collation = [](const Type& type) {
+    return type.kind == kText || type.kind == kEnum;
+  };
   const auto old_type = ask("column_type", "columns", table,
                             " AND column_name = " + dialect().text_literal(widening.column));
   const std::string start = fmt::format("  {} {}", name, cell(old_type.at(0), 0));
@@ -154,7 +157,7 @@ void CatalogConnection::widen(const TableName& table, const Widening& widening) 
     const std::string& type = widening.to.native.name;
     std::string rest = line.substr(start.size());
     for (const std::string_view clause : {" CHARACTER SET ", " COLLATE "}) {
-      if (widening.to.kind != kText && rest.starts_with(clause))
+      if (!has_collation(widening.to) && rest.starts_with(clause))
         rest.erase(0, rest.find(' ', clause.size()));
     }
     const bool names_collation = contains(rest, " COLLATE ") ||
@@ -162,7 +165,9 @@ void CatalogConnection::widen(const TableName& table, const Widening& widening) 
                                  contains(widening.from.native.name, " COLLATE ");
     execute(fmt::format(
         "ALTER TABLE {} MODIFY {} {}{}", dialect().table(table), name,
-        names_collation && widening.to.kind == widening.from.kind ? without_collation(type) : type,
+        names_collation && (widening.to.kind == widening.from.kind || has_collation(widening.from))
+            ? without_collation(type)
+            : type,
         rest));
     return;
   }

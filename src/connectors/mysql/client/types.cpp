@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <set>
 #include "base/failure.h"
 #include "data/type_names.h"
 
@@ -44,6 +45,12 @@ bool can_be_label(const std::string& label) {
                               [](unsigned char c) { return c < ' ' || c == '\\' || c >= 0xF0; });
 }
 
+bool differ_beyond_case(const Names& labels) {
+  std::set<std::string> seen;
+  return std::ranges::all_of(
+      labels, [&seen](const std::string& label) { return seen.insert(lower(label)).second; });
+}
+
 Type logical_type(const std::string& name) {
   static const std::map<std::string, int> integers = {
       {"tinyint", 8}, {"smallint", 16}, {"mediumint", 32}, {"int", 32}, {"bigint", 64}};
@@ -68,7 +75,7 @@ Type logical_type(const std::string& name) {
     return {.kind = kText, .size = size, .trimmed = base == "char"};
   if (base.ends_with("text")) return Type::of(kText);
   if (base.ends_with("blob") || base.ends_with("binary")) return Type::of(kBinary);
-  if (base == "json") return Type::of(kJson);
+  if (base == "json") return {.kind = kJson, .json = JsonForm::kBinary};
   if (base == "vector") return Type::list(Type::floating(32));
   return Type::of(base == "uuid" ? kUuid : kOther);
 }
@@ -197,7 +204,7 @@ Type column_type(const std::string& name, const std::string& collation) {
 
 Type stored_type(const Type& type, const std::string& collation, std::optional<int> characters) {
   if (type.kind == kEnum && !type.labels.empty() &&
-      std::ranges::all_of(type.labels, can_be_label)) {
+      std::ranges::all_of(type.labels, can_be_label) && differ_beyond_case(type.labels)) {
     Names labels;
     for (const std::string& label : type.labels) labels.push_back(enclose(label, '\''));
     return column_type("enum(" + join(labels, ",") + ")", collation);

@@ -31,6 +31,12 @@ class PostgresDialect : public WriteDialect {
     return WriteDialect::convert(has_no_cast ? as_printed(sql, from) : sql, from, to);
   }
 
+  // IS NULL would also be true of a row value whose fields are all NULL.
+  std::string is_null(const std::string& sql, const Type& type) const override {
+    return type.kind == kStruct || type.kind == kOther ? fmt::format("num_nulls({}) = 1", sql)
+                                                       : WriteDialect::is_null(sql, type);
+  }
+
   std::string comparable(const std::string& sql, const Cursor& cursor) const override {
     if (cursor.kind == ValueKind::kUuidV7) return sql;
     return is_money(cursor.type) ? fmt::format("CAST({} AS NUMERIC)", sql)

@@ -1,0 +1,15 @@
+BEGIN TRANSACTION;
+CREATE TABLE "_floodmark_state" (table_name TEXT NOT NULL, source TEXT NOT NULL, format_version INTEGER NOT NULL, version INTEGER NOT NULL, table_identity TEXT NOT NULL, load_ids TEXT NOT NULL, checkpoint_json TEXT NOT NULL, updated_at TEXT NOT NULL, runs_json TEXT, PRIMARY KEY (table_name, source));
+INSERT INTO "_floodmark_state" VALUES('from_duckdb','typed',1,1,'_floodmark_e9c21352bedf0824b1f69012af976a59','b3c2b29dad086caedf7fa0f191296102','{"format":1,"cursor":"","filter":"","query":"","mark":null,"origin":"run","start":null,"start_included":true,"holds":[],"ahead":true,"had_rows":true,"identity_columns":[],"backfill":null,"validity_columns":["_valid_from","_valid_to"],"files":[],"memo":""}','2027-01-01 02:06:01.396616+00:00','{"format":1,"masks":{},"runs":[{"started_at":"2027-01-01 02:06:01.330138+00:00","seconds":0.066,"strategy":"scd2","rows":[1,1,0,0],"commits":1}]}');
+INSERT INTO "_floodmark_state" VALUES('from_parquet','typed',1,1,'_floodmark_214387f43a02c69759e1c8c8f283ca68','84989b415e070d1b3205b11232377372','{"format":1,"cursor":"","filter":"","query":"","mark":null,"origin":"run","start":null,"start_included":true,"holds":[],"ahead":true,"had_rows":true,"identity_columns":[],"backfill":null,"validity_columns":["_valid_from","_valid_to"],"files":[],"memo":""}','2027-01-01 02:06:01.470817+00:00','{"format":1,"masks":{},"runs":[{"started_at":"2027-01-01 02:06:01.465953+00:00","seconds":0.005,"strategy":"scd2","rows":[1,1,0,0],"commits":1}]}');
+INSERT INTO "_floodmark_state" VALUES('from_mysql','typed',1,1,'_floodmark_29266dc3836fcbcb77ec891e439f21e0','3c7e6d21b5ebc46730fd0fbfb6ba85c3','{"format":1,"cursor":"","filter":"","query":"","mark":null,"origin":"run","start":null,"start_included":true,"holds":[],"ahead":true,"had_rows":true,"identity_columns":[],"backfill":null,"validity_columns":["_valid_from","_valid_to"],"files":[],"memo":""}','2027-01-01 02:06:01.562865+00:00','{"format":1,"masks":{},"runs":[{"started_at":"2027-01-01 02:06:01.544349+00:00","seconds":0.018,"strategy":"scd2","rows":[1,1,0,0],"commits":1}]}');
+CREATE TABLE "from_duckdb" ("id" INTEGER, "v" TEXT, "_valid_from" TIMESTAMPTZ, "_valid_to" TIMESTAMPTZ);
+INSERT INTO "from_duckdb" VALUES(1,'[a, b c]','2027-01-01 02:06:01.396169+00:00',NULL);
+CREATE TABLE "from_mysql" ("id" INTEGER, "v" BLOB, "_valid_from" TIMESTAMPTZ, "_valid_to" TIMESTAMPTZ);
+INSERT INTO "from_mysql" VALUES(1,X'E61000000101000000000000000000F03F0000000000000040','2027-01-01 02:06:01.562551+00:00',NULL);
+CREATE TABLE "from_parquet" ("id" INTEGER, "v" JSON_TEXT, "_valid_from" TIMESTAMPTZ, "_valid_to" TIMESTAMPTZ);
+INSERT INTO "from_parquet" VALUES(1,'{"a":[1.5,null]}','2027-01-01 02:06:01.470509+00:00',NULL);
+CREATE TRIGGER "_floodmark_e9c21352bedf0824b1f69012af976a59" AFTER UPDATE OF _floodmark_never ON "from_duckdb" BEGIN SELECT 1; END;
+CREATE TRIGGER "_floodmark_214387f43a02c69759e1c8c8f283ca68" AFTER UPDATE OF _floodmark_never ON "from_parquet" BEGIN SELECT 1; END;
+CREATE TRIGGER "_floodmark_29266dc3836fcbcb77ec891e439f21e0" AFTER UPDATE OF _floodmark_never ON "from_mysql" BEGIN SELECT 1; END;
+COMMIT;

@@ -1,0 +1,12 @@
+BEGIN TRANSACTION;
+CREATE TABLE "_floodmark_state" (table_name TEXT NOT NULL, source TEXT NOT NULL, format_version INTEGER NOT NULL, version INTEGER NOT NULL, table_identity TEXT NOT NULL, load_ids TEXT NOT NULL, checkpoint_json TEXT NOT NULL, updated_at TEXT NOT NULL, runs_json TEXT, PRIMARY KEY (table_name, source));
+INSERT INTO "_floodmark_state" VALUES('typed_cdc','postgresql://<postgres address>/<postgres database>#public.typed',1,1,'','4c154dd21090429a3f3c8e32761c2154','','2027-01-01 02:05:56.967205+00:00','{"format":1,"masks":{"secret":"sha256"},"runs":[{"started_at":"2027-01-01 02:05:56.943369+00:00","seconds":0.024,"strategy":"cdc","rows":[2,2,0,0],"commits":1}]}');
+INSERT INTO "_floodmark_state" VALUES('typed_scd2','postgresql://<postgres address>/<postgres database>#public.typed',1,1,'_floodmark_b119d618bb1640188e8c0ba987bee7e7','3eddad9e70d8341e774bc095f58b9280','{"format":1,"cursor":"","filter":"","query":"","mark":null,"origin":"run","start":null,"start_included":true,"holds":[],"ahead":true,"had_rows":true,"identity_columns":[],"backfill":null,"validity_columns":["_valid_from","_valid_to"],"files":[],"memo":""}','2027-01-01 02:05:57.043334+00:00','{"format":1,"masks":{"secret":"sha256"},"runs":[{"started_at":"2027-01-01 02:05:57.016046+00:00","seconds":0.027,"strategy":"scd2","rows":[2,2,0,0],"commits":1}]}');
+CREATE TABLE "typed_cdc" ("id" INTEGER, "code" TEXT, "tags" TEXT, "home" TEXT, "size" TEXT, "amount" DECIMAL_TEXT, "secret" TEXT, PRIMARY KEY ("code"));
+INSERT INTO "typed_cdc" VALUES(1,'en   ','{a,"b c"}','(Oslo,1)','L','1.50','d9bf472c1cdbe41202babecda7ff578cdf8a37f1b19e236ed271c7edea5679a2');
+INSERT INTO "typed_cdc" VALUES(2,'fr   ','{}',NULL,'S','20','5715645daf2e3327d9d6e69955145af1015e6c005073f29f0ce5af10b7740717');
+CREATE TABLE "typed_scd2" ("id" INTEGER, "code" TEXT, "tags" TEXT, "home" TEXT, "size" TEXT, "amount" DECIMAL_TEXT, "secret" TEXT, "_valid_from" TIMESTAMPTZ, "_valid_to" TIMESTAMPTZ);
+INSERT INTO "typed_scd2" VALUES(1,'en   ','{a,"b c"}','(Oslo,1)','L','1.50','d9bf472c1cdbe41202babecda7ff578cdf8a37f1b19e236ed271c7edea5679a2','2027-01-01 02:05:57.029519+00:00',NULL);
+INSERT INTO "typed_scd2" VALUES(2,'fr   ','{}',NULL,'S','20','5715645daf2e3327d9d6e69955145af1015e6c005073f29f0ce5af10b7740717','2027-01-01 02:05:57.029519+00:00',NULL);
+CREATE TRIGGER "_floodmark_b119d618bb1640188e8c0ba987bee7e7" AFTER UPDATE OF _floodmark_never ON "typed_scd2" BEGIN SELECT 1; END;
+COMMIT;

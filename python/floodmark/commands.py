@@ -102,6 +102,7 @@ class IngestReport:
     method_reason: str | None = None
     position: str | None = None
     repairs: int = 0
+    text_columns: list[dict[str, str]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)

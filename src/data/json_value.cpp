@@ -105,14 +105,16 @@ JsonValue JsonValue::parse(std::string_view json) {
   const std::size_t size = padded.size();
   padded.append(simdjson::SIMDJSON_PADDING, ' ');
   JsonValue whole;
+  bool is_one_value = false;
   try {
     ondemand::document document = parser.iterate(padded.data(), size, padded.size());
     read_value(document.get_value(), whole, -1);
-    if (document.at_end() && whole.items.size() == 1) return std::move(whole.items[0]);
-  } catch (
-      const simdjson::simdjson_error&) {  // NOLINT(bugprone-empty-catch): it is reported below.
+    is_one_value = document.at_end() && whole.items.size() == 1;
+  } catch (const simdjson::simdjson_error&) {
+    is_one_value = false;
   }
-  throw BadValue(json, "is not valid JSON");
+  if (!is_one_value) throw BadValue(json, "is not valid JSON");
+  return std::move(whole.items[0]);
 }
 
 const JsonValue* JsonValue::find(std::string_view member) const {

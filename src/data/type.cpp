@@ -136,6 +136,13 @@ Type Type::of(TypeKind kind) {
   return {.kind = kind, .size = timed ? kMicrosecondDigits : (kind == kGeometry ? kAnySrid : 0)};
 }
 
+Type Type::integer(int bits) { return {.kind = kInteger, .size = bits}; }
+Type Type::floating(int bits) { return {.kind = kFloat, .size = bits}; }
+
+Type Type::decimal(int precision, int scale) {
+  return {.kind = kDecimal, .size = precision, .scale = scale};
+}
+
 Type Type::list(Type element) {
   return {.kind = kList, .children = {{"element", std::move(element)}}};
 }

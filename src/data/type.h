@@ -62,7 +62,6 @@ enum class JsonForm : std::uint8_t {
   kText,      // It keeps it.
   kVerbatim,  // The same, and no other form will do for its values.
   kBinary,    // It keeps the values, but not the order of keys, nor a key that is repeated.
-
 };
 
 struct Column;
@@ -91,11 +90,9 @@ struct Type {
   bool measured = false;  // A decimal whose scale is the least that holds the values.
 
   static Type of(TypeKind kind);
-  static Type integer(int bits) { return {.kind = kInteger, .size = bits}; }
-  static Type floating(int bits) { return {.kind = kFloat, .size = bits}; }
-  static Type decimal(int precision, int scale) {
-    return {.kind = kDecimal, .size = precision, .scale = scale};
-  }
+  static Type integer(int bits);
+  static Type floating(int bits);
+  static Type decimal(int precision, int scale);
   static Type list(Type element);
   static Type map(Type key, Type value);
   static Type structure(std::vector<Column> fields);

@@ -65,7 +65,7 @@ SOURCES = ["postgres", "duckdb", "mysql", "clickhouse", "mongodb"]
 FROM_SOURCE = APPEND | {"source_table": "t"}
 
 
-# The release stored these as text, or with padding. They went from PostgreSQL into each of TYPED_INTO.
+# The release stored these as text, or with padding. They went into each of TYPED_INTO.
 TYPED = [
     "CREATE TYPE size AS ENUM ('S', 'L')",
     "CREATE TYPE place AS (city text, zip int)",

@@ -109,7 +109,8 @@ SHAPES = [
 def test_postgis_and_pgvector_keep_their_types_and_follow_the_log(postgis):
     pipe = logs.Capture(postgis(), postgis())
     pipe.source.run(
-        "CREATE TABLE t (id int PRIMARY KEY, g geometry, p geography(Point), v vector(2), h halfvec(2))"
+        "CREATE TABLE t (id int PRIMARY KEY, g geometry, p geography(Point), "
+        "v vector(2), h halfvec(2))"
     )
     rows = [(i, shape, "POINT(1 2)", "[0.1,2]", "[0.5,1]") for i, shape in enumerate(SHAPES)]
     pipe.source.insert("t", rows[0])

@@ -1,6 +1,7 @@
 """Lists, structs and maps, through every destination, strategy and log."""
 
 import json
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
@@ -66,7 +67,7 @@ def test_a_text_file_gets_json_and_not_the_engines_text(pipe, dest):
     both = nested_pipe(pipe, dest)
     both.load(select="id, tags")
     [part] = both.dest.parts()
-    assert '["a","b c",null]' in open(part).read().replace('""', '"')
+    assert '["a","b c",null]' in Path(part).read_text().replace('""', '"')
     both.verify(select="id, tags")
 
 
@@ -213,7 +214,8 @@ def test_nested_values_enums_and_decimals_follow_the_log(capture, dest):
     pipe.source.run(
         "CREATE TYPE size AS ENUM ('S', 'L')",
         "CREATE TYPE place AS (city text)",
-        "CREATE TABLE t (id int PRIMARY KEY, tags text[], home place, size size, amount numeric, hosts inet[])",
+        "CREATE TABLE t (id int PRIMARY KEY, tags text[], home place, size size, "
+        "amount numeric, hosts inet[])",
         f"INSERT INTO t VALUES (1, ARRAY[{LARGE.format('')}], '(Oslo)', 'L', 1.5, '{{}}')",
         "INSERT INTO t VALUES (2, '{}', '(Rome)', 'S', 2, '{}')",
     )

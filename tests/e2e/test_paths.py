@@ -144,7 +144,8 @@ def test_flattened_fields_follow_the_documents(jsonb):
     jsonb.add({"a": 1.25, "note": 5, "empty": True, "home": "unknown"}, ["not an object"])
     report = both.load(**options)
     assert (report["rows_read"], report["stderr"]) == (3, "")
-    shown = "customer__a, customer__note, customer__empty, customer__home, customer__home__zip, customer"
+    shown = "customer__a, customer__note, customer__empty, customer__home, "
+    shown += "customer__home__zip, customer"
     assert both.dest.query(f"SELECT {shown} FROM t ORDER BY n") == [
         (Decimal(1), "x", None, None, 1, None),
         (Decimal("1.25"), "5", True, "unknown", None, None),

@@ -266,7 +266,13 @@ ID = uuid.UUID("0198c1a2-7b3c-7def-8123-456789abcdef")
         ("int[]", "{1,2}", "array<int8>", "BIGINT[]", [1, 2]),
         ("int[]", "{1,2}", "jsonb", "JSON", "[1,2]"),
         ("int[]", "[0:1]={1,2}", "varchar", "VARCHAR", "[0:1]={1,2}"),
-        ("jsonb", '{"a": 1}', "struct(a int, b text)", "STRUCT(a INTEGER, b VARCHAR)", {"a": 1, "b": None}),
+        (
+            "jsonb",
+            '{"a": 1}',
+            "struct(a int, b text)",
+            "STRUCT(a INTEGER, b VARCHAR)",
+            {"a": 1, "b": None},
+        ),
         ("jsonb", '{"a": 1}', "struct<a:int>", "STRUCT(a INTEGER)", {"a": 1}),
         ("jsonb", '{"a": 1}', "map<string,double precision>", "MAP(VARCHAR, DOUBLE)", {"a": 1.0}),
         ("text", "M", "enum('S', 'M')", "ENUM('S', 'M')", "M"),
@@ -327,12 +333,14 @@ def test_a_sql_ascii_database_is_read_in_its_clients_encoding(database):
     with contextlib.closing(source):
         name = source.name + "_ascii"
         source.administer(
-            f"CREATE DATABASE {name} ENCODING SQL_ASCII LOCALE 'C' LOCALE_PROVIDER libc TEMPLATE template0"
+            f"CREATE DATABASE {name} ENCODING SQL_ASCII LOCALE 'C' "
+            "LOCALE_PROVIDER libc TEMPLATE template0"
         )
         uri = f"{source.server}/{name}"
         with psycopg.connect(uri, autocommit=True, client_encoding="LATIN1") as session:
             session.execute(
-                "CREATE TABLE t AS SELECT 'café' AS word, ARRAY['né'] AS words, '\"é\"'::jsonb AS doc"
+                "CREATE TABLE t AS SELECT 'café' AS word, ARRAY['né'] AS words, "
+                "'\"é\"'::jsonb AS doc"
             )
         both = Pipe(source, database("postgres"))
         assert "encoding" in both.fails(source_uri=uri)

@@ -23,7 +23,7 @@ TablePlan plan_for(const LoadTarget& target, const LoadSpec& spec) {
     const auto held = std::ranges::find(target.table->columns, column.name, &StoredColumn::name);
     const bool exists = held != target.table->columns.end();
     // The older rows of a new column are NULL, which an array cannot be.
-    const Type fresh =
+    Type fresh =
         stored_type(column.type.is_nested() && !exists ? Type::of(kJson) : column.type, false);
     if (fresh.is_nested()) return fresh;
     const std::string name = inner_name(fresh);

@@ -44,6 +44,7 @@ struct Plan {
   }
   std::vector<Query> queries() const {
     std::vector<Query> all;
+    all.reserve(reads.size());
     for (const Read& read : reads) all.push_back(read.query);
     return all;
   }

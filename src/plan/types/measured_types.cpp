@@ -95,6 +95,10 @@ class TypeSettler {
     return destination_.stored_type(type).value_or(type).kind == type.kind;
   }
 
+  std::function<bool(const Type&)> is_storable() const {
+    return std::bind_front(&TypeSettler::keeps_kind, this);
+  }
+
   // An empty table that an earlier run made has only guesses for types.
   bool is_only_guessed() const {
     return !table_.target.has_rows && !table_.latest_log.runs.empty();
@@ -259,7 +263,7 @@ class TypeSettler {
     std::vector<Extent*> extents;
     for (Pending& column : pending) {
       const Type* stored = stored_type(column.position);
-      const Type closed = column.extent.closed(is_storable_);
+      const Type closed = column.extent.closed(is_storable());
       if (stored == nullptr || starts_over_ || !has_part(closed, &Type::measured) ||
           holds(closed, *stored))
         continue;
@@ -281,8 +285,8 @@ class TypeSettler {
       column.type = plainest(column.type);
       return pending.refusal;
     }
-    const Type closed = pending.extent.closed(is_storable_);
-    const std::string obstacle = pending.extent.obstacle(is_storable_);
+    const Type closed = pending.extent.closed(is_storable());
+    const std::string obstacle = pending.extent.obstacle(is_storable());
     const Type* stored = stored_type(pending.position);
     if (!obstacle.empty() && stored != nullptr && !starts_over_) {
       if (!is_only_guessed() || stored->size < kMaxFixedDecimalDigits)
@@ -310,7 +314,7 @@ class TypeSettler {
   const TargetTable& table_;
   Plan& plan_;
   Names items_;
-  std::function<bool(const Type&)> is_storable_ = std::bind_front(&TypeSettler::keeps_kind, this);
+
   bool measures_all_;
   bool starts_over_;                      // The stored types are then only a guess.
   std::map<std::string, Column> stored_;  // Empty under --full-refresh.

@@ -22,7 +22,7 @@ bool never_fits(const Type& stored, const Type& type) {
   return !type.inferred && (type.kind == kBinary || stored.kind == kBinary || stored.kind == kJson);
 }
 
-const Type& innermost_element(const Type& type) {
+Type innermost_element(const Type& type) {
   return type.kind == kList ? innermost_element(type.children[0].type) : type;
 }
 
@@ -197,7 +197,7 @@ class TableFit {
 
   // An engine rounds the numbers and times in a list's text, so they are tried here first.
   void check_elements(const Loaded& column) const {
-    const Type& element = innermost_element(column.stored.value());
+    const Type element = innermost_element(column.stored.value());
     if (!may_be_rounded(element)) return;
     std::vector trial{
         trial_of(column, column.type(), require_elements_to_fit({column.name, element}))};

@@ -122,9 +122,11 @@ void decode_long_numeric(ColumnBuilder& column, std::string_view bytes) {
   if (sign != kNumericPositive && sign != kNumericNegative)
     return column.append_bytes(
         sign == kNumericNan ? "NaN" : (sign == kNumericInfinity ? "Infinity" : "-Infinity"));
-  if (std::ssize(bytes) != 2 * count) fail_malformed();
+  if (std::ssize(bytes) != std::ptrdiff_t{2} * count) fail_malformed();
   const auto digit = [&](int place) {
-    return place >= 0 && place < count ? whole<std::uint16_t>(bytes.substr(2 * place, 2)) : 0;
+    return place >= 0 && place < count
+               ? whole<std::uint16_t>(bytes.substr(std::size_t{2} * place, 2))
+               : 0;
   };
   std::string text =
       fmt::format("{}{}", sign == kNumericNegative ? "-" : "", weight < 0 ? 0 : digit(0));

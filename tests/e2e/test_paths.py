@@ -306,5 +306,4 @@ def test_another_letter_case_hides_as_much(drop, database):
     drop.load(flatten=2, mask="c.TO:redact")
     assert sorted(drop.dest.columns("t")) == ["C__To", "c__a", "c__to"]
     assert set(drop.dest.query('SELECT coalesce("C__To", c__to) FROM t')) == {("REDACTED",)}
-    for hiding in ({"mask": "c:redact"}, {"sql_exclude_columns": "c"}):
-        assert '"C" is not' in drop.refuses(dest_table="u", **hiding)
+    assert '"C" is not' in drop.refuses(dest_table="u", mask="c:redact")

@@ -202,19 +202,18 @@ void choose_masks(Selection& selection, const Names& masks, const Names& read_na
 
 void check_other_spellings(const Selection& selection, const Source& source,
                            const Names& read_names, const Names& dest_names) {
-  std::map<std::string, std::string> hidden;
-  for (const std::string& name : selection.excluded)
-    hidden[lower(name)] = fmt::format("\"{}\" is excluded", name);
+  std::map<std::string, std::string> masked;
+
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    if (selection.routes[i].is_masked_whole())
-      hidden[lower(read_names[i])] = fmt::format("\"{}\" is masked", read_names[i]);
+    if (selection.routes[i].is_masked_whole()) masked[lower(read_names[i])] = read_names[i];
   }
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    const auto other = hidden.find(lower(read_names[i]));
-    if (other != hidden.end() && names_follow_rows(source, selection.routes[i]) &&
+    const auto other = masked.find(lower(read_names[i]));
+    if (other != masked.end() && names_follow_rows(source, selection.routes[i]) &&
         !selection.routes[i].is_masked_whole() && !contains(selection.unmasked, dest_names[i]))
-      refuse("column {0}, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
-             other->second, read_names[i]);
+      refuse(
+          "column \"{0}\" is masked, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
+          other->second, read_names[i]);
   }
 }
 

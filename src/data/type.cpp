@@ -75,12 +75,16 @@ bool nested_holds(const Type& holder, const Type& type) {
 
 // A struct keeps the fields of `a` in their places, and gets the others at its end.
 std::optional<Type> widen_nested(const Type& a, const Type& b) {
+  const auto is_untyped = [](const Type& part) { return part.kind == kUntyped; };
   Type wide{.kind = a.kind, .children = a.children};
   for (std::size_t i = 0; i < b.children.size(); ++i) {
     const Column* known = matching_child(b, i, a);
     if (known == nullptr) wide.children.push_back(b.children[i]);
-    if (known == nullptr || holds(known->type, b.children[i].type)) continue;
-    const auto child = widen(known->type, b.children[i].type);
+    if (known == nullptr) continue;
+    const Type& other = b.children[i].type;
+    const bool is_unknown = has_part(known->type, is_untyped);
+    if (!is_unknown && holds(known->type, other)) continue;
+    const auto child = is_unknown && holds(other, known->type) ? other : widen(known->type, other);
     if (!child) return std::nullopt;
     wide.children[known - a.children.data()].type = *child;
   }

@@ -286,3 +286,11 @@ def test_verify_agrees_on_null_lists_and_padded_elements(pipe, dest):
     both.source.run("INSERT INTO t VALUES (1, '{a}'), (2, NULL)")
     both.load()
     both.verify()
+
+
+def test_a_file_of_empty_lists_takes_the_type_of_the_others(drop):
+    for name, values in {"a": [], "b": [1.5]}.items():
+        pyarrow.parquet.write_table(pyarrow.table({"v": [values]}), drop.folder / f"{name}.parquet")
+    drop.at("*.parquet")
+    drop.load()
+    assert drop.dest.rows("t", "v") == [([],), ([1.5],)]

@@ -294,3 +294,13 @@ def test_a_file_of_empty_lists_takes_the_type_of_the_others(drop):
     drop.at("*.parquet")
     drop.load()
     assert drop.dest.rows("t", "v") == [([],), ([1.5],)]
+
+
+def test_a_files_text_goes_into_a_composite_with_an_integer(drop, database):
+    drop.dest = database("postgres")
+    drop.dest.run("CREATE TYPE place AS (city text, zip int)", "CREATE TABLE t (id int, v place)")
+    drop.put("a.csv", 'id,v\n1,"(Oslo,1)"\n')
+    drop.load(strategy="append")
+    drop.put("b.csv", 'id,v\n2,"(Rome,1.5)"\n')
+    assert "1.5" in drop.fails(strategy="append")
+    assert drop.dest.query("SELECT (v).city, (v).zip FROM t") == [("Oslo", 1)]

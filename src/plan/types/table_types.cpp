@@ -35,7 +35,7 @@ bool may_be_rounded(const Type& type) {
 bool may_round_fields(const Type& type) {
   return innermost_element(type).is_nested() && has_part(type, [&type](const Type& part) {
            return may_be_rounded(part) &&
-                  (part.kind != kInteger || type.native.engine != "postgres");
+                  (part.kind != kInteger || type.native.engine != "postgresql");
          });
 }
 

@@ -42,8 +42,8 @@ struct Transfer {
   std::vector<std::string> mask;  // Each is column:algorithm[:parameter].
   bool source_is_complete = false;
   bool without_children = false;
-  std::int64_t flatten =
-      0;  // Makes columns of the fields of structs and JSON, so many levels deep.
+  // Makes columns of the fields of structs and JSON, so many levels deep.
+  std::int64_t flatten = 0;
 };
 
 // How a run that reads a log is doing.

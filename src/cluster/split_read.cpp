@@ -28,7 +28,7 @@ Batch checked_for_infinities(const WireSchema& columns, const Batch& batch) {
     for_each_part(
         *batch->column_data()[i], columns[i].type,
         [&](const arrow::ArrayData& values, const Type& type) {
-          if (type.kind != kDate && !type.is_timestamp()) return;
+          if (!type.is_dated()) return;
           const ColumnView cells(values);
           for (std::int64_t row = 0; row < values.length; ++row) {
             if (!cells.is_null(row) && std::abs(cells.integer(row)) ==

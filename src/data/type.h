@@ -100,6 +100,7 @@ struct Type {
   static Type parse(std::string_view name);
 
   bool is_timestamp() const { return kind == kTimestamp || kind == kTimestampTz; }
+  bool is_dated() const { return kind == kDate || is_timestamp(); }
   bool is_number() const { return kind == kInteger || kind == kDecimal || kind == kFloat; }
   bool is_nested() const { return kind >= kList; }
   bool operator==(const Type&) const;

@@ -54,7 +54,7 @@ void Statistics::add(Tally& tally, const arrow::ArrayData& values) {
       if (!view.is_null(row)) take(row);
     }
   };
-  if (type.kind == kInteger || type.kind == kDate || type.is_timestamp()) {
+  if (type.kind == kInteger || type.is_dated()) {
     each([&](std::int64_t row) { tally.numbers.add(view.integer(row)); });
   } else if (type.kind == kDecimal && !has_text_layout(type)) {
     each([&](std::int64_t row) { tally.decimals.add(view.fixed<__int128_t>(row)); });
@@ -140,7 +140,7 @@ KnownRange known_range(const std::string& statistics, const Column& column) {
     if (high.size() >= 32) high = utf8_prefix(high, high.size() - 1);
     if (contains(low + high, {"\0", 1})) return range;
   } else if (const auto last = Instant::try_parse(high);
-             last && Instant::try_parse(low) && (type.kind == kDate || type.is_timestamp())) {
+             last && Instant::try_parse(low) && type.is_dated()) {
     if (type.is_timestamp()) high = last->plus_micros(1000).text(true);
   } else {
     return range;

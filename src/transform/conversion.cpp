@@ -66,8 +66,6 @@ class Conversion : public BatchStream {
   std::int64_t rows_ = 0;
 };
 
-bool is_date_or_timestamp(const Type& type) { return type.kind == kDate || type.is_timestamp(); }
-
 // A file has no types of its own. Where its inferred type is of another family than the column
 // that it goes into, that column's type reads the file's text.
 WireColumn inferred_read_as(const Column& source, Type written) {
@@ -75,8 +73,7 @@ WireColumn inferred_read_as(const Column& source, Type written) {
   const bool is_number =
       type.is_number() && written.is_number() && !(type.may_be_whole && written.kind == kInteger);
   if (type.kind == written.kind || written.kind == kUntyped || is_number ||
-      (is_date_or_timestamp(type) && is_date_or_timestamp(written)) ||
-      (type.kind == kBoolean && written.is_number()))
+      (type.is_dated() && written.is_dated()) || (type.kind == kBoolean && written.is_number()))
     return {source.name, type};
   if (written.kind == kText)
     return {source.name, type, type.kind == kJson ? Transport::kTyped : Transport::kText};

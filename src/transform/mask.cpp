@@ -146,7 +146,7 @@ Type Mask::result_type(const Column& column) const {
     for (const auto& [path, mask] : fields) result.type = with_masked_field(result, path, mask);
     return result.type;
   }
-  const bool is_time = type.kind == kDate || type.is_timestamp();
+  const bool is_time = type.is_dated();
   const bool needs_time = algorithm >= kDateShift;
   if (algorithm > kRandom && type.kind != kText && type.kind != kUntyped &&
       !(needs_time ? is_time : type.is_number())) {

@@ -40,11 +40,9 @@ void check_time(const ColumnView& cells, const Type& type, std::int64_t row) {
                    "is outside the years 1900 to 2299, which ClickHouse can hold");
 }
 
-bool is_dated(const Type& type) { return type.kind == kDate || type.is_timestamp(); }
-
 void check_times(const ColumnView& cells, const Type& type, std::int64_t row) {
   if (cells.is_null(row)) return;
-  if (is_dated(type)) check_time(cells, type, row);
+  if (type.is_dated()) check_time(cells, type, row);
   for (std::size_t i = 0; i < type.children.size(); ++i) {
     for (const std::int64_t at :
          type.kind == kStruct ? std::views::iota(row, row + 1) : cells.elements(row))
@@ -56,7 +54,7 @@ void check_cells(const arrow::RecordBatch& batch, const WireSchema& columns, std
                  const Type& stored, std::int64_t first_row) {
   const arrow::ArrayData& values = *batch.column_data(static_cast<int>(index));
   const WireColumn& column = columns[index];
-  const bool has_times = has_part(column.type, is_dated);
+  const bool has_times = has_part(column.type, &Type::is_dated);
   const bool takes_null = is_nullable(stored);
   if (!has_times && (takes_null || values.GetNullCount() == 0)) return;
   const ColumnView cells(values);

@@ -203,7 +203,8 @@ Type stored_type(const Type& type, bool is_key) {
       return stored_type(child, is_map_key).native.name;
     }));
   std::string name = type.kind == kUuid ? "UUID" : (type.is_nested() ? "String" : arrow_name(type));
-  if (type.kind == kEnum && !enum_name(type).empty()) name = enum_name(type);
+  if (std::string own = type.kind == kEnum ? enum_name(type) : ""; !own.empty())
+    name = std::move(own);
   if (type.kind == kDecimal && type.size != 0 && type.size <= kMaxDigits)
     name = fmt::format("Decimal({}, {})", type.size, type.scale);
   return parse_type(is_key ? name : "Nullable(" + name + ")");

@@ -99,20 +99,18 @@ class DeltaTable : public lake::TableFormat {
         fail(ErrorKind::kData, "column \"{}\" of {} takes no NULL, and a row has one. Fill it in.",
              name, location());
       const bool is_partition = contains(table.partitioned_by, name);
-      for_each_part(
-          *batch.column_data(static_cast<int>(i)), type,
-          [&](const arrow::ArrayData& values, const Type& part) {
-            if (part.kind != kDate && !part.is_timestamp() && !(is_partition && part.kind == kText))
-              return;
-            const ColumnView view(values);
-            for (std::int64_t row = 0; row < values.length; ++row) {
-              const std::string_view problem =
-                  view.is_null(row) ? "" : problem_with(view, row, part, is_partition);
-              if (!problem.empty())
-                fail(ErrorKind::kData, "column \"{}\": '{}' {}.", name, cell_text(view, part, row),
-                     problem);
-            }
-          });
+      for_each_part(*batch.column_data(static_cast<int>(i)), type,
+                    [&](const arrow::ArrayData& values, const Type& part) {
+                      if (!part.is_dated() && !(is_partition && part.kind == kText)) return;
+                      const ColumnView view(values);
+                      for (std::int64_t row = 0; row < values.length; ++row) {
+                        const std::string_view problem =
+                            view.is_null(row) ? "" : problem_with(view, row, part, is_partition);
+                        if (!problem.empty())
+                          fail(ErrorKind::kData, "column \"{}\": '{}' {}.", name,
+                               cell_text(view, part, row), problem);
+                      }
+                    });
     }
   }
 

@@ -95,7 +95,7 @@ LiteralWriter literal_writer(const WireColumn& column) {
   const Type& type = column.type;
   if (type.kind == kFloat) return append_float;
   if (base_name(type) == "vector" || type.kind == kGeometry) return bytes_writer(type);
-  if (type.kind == kDate || type.is_timestamp()) return time_writer(type);
+  if (type.is_dated()) return time_writer(type);
   if (type.kind == kBinary || (has_text_layout(type) && type.kind != kDecimal))
     return string_writer(type);
   return [type, is_year = base_name(type) == "year"](std::string& sql, const ColumnView& cells,

@@ -16,7 +16,7 @@ std::pair<Form, enum_field_types> form_of(const MYSQL_FIELD& field, const Type& 
   if (field.type == MYSQL_TYPE_LONGLONG) return {Form::kUnsigned, MYSQL_TYPE_LONGLONG};
   if (type.kind == kFloat) return {type.size == 32 ? Form::kSingle : Form::kDouble, field.type};
   if (type.kind == kTime) return {Form::kTimeOfDay, MYSQL_TYPE_TIME};
-  if (type.kind == kDate || type.is_timestamp()) return {Form::kDateTime, field.type};
+  if (type.is_dated()) return {Form::kDateTime, field.type};
   return {Form::kBytes, MYSQL_TYPE_STRING};
 }
 

@@ -195,9 +195,9 @@ bool record_field_masks(const Job& job, const Source& source, const TableState& 
 
 void check_masks_are_given(const Selection& selection, const Source& source,
                            const TableState& target) {
-  check_fields_stay_hidden(selection, field_masks_in(latest_log(target), source),
-                           to_string(target.name));
-  const RunLog::Masks stored = latest_log(target).masks;
+  const RunLog latest = latest_log(target);
+  check_fields_stay_hidden(selection, field_masks_in(latest, source), to_string(target.name));
+  const RunLog::Masks& stored = latest.masks;
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const auto mask = stored.find(selection.offered[i].name);
     if (mask != stored.end() &&

@@ -327,7 +327,7 @@ class FieldColumns {
         form != forms.end() && type.kind != kUntyped)
       return form->second == "text" ? Type::of(kText) : json;
     // Two spellings of one time are two keys.
-    if (is_key(item) && (type.kind == kDate || type.is_timestamp())) return Type::of(kText);
+    if (is_key(item) && type.is_dated()) return Type::of(kText);
     const bool is_json = type.kind == kJson || (steps.rest.empty() && type.kind != kUntyped) ||
                          (item.levels == 0 && field.has_objects());
     return is_json ? json : type;

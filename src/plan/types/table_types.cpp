@@ -9,15 +9,13 @@ namespace {
 
 using TypedByColumn = std::map<std::string, TypedBy>;
 
-bool is_dated(const Type& type) { return type.kind == kDate || type.is_timestamp(); }
-
 bool is_same_family(const Type& a, const Type& b) {
-  return (a.is_number() && b.is_number()) || (is_dated(a) && is_dated(b));
+  return (a.is_number() && b.is_number()) || (a.is_dated() && b.is_dated());
 }
 
 // No values can reconcile these pairs of types, so the user must, with --columns.
 bool never_fits(const Type& stored, const Type& type) {
-  if (is_dated(stored) && is_dated(type))
+  if (stored.is_dated() && type.is_dated())
     return (stored.kind == kTimestampTz) != (type.kind == kTimestampTz);
   return !type.inferred && (type.kind == kBinary || stored.kind == kBinary || stored.kind == kJson);
 }

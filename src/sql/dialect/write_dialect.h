@@ -29,10 +29,10 @@ class WriteDialect : public Dialect {
 
   // Whether two values are not stored identically, NULLs included.
   virtual std::string differs(const std::string& a, const std::string& b, const Type& type) const;
-  // A term of an ORDER BY, with NULLs last.
   virtual std::string is_null(const std::string& sql, const Type& /*type*/) const {
     return sql + " IS NULL";
   }
+  // A term of an ORDER BY, with NULLs last.
   virtual std::string descending(const std::string& sql) const { return sql + " DESC NULLS LAST"; }
   // Tells apart the rows of a table with these columns, within one statement.
   virtual std::string row_id(const std::string& alias, const Schema& columns) const = 0;

@@ -1,5 +1,5 @@
 # The front door. Each target fetches what it needs; see README.md.
-.PHONY: build demo test lint format example emulators bench torture stream-torture sanitize fuzz dist install clean
+.PHONY: build demo test lint format example bench torture stream-torture sanitize fuzz dist install clean
 
 PREFIX ?= /usr/local
 KILLS ?= 1050
@@ -30,10 +30,6 @@ format:
 # Builds and runs examples/ against an installed copy of the package.
 example:
 	scripts/check-example
-
-# The bucket tests again, against emulators of Google's and Microsoft's stores.
-emulators: build
-	scripts/with-postgres scripts/test-emulators
 
 bench: build
 	POSTGRES_AS_USUAL=1 scripts/with-postgres python bench/run.py $(BENCH)

@@ -19,3 +19,7 @@ dependencies:
   - python-confluent-kafka=2.14.0
   - prometheus_client=0.26.0
   - zsh=5.9
+  - pip
+  - pip:
+      - pyiceberg[sql-sqlite,pyiceberg-core]==0.12.0
+      - gcp-storage-emulator==2026.7.19

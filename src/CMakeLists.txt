@@ -46,14 +46,16 @@ floodmark_layer(transform USES base data contract LINKS OpenSSL::Crypto)
 floodmark_layer(read COLD USES base data contract transform LINKS yaml-cpp::yaml-cpp)
 
 floodmark_layer(net COLD USES base LINKS CURL::libcurl)
-floodmark_layer(storage COLD USES base data net LINKS OpenSSL::Crypto)
+floodmark_layer(storage COLD USES base data net
+  LINKS OpenSSL::Crypto Azure::azure-storage-blobs)
 floodmark_layer(formats USES base data transform storage
   LINKS Parquet::parquet_shared Iconv::Iconv EXPAT::EXPAT MINIZIP::minizip)
 floodmark_layer(ledger USES base data contract storage formats)
 floodmark_layer(sql USES base data contract)
 floodmark_layer(scratch COLD USES base data transform sql
   LINKS AdbcDriverManager::adbc_driver_manager_shared)
-floodmark_layer(lake COLD USES base data contract transform read storage formats sql scratch)
+floodmark_layer(lake USES base data contract transform read storage formats sql scratch
+  LINKS roaring::roaring ZLIB::ZLIB)
 floodmark_layer(records USES base data contract)
 
 floodmark_layer(connectors/postgres USES base data contract sql LINKS PostgreSQL::PostgreSQL)
@@ -70,10 +72,13 @@ floodmark_layer(connectors/mongodb USES base data contract sql scratch records
 floodmark_layer(connectors/kafka USES base data contract records LINKS client::rdkafka)
 floodmark_layer(connectors/influxdb COLD USES base data contract net records)
 floodmark_layer(connectors/files COLD USES data contract storage formats ledger lake)
-floodmark_layer(connectors/delta COLD USES base data contract storage formats lake)
+floodmark_layer(connectors/delta COLD USES base data contract storage formats scratch lake)
+floodmark_layer(connectors/iceberg COLD USES base data contract transform net storage formats lake
+  LINKS SQLite3::SQLite3)
 floodmark_layer(connectors COLD USES base contract connectors/postgres connectors/mysql
   connectors/sqlite connectors/duckdb connectors/libsql connectors/clickhouse connectors/drivers
-  connectors/mongodb connectors/kafka connectors/influxdb connectors/files connectors/delta)
+  connectors/mongodb connectors/kafka connectors/influxdb connectors/files connectors/delta
+  connectors/iceberg)
 
 floodmark_layer(state COLD USES base data contract ledger connectors)
 floodmark_layer(plan COLD USES base data contract transform read formats ledger connectors state)

@@ -11,3 +11,4 @@
 #include "floodmark/systems.h"
 #include "floodmark/tables.h"
 #include "floodmark/verify.h"
+#include "floodmark/maintain.h"

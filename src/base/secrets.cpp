@@ -36,7 +36,7 @@ std::string redact(std::string_view text) {
   std::string result(text);
   mask_user_info(result);
   for (const char* key : {"password=", "secret_access_key=", "token=", "account_key=",
-                          "passphrase=", "sig=", "signature=", "pwd=", "secret="})
+                          "passphrase=", "sig=", "signature=", "pwd=", "secret=", "credential="})
     mask_setting(result, key);
   return result;
 }

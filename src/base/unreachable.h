@@ -20,6 +20,10 @@ class Stalled : public Error {
       : Error(kind, message, Persistence::kTransient) {}
 };
 
+inline std::string cannot_connect(ErrorKind kind, std::string_view cause) {
+  return std::string("cannot connect to the ").append(kind == ErrorKind::kSource ? "source: " : "destination: ").append(cause);
+}
+
 // Matches an Unreachable or a rejected login, which all connectors word alike.
 inline bool is_about_connecting(const Error& error) {
   return dynamic_cast<const Unreachable*>(&error) != nullptr ||

@@ -112,17 +112,22 @@ Uri Uri::parse(std::string_view text) {
           .rest = whole.substr(separator + 3)};
 }
 
+std::vector<std::pair<std::string, std::string>> parse_options(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> options;
+  for (const std::string& option : split(text, '&')) {
+    if (option.empty()) continue;
+    const auto equals = option.find('=');
+    if (equals == std::string_view::npos) refuse_malformed("has an option with no value");
+    options.emplace_back(decode_uri_part(option.substr(0, equals)), decode_uri_part(option.substr(equals + 1)));
+  }
+  return options;
+}
+
 ServerAddress ServerAddress::parse(const Uri& uri) {
   ServerAddress address;
   std::string_view text = uri.rest;
   if (const auto at = options_start(text); at != std::string_view::npos) {
-    for (const std::string& option : split(text.substr(at + 1), '&')) {
-      if (option.empty()) continue;
-      const auto equals = option.find('=');
-      if (equals == std::string_view::npos) refuse_malformed("has an option with no value");
-      address.options.emplace_back(decode_uri_part(option.substr(0, equals)),
-                                   decode_uri_part(option.substr(equals + 1)));
-    }
+    address.options = parse_options(text.substr(at + 1));
     text = text.substr(0, at);
   }
   if (const auto at = text.rfind('@'); at != std::string_view::npos) {

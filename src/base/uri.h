@@ -34,6 +34,9 @@ struct ServerAddress {
 
 // Finds the first "?name=". A bare "?" may be part of a password or a pattern.
 std::size_t options_start(std::string_view text);
+// Parses and decodes name=value&name=value.
+std::vector<std::pair<std::string, std::string>> parse_options(std::string_view text);
+
 // A percent sign that starts no escape stands for itself, as in SQLAlchemy.
 std::string percent_decode(std::string_view text);
 // Leaves only letters, digits and underscores as they are.

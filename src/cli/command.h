@@ -56,6 +56,7 @@ Command run_command();
 Command discover_command();
 Command verify_command();
 Command history_command();
+Command maintain_command();
 Command connectors_command();
 Command completion_command();
 std::vector<Command> state_commands();

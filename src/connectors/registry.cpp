@@ -16,6 +16,7 @@
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
 #include "floodmark/connection.h"
+#include "connectors/iceberg/connector.h"
 
 namespace floodmark {
 namespace {
@@ -50,7 +51,7 @@ const std::vector<ConnectorKind>& connector_kinds() {
                                     mongodb::kind(),       kafka::kind(),
                                     influxdb::kind(),      drivers::postgres_kind(),
                                     drivers::other_kind(), files::kind(),
-                                    delta::kind()};
+                                    delta::kind(), iceberg::kind()};
   return kinds;
 }
 

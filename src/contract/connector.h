@@ -6,6 +6,7 @@
 #include "contract/own_loads.h"
 #include "contract/source.h"
 #include "contract/table_catalog.h"
+#include "floodmark/maintain.h"
 
 namespace floodmark {
 
@@ -19,6 +20,13 @@ struct ConnectorTraits {
   bool reads_log = false;            // The URI asks for the changes in its log.
   // A flush from a log grows to so many changes. Where a load rewrites files, more are cheaper.
   std::int64_t most_changes = 1'000'000;
+};
+
+class Maintenance {
+ public:
+  virtual ~Maintenance() = default;
+
+  virtual MaintainedTable maintain(const TableName& table, bool is_dry_run) = 0;
 };
 
 // A Connector must be owned by a shared_ptr, since what it opens keeps it alive.
@@ -50,7 +58,9 @@ class Connector : public std::enable_shared_from_this<Connector> {
   virtual std::shared_ptr<Transaction> begin(const std::vector<TableName>& /*tables*/) {
     return nullptr;
   }
-  // Returns null unless the system has named tables.
+  // Returns null unless the system is a lake.
+  virtual Maintenance* maintenance() { return nullptr; }
+// Returns null unless the system has named tables.
   virtual TableCatalog* catalog() { return nullptr; }
 
   // Returns null unless the system has a log that floodmark can read. It connects when it is used.

@@ -10,6 +10,13 @@ namespace floodmark::stored_state {
 
 using Json = nlohmann::ordered_json;
 
+// Returns the member, or null if it is missing.
+inline const Json& member(const Json& object, std::string_view name) {
+  static const Json none;
+  const auto found = object.find(name);
+  return found != object.end() ? *found : none;
+}
+
 // Sets updated_at on each state that is not among those `found`.
 inline std::vector<StoredState> dated(std::vector<StoredState> states,
                                       const std::vector<StoredState>& found) {

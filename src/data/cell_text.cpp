@@ -186,6 +186,22 @@ std::shared_ptr<arrow::ArrayData> repeated(const Type& type, const std::optional
   return column.finish();
 }
 
+std::string raw_of_text(const Type& type, std::string_view text) {
+  const auto one = repeated(type, std::string(text), 1);
+  const ColumnView view(*one);
+  return type.kind == kBoolean ? std::string(1, view.boolean(0) ? '\1' : '\0') : std::string(view.raw(0));
+}
+
+std::shared_ptr<arrow::ArrayData> column_of_raw(const Type& type, std::string_view raw) {
+  ColumnBuilder column(type);
+  const int width = type.kind == kBoolean ? 1 : layout_of(type)->byte_width();
+  if (width > 0 && std::cmp_not_equal(width, raw.size()))
+    throw BadValue(fmt::format("{} bytes are not a value of type {}", raw.size(), to_string(type)));
+  if (width <= 0) column.append_bytes(raw);
+  for (const char byte : width > 0 ? raw : "") column.append_fixed(byte);
+  return column.finish();
+}
+
 std::string canonical_text(const Type& type, std::string_view text) {
   ColumnBuilder builder(type);
   append_text(builder, text);

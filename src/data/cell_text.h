@@ -29,6 +29,10 @@ std::shared_ptr<arrow::ArrayData> repeated(const Type& type, const std::optional
 // Throws BadValue unless the builder's type holds exactly the value that the text spells.
 void append_text(ColumnBuilder& column, std::string_view text);
 
+// These convert one value to and from the bytes of its layout, for any type but a nested one. A
+// boolean is one byte.
+std::string raw_of_text(const Type& type, std::string_view text);
+std::shared_ptr<arrow::ArrayData> column_of_raw(const Type& type, std::string_view raw);
 // Parses the text as append_text() does, and prints it as cell_text() does.
 std::string canonical_text(const Type& type, std::string_view text);
 

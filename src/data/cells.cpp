@@ -1,6 +1,7 @@
 #include "data/cells.h"
 
 #include "data/cell_text.h"
+#include <arrow/util/bitmap_ops.h>
 
 namespace floodmark {
 namespace {
@@ -192,6 +193,12 @@ bool ColumnView::has_identical_children(std::int64_t row, const ColumnView& othe
   return true;
 }
 
+std::shared_ptr<arrow::Buffer> validity_of(const arrow::ArrayData& values) {
+  if (values.GetNullCount() == 0) return nullptr;
+  return unwrap(arrow::internal::CopyBitmap(arrow::default_memory_pool(), values.buffers[0]->data(),
+                                            values.offset, values.length));
+}
+
 const arrow::ArrayDataVector& children_of(const arrow::ArrayData& values) {
   return values.type->id() == arrow::Type::MAP ? values.child_data[0]->child_data
                                                : values.child_data;
@@ -215,6 +222,16 @@ void for_each_part(const arrow::ArrayData& values, const Type& type,
   visit(values, type);
   for (std::size_t i = 0; i < type.children.size(); ++i)
     for_each_part(*children_of(values)[i], type.children[i].type, visit);
+}
+
+void ColumnView::append_key(std::string& key, std::int64_t row) const {
+  if (is_null(row) || is_boolean_) {
+    key += is_null(row) ? 'n' : (boolean(row) ? 't' : 'f');
+    return;
+  }
+  const std::string_view value = raw(row);
+  const auto size = static_cast<std::uint32_t>(value.size());
+  key.append("v").append(reinterpret_cast<const char*>(&size), sizeof size).append(value);
 }
 
 std::int64_t ColumnView::integer(std::int64_t row) const {

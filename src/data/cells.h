@@ -139,6 +139,8 @@ class ColumnView {
     return is_boolean_ ? boolean(row) == other.boolean(other_row)
                        : raw(row) == other.raw(other_row);
   }
+  // Appends bytes that are the same only for identical values. The type must not be nested.
+  void append_key(std::string& key, std::int64_t row) const;
   // These read integer and float columns of any width.
   std::int64_t integer(std::int64_t row) const;
   double floating(std::int64_t row) const {
@@ -165,6 +167,8 @@ class ColumnView {
 // unused.
 void for_each_part(const arrow::ArrayData& values, const Type& type,
                    const std::function<void(const arrow::ArrayData&, const Type&)>& visit);
+// Returns a bitmap of the array's rows that are not NULL, with no offset, or null if none is NULL.
+std::shared_ptr<arrow::Buffer> validity_of(const arrow::ArrayData& values);
 // Returns the arrays of a nested type's children.
 const arrow::ArrayDataVector& children_of(const arrow::ArrayData& values);
 // Returns a copy of a nested array with each of those replaced by one of the same length.

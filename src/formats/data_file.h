@@ -11,9 +11,18 @@ inline constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
 struct DataFile {
   FileEntry entry;
   std::map<std::string, std::optional<std::string>> partition;  // These columns are constant.
-  std::string statistics;  // This is Delta Lake's JSON, or empty.
+  std::string statistics;  // This is JSON as Statistics writes it, or empty.
   std::optional<std::int64_t> rows;
   std::int64_t skipped_rows = 0;  // A read skips this many rows at the start.
+
+  // The rest is for Delta Lake and Iceberg, which set `partition` only in a file just written.
+  std::string partition_key;      // Files of one partition have the same.
+  std::string deletes;            // Names its own deletion vector or delete files, if it has any.
+  std::int64_t deleted_rows = 0;  // Counts the rows that those delete. They are among `rows`.
+  // The version of the latest delete file that it shares with other data files, or 0.
+  std::int64_t shared_deletes = 0;
+
+  bool has_deletes() const { return deleted_rows > 0 || shared_deletes > 0; }
 };
 
 using OpenDataFile = std::function<std::shared_ptr<TableFile>(const DataFile&)>;

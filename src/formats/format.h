@@ -6,6 +6,7 @@
 
 #include "data/batch.h"
 #include "storage/address.h"
+#include "formats/field.h"
 
 namespace floodmark::files {
 
@@ -99,6 +100,12 @@ struct DecimalMarks {
   char settled(char suggested) const;
 };
 
+struct ParquetFacts {
+  Fields fields;  // One for each column, with the ids that the file has.
+  std::string writer;
+  std::vector<std::int64_t> group_rows;  // Counts the rows of each row group.
+};
+
 class TableFile {
  public:
   virtual ~TableFile() = default;
@@ -107,6 +114,14 @@ class TableFile {
   virtual const Schema& columns() const = 0;
   // Reads some columns, each exactly as the type given. The stream must not outlive this file.
   virtual std::unique_ptr<BatchStream> read(const Schema& wanted) = 0;
+
+  // Returns null for another format.
+  virtual const ParquetFacts* parquet() const { return nullptr; }
+  // Like read(), for some row groups of a Parquet file. Their numbers must ascend.
+  virtual std::unique_ptr<BatchStream> read_groups(const Schema& /*wanted*/,
+                                                   const std::vector<int>& /*groups*/) {
+    throw std::logic_error("only a Parquet file has row groups");
+  }
 
   // Says why a column that is nearly all numbers or times is text, or returns "".
   virtual std::string why_text(const std::string& /*column*/) const { return ""; }

@@ -68,7 +68,7 @@ RowWriter::RowWriter(const Output& output)
 std::int64_t RowWriter::finish() {
   end();
   upload_->finish();
-  return must(stream_->Tell());
+  return size();
 }
 
 void RowWriter::must(const arrow::Status& status) const {

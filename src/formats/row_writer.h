@@ -15,6 +15,7 @@ struct Output {
   std::string path;
   Schema columns;        // Their types come from stored_type().
   WriteOptions options;  // The format must be set.
+  Fields fields;  // If set, these give the columns their names and ids in a Parquet file.
 };
 
 // Writes one file, which appears at finish(), and never if this is destroyed before.
@@ -27,6 +28,8 @@ class RowWriter {
   virtual void write(const arrow::RecordBatch& batch, std::int64_t first_row) = 0;
   // Returns the file's size.
   std::int64_t finish();
+  // Counts the bytes that have left its buffers.
+  std::int64_t size() const { return must(stream_->Tell()); }
 
  protected:
   explicit RowWriter(const Output& output);

@@ -21,6 +21,13 @@ std::string json_string(std::string_view text) {
   return json;
 }
 
+Json member(const Json& statistics, const char* group, const std::string& name) {
+  const auto values = statistics.find(group);
+  return values != statistics.end() && values->contains(name) ? values->at(name) : Json();
+}
+
+}  // namespace
+
 // Readers expect whole milliseconds.
 std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool greatest) {
   Instant time = type.kind == kDate ? Instant{ticks * kSecondsPerDay}
@@ -33,13 +40,6 @@ std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool
   return json_string(fmt::format("{}.{:03}{}", replace_all(text, " ", "T"), time.nanos / 1'000'000,
                                  type.kind == kTimestampTz ? "Z" : ""));
 }
-
-Json member(const Json& statistics, const char* group, const std::string& name) {
-  const auto values = statistics.find(group);
-  return values != statistics.end() && values->contains(name) ? values->at(name) : Json();
-}
-
-}  // namespace
 
 Statistics::Statistics(const Schema& columns) {
   for (const Column& column : columns) tallies_.push_back({column});
@@ -61,7 +61,7 @@ void Statistics::add(Tally& tally, const arrow::ArrayData& values) {
   } else if (type.kind == kFloat) {
     each([&](std::int64_t row) {
       const double value = view.floating(row);
-      tally.floats.add(std::isnan(value) ? HUGE_VAL : value);
+      std::isnan(value) ? void(++tally.nans) : tally.floats.add(value);
     });
   } else if (type.kind == kText) {
     each([&](std::int64_t row) { tally.texts.add(view.bytes(row).substr(0, kLongestBound + 1)); });
@@ -78,8 +78,9 @@ std::optional<std::string> Statistics::bound(const Tally& tally, bool greatest) 
   const auto end_of = [greatest](const auto& range) {
     return greatest ? range.greatest : range.least;
   };
-  if (const auto number = end_of(tally.floats))
-    return std::isfinite(*number) ? float_text(*number) : json_string(float_text(*number));
+  Range<double> floats = tally.floats;
+  if (tally.nans > 0) floats.add(HUGE_VAL);
+  if (const auto number = end_of(floats)) return std::isfinite(*number) ? float_text(*number) : json_string(float_text(*number));
   if (const auto digits = end_of(tally.decimals))
     return Decimal::parse(fmt::format("{}e-{}", *digits, type.scale)).text();
   if (const auto text = end_of(tally.texts)) {
@@ -92,7 +93,24 @@ std::optional<std::string> Statistics::bound(const Tally& tally, bool greatest) 
   return type.kind == kInteger ? std::to_string(*number) : time_bound(type, *number, greatest);
 }
 
-std::string Statistics::json() const {
+std::optional<std::string> Statistics::exact_bound(const Tally& tally, bool greatest) {
+  const Type& type = tally.column.type;
+  if (type.kind == kText) return bound(tally, greatest);
+  if (const auto number = greatest ? tally.floats.greatest : tally.floats.least) {
+    // The two zeros are equal here, and -0 comes first for Iceberg.
+    const double value = *number != 0 ? *number : (greatest ? 0.0 : -0.0);
+    return json_string(type.size == 32 ? float_text(static_cast<float>(value)) : float_text(value));
+  }
+  if (const auto number = greatest ? tally.numbers.greatest : tally.numbers.least; number && type.is_dated())
+    return json_string(type.kind == kDate ? date_text(static_cast<std::int32_t>(*number))
+                                          : timestamp_text(*number, ticks_per_second(type), type.kind == kTimestampTz));
+  const auto text = type.kind == kFloat ? std::nullopt : bound(tally, greatest);
+  return text ? std::optional(json_string(*text)) : std::nullopt;
+}
+
+std::string Statistics::json(StatisticsStyle style) const {
+  const bool is_exact = style == StatisticsStyle::kExact;
+  Names nans;
   Names least;
   Names greatest;
   Names nulls;
@@ -101,15 +119,16 @@ std::string Statistics::json() const {
     if (tally.column.type.is_nested()) continue;
     const std::string key = json_string(tally.column.name) + ":";
     nulls.push_back(key + std::to_string(tally.nulls));
-    const auto low = bound(tally, false);
-    const auto high = bound(tally, true);
+    if (tally.column.type.kind == kFloat) nans.push_back(key + std::to_string(tally.nans));
+    const auto low = (is_exact ? exact_bound : bound)(tally, false);
+    const auto high = (is_exact ? exact_bound : bound)(tally, true);
     if (!low || !high) continue;
     least.push_back(key + *low);
     greatest.push_back(key + *high);
   }
   return fmt::format(
-      R"({{"numRecords":{},"minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}}}})", rows_,
-      join(least, ","), join(greatest, ","), join(nulls, ","));
+      R"({{"numRecords":{},"minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}}{}}})", rows_,
+      join(least, ","), join(greatest, ","), join(nulls, ","), is_exact ? fmt::format(R"(,"nanCount":{{{}}})", join(nans, ",")) : "");
 }
 
 std::optional<std::int64_t> known_rows(const std::string& statistics) {
@@ -133,21 +152,25 @@ KnownRange known_range(const std::string& statistics, const Column& column) {
     range.greatest = greatest.get<std::int64_t>();
   }
   if (!least.is_string() || !greatest.is_string()) return range;
-  std::string low = least;
-  std::string high = greatest;
+  const std::string low = least;
+  const std::string high = greatest;
+  const auto first = Instant::try_parse(low);
+  const auto last = Instant::try_parse(high);
   if (type.kind == kText) {
     // Spark cuts a long text, and puts a character that sorts last on its end.
-    if (high.size() >= 32) high = utf8_prefix(high, high.size() - 1);
-    if (contains(low + high, {"\0", 1})) return range;
-  } else if (const auto last = Instant::try_parse(high);
-             last && Instant::try_parse(low) && type.is_dated()) {
-    if (type.is_timestamp()) high = last->plus_micros(1000).text(true);
-  } else {
-    return range;
+    range.least = low;
+    range.greatest = high.size() >= 32 ? std::string(utf8_prefix(high, high.size() - 1)) : high;
+  } else if (type.is_dated() && type.size <= kMicrosecondDigits && first && last &&
+             first->has_four_digit_year() && last->has_four_digit_year()) {
+    // A time may have been cut to milliseconds.
+    range.least = type.kind == kDate ? first->day() : (first->seconds * kMicrosPerSecond) + (first->nanos / 1000);
+    range.greatest = type.kind == kDate ? last->day() : (last->seconds * kMicrosPerSecond) + (last->nanos / 1000) + 1000;
   }
-  range.least = Value::parse(cursor_kind(type).value(), low);
-  range.greatest = Value::parse(cursor_kind(type).value(), high);
   return range;
+}
+
+Bound bound_at(const ColumnView& view, const Type& type, std::int64_t row) {
+  return type.kind == kText ? Bound(std::string(view.bytes(row))) : Bound(view.integer(row));
 }
 
 }  // namespace floodmark::files

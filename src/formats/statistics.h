@@ -1,9 +1,19 @@
-// Writes and reads a data file's statistics, in Delta Lake's JSON.
+// Writes and reads a data file's statistics, in the shape of Delta Lake's JSON.
 #pragma once
 
 #include "data/cells.h"
+#include <variant>
 
 namespace floodmark::files {
+
+enum class StatisticsStyle : std::uint8_t {
+  // Bounds may be wider than the values, but are not left out: the deltalake package takes a missing
+  // bound to mean that no filter matches the file.
+  kDelta,
+  // A bound is a string with a value's exact text, unless that is a long text. NaNs are no bounds,
+  // and are counted in nanCount.
+  kExact,
+};
 
 class Statistics {
  public:
@@ -11,9 +21,7 @@ class Statistics {
 
   void add(const arrow::RecordBatch& batch);
   std::int64_t rows() const { return rows_; }
-  // Bounds may be wider than the values, but are not left out: the deltalake package takes a
-  // missing bound to mean that no filter matches the file.
-  std::string json() const;
+  std::string json(StatisticsStyle style) const;
 
  private:
   template <typename T>
@@ -30,6 +38,7 @@ class Statistics {
   struct Tally {
     Column column;
     std::int64_t nulls = 0;
+std::int64_t nans = 0;
     Range<std::int64_t> numbers;
     Range<__int128_t> decimals;
     Range<double> floats;
@@ -38,16 +47,26 @@ class Statistics {
 
   static void add(Tally& tally, const arrow::ArrayData& values);
   static std::optional<std::string> bound(const Tally& tally, bool greatest);
+static std::optional<std::string> exact_bound(const Tally& tally, bool greatest);
 
   std::vector<Tally> tallies_;
   std::int64_t rows_ = 0;
 };
 
+// Writes a date or a time as a bound in Delta Lake's JSON, if its year has four digits.
+std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool greatest);
+
+// A bound is an integer, a date's days, a timestamp's ticks or a text.
+using Bound = std::variant<std::int64_t, std::string>;
+inline bool has_bounds(const Type& type) { return type.kind == kInteger || type.kind == kText || type.is_dated(); }
+// The type must have bounds, and the cell must not be NULL.
+Bound bound_at(const ColumnView& view, const Type& type, std::int64_t row);
+
 // Holds what any writer's statistics prove about one column.
 struct KnownRange {
   // Both bounds are set, or neither. The greatest text may be only a value's beginning.
-  std::optional<Value> least;
-  std::optional<Value> greatest;
+  std::optional<Bound> least;
+  std::optional<Bound> greatest;
   bool may_hold_null = true;
   bool is_all_null = false;
 };

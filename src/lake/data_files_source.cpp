@@ -4,6 +4,7 @@
 #include "data/prefetch.h"
 #include "read/inferred_uses.h"
 #include "transform/cast.h"
+#include "lake/scan.h"
 
 namespace floodmark::lake {
 namespace {
@@ -30,12 +31,11 @@ class FirstRows : public BatchStream {
 class LakeSource : public DataFilesSource {
  public:
   explicit LakeSource(std::shared_ptr<TableFormat> format)
-      : DataFilesSource(format->store()->context(), format->location(),
-                        files::stem_of(format->path())),
+      : DataFilesSource(format->context(), format->location(), format->table_name()),
         format_(std::move(format)),
         table_(format_->load(Access::kRead)) {
     if (table_.version < 0)
-      fail(ErrorKind::kSource, "there is no table at {}.", format_->location());
+      fail(ErrorKind::kSource, "there is no table at {}.", format_->title());
   }
 
   const Schema& columns() const override { return table_.columns; }
@@ -43,8 +43,7 @@ class LakeSource : public DataFilesSource {
  private:
   std::size_t file_count() const override { return table_.files.size(); }
   std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
-    return files::read_data_files(table_.files, std::bind_front(&TableFormat::open, format_),
-                                  wanted);
+    return scan(*format_, table_.files, wanted);
   }
 
   std::shared_ptr<TableFormat> format_;
@@ -53,8 +52,8 @@ class LakeSource : public DataFilesSource {
 
 }  // namespace
 
-DataFilesSource::DataFilesSource(Context context, std::string location, const std::string& name)
-    : Source({.location = std::move(location), .relation = {.table = {"", name}}}),
+DataFilesSource::DataFilesSource(Context context, std::string location, const TableName& name)
+    : Source({.location = std::move(location), .relation = {.table = name}}),
       context_(std::move(context)) {}
 
 // Returns the column that each select item names, perhaps with an alias, or else null.

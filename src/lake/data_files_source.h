@@ -10,7 +10,7 @@ namespace floodmark::lake {
 // an expression, the rows first go into a temporary DuckDB, so the SQL is DuckDB's.
 class DataFilesSource : public Source {
  public:
-  DataFilesSource(Context context, std::string location, const std::string& name);
+  DataFilesSource(Context context, std::string location, const TableName& name);
 
   Schema schema(const Query& query) override;
   Cursor cursor(const std::string& expression) override;

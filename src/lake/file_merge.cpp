@@ -1,124 +1,223 @@
 #include "lake/file_merge.h"
 
-#include "data/number_text.h"
 #include "data/prefetch.h"
+#include "lake/scan.h"
 #include "sql/write/sql_load.h"
 
 namespace floodmark::lake {
 namespace {
 
-constexpr std::string_view kFileColumn = "_floodmark_part";
+// This column has a file's number in its high bits, and a position in the others.
+constexpr std::string_view kPlaceColumn = "_floodmark_part";
+constexpr int kPositionBits = 40;
 
-Schema with_file_column(Schema columns) {
-  columns.push_back({std::string(kFileColumn), Type::integer(64)});
+Schema with_place_column(Schema columns) {
+  columns.push_back({std::string(kPlaceColumn), Type::integer(64)});
   return columns;
 }
 
+// Reads the chosen rows of each file, with their places.
+class PlacedRows : public BatchStream {
+ public:
+  using Choose = std::function<Positions(std::size_t)>;
+
+  // `read` gets the rows chosen, by the file's number.
+  PlacedRows(const TableFormat& format, const std::vector<DataFile>& files, const Schema& columns, Choose choose,
+             std::map<std::size_t, Positions>& read)
+      : format_(format), files_(files), columns_(columns), choose_(std::move(choose)), read_(read),
+        layout_(layout_of(typed(with_place_column(columns)))) {}
+
+  Batch next() override {
+    for (; number_ < files_.size(); ++number_) {
+      if (!rows_ && !begin()) continue;
+      if (const Batch batch = rows_->next()) return placed(*batch);
+      rows_.reset();
+    }
+    return nullptr;
+  }
+
+ private:
+  bool begin() {
+    Positions chosen = choose_(number_);
+    if (chosen.empty()) return false;
+    rows_ = scan(format_, {files_[number_]}, columns_, [chosen](const DataFile&) { return chosen; });
+    read_[number_] = std::move(chosen);
+    next_position_ = 0;
+    return true;
+  }
+
+  Batch placed(const arrow::RecordBatch& batch) {
+    ColumnBuilder places(Type::integer(64));
+    for (const std::int64_t row : read_.at(number_).some(next_position_, batch.num_rows())) {
+      places.append_fixed((static_cast<std::int64_t>(number_) << kPositionBits) | row);
+      next_position_ = row + 1;
+    }
+    arrow::ArrayDataVector arrays = batch.column_data();
+    arrays.push_back(places.finish());
+    return arrow::RecordBatch::Make(layout_, batch.num_rows(), std::move(arrays));
+  }
+
+  const TableFormat& format_;
+  const std::vector<DataFile>& files_;
+  Schema columns_;
+  Choose choose_;
+  std::map<std::size_t, Positions>& read_;
+  std::shared_ptr<arrow::Schema> layout_;
+  std::size_t number_ = 0;
+  std::int64_t next_position_ = 0;
+  std::unique_ptr<BatchStream> rows_;
+};
+
+// Finds the files whose ranges hold one of some values, which it is given in ascending order.
+class RangeSweep {
+ public:
+  RangeSweep(std::vector<files::KnownRange> ranges, std::set<std::size_t>& found) : ranges_(std::move(ranges)), found_(found) {
+    for (std::size_t i = 0; i < ranges_.size(); ++i) {
+      if (!ranges_[i].is_all_null) waiting_.push_back(i);
+    }
+    std::ranges::sort(waiting_, std::greater(), [this](std::size_t i) { return ranges_[i].least; });
+  }
+
+  bool is_done() const { return waiting_.empty(); }
+
+  // A range holds some value only if it holds the first that is not below it.
+  void add(const files::Bound& value) {
+    for (; !waiting_.empty() && ranges_[waiting_.back()].least <= value; waiting_.pop_back()) {
+      const auto& greatest = ranges_[waiting_.back()].greatest;
+      const auto* text = std::get_if<std::string>(&value);
+      if (!greatest || value <= *greatest || (text != nullptr && text->starts_with(std::get<std::string>(*greatest))))
+        found_.insert(waiting_.back());
+    }
+  }
+
+  void add_null() {
+    for (std::size_t i = 0; !has_null_ && i < ranges_.size(); ++i) {
+      if (ranges_[i].may_hold_null) found_.insert(i);
+    }
+    has_null_ = true;
+  }
+
+ private:
+  std::vector<files::KnownRange> ranges_;
+  std::set<std::size_t>& found_;
+  std::vector<std::size_t> waiting_;
+  bool has_null_ = false;
+};
+
 }  // namespace
 
-FileMerge::FileMerge(const TableFormat& format, const std::string& name, const Schema& columns,
-                     LoadSpec spec)
-    : format_(format),
-      columns_(with_file_column(columns)),
-      spec_(std::move(spec)),
-      table_(format.store()->context(), ErrorKind::kDestination, name, columns_) {
+Schema columns_named(const Names& names, const Schema& columns, const NameRules& rules) {
+  Schema found;
+  for (const std::string& name : names)
+    found.push_back(*std::ranges::find_if(columns, [&](const Column& each) { return rules.same(each.name, name); }));
+  return found;
+}
+
+FileMerge::FileMerge(const TableFormat& format, const std::string& name, const Schema& columns, LoadSpec spec)
+    : format_(format), columns_(columns), spec_(std::move(spec)),
+      table_(format.context(), ErrorKind::kDestination, name, with_place_column(columns)) {
   spec_.start_over = spec_.refuse_drift = spec_.can_sort = false;
   TableInfo info = table_.connection().inspect(table_.name()).value();
   info.columns.back().generated = info.columns.back().is_cleared_by_update = true;
-  load_ = prepare_sql_load(table_.connection(), format.store()->context(),
-                           {table_.name(), info, {.ignores_case = true}}, spec_);
+  load_ = prepare_sql_load(table_.connection(), format.context(), {table_.name(), info, {.ignores_case = true}}, spec_);
 }
 
-// Judges by the file's statistics. Rows are found by their key, by their cursor, or by both.
-bool FileMerge::can_be_touched(const DataFile& file) {
-  if (spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
-      spec_.interval || spec_.max_deletes ||
-      (spec_.versions && !spec_.versions->truncations.empty()) ||
-      (!spec_.cursor && !spec_.identity.empty()))
-    return true;
-  // Each is a column of the file, and the staged column that is looked up in it.
-  std::vector<std::pair<std::string, std::string>> probes;
-  if (spec_.rule.one_row_per_key() && !spec_.key.empty())
-    probes.emplace_back(spec_.key[0], spec_.key[0]);
-  if (!spec_.partial.columns.empty()) probes.emplace_back(spec_.key[0], base_key_column(0));
-  if (!spec_.rule.updates() && spec_.cursor)
-    probes.emplace_back(spec_.cursor->expression, spec_.cursor->expression);
+FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key, const std::vector<DataFile>& files,
+                                  const Schema& stored) {
+  const Schema key = columns_named(names, columns_, format_.traits().names);
+  Probe probe{KeyFilter(key)};
+  const Schema& used = probe.filter.columns();
+  std::vector<files::KnownRange> ranges(files.size());
+  const Column* before = used.empty() ? nullptr : find_column(stored, used[0].name);
+  const bool has_bounds = before != nullptr && files::has_bounds(before->type) && before->type.kind == used[0].type.kind;
+  for (std::size_t i = 0; i < files.size(); ++i)
+    has_bounds ? void(ranges[i] = format_.known_range(files[i], *before)) : void(probe.files.insert(i));
+  if (used.empty()) return probe;
+
   const WriteDialect& dialect = table_.connection().dialect();
-  Names cases;
-  for (const auto& [name, staged] : probes) {
-    const Column& column = *std::ranges::find_if(
-        columns_, [&](const Column& each) { return format_.traits().names.same(each.name, name); });
-    const files::KnownRange range = files::known_range(file.statistics, column);
-    const std::string sql = dialect.quote(staged);
-    cases.push_back(range.may_hold_null ? sql + " IS NULL" : "false");
-    if (range.is_all_null) continue;
-    if (!range.least || !range.greatest) return true;
-    const Cursor cursor{.type = column.type};
-    const std::string greatest = dialect.bound(*range.greatest, cursor);
-    cases.push_back(fmt::format(
-        "{0} >= {1} AND ({0} <= {2}{3})", sql, dialect.bound(*range.least, cursor), greatest,
-        column.type.kind == kText ? fmt::format(" OR starts_with({}, {})", sql, greatest) : ""));
+  const auto select = [&](const Names& staged) {
+    return fmt::format("SELECT {} FROM {}", dialect.quote_all(staged),
+                       dialect.table(dialect.temporary(std::string(kStagingTable))));
+  };
+  std::string sql = select(names_of(used));
+  if (has_base_key) {
+    Names base;
+    for (const Column& column : used) base.push_back(base_key_column(find_column(key, column.name) - key.data()));
+    sql += " UNION ALL " + select(base);
   }
-  return !cases.empty() &&
-         !table_.connection()
-              .query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1",
-                                 dialect.table(dialect.temporary(std::string(kStagingTable))),
-                                 any_of(cases)))
-              .empty();
+  Schema read = columns_named(names_of(used), table_.columns(), {});
+  for (std::size_t i = 0; i < read.size(); ++i) read[i].name = fmt::format("k{}", i);
+  RangeSweep sweep(std::move(ranges), probe.files);
+  for (const auto rows = table_.connection().read(
+           fmt::format("SELECT * FROM ({}) AS staged({}){}", sql, join(names_of(read)), has_bounds ? " ORDER BY 1" : ""), typed(read));
+       const Batch batch = rows->next();) {
+    const std::vector<ColumnView> views = views_of(*batch);
+    probe.filter.add(views, batch->num_rows());
+    for (std::int64_t row = 0; has_bounds && row < batch->num_rows(); ++row) {
+      if (views[0].is_null(row)) {
+        sweep.add_null();
+      } else if (!sweep.is_done()) {
+        sweep.add(files::bound_at(views[0], used[0].type, row));
+      }
+    }
+  }
+  return probe;
 }
 
-std::int64_t FileMerge::add_file(const DataFile& file, std::size_t number) {
-  DataFile numbered = file;
-  numbered.partition[std::string(kFileColumn)] = std::to_string(number);
-  Prefetch rows(
-      files::read_data_files({numbered}, std::bind_front(&TableFormat::open, &format_), columns_));
-  table_.add(rows);
-  return table_.connection().count(fmt::format("SELECT COUNT(*) FROM {} WHERE {} = {}",
-                                               table_.connection().dialect().table(table_.name()),
-                                               kFileColumn, number));
+// Rows are found by their key, by their cursor, or by both. Returns nullopt if any row can be touched.
+std::optional<std::vector<FileMerge::Probe>> FileMerge::probes(const std::vector<DataFile>& files, const Schema& stored) {
+  if (files.empty() || spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
+      spec_.interval || spec_.max_deletes || (spec_.versions && !spec_.versions->truncations.empty()) ||
+      (!spec_.cursor && !spec_.identity.empty()))
+    return std::nullopt;
+  std::vector<Probe> found;
+  const bool has_base_key = !spec_.partial.columns.empty();
+  if (has_base_key || (spec_.rule.one_row_per_key() && !spec_.key.empty()))
+    found.push_back(probe(spec_.key, has_base_key, files, stored));
+  if (!spec_.rule.updates() && spec_.cursor) found.push_back(probe({spec_.cursor->expression}, false, files, stored));
+  return found;
 }
 
-RowCounts FileMerge::apply(std::vector<DataFile>& kept, std::vector<DataFile>& removed,
-                           bool rewrites_all) {
+FileMerge::Outcome FileMerge::apply(const std::vector<DataFile>& files, const Schema& stored) {
   CurrentStream no_rows;
-  load_->write(no_rows, ReadKind::kNew);        // This ensures that the staging table exists.
-  std::map<std::size_t, std::int64_t> changed;  // Maps a file's number to its old row count.
-  for (std::size_t i = 0; i < kept.size(); ++i) {
-    if (rewrites_all || can_be_touched(kept[i])) changed[i] = add_file(kept[i], i);
+  load_->write(no_rows, ReadKind::kNew);  // This ensures that the staging table exists.
+  const auto searches = probes(files, stored);
+  const auto choose = [&](std::size_t number) {
+    if (!searches) return live_positions(format_, files[number]);
+    Positions chosen;
+    for (const Probe& search : *searches) {
+      if (search.files.contains(number)) chosen |= search.filter.find(format_, files[number]);
+}
+    return chosen;
+  };
+  Outcome outcome;
+  {
+    Prefetch rows(std::make_unique<PlacedRows>(format_, files, columns_, choose, outcome.gone));
+    table_.add(rows);
   }
-  const RowCounts counts = load_->apply();
+  outcome.counts = load_->apply();
 
   SqlConnection& connection = table_.connection();
-  const std::string table = connection.dialect().table(table_.name());
-  Names whole;
-  for (const Row& row : connection.query(
-           fmt::format("SELECT {0}, COUNT(*) FROM {1} WHERE {0} IS NOT NULL GROUP BY {0}",
-                       kFileColumn, table))) {
-    const auto number = static_cast<std::size_t>(parse_integer(cell(row, 0)));
-    if (rewrites_all || changed.at(number) != parse_integer(cell(row, 1))) continue;
-    changed.erase(number);
-    whole.push_back(cell(row, 0));
+  for (const auto rows = connection.read(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", kPlaceColumn,
+                                                     connection.dialect().table(table_.name())),
+                                         typed({table_.columns().back()}));
+       const Batch batch = rows->next();) {
+    const ColumnView places(*batch->column_data(0));
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const std::int64_t place = places.integer(row);
+      outcome.gone.at(place >> kPositionBits).remove(place & ((std::int64_t{1} << kPositionBits) - 1));
+    }
   }
-  if (!whole.empty())
-    connection.execute(
-        fmt::format("DELETE FROM {} WHERE {} IN ({})", table, kFileColumn, join(whole)));
-  std::vector<DataFile> files = std::exchange(kept, {});
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const auto found = changed.find(i);
-    (found != changed.end() && (found->second > 0 || rewrites_all) ? removed : kept)
-        .push_back(std::move(files[i]));
-  }
-  return counts;
+  std::erase_if(outcome.gone, [](const auto& file) { return file.second.empty(); });
+  return outcome;
 }
 
-std::unique_ptr<BatchStream> FileMerge::rows_to_write(const Names& order) {
+std::unique_ptr<BatchStream> FileMerge::new_rows() {
   const WriteDialect& dialect = table_.connection().dialect();
   const Schema columns(table_.columns().begin(), table_.columns().end() - 1);
-  return table_.connection().read(
-      fmt::format("SELECT {} FROM {}{}", dialect.quote_all(names_of(columns)),
-                  dialect.table(table_.name()),
-                  order.empty() ? "" : " ORDER BY " + dialect.quote_all(order)),
-      typed(columns));
+  return table_.connection().read(fmt::format("SELECT {} FROM {} WHERE {} IS NULL", dialect.quote_all(names_of(columns)),
+                                              dialect.table(table_.name()), kPlaceColumn),
+                                  typed(columns));
 }
 
 }  // namespace floodmark::lake

@@ -1,29 +1,40 @@
 #pragma once
 
-#include "lake/table_format.h"
+#include "lake/key_filter.h"
 #include "scratch/scratch_table.h"
 
 namespace floodmark::lake {
 
-// Applies a strategy to files with the SQL that every database gets. The rows read, and the data
-// files that they can touch, go into a temporary DuckDB. Each stored row there keeps its file's
-// number until it is changed, so a file that still has all its rows afterwards is not rewritten.
+// Applies a strategy to files with the SQL that every database gets. The rows read, and the stored
+// rows that they can touch, go into a temporary DuckDB. Each stored row there keeps a note of its
+// file and position until it is changed, so the notes that are gone afterwards are the rows to
+// delete.
 class FileMerge {
  public:
+  struct Outcome {
+    RowCounts counts;
+    std::map<std::size_t, Positions> gone;  // Maps a file's number to its changed and deleted rows.
+  };
+
   // `spec` has the types that the table stores, and `columns` are all of the table's.
-  FileMerge(const TableFormat& format, const std::string& name, const Schema& columns,
-            LoadSpec spec);
+  FileMerge(const TableFormat& format, const std::string& name, const Schema& columns, LoadSpec spec);
 
   void write(BatchStream& rows, ReadKind read_kind) { load_->write(rows, read_kind); }
-  // Moves the files that must be rewritten from `kept` to `removed`.
-  RowCounts apply(std::vector<DataFile>& kept, std::vector<DataFile>& removed, bool rewrites_all);
-  // Returns the new rows, and what remains of the removed files.
-  std::unique_ptr<BatchStream> rows_to_write(const Names& order);
+  // `stored` are the columns that the table had before this load.
+  Outcome apply(const std::vector<DataFile>& files, const Schema& stored);
+  // Returns the inserted and the changed rows.
+  std::unique_ptr<BatchStream> new_rows();
   std::optional<Instant> version_time() const { return load_->version_time(); }
 
  private:
-  bool can_be_touched(const DataFile& file);
-  std::int64_t add_file(const DataFile& file, std::size_t number);
+  // Finds stored rows by the values that were staged.
+  struct Probe {
+    KeyFilter filter;
+    std::set<std::size_t> files;  // Statistics do not rule these out.
+  };
+
+  std::optional<std::vector<Probe>> probes(const std::vector<DataFile>& files, const Schema& stored);
+  Probe probe(const Names& names, bool has_base_key, const std::vector<DataFile>& files, const Schema& stored);
 
   const TableFormat& format_;
   Schema columns_;
@@ -31,5 +42,8 @@ class FileMerge {
   ScratchTable table_;
   std::unique_ptr<Load> load_;
 };
+
+// Returns the table's columns of these names, whose letter case may differ.
+Schema columns_named(const Names& names, const Schema& columns, const NameRules& rules);
 
 }  // namespace floodmark::lake

@@ -3,8 +3,10 @@
 #include "base/digest.h"
 #include "base/failure_point.h"
 #include "contract/stored_state_json.h"
-#include "data/number_text.h"
 #include "lake/lake_load.h"
+#include "lake/erasure.h"
+#include "lake/load_notes.h"
+#include "lake/scan.h"
 
 namespace floodmark::lake {
 namespace {
@@ -13,14 +15,15 @@ using files::Depth;
 using files::FileEntry;
 using files::join_path;
 
-constexpr std::string_view kErasureNote = "_floodmark_erase_before_";
 constexpr std::string_view kPageFolder = "_floodmark_pages";
 
-// A data file never changes, so the same files with the same columns hold the same rows.
+// A data file never changes, and its deleted rows only grow. So the same files, with the same
+// columns and as many deletes, hold the same rows.
 std::string seal_of(const Snapshot& table) {
   std::set<std::string> parts;
   for (const DataFile& file : table.files)
-    parts.insert(fmt::format("{} {}", files::file_name(file.entry.path), file.entry.size));
+    parts.insert(fmt::format("{} {}{}", files::file_name(file.entry.path), file.entry.size,
+                             file.has_deletes() ? fmt::format(" {} {}", file.deleted_rows, file.shared_deletes) : ""));
   for (const auto& [name, type] : table.columns) parts.insert(name + " " + to_string(type));
   return digest_of(fmt::format("{}", fmt::join(parts, "\n")), kDigestDigits);
 }
@@ -28,50 +31,38 @@ std::string seal_of(const Snapshot& table) {
 class LakeDestination : public Destination, EditCheck {
  public:
   LakeDestination(std::shared_ptr<TableFormat> format, std::string name)
-      : format_(std::move(format)),
-        store_(*format_->store()),
-        traits_(format_->traits()),
-        name_(std::move(name)),
-        table_{"", files::stem_of(format_->path())} {}
-  LakeDestination(const LakeDestination&) = delete;
-  LakeDestination& operator=(const LakeDestination&) = delete;
-  ~LakeDestination() override {
-    try {
-      if (!traits_.is_one_file) remove(change_.added);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run removes them.
-    }
-  }
+      : format_(std::move(format)), traits_(format_->traits()), name_(std::move(name)) {}
 
   NameRules name_rules() const override { return traits_.names; }
   bool only_replaces() const override { return traits_.is_one_file; }
 
   const TableState& load_state(Access access) override {
-    if (access == Access::kWrite && !traits_.is_one_file) lock_ = store_.lock(format_->path());
+    commit_.reset();
+    if (access == Access::kWrite && !traits_.is_one_file) lock_ = format_->lock();
     state_read_at_ = Instant::now().seconds;
-    found_ = format_->load(Access::kWrite);
+    Snapshot found = format_->load(Access::kWrite);
     // An earlier run, or an earlier attempt of this one, may have ended just after its commit.
-    if (access == Access::kWrite && found_.version >= 0) {
-      if (!traits_.keeps_removed_files) remove(orphan_files(found_));
-      if (finish_erasure(found_)) found_ = format_->load(Access::kWrite);
+    if (access == Access::kWrite && found.version >= 0) {
+      if (format_->shared() == nullptr) remove(orphans_in_folder(found));
+      if (finish_erasure(*format_, found)) found = format_->load(Access::kWrite);
     }
-    change_ = {.next = found_};
-    if (found_.name.empty()) change_.next.name = name_.empty() ? table_.name : name_;
     table_state_ = {.location = format_->location(),
-                    .name = table_,
-                    .has_rows = std::ranges::any_of(
-                        found_.files, [](const DataFile& file) { return file.rows != 0; }),
-                    .states = found_.states,
-                    .capabilities = found_.capabilities};
-    if (found_.version >= 0) table_state_.columns = found_.columns;
+                    .name = format_->table_name(),
+                    .has_rows = has_rows(*format_, found),
+                    .states = found.states,
+                    .capabilities = found.capabilities};
+    if (found.version >= 0) table_state_.columns = found.columns;
     table_state_.capabilities.partitions = true;
     table_state_.capabilities.replace_starts_over = traits_.replace_starts_over;
+    std::string& name = commit_.emplace(*format_, std::move(found)).change.next.name;
+    if (name.empty()) name = name_.empty() ? table_state_.name.name : name_;
     // Someone who takes the path for a database would load a second table over the first.
     for (const WriteStrategy strategy : {kReplace, kScd2, kCdc}) {
-      if (name_.empty() || name_ == change_.next.name) break;
+      if (name_.empty() || name_ == name) break;
       table_state_.capabilities.cannot.try_emplace(
           strategy, fmt::format("the path holds the table {0}, not {1} (give --dest-table {0} to "
                                 "load over it, or another path)",
-                                found_.name, name_));
+                                name, name_));
     }
     return table_state_;
   }
@@ -79,65 +70,61 @@ class LakeDestination : public Destination, EditCheck {
   std::optional<Type> stored_type(const Type& type) override { return format_->new_type(type); }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
-    return prepare_lake_load(*format_, change_, spec);
+    return prepare_lake_load(*format_, commit_.value(), spec);
   }
 
   void commit(const StateUpdate& update) override {
-    if (update.pages) write_pages(*update.pages);
     const auto lock = std::move(lock_);
     if (traits_.is_one_file) return;
-    change_.next.states = stored_state::dated(update.states, found_.states);
-    ++change_.next.version;
-    const std::vector<DataFile> orphans = orphan_files(change_.next);
-    if (changes_nothing() && orphans.empty()) return;
-    if (change_.erases_history) store_.put(erasure_note(change_.next.version), "\n");
-    reach(FailurePoint::kBeforeCommit, store_.context());
-    // From here on the commit may land, even if its reply does not.
-    const Change change = std::exchange(change_, {});
-    if (!format_->commit(change)) {
-      change_.added = change.added;
-      throw Error(ErrorKind::kBusy,
-                  fmt::format("another writer changed {} during the run.", format_->location()),
-                  Persistence::kTransient);
-    }
-    reach(FailurePoint::kAfterCommit, store_.context());
+    PendingCommit& pending = commit_.value();
+    Change& change = pending.change;
+    if (pending.base().version < 0) format_->plan_files(change);  // This places a catalog's table.
+    if (update.pages) write_pages(*update.pages, lock != nullptr);
+    change.next.states = stored_state::dated(update.states, pending.base().states);
+    const std::int64_t state_version = pending.base().state_version;
+    const auto notes = format_->shared() != nullptr ? std::optional(LoadNotes(*format_, change.id)) : std::nullopt;
+    change.next.version = pending.base().version + 1;
+    const std::vector<FileEntry> orphans = notes ? std::vector<FileEntry>{} : orphans_in_folder(change.next);
+    if (changes_nothing() && orphans.empty() && !(notes && notes->has_any_after(state_version))) return;
+    pending.begin_writing();
+    if (change.erases_history) begin_erasure(*format_, change);
+    reach(FailurePoint::kBeforeCommit, format_->context());
+    pending.send();
+    reach(FailurePoint::kAfterCommit, format_->context());
     try {
-      remove(orphans);
-      if (change.erases_history) finish_erasure(change.next);
+      notes ? notes->clear_up(change.next, state_version) : remove(orphans);
+      if (change.erases_history) finish_erasure(*format_, format_->shared() != nullptr ? format_->load(Access::kWrite) : change.next);
     } catch (const Error& error) {
       const std::string message =
-          fmt::format("the rows are committed, but {} still has old files: {}", format_->location(),
-                      error.what());
+          fmt::format("the rows are committed, but {} still has old files: {}", format_->title(), error.what());
       // Every reader of such a table goes by its log, and so never sees the old files.
-      if (traits_.keeps_removed_files && !change.erases_history)
-        return store_.context().warn(message);
+      if (notes && !change.erases_history) return format_->context().warn(message);
       throw Error(error.kind(), message + " The next run removes them.",
                   error.transient() ? Persistence::kTransient : Persistence::kPermanent);
     }
+    commit_.reset();
   }
 
   EditCheck* edit_check() override { return this; }
-  bool is_intact(const std::string& seal, std::int64_t /*rows*/,
-                 const std::string& /*valid_to*/) override {
-    return seal == seal_of(found_);
+  bool is_intact(const std::string& seal, std::int64_t /*rows*/, const std::string& /*valid_to*/) override {
+    return seal == seal_of(commit_.value().base());
   }
-  std::string seal() override { return seal_of(change_.next); }
+  std::string seal() override { return commit_.value().has_passed_others() ? "" : seal_of(commit_->change.next); }
 
   std::optional<std::string> read_page(const std::string& name) override {
-    const auto file = store_.stat(join_path(page_folder(), name));
-    return file ? std::optional(store_.read(*file)) : std::nullopt;
+    return format_->store()->read_if_present(join_path(page_folder(), name));
   }
 
  private:
-  // A bucket has no lock, so a recent page there may be one that another run is about to commit.
-  void write_pages(const PageUpdate& pages) {
+  // Without a lock, a recent page may be one that another run is about to commit.
+  void write_pages(const PageUpdate& pages, bool is_locked) const {
     const auto& [added, kept] = pages;
-
-    for (const FileEntry& file : store_.list(page_folder(), Depth::kFolder)) {
-      const bool may_be_in_use = !lock_ && file.second > state_read_at_ - kSecondsPerDay;
-      if (!kept.contains(files::file_name(file.path)) && !may_be_in_use) store_.remove(file.path);
+    files::ObjectStore& store = *format_->store();
+    for (const FileEntry& file : store.list(page_folder(), Depth::kFolder)) {
+      const bool may_be_in_use = !is_locked && file.written_at() > state_read_at_ - kSecondsPerDay;
+      if (!kept.contains(files::file_name(file.path)) && !may_be_in_use) store.remove(file.path);
     }
-    for (const auto& [name, text] : added) store_.put(join_path(page_folder(), name), text);
+    for (const auto& [name, text] : added) store.put(join_path(page_folder(), name), text);
   }
 
   std::string page_folder() const { return join_path(format_->path(), kPageFolder); }
@@ -148,63 +135,37 @@ class LakeDestination : public Destination, EditCheck {
       for (const StoredState& state : table.states) checkpoints[state.source] = state.checkpoint;
       return checkpoints;
     };
-    return change_.added.empty() && change_.removed.empty() && !change_.starts_over &&
-           change_.next.columns == found_.columns && remembered(change_.next) == remembered(found_);
+    const Change& change = commit_.value().change;
+    const Snapshot& found = commit_->base();
+    return change.added.empty() && change.removed.empty() && change.deletes.empty() && !change.starts_over &&
+           !found.has_old_state && change.next.columns == found.columns && remembered(change.next) == remembered(found);
   }
 
-  // This note is written before the version's commit, and removed once the history is erased.
-  std::string erasure_note(std::int64_t version) const {
-    return join_path(format_->log_folder(), fmt::format("{}{}", kErasureNote, version));
-  }
-
-  // Returns whether there was an erasure to finish.
-  bool finish_erasure(const Snapshot& table) const {
-    Names notes;
-    for (const FileEntry& file : store_.list(format_->log_folder(), Depth::kFolder)) {
-      const std::string name = files::file_name(file.path);
-      const auto version = name.starts_with(kErasureNote)
-                               ? try_parse_integer(name.substr(kErasureNote.size()))
-                               : std::nullopt;
-      if (version && *version <= table.version) notes.push_back(file.path);
-    }
-    if (notes.empty()) return false;
-    format_->erase_history(table);
-    store_.remove_empty_partitions(format_->path());
-    for (const std::string& note : notes) store_.remove(note);
-    return true;
-  }
-
-  // Lists the files that can be removed. Once this version is committed, no run can commit a file
-  // that was written for it or for an earlier one.
-  std::vector<DataFile> orphan_files(const Snapshot& table) const {
+  // Lists the files of a plain folder that can be removed. Once this version is committed, no run can
+  // commit a file that was written for it or for an earlier one.
+  std::vector<FileEntry> orphans_in_folder(const Snapshot& table) const {
     std::set<std::string> live;
     for (const DataFile& file : table.files) live.insert(file.entry.path);
-    std::vector<DataFile> orphans;
-    for (const FileEntry& file : store_.list(format_->path(), Depth::kTree)) {
+    std::vector<FileEntry> orphans;
+    for (const FileEntry& file : format_->store()->list(format_->path(), Depth::kTree)) {
       const auto version = data_file_version(file.path);
       const Names folders = split(file.path.substr(format_->path().size() + 1), '/');
-      const bool is_this_tables =
-          std::all_of(folders.begin(), folders.end() - 1,
-                      [](const std::string& name) { return contains(name, "="); });
-      if (!version || !is_this_tables || live.contains(file.path) || *version > table.version)
-        continue;
-      if (*version == table.version || !traits_.keeps_removed_files) orphans.push_back({file});
+      const bool is_this_tables = std::all_of(folders.begin(), folders.end() - 1,
+                                              [](const std::string& name) { return contains(name, "="); });
+      if (version && is_this_tables && !live.contains(file.path) && *version <= table.version) orphans.push_back(file);
     }
     return orphans;
   }
 
-  void remove(const std::vector<DataFile>& files) const {
-    for (const DataFile& file : files) store_.remove(file.entry.path);
+  void remove(const std::vector<FileEntry>& files) const {
+    for (const FileEntry& file : files) format_->store()->remove(file.path);
   }
 
   std::shared_ptr<TableFormat> format_;
-  files::ObjectStore& store_;
   const TableFormat::Traits& traits_;
   std::string name_;
-  TableName table_;
   std::shared_ptr<void> lock_;
-  Snapshot found_;
-  Change change_;
+  std::optional<PendingCommit> commit_;
   TableState table_state_;
   std::int64_t state_read_at_ = 0;  // This counts seconds since 1970.
 };

@@ -6,10 +6,7 @@
 namespace floodmark::http {
 namespace {
 
-std::string cannot_connect(ErrorKind kind, std::string_view cause) {
-  return fmt::format("cannot connect to the {}: {}",
-                     kind == ErrorKind::kSource ? "source" : "destination", cause);
-}
+
 
 int before_sending(void* sends_left, char* /*server_ip*/, char* /*own_ip*/, int /*server_port*/,
                    int /*own_port*/) {

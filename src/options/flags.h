@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "floodmark/state.h"
 #include "floodmark/tables.h"
+#include "floodmark/maintain.h"
 
 namespace floodmark::options {
 
@@ -87,6 +88,7 @@ Flags tables_flags(TablesRequest& request);
 // Makes `many` the run of one request, whose table may be a pattern.
 void set_only_entry(TablesRequest& many, const IngestRequest& request);
 Flags state_flags(StateRequest& request);
+Flags maintain_flags(MaintainRequest& request);
 Flags context_flags(Context& context);
 
 // Sets a flag. The error for a bad value names the flag.

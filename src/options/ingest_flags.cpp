@@ -28,7 +28,7 @@ Flags strategy_flags(IngestRequest& request) {
              {strategy,
               {"full-refresh", "", "Forget the mark and reload the table, in one commit",
                turn_on(request.full_refresh)},
-              {"partition-by", "COLUMNS", "Partition a folder or a Delta table by these columns",
+              {"partition-by", "COLUMNS", "Partition a folder or a lake's table; Iceberg takes day(ts) too",
                list(request.partition_by), kRepeatable}}) +
          grouped(
              "Guards",

@@ -159,6 +159,16 @@ Json report_json(const std::vector<PastRun>& runs) {
   return {{"runs", all}};
 }
 
+Json report_json(const std::vector<MaintainedTable>& tables) {
+  Json all = Json::array();
+  for (const MaintainedTable& table : tables) {
+    all.push_back({{"table", table.table}, {"files_compacted", table.files_compacted}, {"files_written", table.files_written},
+                   {"versions_expired", table.versions_expired}, {"files_removed", table.files_removed},
+                   {"bytes_removed", table.bytes_removed}});
+  }
+  return {{"tables", all}};
+}
+
 Json report_json(const std::vector<CaptureStatus>& slots) {
   Json all = Json::array();
   for (const CaptureStatus& each : slots) {

@@ -7,6 +7,7 @@
 #include "floodmark/discover.h"
 #include "floodmark/history.h"
 #include "floodmark/tables.h"
+#include "floodmark/maintain.h"
 
 namespace floodmark::options {
 
@@ -18,6 +19,7 @@ Json report_json(const TablesReport<IngestReport>& report, bool dry_run);
 Json report_json(const TablesReport<VerifyReport>& report);
 Json report_json(const std::vector<DiscoveredTable>& tables);
 Json report_json(const std::vector<PastRun>& runs);
+Json report_json(const std::vector<MaintainedTable>& tables);
 Json report_json(const std::vector<StateEntry>& entries);
 Json report_json(const std::vector<CaptureStatus>& slots);
 std::string_view name_of(RowDifference::Kind kind);

@@ -106,6 +106,27 @@ Address Address::parse(const Uri& uri) {
   return address;
 }
 
+std::optional<Place> place_of(const std::string& url) {
+  static const std::map<std::string, std::string> schemes = {
+      {"s3", "s3"}, {"s3a", "s3"}, {"s3n", "s3"}, {"gs", "gs"}, {"gcs", "gs"}, {"az", "az"},
+      {"abfs", "az"}, {"abfss", "az"}, {"wasb", "az"}, {"wasbs", "az"}};
+  if (url.starts_with('/')) return Place{.path = url};
+  const auto colon = url.find(":/");
+  const auto start = colon == kNowhere ? kNowhere : url.find_first_not_of('/', colon + 1);
+  if (start == kNowhere) return std::nullopt;
+  const std::string scheme = lower(url.substr(0, colon));
+  if (scheme == "file") return Place{.path = url.substr(start - 1)};
+  if (!schemes.contains(scheme)) return std::nullopt;
+  Place place{kind_of(schemes.at(scheme)), schemes.at(scheme) + "://", url.substr(start)};
+  // Azure's are container@account.dfs.core.windows.net/path.
+  const auto slash = std::min(place.path.find('/'), place.path.size());
+  if (const auto at = place.path.find('@'); place.kind == Kind::kAzure && at < slash) {
+    place.account = place.path.substr(at + 1, std::min(place.path.find('.', at), slash) - at - 1);
+    place.path.erase(at, slash - at);
+  }
+  return place;
+}
+
 std::shared_ptr<ObjectStore> open_store(Address& address, const Context& context, ErrorKind kind) {
   if (address.kind == Kind::kDisk) return open_disk(address.scheme == "mmap", context, kind);
   return address.is_writable() ? open_bucket(address, context, kind)

@@ -40,6 +40,16 @@ struct Address {
   bool is_writable() const { return kind != Kind::kWeb && kind != Kind::kSftp; }
 };
 
+// Where a URL in a table's log points. Hadoop has schemes of its own for the stores, such as s3a.
+struct Place {
+  Address::Kind kind = Address::Kind::kDisk;
+  std::string root;  // As ObjectStore::url() has it.
+  std::string path;
+  std::string account;  // Azure's, if the URL names it.
+};
+// Takes a URL, whose path is not decoded, or an absolute path. Returns nullopt for another store.
+std::optional<Place> place_of(const std::string& url);
+
 // The store takes the options that it knows from `address`, and connects on first use.
 std::shared_ptr<ObjectStore> open_store(Address& address, const Context& context, ErrorKind kind);
 

@@ -1,4 +1,5 @@
 #include <arrow/io/file.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,19 @@ mode_t closed_by(const fs::path& folder) {
   if (::stat(folder.c_str(), &found) != 0) return 0;
   return ((found.st_mode & S_IXGRP) == 0 ? S_IRWXG : 0) |
          ((found.st_mode & S_IXOTH) == 0 ? S_IRWXO : 0);
+}
+
+// Returns nullopt, and sets errno, on failure. It is several times as fast as a directory_iterator.
+std::optional<Names> names_in(const fs::path& folder) {
+  DIR* listing = opendir(folder.c_str());
+  if (listing == nullptr) return std::nullopt;
+  Names names;
+  errno = 0;
+  while (const dirent* entry = readdir(listing)) names.emplace_back(&entry->d_name[0]);
+  const int failure = errno;
+  closedir(listing);
+  errno = failure;
+  return failure == 0 ? std::optional(std::move(names)) : std::nullopt;
 }
 
 bool is_partition(const fs::path& folder) { return contains(folder.filename().string(), "="); }
@@ -87,11 +101,10 @@ class Draft : public Upload {
 
   void remove_abandoned() const {
     std::error_code error;
-    for (const auto& entry : fs::directory_iterator(path_.parent_path(), error)) {
+    for (const std::string& name : names_in(path_.parent_path()).value_or(Names{})) {
       try {
-        if (entry.path().filename().string().starts_with(prefix_) &&
-            File(entry, O_RDONLY).try_lock())
-          fs::remove(entry, error);
+        if (name.starts_with(prefix_) && File(path_.parent_path() / name, O_RDONLY).try_lock())
+          fs::remove(path_.parent_path() / name, error);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
         // Its writer has just finished.
       }
@@ -148,6 +161,17 @@ class Disk : public ObjectStore {
     if (error && error != std::errc::no_such_file_or_directory &&
         error != std::errc::not_a_directory)
       fail_to("list", folder, error.message());
+    return files;
+  }
+
+  std::vector<FileEntry> list_from(const std::string& folder, const std::string& first) override {
+    std::vector<FileEntry> files;
+    const auto names = names_in(folder);
+    if (!names && errno != ENOENT && errno != ENOTDIR) fail_to("list", folder, last_cause());
+    for (const std::string& name : names.value_or(Names{})) {
+      auto file = name < first ? std::nullopt : stat(join_path(folder, name));
+      if (file && !file->is_folder) files.push_back(*std::move(file));
+    }
     return files;
   }
 

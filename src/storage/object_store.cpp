@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "base/text.h"
+#include "data/number_text.h"
 
 namespace floodmark::files {
 namespace {
@@ -10,6 +11,16 @@ namespace {
 constexpr std::string_view kOnlySource = "it can only be a source";
 
 }  // namespace
+
+std::optional<std::int64_t> FileEntry::written_at() const {
+  return second ? second : try_parse_integer(modified.substr(0, modified.find('.')));
+}
+
+std::vector<FileEntry> ObjectStore::list_from(const std::string& folder, const std::string& first) {
+  std::vector<FileEntry> files = list(folder, Depth::kFolder);
+  std::erase_if(files, [&first](const FileEntry& file) { return file_name(file.path) < first; });
+  return files;
+}
 
 std::string ObjectStore::content_id(const FileEntry& file) {
   constexpr std::int64_t kPiece = 1 << 20;
@@ -26,6 +37,11 @@ std::string ObjectStore::content_id(const FileEntry& file) {
 
 std::string ObjectStore::read(const FileEntry& file) {
   return must(open(file)->ReadAt(0, file.size), "read", file.path)->ToString();
+}
+
+std::optional<std::string> ObjectStore::read_if_present(const std::string& path) {
+  const auto file = stat(path);
+  return file ? std::optional(read(*file)) : std::nullopt;
 }
 
 std::unique_ptr<Upload> ObjectStore::create(const std::string& path) {

@@ -1,5 +1,5 @@
-// An ObjectStore is a disk, a bucket or a server. Paths have slashes, and no scheme. A store serves
-// one thread at a time, but another thread may read a file that it has opened.
+// An ObjectStore is a disk, a bucket or a server. Paths have slashes, and no scheme. A disk or a
+// bucket serves several threads. A server serves one, but another may read a file that it opened.
 #pragma once
 
 #include <arrow/buffer.h>
@@ -27,6 +27,8 @@ struct FileEntry {
   std::string inode;     // This is NUMBER.TIME, where the time tells a reused number apart.
   std::string modified;  // This is the time of the last write.
 
+  // Returns the time of the last write, in seconds since 1970, if the store tells it.
+  std::optional<std::int64_t> written_at() const;
   bool operator==(const FileEntry&) const = default;
 };
 
@@ -58,12 +60,15 @@ class ObjectStore {
   virtual std::optional<FileEntry> stat(const std::string& path) = 0;
   // Lists files, not folders. A missing folder has none.
   virtual std::vector<FileEntry> list(const std::string& folder, Depth depth) = 0;
+  // Lists those of a folder's own files whose names do not sort before `first`.
+  virtual std::vector<FileEntry> list_from(const std::string& folder, const std::string& first);
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const FileEntry& file) = 0;
   // Returns the pages after the first, if a server paginates its reply.
   virtual std::vector<FileEntry> later_pages(const FileEntry& /*first*/) { return {}; }
   // Two versions of a file have the same id only if they have the same bytes.
   virtual std::string content_id(const FileEntry& file);
   std::string read(const FileEntry& file);
+  std::optional<std::string> read_if_present(const std::string& path);
 
   // A read-only store refuses these.
   virtual std::unique_ptr<Upload> create(const std::string& path);

@@ -5,6 +5,8 @@
 #include <poll.h>
 
 #include "base/server_options.h"
+#include "base/text.h"
+#include <fmt/format.h>
 
 namespace floodmark::files {
 namespace {
@@ -27,6 +29,10 @@ void apply_settings(CURL* handle) {
   SdkCall* call = SdkCall::current();
   if (call == nullptr) return;
   call->silence().restart();
+  const char* url = nullptr;
+  curl_easy_getinfo(handle, CURLINFO_EFFECTIVE_URL, &url);
+  if (const std::string changed = call->begin_request(url != nullptr ? url : ""); !changed.empty())
+    curl_easy_setopt(handle, CURLOPT_URL, changed.c_str());
   if (const std::string trusted = trusted_authorities(); !trusted.empty())
     curl_easy_setopt(handle, CURLOPT_CAINFO, trusted.c_str());
   curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 10L);
@@ -80,6 +86,13 @@ bool SdkCall::must_stop(std::int64_t moved) {
   ++stalls_;
   silence_.restart();
   return true;
+}
+
+std::string SdkCall::begin_request(std::string_view url) {
+  has_seen_requests_ = true;
+if (upload_parameter_.empty() || !contains(url, "uploadType=") || contains(url, "upload_id="))
+    return "";
+  return fmt::format("{}&{}", url, upload_parameter_);
 }
 
 void SdkCall::note_request(std::string_view method, std::string_view url) {

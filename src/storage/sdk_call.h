@@ -33,13 +33,24 @@ class SdkCall {
   const std::string& head_url() const { return head_url_; }
   void note_request(std::string_view method, std::string_view url);
 
+  // Has a parameter added to the URL of each request that starts an upload to Google's store.
+  void add_to_upload(std::string parameter) { upload_parameter_ = std::move(parameter); }
+  
+  // Takes the URL of a request that is about to start. Returns the one to use instead, or "".
+  std::string begin_request(std::string_view url);
+  // This stays false in a program that loaded libcurl before floodmark.
+  bool has_seen_requests() const { return has_seen_requests_; }
+  
+
  private:
   const Context& context_;
   StallTimer silence_;
   int most_stalls_;
   int stalls_ = 0;
   std::string head_url_;
-  SdkCall* outer_;
+  std::string upload_parameter_;
+bool has_seen_requests_ = false;
+SdkCall* outer_;
 };
 
 }  // namespace floodmark::files

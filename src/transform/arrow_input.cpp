@@ -5,7 +5,6 @@
 #include <arrow/extension_type.h>
 #include <arrow/util/key_value_metadata.h>
 
-#include <arrow/util/bitmap_ops.h>
 #include <nlohmann/json.hpp>
 #include "base/failure.h"
 #include "data/geometry.h"
@@ -174,11 +173,7 @@ std::shared_ptr<arrow::ArrayData> nested_in_layout(const arrow::Array& values,
   const auto layout = layout_of(column.type);
   const std::int64_t rows = values.length();
   const std::int64_t nulls = values.null_count();
-  const auto validity =
-      nulls == 0
-          ? nullptr
-          : unwrap(arrow::internal::CopyBitmap(arrow::default_memory_pool(),
-                                               values.null_bitmap_data(), values.offset(), rows));
+  const auto validity = validity_of(*values.data());
   if (column.type.kind == kStruct)
     return arrow::ArrayData::Make(layout, rows, {validity}, fields_in_layout(values, column),
                                   nulls);

@@ -1,8 +1,11 @@
 """Runs the floodmark command as a user would."""
 
+import concurrent.futures
+import contextlib
 import json
 import os
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -118,6 +121,22 @@ class Pipe:
 
     def run(self, **options):
         return floodmark(*self.arguments(json=True, **options))
+
+    @contextlib.contextmanager
+    def paused(self, point, **options):
+        """Holds a run at a failure point until the block ends. Gives the future of its result."""
+        with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor() as pool:
+            sign = Path(folder, "go")
+            sign.touch()
+            env = {"PAUSE_AT": point, "PAUSE_FILE": str(sign)}
+            run = pool.submit(floodmark, *self.arguments(json=True, **options), env=env)
+            while sign.exists():
+                assert not run.done(), run.result().stderr
+                time.sleep(0.005)
+            try:
+                yield run
+            finally:
+                sign.touch()
 
     def load(self, **options):
         return report_of(self.run(**options))

@@ -23,10 +23,10 @@ from engines import ENGINES  # noqa: E402
 SERVERS = {"binlog": "binlog", "oplog": "oplog"}
 SERVERS |= {"kafka": "kafka", "topic": "kafka", "mariadb": "mysql", "mysql": "mysql"}
 SERVERS |= {"mongo": "mongodb", "clickhouse": "clickhouse", "influx": "influxdb", "s3": "s3"}
+SERVERS |= {"iceberg_rest": "iceberg_rest", "[gs": "emulators", "[az": "emulators"}
 
 
-def pytest_addoption(parser):
-    parser.addoption("--emulators", action="store_true", help="test gs:// and az:// too")
+
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,8 +41,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_generate_tests(metafunc):
     if "bucket" in metafunc.fixturenames:
-        stores = ["s3", "gs", "az"] if metafunc.config.getoption("emulators") else ["s3"]
-        metafunc.parametrize("bucket", stores, indirect=True)
+        metafunc.parametrize("bucket", ["s3", "gs", "az"], indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +58,8 @@ def gs():
 
 @pytest.fixture(scope="session")
 def az():
-    with servers.azurite() as store:
+    node = database_servers.installed("bin/node")
+    with servers.azurite(node, database_servers.installed("more/node_modules/.bin/azurite-blob")) as store:
         yield store
 
 
@@ -99,7 +99,7 @@ def database(tmp_path, request, server):
         place, _, kind = engine.rpartition("+")
         if kind in lakes.LAKES:
             return lakes.create(
-                kind, request.getfixturevalue(place) if place else servers.disk(tmp_path)
+                kind, request.getfixturevalue(place) if place else servers.disk(tmp_path), server
             )
         is_store = engine in stores.STORES
         made.append(stores.create(engine, server) if is_store else engines.create(engine, tmp_path))

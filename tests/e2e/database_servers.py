@@ -275,9 +275,18 @@ def influxdb(**more):
 
 
 @contextlib.contextmanager
+def iceberg_rest():
+    port = free_port()
+    java = [installed("bin/java"), "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    java += ["-cp", installed("more/iceberg") + "/*", Path(__file__).with_name("IcebergCatalogs.java")]
+    with serving([*java, str(port)], port):
+        yield Server(port, "")
+
+
+@contextlib.contextmanager
 def on_demand():
     """Gives a function that starts a server, by its name, when it is first asked for."""
-    known = [mysql, mariadb, mongodb, lone_mongodb, clickhouse, kafka, influxdb, minio]
+    known = [mysql, mariadb, mongodb, lone_mongodb, clickhouse, kafka, influxdb, minio, iceberg_rest]
     named = {each.__name__: each for each in known}
     with contextlib.ExitStack() as running:
         yield functools.cache(lambda name: running.enter_context(named[name]()))

@@ -1,8 +1,10 @@
-"""Files and Delta tables as databases, through pyarrow, deltalake and DuckDB. Nothing here uses
+"""Files and lakes as databases, through pyarrow, deltalake, pyiceberg and DuckDB. Nothing here uses
 floodmark. Statements change a shadow database, whose table t is then written out."""
 
 import contextlib
 import json
+import tempfile
+import warnings
 
 import deltalake
 import duckdb
@@ -15,6 +17,8 @@ from engines import Database
 # The strategies that each can take.
 LAKES = {
     "delta": None,
+    "iceberg": None,
+    "iceberg_rest": None,
     "parquet": ["replace", "append"],
     "csv": ["replace", "append"],
     "jsonl": ["replace", "append"],
@@ -68,12 +72,92 @@ class Delta(Lake):
         )
 
     def read(self):
-        return self.table().to_pyarrow_table()
+        table = self.table()
+        if "deletionVectors" not in (table.protocol().reader_features or []):
+            return table.to_pyarrow_table()
+        query = deltalake.QueryBuilder().register("t", table).execute("SELECT * FROM t")
+        return pyarrow.table(query.read_all())
+
+    def data_files(self):
+        return {uri.split("://")[-1] for uri in self.table().file_uris()}
+
+    def delete(self, condition):
+        self.table().delete(condition)
+
+    def compact(self):
+        self.table().optimize.compact()
+
+    def keep_no_history(self):
+        periods = ["delta.deletedFileRetentionDuration", "delta.logRetentionDuration"]
+        self.table().alter.set_table_properties(dict.fromkeys(periods, "interval 0 seconds"))
 
     def log(self):
         return [
             path for path in self.store.files(self.path + "/_delta_log") if path.endswith(".json")
         ]
+
+
+class Iceberg(Lake):
+    """The table default.t of a catalog in SQLite, or of one at the REST `server`."""
+
+    def __init__(self, store, engine, server=None):
+        super().__init__(store, engine)
+        self.path = f"{self.root}/default/t"
+        warehouse, access = f"{store.scheme}://{self.root}", store.delta_options or {}
+        self.settings = {"warehouse": warehouse} | {
+            f"s3.{name.replace('_url', '').replace('_', '-')}": access[name] for name in access
+        }
+        if server:
+            self.address = f"{server.address}/{self.root.encode().hex()}"
+            self.uri = f"iceberg+rest://{self.address}"
+            self.settings = {"type": "rest", "uri": f"http://{self.address}"}
+        else:
+            self.folder = tempfile.TemporaryDirectory()
+            self.file = f"{self.folder.name}/catalog.db"
+            self.uri = f"iceberg+sqlite:///{self.file}{store.options or '?'}&warehouse={warehouse}"
+            self.settings |= {"type": "sql", "uri": f"sqlite:///{self.file}"}
+
+    def catalog(self):
+        # It takes a second to import, which most workers need not spend.
+        from pyiceberg.catalog import load_catalog
+
+        return load_catalog("default", **self.settings)
+
+    def table(self, name="default.t"):
+        return self.catalog().load_table(name)
+
+    def export(self, rows, mode="overwrite", **options):
+        catalog = self.catalog()
+        catalog.create_namespace_if_not_exists("default")
+        table = catalog.create_table_if_not_exists("default.t", rows.schema, **options)
+        with warnings.catch_warnings(action="ignore"):
+            getattr(table, mode)(rows)
+
+    def read(self):
+        return self.table().scan().to_arrow()
+
+    def data_files(self):
+        return {task.file.file_path.split("://")[-1] for task in self.table().scan().plan_files()}
+
+    def delete(self, condition):
+        self.table().delete(condition)
+
+    def compact(self):
+        """pyiceberg has no compaction, so this is the nearest: the same rows in a new file."""
+        self.export(self.read())
+
+    def keep_no_history(self):
+        with self.table().transaction() as change:
+            change.set_properties({"history.expire.max-snapshot-age-ms": "0"})
+
+    def log(self):
+        return self.table().snapshots() if self.tables() else []
+
+    def tables(self):
+        return [("t",)] if self.catalog().table_exists("default.t") else []
+
+    def parts(self):
+        return self.store.files(self.path + "/data")
 
 
 class Folder(Lake):
@@ -128,5 +212,7 @@ class Folder(Lake):
         ).to_table()
 
 
-def create(engine, store):
+def create(engine, store, server_named=None):
+    if engine.startswith("iceberg"):
+        return Iceberg(store, engine, server_named(engine) if engine == "iceberg_rest" else None)
     return (Delta if engine == "delta" else Folder)(store, engine)

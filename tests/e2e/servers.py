@@ -6,6 +6,7 @@ import http.server
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -142,10 +143,10 @@ def web(folder, handler=QuietHandler, tls=None):
 
 
 @contextlib.contextmanager
-def azurite():
+def azurite(*program):
     port = free_port()
     key = "Q0FOQVJZLXNlY3JldA=="
-    command = ["azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", str(port), "--silent"]
+    command = [*program, "--blobHost", "127.0.0.1", "--blobPort", str(port), "--silent"]
     command += ["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck"]
     with serving(command, port, AZURITE_ACCOUNTS=f"tester:{key}"):
         where = {f"{kind}_storage_authority": f"127.0.0.1:{port}" for kind in ("blob", "dfs")}
@@ -157,7 +158,7 @@ def azurite():
 @contextlib.contextmanager
 def gcs_emulator():
     port = free_port()
-    command = ["gcp-storage-emulator", "start", "--host=127.0.0.1", f"--port={port}", "--in-memory"]
+    command = [sys.executable, Path(__file__).with_name("gcs_emulator.py"), str(port)]
     with serving(command, port):
         system = fs.GcsFileSystem(
             anonymous=True, scheme="http", endpoint_override=f"127.0.0.1:{port}", project_id="test"

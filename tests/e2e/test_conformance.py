@@ -49,7 +49,7 @@ def test_an_empty_source_gives_an_empty_table_with_its_columns(ring, strategy):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("lake", [*LAKES, "s3+delta", "s3+parquet"])
+@pytest.mark.parametrize("lake", [*LAKES, "s3+delta", "s3+iceberg", "s3+parquet"])
 def test_a_lake_gives_the_models_rows_or_refuses_the_strategy(pipe, lake, strategy):
     both, model = pipe("sqlite", lake), Model()
     both.source.run(TABLE)
@@ -98,8 +98,9 @@ def test_random_changes_and_changes_of_strategy_follow_the_model(pair, request):
 
 
 @pytest.mark.parametrize("partition_by", [None, "ts"])
-def test_random_changes_follow_the_model_in_delta(pipe, partition_by):
-    follow_at_random(pipe("postgres", "delta"), random.Random(1), partition_by=partition_by)
+@pytest.mark.parametrize("lake", ["delta", "iceberg_rest"])
+def test_random_changes_follow_the_model_in_a_lake(pipe, lake, partition_by):
+    follow_at_random(pipe("postgres", lake), random.Random(1), partition_by=partition_by)
 
 
 def follow_at_random(pair, dice, **options):

@@ -5,12 +5,10 @@ import json
 from decimal import Decimal
 from pathlib import Path
 
-import deltalake
 import pyarrow
 import pytest
 
-from command import Pipe, counts
-from relays import Proxy
+from command import Drop, Pipe, counts
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text, ts int)"
 MERGE = {"strategy": "merge", "cursor": "ts"}
@@ -201,32 +199,78 @@ def test_restoring_a_version_restores_its_mark(delta):
     assert delta.dest.rows("t", "id") == [(1,), (2,)]
 
 
-@pytest.mark.parametrize("lake", ["delta", "s3+delta"])
-def test_a_commit_by_another_writer_is_not_overwritten(pipe, lake):
-    both = pipe("postgres", lake)
-    both.source.run(TABLE, "INSERT INTO t VALUES (1, 'ours', 1)")
-    both.dest.export(rows(8))
-    with Proxy(both.source, b"COPY (", lambda: both.dest.export(rows(9), "append")) as proxy:
-        assert "another writer" in both.load(source_uri=proxy.uri, **MERGE)["stderr"]
-    assert both.dest.rows("t", "id") == [(1,), (8,), (9,)] and len(both.dest.parts()) == 3
+def test_a_mark_is_restored_through_a_compaction_and_an_earlier_restore(delta):
+    for n in (1, 2, 3):
+        add(delta, n)
+    delta.dest.table().optimize.compact()
+    assert delta.mark() == 3
+    delta.dest.table().restore(0)
+    assert delta.mark() == 1
+    delta.dest.table().restore(1)
+    assert delta.mark() == 2 and counts(add(delta)) == (1, 0, 0)
 
 
-@pytest.mark.parametrize(
-    ("setting", "feature", "readable"),
-    [
-        ("delta.enableChangeDataFeed", "changeDataFeed", True),
-        ("delta.appendOnly", "appendOnly", True),
-        ("delta.enableDeletionVectors", "deletionVectors", False),
-        (None, "checkConstraints", True),
-    ],
-)
-def test_a_feature_that_we_lack_is_refused_by_name(delta, database, setting, feature, readable):
-    delta.dest.export(rows(1), configuration={setting: "true"} if setting else None)
-    if not setting:
-        delta.dest.table().alter.add_constraint({"positive": "id > 0"})
-    assert feature in delta.refuses(**MERGE)
-    back = Pipe(delta.dest, database("sqlite"))
-    assert counts(back.load())[0] == 1 if readable else feature in back.refuses()
+def actions_of(lake, version):
+    lines = Path(lake.path, "_delta_log", f"{version:020}.json").read_text().splitlines()
+    return [kind for line in lines for kind in json.loads(line)]
+
+
+def test_only_a_change_of_columns_changes_the_metadata(delta):
+    delta.dest.export(rows(8))
+    add(delta, 1)
+    assert actions_of(delta.dest, 1) == ["commitInfo", "add", "txn"]
+    delta.source.run("ALTER TABLE t ADD more int")
+    delta.load(**MERGE)
+    assert "metaData" in actions_of(delta.dest, 2)
+
+
+def test_a_new_file_after_many_adds_little_to_the_log(drop, database):
+    both = Drop(drop.folder, database("delta"))
+    for n in range(3000):
+        both.put(f"{n}.csv", f"id\n{n}\n")
+
+    def stored():
+        return {path: path.stat().st_size for path in Path(both.dest.path).glob("_*/*")}
+
+    both.at("*.csv").load(filesystem_incremental=True)
+    before = stored()
+    both.put("last.csv", "id\n-1\n").at("*.csv").load(filesystem_incremental=True)
+    written = sum(size for path, size in stored().items() if path not in before)
+    assert written < sum(before.values()) / 4
+
+
+def test_an_expired_transaction_is_found_in_the_log_or_stops_the_run(delta):
+    add(delta, 1)
+    table = delta.dest.table()
+    table.alter.set_table_properties(
+        {"delta.setTransactionRetentionDuration": "interval 0 seconds"}, raise_if_not_exists=False
+    )
+    table.create_checkpoint()
+    assert delta.dest.table().transaction_version("floodmark") is None and delta.mark() == 1
+    forget_log_before_checkpoint(delta.dest)
+    assert "has expired" in delta.fails(**MERGE)
+
+
+def test_a_missing_file_of_states_stops_the_run(delta):
+    add(delta, 1)
+    (state,) = Path(delta.dest.path, "_floodmark_state").iterdir()
+    state.unlink()
+    assert "is missing" in delta.fails(**MERGE)
+    state.touch()
+    assert counts(delta.load(full_refresh=True, **MERGE)) == (1, 0, 1)
+
+
+def test_a_commit_that_spark_overwrote_on_s3_is_noticed(pipe):
+    both = pipe("postgres", "s3+delta")
+    both.source.run(TABLE)
+    add(both, 1)
+    add(both, 2)
+    both.dest.store.put(both.dest.log()[1], b'{"commitInfo":{"operation":"THEIRS"}}')
+    assert "overwrote floodmark's commit" in add(both)["stderr"]
+    assert both.dest.rows("t") == both.source.rows("t") and add(both)["stderr"] == ""
+    both.dest.table().create_checkpoint()
+    both.dest.store.put(both.dest.log()[2], b'{"commitInfo":{"operation":"THEIRS"}}')
+    assert "checkpoints from that version on disagree" in both.fails(**MERGE)
 
 
 def test_an_unknown_feature_and_a_gap_in_the_log_are_errors(delta):
@@ -268,10 +312,3 @@ def test_max_deletes_guards_a_delta_table(delta):
     for options in [{"strategy": "cdc"}, {"strategy": "replace"}, {"full_refresh": True, **MERGE}]:
         assert "2 of the 3 rows" in delta.fails(max_deletes=1, **options)
     assert len(delta.dest.rows("t")) == 3 and len(delta.dest.parts()) == 1
-
-
-def test_a_binary_partition_is_refused(drop, tmp_path):
-    deltalake.write_deltalake(
-        tmp_path / "b", pyarrow.table({"id": [1], "p": [b"ab"]}), partition_by=["p"]
-    )
-    assert 'binary column "p"' in drop.fails(2, source_uri=f"delta://{tmp_path}/b")

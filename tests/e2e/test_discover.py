@@ -243,7 +243,7 @@ def load_what_is_discovered(both, folder):
 
 
 @pytest.mark.parametrize(
-    "engine", ["sqlite", "duckdb", "postgres", "mysql", "mongodb", "delta", "parquet"]
+    "engine", ["sqlite", "duckdb", "postgres", "mysql", "mongodb", "delta", "iceberg", "parquet"]
 )
 def test_run_takes_sqlites_null_keys_and_odd_names(pipe, engine, tmp_path):
     both = pipe("sqlite", engine)

@@ -54,7 +54,7 @@ def leaks_of_database(database):
 @pytest.mark.parametrize(
     ("kind", "partition_by"),
     [
-        *[(kind, column) for kind in ("parquet", "delta") for column in (None, "email")],
+        *[(kind, column) for kind in ("parquet", "delta", "iceberg", "iceberg_rest") for column in (None, "email")],
         ("s3+csv", "email"),
         ("s3+delta", "email"),
     ],
@@ -93,7 +93,7 @@ def test_delta_history_is_erased_only_by_a_full_refresh_and_with_other_writers_f
     assert both.dest.rows("t") == [*masked(both.source), (4, "x")]
 
 
-@pytest.mark.parametrize("kind", ["parquet", "delta"])
+@pytest.mark.parametrize("kind", ["parquet", "delta", "iceberg"])
 def test_the_next_run_finishes_an_erasure_that_a_kill_cut_short(pipe, kind):
     both = pipe("sqlite", kind)
     options = {"strategy": "append", "cursor": "id", "partition_by": "email"}

@@ -17,6 +17,8 @@ DESTINATIONS = [
     "mongodb",
     "lone_mongodb",
     "delta",
+    "iceberg",
+    "iceberg_rest",
 ]
 
 

@@ -76,7 +76,7 @@ def put_at(drop, name, content, time):
     return drop.at("*.csv")
 
 
-@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "parquet"])
+@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg", "parquet"])
 def test_each_file_is_loaded_once_whatever_its_time(drop, database, dest):
     drop.dest = database(dest)
     for n, time in enumerate([1000, 1000, 5]):

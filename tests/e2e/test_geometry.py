@@ -59,7 +59,7 @@ def test_a_mysql_geometry_is_a_geometry_in_postgis_and_back(database, postgis):
     back.verify()
 
 
-@pytest.mark.parametrize("dest", ["postgres", "sqlite", "duckdb", "delta"])
+@pytest.mark.parametrize("dest", ["postgres", "sqlite", "duckdb", "delta", "iceberg"])
 def test_with_no_type_for_it_a_geometry_is_wkb_with_its_srid(database, dest):
     both = Pipe(mysql_point(database), database(dest))
     both.load()

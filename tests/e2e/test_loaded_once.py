@@ -17,7 +17,7 @@ from engines import ENGINES
 
 NEW = {"filesystem_incremental": True}
 BOTH_WAYS = pytest.mark.parametrize("how", [{}, NEW], ids=["default", "incremental"])
-DESTINATIONS = [*ENGINES, *stores.STORES, "delta", "parquet", "s3+delta"]
+DESTINATIONS = [*ENGINES, *stores.STORES, "delta", "iceberg", "parquet", "s3+delta"]
 
 
 def csv(*ids):

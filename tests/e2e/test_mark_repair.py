@@ -155,7 +155,7 @@ def test_a_new_column_is_filled_in_the_old_rows(ring, strategy):
     assert ring.load(strategy=strategy, cursor="id")["rows_read"] == 1
 
 
-@pytest.mark.parametrize("system", ["mysql", "clickhouse", "mongodb", "turso", "delta"])
+@pytest.mark.parametrize("system", ["mysql", "clickhouse", "mongodb", "turso", "delta", "iceberg"])
 def test_other_systems_fill_a_new_column_and_follow_a_rename(pipe, system):
     both = pipe("postgres", system)
     both.source.run(COUNTED)

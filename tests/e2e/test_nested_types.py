@@ -23,7 +23,7 @@ AS_JSON = [
     (2, [], {"city": None, "zips": []}, []),
     (3, ['"', "\\", "NULL"], {"city": "(,)", "zips": [None]}, [{}]),
 ]
-TYPED = ["duckdb", "postgres", "delta", "parquet", "arrow", "clickhouse"]
+TYPED = ["duckdb", "postgres", "delta", "iceberg", "parquet", "arrow", "clickhouse"]
 
 
 def nested_pipe(pipe, dest):
@@ -71,7 +71,7 @@ def test_a_text_file_gets_json_and_not_the_engines_text(pipe, dest):
     both.verify(select="id, tags")
 
 
-@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta"])
+@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_nested_values_go_through_every_strategy(pipe, dest, strategy):
     both = nested_pipe(pipe, dest)
@@ -88,7 +88,7 @@ def test_nested_values_go_through_every_strategy(pipe, dest, strategy):
     assert len(as_json(both.dest)) == 2 + len(homes)
 
 
-@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "parquet", "clickhouse"])
+@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg", "parquet", "clickhouse"])
 def test_a_struct_gets_new_fields_and_wider_ones(pipe, dest):
     both = pipe("duckdb", dest)
     both.source.run("CREATE TABLE t (id int, home struct(zip int), stops struct(day date)[])")
@@ -208,7 +208,7 @@ def test_a_files_text_still_loads_into_an_existing_array(drop, database):
     assert drop.dest.rows("t") == [(1, ["a", "b"]), (2, ["c"])]
 
 
-@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "clickhouse"])
+@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg", "clickhouse"])
 def test_nested_values_enums_and_decimals_follow_the_log(capture, dest):
     pipe = capture(dest)
     pipe.source.run(

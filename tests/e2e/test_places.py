@@ -10,6 +10,7 @@ import pytest
 import lakes
 import servers
 from command import Pipe, counts, finish, floodmark, report_of
+from relays import Proxy
 
 NEW = {"filesystem_incremental": True}
 
@@ -63,6 +64,33 @@ def test_runs_that_race_for_a_folder_double_nothing(database, bucket):
         runs = [both.start(strategy="append", cursor="id") for _ in range(3)]
         assert sum(counts(report_of(finish(run)))[0] for run in runs) == 1
     assert both.dest.rows("t") == [(0,), (1,), (2,)]
+
+
+def test_a_commit_in_a_bucket_does_not_overwrite_another_writers(pipe, bucket):
+    both, table = pipe("postgres", "sqlite"), f"{bucket.new_folder()}/lake"
+    options = {"dest_uri": bucket.uri(table, delta=True), "strategy": "append", "cursor": "id"}
+    options["state_name"] = "shop"
+    both.source.run("CREATE TABLE t AS SELECT 1 AS id")
+    both.load(**options)
+    both.source.insert("t", (2,))
+    theirs, taken = b'{"commitInfo":{"operation":"THEIRS"}}', f"{table}/_delta_log/{1:020}.json"
+    with Proxy(both.source, b"COPY (", lambda: bucket.put(taken, theirs)) as proxy:
+        assert "Retry" not in both.load(source_uri=proxy.uri, **options)["stderr"]
+    assert bucket.system.open_input_stream(taken).read() == theirs
+    assert [path[-6:] for path in bucket.files(f"{table}/_delta_log")] == ["0.json", "1.json", "2.json"]
+    assert both.verify(dest_uri=options["dest_uri"])["destination_rows"] == 2
+
+
+def test_an_iceberg_table_in_a_bucket_takes_a_merge(light, bucket, tmp_path):
+    uri = f"iceberg+sqlite:///{tmp_path}/catalog.db{bucket.options}"
+    uri += f"&warehouse={bucket.scheme}://{bucket.new_folder()}/lake"
+    light.source.run(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)", "INSERT INTO t VALUES (1, 'a')"
+    )
+    light.load(dest_uri=uri, partition_by="v")
+    light.source.run("UPDATE t SET v = 'b c'")
+    assert counts(light.load(dest_uri=uri, strategy="merge")) == (0, 1, 0)
+    assert light.verify(dest_uri=uri)["destination_rows"] == 1
 
 
 def test_a_delta_table_in_a_bucket_takes_a_merge(light, bucket):

@@ -34,7 +34,7 @@ def compared(both, reason, **options):
 
 
 @pytest.mark.parametrize("strategy", ["cdc", "scd2"])
-@pytest.mark.parametrize("engine", [*ENGINES, "delta"])
+@pytest.mark.parametrize("engine", [*ENGINES, "delta", "iceberg"])
 def test_only_changed_rows_are_read(pipe, engine, strategy):
     both = pipe("postgres", engine)
     both.source.run(*TABLE)

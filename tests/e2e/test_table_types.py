@@ -8,7 +8,7 @@ import pytest
 
 from command import Drop
 
-DESTINATIONS = ["postgres", "duckdb", "sqlite", "mysql", "clickhouse", "turso", "delta"]
+DESTINATIONS = ["postgres", "duckdb", "sqlite", "mysql", "clickhouse", "turso", "delta", "iceberg"]
 
 
 @pytest.fixture

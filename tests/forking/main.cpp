@@ -5,7 +5,8 @@
 // environment; and the arguments. Each list is its length and its items, and each of those ends in
 // a NUL. The reply is the child's process id and then its wait status, each on a line.
 //
-// A child kills itself at the failure point that its variable KILL_AT names.
+// A child kills itself at the failure point that its variable KILL_AT names. At the one that
+// PAUSE_AT names, it removes the file PAUSE_FILE, and waits until that is there again.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -14,6 +15,7 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <utility>
 
 #include "cli/command.h"
 
@@ -45,9 +47,14 @@ int run_child(const List& places, List& environment, List& arguments) {
   std::vector<char*> words;
   for (std::string& argument : arguments) words.push_back(argument.data());
   floodmark::Context context;
-  context.on_failure_point = [](std::string_view point) {
+  context.on_failure_point = [has_paused = false](std::string_view point) mutable {
     if (const char* wanted = std::getenv("KILL_AT"); wanted != nullptr && point == wanted)
       std::raise(SIGKILL);
+    if (const char* wanted = std::getenv("PAUSE_AT"); wanted != nullptr && point == wanted) {
+      const std::filesystem::path file = std::getenv("PAUSE_FILE");
+      if (!std::exchange(has_paused, true)) std::filesystem::remove(file);
+      while (!std::filesystem::exists(file)) usleep(5000);
+    }
   };
   return floodmark::cli::run_process(static_cast<int>(words.size()), words.data(), context);
 }

@@ -6,7 +6,8 @@
 
 namespace floodmark::delta {
 
-void read_checkpoint(files::Input input, LogState& state);
+// Reads a checkpoint, one of its parts, or a sidecar.
+void read_actions(files::Input input, const std::function<void(Json)>& take);
 
 // Returns the checkpoint's bytes, and the number of its actions.
 std::pair<std::shared_ptr<arrow::Buffer>, std::int64_t> checkpoint_of(const LogState& state);

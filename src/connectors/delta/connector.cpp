@@ -5,11 +5,13 @@
 #include "lake/data_files_source.h"
 #include "lake/lake_destination.h"
 #include "lake/path_connector.h"
+#include "lake/maintenance.h"
+#include "connectors/delta/partition_values.h"
 
 namespace floodmark::delta {
 namespace {
 
-class DeltaConnector : public lake::PathConnector {
+class DeltaConnector : public lake::PathConnector, Maintenance {
  public:
   DeltaConnector(const Uri& uri, const Context& context)
       : PathConnector(uri, context, std::string(kLogFolder)) {}
@@ -23,10 +25,21 @@ class DeltaConnector : public lake::PathConnector {
     return lake::open_lake_destination(table_at(target), target.name);
   }
 
+ Maintenance* maintenance() override { return this; }
+  MaintainedTable maintain(const TableName& table, bool is_dry_run) override {
+    return lake::maintain(*table_at(locate(table, ErrorKind::kDestination)), is_dry_run);
+  }
+
  private:
-  static std::shared_ptr<lake::TableFormat> table_at(const TablePath& target) {
-    target.address.options.refuse_unknown();
-    return open_table(target.store, target.address.path);
+  static std::shared_ptr<lake::TableFormat> table_at(TablePath target) {
+    constexpr std::array<std::string_view, 2> kChoices = {"true", "false"};
+    files::Options& given = target.address.options;
+    const TableOptions options{
+        .zone = given.take("timezone").value_or(""),
+        .enables_vectors = choose("deletion_vectors", given.take("deletion_vectors").value_or("false"), kChoices) == 0};
+    given.refuse_unknown();
+    if (!options.zone.empty()) check_zone(options.zone);
+    return open_table(target.store, target.address.path, options);
   }
 };
 

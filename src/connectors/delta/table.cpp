@@ -1,10 +1,15 @@
 #include "connectors/delta/table.h"
 
+#include "connectors/delta/actions.h"
+#include "connectors/delta/partition_values.h"
 #include "connectors/delta/protocol.h"
+#include "connectors/delta/row_rules.h"
+#include "connectors/delta/schema.h"
+#include "connectors/delta/state_files.h"
+#include "connectors/delta/vacuum.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
-#include "data/time_text.h"
-#include "lake/lake_load.h"
+#include "lake/scan.h"
 
 namespace floodmark::delta {
 namespace {
@@ -13,302 +18,253 @@ using lake::Change;
 using lake::DataFile;
 using lake::Snapshot;
 
-constexpr const char* kStateProperty = "floodmark.state";
-constexpr int kStateFormat = 1;
 constexpr std::int64_t kDefaultCheckpointInterval = 10;
 
-Json partition_values(const DataFile& file) {
-  Json values = Json::object();
-  for (const auto& [name, value] : file.partition) values[name] = value ? Json(*value) : Json();
-  return values;
-}
-
-// Says why a value would not read back unchanged, or returns "".
-std::string_view problem_with(const ColumnView& view, std::int64_t row, const Type& type,
-                              bool is_partition) {
-  if (is_partition && type.kind == kText)
-    return view.bytes(row).empty() ? "is empty, which in a partition Delta Lake takes for NULL"
-                                   : "";
-  const Instant time{type.kind == kDate ? view.integer(row) * kSecondsPerDay
-                                        : view.integer(row) / kMicrosPerSecond};
-  return time.has_four_digit_year()
-             ? ""
-             : "is outside Delta Lake's years 1 to 9999 (--columns can make it text)";
-}
-
-class DeltaTable : public lake::TableFormat {
+class DeltaTable : public lake::TableFormat, lake::SharedTable {
  public:
-  DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path)
-      : TableFormat(store, path,
-                    {.replace_starts_over = false,
-                     .keeps_removed_files = true,
-                     .names = {.ignores_case = true}}),
-        log_(store, path) {}
+  DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path, TableOptions options)
+      : TableFormat(store, path, {.replace_starts_over = false, .names = {.ignores_case = true}}),
+        options_(std::move(options)), log_(store, path), states_(store, path, log_) {}
+
+  SharedTable* shared() override { return this; }
 
   Snapshot load(Access access) override {
-    state_ = log_.read();
-    Snapshot table{
-        .version = state_.version,
-        .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
+    adds_.clear();
+    log_.update(state_);
+    Snapshot table{.version = state_.version, .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
     if (state_.version < 0) {
       if (access == Access::kWrite && store()->stat(files::join_path(path(), "_floodmark")))
-        refuse("{} is a plain folder of data files, not a Delta table. Choose another path.",
-               location());
+        refuse("{} is a plain folder of data files, not a Delta table. Choose another path.", location());
       return table;
     }
-    try {
+    return unless_damaged([&] {
       for (const Access use : {Access::kRead, access}) {
         if (const Names lacking = lacking_features(state_, use); !lacking.empty())
-          refuse("{} uses the Delta feature {}, which floodmark cannot {}.", location(),
-                 join(lacking), use == Access::kRead ? "read" : "write");
+          refuse("{} uses the Delta feature {}, which floodmark cannot {}.", location(), join(lacking),
+                 use == Access::kRead ? "read" : "write");
       }
-      describe(table);
+      describe(table, access);
       for (const auto& [name, add] : state_.files) table.files.push_back(data_file_of(name, add));
-      if (access == Access::kWrite) load_state(table);
-    } catch (const Json::exception& error) {
-      fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(),
-           excerpt(error.what(), 200));
-    }
-    return table;
+      if (access == Access::kWrite) describe_writes(table);
+      return std::move(table);
+    });
   }
 
   std::shared_ptr<files::TableFile> open(const DataFile& file) const override {
-    return files::open_parquet(files::input_of(store(), file.entry));
+    return files::open_mapped(lake::input_of_live_file(store(), file.entry), mapping_, [&](const files::ParquetFacts& facts) {
+      files::Constants constants;
+      for (const std::size_t i : partitions_)
+        constants[mapping_->columns[i].name] = partition_text(partition_value(file, i), mapping_->columns[i], options_.zone, facts.writer);
+      return constants;
+    });
+  }
+
+  lake::Positions deleted_rows(const DataFile& file) const override {
+    if (file.deletes.empty()) return {};
+    return unless_damaged([&] {
+      const Json& vector = adds_.at(file.entry.path)->at("deletionVector");
+      return read_vector(vector, store(), stored_path(*this, vector_path_of(vector)));
+    });
+  }
+
+  files::KnownRange known_range(const DataFile& file, const Column& column) const override {
+    const std::size_t i = find_column(mapping_->columns, column.name) - mapping_->columns.data();
+    if (std::ranges::count(partitions_, i) == 0) return files::known_range(file.statistics, {mapping_->fields[i].names[0], column.type});
+    if (column.type.kind == kTimestampTz) return {};
+    const auto text = partition_text(partition_value(file, i), column, "", "");
+    if (!text) return {.is_all_null = true};
+    const files::Bound value = files::bound_at(ColumnView(*repeated(column.type, text, 1)), column.type, 0);
+    return {value, value, false};
   }
 
   files::WriteOptions prepare(const LoadSpec& /*spec*/, bool starts_over) override {
-    for (const Json& field : starts_over ? Json::array() : fields_of(state_)) {
-      if (has_part(parse_type(field.at("type")),
-                   [](const Type& part) { return part.native.name == "void"; })) {
+    for (const auto& [name, type] : starts_over ? Schema{} : mapping_->columns) {
+      if (has_part(type, [](const Type& part) { return part.native.name == "void"; }))
         refuse(
             "column \"{}\" of {} is or has a void, which floodmark reads but cannot "
             "write. Load another table, or rebuild this one with --full-refresh.",
-            field.at("name").get<std::string>(), location());
-      }
+            name, location());
+    }
+    for (const std::size_t i : starts_over ? std::vector<std::size_t>{} : partitions_) {
+      if (mapping_->columns[i].type.kind == kBinary)
+        refuse("{} is partitioned by the binary column \"{}\", whose values writers spell in different ways. Load another table.",
+               location(), mapping_->columns[i].name);
     }
     return {.format = files::Format::kParquet};
   }
 
   Type stored_type(const Type& type) const override { return delta::stored_type(type); }
+  bool widens_in_place(const Type& from, const Type& to) const override {
+    return is_on(state_, "delta.enableTypeWidening") && is_widening(from, to) &&
+           (supports(state_.protocol, "typeWidening") || supports(state_.protocol, "typeWidening-preview"));
+  }
 
-  void check_rows(const arrow::RecordBatch& batch, const Snapshot& table) const override {
-    for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      const auto& [name, type] = table.columns[i];
-      if (contains(table.required, name) &&
-          batch.column_data(static_cast<int>(i))->GetNullCount() > 0)
-        fail(ErrorKind::kData, "column \"{}\" of {} takes no NULL, and a row has one. Fill it in.",
-             name, location());
-      const bool is_partition = contains(table.partitioned_by, name);
-      for_each_part(*batch.column_data(static_cast<int>(i)), type,
-                    [&](const arrow::ArrayData& values, const Type& part) {
-                      if (!part.is_dated() && !(is_partition && part.kind == kText)) return;
-                      const ColumnView view(values);
-                      for (std::int64_t row = 0; row < values.length; ++row) {
-                        const std::string_view problem =
-                            view.is_null(row) ? "" : problem_with(view, row, part, is_partition);
-                        if (!problem.empty())
-                          fail(ErrorKind::kData, "column \"{}\": '{}' {}.", name,
-                               cell_text(view, part, row), problem);
-                      }
-                    });
-    }
+  std::unique_ptr<lake::RowRules> row_rules(const Change& change, const Schema& loaded) override {
+    return unless_damaged([&] {
+      const Definition after = definition_after(state_, change, options_.enables_vectors);
+      if (change.starts_over) check_clustering(after);
+      if (change.erases_history && supports(state_.protocol, "checkpointProtection"))
+        refuse("{} has the Delta feature checkpointProtection, so its history cannot be erased. Load another table.", location());
+      return rules_of(*this, after.metadata, change.next, loaded, options_.zone.empty() ? "UTC" : options_.zone);
+    });
+  }
+
+  files::DataFilePlan plan_files(const Change& change) override {
+    const Definition after = definition_after(state_, change, options_.enables_vectors);
+    files::DataFilePlan plan = TableFormat::plan_files(change);
+    plan.fields = mapping_of(after.protocol, after.metadata).fields;
+    for (files::PartitionField& field : plan.partitions) field.column.name = plan.fields[field.source].names[0];
+    plan.stores_partition_columns = supports(after.protocol, "materializePartitionColumns");
+    return plan;
   }
 
   bool commit(const Change& change) override {
-    const std::vector<Json> actions = actions_for(change);
-    if (!log_.commit(change.next.version, actions)) return false;
-    state_.version = change.next.version;
-    for (const Json& action : actions) state_.apply(action);
-    const Json given = setting(state_, "delta.checkpointInterval");
-    const std::int64_t interval =
-        given.is_string() ? try_parse_integer(given.get<std::string>()).value_or(0) : 0;
-    try {
-      if (state_.version > 0 &&
-          state_.version % (interval > 0 ? interval : kDefaultCheckpointInterval) == 0)
-        log_.write_checkpoint(state_);
-    } catch (const Error& error) {
-      store()->context().warn(
-          fmt::format("the rows are committed, but no checkpoint was written: {}", error.what()));
-    }
-    return true;
-  }
-
-  std::string log_folder() const override { return log_.folder(); }
-
-  // The commit that removed the old files names their partitions, so the log must begin after it.
-  // The new commit also sets the metadata, which makes every write that began before it fail. So
-  // none of the files that were listed before it can join the table later.
-  void erase_history(const Snapshot& table) override {
-    const Names unused = unused_files(table);
-    const Json info = {{"timestamp", now_in_milliseconds()},
-                       {"operation", "ERASE HISTORY"},
-                       {"operationParameters", Json::object()},
-                       {"engineInfo", "floodmark"}};
-    if (!log_.commit(state_.version + 1, {Json::object({{"commitInfo", info}}),
-                                          Json::object({{"metaData", state_.metadata}})}))
-      throw Error(ErrorKind::kBusy,
-                  fmt::format("another writer changed {} during the run.", location()),
-                  Persistence::kTransient);
-    ++state_.version;
-    for (const std::string& file : unused) store()->remove(file);
-    state_.tombstones.clear();
-    log_.write_checkpoint(state_);
-    log_.erase_before(state_.version);
-  }
-
- private:
-  // Lists the data files, drafts and checksums that the latest version does not use. A folder that
-  // is not a partition may hold another table, so there only files that the log removed count.
-  Names unused_files(const Snapshot& table) const {
-    std::set<std::string> live;
-    for (const DataFile& file : table.files)
-      live.insert(std::filesystem::path(file.entry.path).lexically_normal());
-    Names unused;
-    for (const files::FileEntry& file : store()->list(path(), files::Depth::kTree)) {
-      const std::string name = file.path.substr(path().size() + 1);
-      const Names steps = split(name, '/');
-      const bool is_among_data =
-          std::all_of(steps.begin(), steps.end() - 1, [](const std::string& folder) {
-            return contains(folder, "=") || folder == "_change_data";
-          });
-      const bool is_data = contains(steps.back(), ".parquet") || lake::data_file_version(file.path);
-      if (!live.contains(file.path) &&
-          ((is_among_data && is_data) || state_.tombstones.contains(name)))
-        unused.push_back(file.path);
-    }
-    return unused;
-  }
-
-  void describe(Snapshot& table) const {
-    for (const Json& field : fields_of(state_)) {
-      table.columns.push_back({field.at("name"), parse_type(field.at("type"))});
-      if (member(field, "nullable") == false) table.required.push_back(field.at("name"));
-    }
-    table.partitioned_by = state_.metadata.at("partitionColumns").get<Names>();
-    for (const std::string& name : table.partitioned_by) {
-      if (find_column(table.columns, name) == nullptr)
-        fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.",
-             location(), name);
-      // Writers differ in how they encode such a value.
-      if (find_column(table.columns, name)->type.kind == kBinary)
-        refuse(
-            "{} is partitioned by the binary column \"{}\", which floodmark cannot read exactly.",
-            location(), name);
-    }
-  }
-
-  // A path is relative to the table, or is a whole URL.
-  DataFile data_file_of(const std::string& name, const Json& add) const {
-    DataFile file{.entry = {files::join_path(path(), name), add.at("size")}};
-    const std::string root = store()->url("");
-    if (const auto colon = name.find(":/");
-        name.starts_with('/') || (colon != std::string::npos && colon < name.find_first_of("/="))) {
-      const std::string rest =
-          name.substr(name.find_first_not_of('/', name.starts_with('/') ? 0 : colon + 1));
-      if (!name.starts_with(root.empty() ? (name.starts_with('/') ? "/" : "file:")
-                                         : root.substr(0, 2)))
-        refuse("{} has a file in another store, {}.", location(), name);
-      file.entry.path = root.empty() ? "/" + rest : rest;
-    }
-    const Json values = member(add, "partitionValues");
-    for (const auto& [column, value] : values.items())
-      file.partition[column] =
-          value.is_null() || value == "" ? std::nullopt : std::optional(value.get<std::string>());
-    if (member(add, "stats").is_string()) file.statistics = add.at("stats");
-    file.rows = files::known_rows(file.statistics);
-    logged_paths_[file.entry.path] = add.at("path");
-    return file;
-  }
-
-  void load_state(Snapshot& table) const {
-    if (const Json text = setting(state_, kStateProperty); text.is_string()) {
-      const Json stored = Json::parse(text.get<std::string>());
-      if (stored.at("format") != kStateFormat)
-        fail(ErrorKind::kDestination,
-             "{} holds state of format {}, and this floodmark reads format {}. Upgrade it.",
-             location(), stored.at("format").dump(), kStateFormat);
-      table.name = stored.at("name");
-      table.states = stored_state::states_from(stored.at("states"));
-    }
-    for (const WriteStrategy strategy : kWriteStrategies) {
-      if (strategy != kAppend && is_append_only())
-        table.capabilities.cannot[strategy] = "it has the Delta feature appendOnly";
-    }
-  }
-
-  bool is_append_only() const {
-    return lower(setting(state_, "delta.appendOnly").dump()) == "\"true\"";
-  }
-
-  // Keeps the metadata that other writers gave the table and its columns.
-  Json metadata_for(const Change& change) const {
-    Json metadata = state_.metadata;
-    if (metadata.is_null()) {
-      metadata = {{"id", canonical_text(Type::of(kUuid), random_id())},
-                  {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
-                  {"createdTime", now_in_milliseconds()}};
-    }
-    const Json before = change.starts_over ? Json::object() : Json{{"fields", fields_of(state_)}};
-    metadata["schemaString"] = type_json(Type::structure(change.next.columns), before).dump();
-    metadata["partitionColumns"] = change.next.partitioned_by;
-    metadata["configuration"][kStateProperty] = Json{
-        {"format", kStateFormat},
-        {"name", change.next.name},
-        {"states",
-         stored_state::to_json(change.next.states)}}.dump();
-    return metadata;
-  }
-
-  std::vector<Json> actions_for(const Change& change) const {
-    if (is_append_only() && !change.removed.empty())
+    if (is_on(state_, "delta.appendOnly") && !change.removed.empty() && !change.is_compaction)
       refuse(
           "a column of {} must widen, which would rewrite its files, and it has the Delta feature "
           "appendOnly. Convert the column with --columns.",
           location());
-    const std::int64_t now = now_in_milliseconds();
-    const Json parameters = {{"mode", change.removed.empty() ? "Append" : "Overwrite"}};
-    std::vector<Json> actions;
-    const auto add = [&actions](const char* kind, Json body) {
-      actions.push_back(Json::object({{kind, std::move(body)}}));
-    };
-    add("commitInfo", {{"timestamp", now},
-                       {"operation", "WRITE"},
-                       {"operationParameters", parameters},
-                       {"engineInfo", "floodmark"}});
-    if (const Json protocol = protocol_for(state_.protocol, change.next.columns);
-        protocol != state_.protocol)
-      add("protocol", protocol);
-    add("metaData", metadata_for(change));
-    for (const DataFile& file : change.removed) {
-      add("remove", {{"path", logged_paths_.at(file.entry.path)},
-                     {"deletionTimestamp", now},
-                     {"dataChange", true},
-                     {"extendedFileMetadata", true},
-                     {"partitionValues", partition_values(file)},
-                     {"size", file.entry.size}});
+    VectorFile vectors(change.id);
+    std::vector<Json> actions =
+        Actions(state_, adds_, path()).of(log_, change, definition_after(state_, change, options_.enables_vectors), vectors);
+    const std::string vector_path = files::join_path(path(), vectors.name());
+    if (!change.deletes.empty()) store()->put(vector_path, vectors.bytes());
+    Json transaction;
+    if (!change.is_compaction) {
+      transaction = states_.write(change.next, change.added.empty() ? "" : change.added[0].entry.path.substr(path().size() + 1));
+      actions.push_back(Json::object({{"txn", transaction}}));
     }
-    for (const DataFile& file : change.added) {
-      add("add", {{"path", files::percent_encode(file.entry.path.substr(path().size() + 1), "/=")},
-                  {"partitionValues", partition_values(file)},
-                  {"size", file.entry.size},
-                  {"modificationTime", now},
-                  {"dataChange", true},
-                  {"stats", file.statistics}});
+    if (!log_.commit(change.next.version, actions)) {
+      if (!change.deletes.empty()) store()->remove(vector_path);
+      if (!change.is_compaction) states_.discard(transaction);
+      return false;
     }
-    return actions;
+    adds_.clear();
+    state_.version = change.next.version;
+    for (Json& action : actions) state_.apply(std::move(action));
+    follow_commit(transaction);
+    return true;
   }
 
+  std::string log_folder() const override { return log_.folder(); }
+  void erase_history(const Snapshot& /*table*/) override {
+    adds_.clear();
+    delta::erase_history(*this, log_, states_, std::exchange(state_, {}));
+  }
+  std::optional<lake::Expiry> expire(bool is_dry_run) override { return expire_versions(*this, log_, states_, state_, is_dry_run); }
+  std::vector<files::FileEntry> own_files() override { return data_files_in(*this, state_); }
+
+ private:
+  template <typename Call>
+  auto unless_damaged(const Call& call) const -> decltype(call()) {
+    try {
+      return call();
+    } catch (const Json::exception& error) {
+      fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(), excerpt(error.what(), 200));
+    }
+  }
+
+  void describe(Snapshot& table, Access access) {
+    files::ColumnMapping mapping = mapping_of(state_.protocol, state_.metadata);
+    if (access == Access::kWrite) mapping.variants = files::VariantText::kReversible;
+    table.columns = mapping.columns;
+    mapping_ = std::make_shared<files::ColumnMapping>(std::move(mapping));
+    for (const Json& field : fields_of(state_.metadata)) {
+      if (member(field, "nullable") == false) table.required.push_back(field.at("name"));
+      if (member(field, "metadata").contains("delta.generationExpression")) table.generated.push_back(field.at("name"));
+    }
+    partitions_.clear();
+    for (const std::string& name : state_.metadata.at("partitionColumns").get<Names>()) {
+      const auto found = std::ranges::find_if(table.columns, [&name](const Column& each) { return equal_ignoring_case(each.name, name); });
+      if (found == table.columns.end())
+        fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.", location(), name);
+      partitions_.push_back(found - table.columns.begin());
+      table.partitioned_by.push_back(found->name);
+    }
+  }
+
+  void describe_writes(Snapshot& table) const {
+    states_.read(state_, table);
+    // A checkpoint orders the members in another way than a commit, and leaves out those that are null.
+    const auto shape = [](const Json& action) {
+      nlohmann::json sorted = nlohmann::json::object();
+      for (const auto& [name, value] : action.items()) {
+        if (!value.empty() && name != "format") sorted[name] = value;
+      }
+      return sorted.dump();
+    };
+    table.definition = shape(state_.protocol) + shape(state_.metadata);
+    table.takes_deletes = options_.enables_vectors ||
+                          (supports(state_.protocol, "deletionVectors") && is_on(state_, "delta.enableDeletionVectors"));
+    // A compaction would give every row that it moves a new id.
+    table.can_compact = !is_on(state_, "delta.enableRowTracking");
+    const bool has_feed = supports(state_.protocol, "changeDataFeed") && is_on(state_, "delta.enableChangeDataFeed");
+    for (const WriteStrategy strategy : kWriteStrategies) {
+      if (has_feed && strategy != kAppend && strategy != kReplace)
+        table.capabilities.cannot[strategy] = "it uses the Delta feature changeDataFeed, and floodmark writes no change files";
+      if (strategy != kAppend && is_on(state_, "delta.appendOnly")) table.capabilities.cannot[strategy] = "it has the Delta feature appendOnly";
+    }
+  }
+
+  DataFile data_file_of(const std::string& name, const Json& add) {
+    DataFile file{.entry = {stored_path(*this, name), add.at("size")}};
+    if (member(add, "stats").is_string()) file.statistics = add.at("stats");
+    file.rows = files::known_rows(file.statistics);
+    if (!partitions_.empty()) file.partition_key = nlohmann::json(member(add, "partitionValues")).dump();
+    file.deletes = vector_id_of(add);
+    if (!file.deletes.empty()) file.deleted_rows = add.at("deletionVector").at("cardinality");
+    adds_[file.entry.path] = &add;
+    return file;
+  }
+
+  const Json& partition_value(const DataFile& file, std::size_t column) const {
+    const Json& values = member(*adds_.at(file.entry.path), "partitionValues");
+    const std::string& name = mapping_->fields[column].names[0];
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      if (equal_ignoring_case(value.key(), name)) return *value;
+    }
+    return member(values, name);
+  }
+
+  void check_clustering(const Definition& after) const {
+    const auto domain = state_.domains.find("delta.clustering");
+    if (domain == state_.domains.end() || member(domain->second, "removed") == true) return;
+    const files::Fields fields = mapping_of(after.protocol, after.metadata).fields;
+    const Json clustering = Json::parse(domain->second.at("configuration").get<std::string>());
+    for (const Json& column : member(clustering, "clusteringColumns")) {
+      const std::string name = column.is_array() ? column.at(0) : column;
+      if (!after.metadata.at("partitionColumns").empty() ||
+          std::ranges::none_of(fields, [&name](const files::Field& field) { return field.names[0] == name; }))
+        refuse("{} uses the Delta feature clustering, so it must keep its clustering columns, and takes no --partition-by.", location());
+    }
+  }
+
+  void follow_commit(const Json& transaction) const {
+    const Json& given = setting(state_, "delta.checkpointInterval");
+    const std::int64_t interval = given.is_string() ? try_parse_integer(given.get<std::string>()).value_or(0) : 0;
+    try {
+      if (!transaction.is_null()) states_.confirm(transaction);
+      if (state_.version > 0 && state_.version % (interval > 0 ? interval : kDefaultCheckpointInterval) == 0)
+        log_.write_checkpoint(state_);
+    } catch (const Error& error) {
+      context().warn(fmt::format("the rows are committed, but no checkpoint was written: {}", error.what()));
+    }
+  }
+
+  TableOptions options_;
   Log log_;
+  StateFiles states_;
   LogState state_;
-  // A remove action must encode a path exactly as its add action did.
-  mutable std::map<std::string, std::string> logged_paths_;
+  std::shared_ptr<const files::ColumnMapping> mapping_;
+  std::vector<std::size_t> partitions_;     // These are positions among the columns.
+  std::map<std::string, const Json*> adds_;  // Maps a file's path in the store to its action in `state_`.
 };
 
 }  // namespace
 
-std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store,
-                                              const std::string& path) {
-  return std::make_shared<DeltaTable>(store, path);
+std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store, const std::string& path,
+                                              TableOptions options) {
+  return std::make_shared<DeltaTable>(store, path, std::move(options));
 }
 
 }  // namespace floodmark::delta

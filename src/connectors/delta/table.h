@@ -4,9 +4,12 @@
 
 namespace floodmark::delta {
 
-// floodmark's states are one of the table's properties. So they commit with the rows, every
-// writer's checkpoint keeps them, and restoring an older version restores its mark.
+struct TableOptions {
+  std::string zone;  // The time zone of the table's other writers, if the user has named it.
+  bool enables_vectors = false;
+};
+
 std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store,
-                                              const std::string& path);
+                                              const std::string& path, TableOptions options);
 
 }  // namespace floodmark::delta

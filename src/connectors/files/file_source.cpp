@@ -12,7 +12,7 @@ namespace {
 class ListedSource : public lake::DataFilesSource, public ListedFiles {
  public:
   ListedSource(FileSet set, std::vector<DataFile> all, std::string location)
-      : DataFilesSource(set.store->context(), std::move(location), stem_of(set.address.path)),
+      : DataFilesSource(set.store->context(), std::move(location), {"", stem_of(set.address.path)}),
         set_(std::move(set)),
         all_(std::move(all)),
         files_(all_) {}

@@ -4,6 +4,7 @@
 #include "data/number_text.h"
 #include "lake/lake_load.h"
 #include "storage/glob.h"
+#include "lake/load_notes.h"
 
 namespace floodmark::files {
 namespace {
@@ -35,7 +36,7 @@ class Folder : public lake::TableFormat {
         fail(ErrorKind::kData, "the manifest {} cannot be used: {}.", store()->url(file.path),
              excerpt(error.what(), 200));
       }
-      table.version = version;
+      table.version = table.state_version = version;
     }
     if (access == Access::kWrite) find_capabilities(table);
     return table;
@@ -133,7 +134,7 @@ class Folder : public lake::TableFormat {
     for (const WriteStrategy strategy : kWriteStrategies) {
       if (strategy != kReplace && strategy != kAppend)
         can.cannot[strategy] =
-            "a plain folder cannot change its rows (Delta Lake, delta://, takes every strategy)";
+            "a plain folder cannot change its rows (Delta Lake, delta://, and Iceberg take every strategy)";
     }
     std::set<std::string> present;
     foreign_file_.clear();

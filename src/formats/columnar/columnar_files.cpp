@@ -13,6 +13,9 @@
 #include "storage/spool.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
+#include "data/number_text.h"
+#include <arrow/extension_type.h>
+#include <arrow/util/key_value_metadata.h>
 
 namespace floodmark::files {
 namespace {
@@ -107,6 +110,12 @@ class ColumnarFile : public TableFile {
 
   const Schema& columns() const override { return columns_; }
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
+    return read_from(wanted, std::bind_front(&ColumnarFile::open, this));
+  }
+
+ protected:
+  std::unique_ptr<BatchStream> read_from(
+      const Schema& wanted, const std::function<OpenedFile(const std::vector<int>&)>& open) {
     std::vector<int> positions;
     std::map<std::string, StoredColumn> stored;
     for (const Column& column : wanted) stored[column.name];
@@ -125,8 +134,7 @@ class ColumnarFile : public TableFile {
     return std::make_unique<ColumnarRows>(input_, file, stored, wanted);
   }
 
- protected:
-  // Opens the columns at these positions, which must ascend.
+   // Opens the columns at these positions, which must ascend.
   virtual OpenedFile open(const std::vector<int>& positions) = 0;
 
   void describe(const arrow::Schema& schema) {
@@ -148,6 +156,20 @@ class ColumnarFile : public TableFile {
   arrow::FieldVector fields_;
   Schema columns_;
 };
+
+// `read` is the field from which Arrow gave this column.
+Field field_of(const arrow::Field& read, const Column& column) {
+  Field field{{column.name}};
+  const std::string id = read.HasMetadata() ? read.metadata()->Get("PARQUET:field_id").ValueOr("") : "";
+  if (const auto number = try_parse_integer(id); number >= 0) field.id = static_cast<int>(*number);
+  const arrow::DataType* type = read.type().get();
+  if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(type))
+    type = extension->storage_type().get();
+  if (column.type.kind == kMap) type = type->field(0)->type().get();
+  for (const Column& child : column.type.children)
+    field.children.push_back(field_of(*type->field(static_cast<int>(field.children.size())), child));
+  return field;
+}
 
 class ParquetFile : public ColumnarFile {
  public:
@@ -174,6 +196,16 @@ class ParquetFile : public ColumnarFile {
       if (const auto srid = srid_in(*reader->parquet_reader()->metadata(), own[0]))
         retype(position, {kGeometry, *srid});
     }
+    const auto metadata = reader->parquet_reader()->metadata();
+    facts_.writer = metadata->created_by();
+    for (const int i : all) facts_.fields.push_back(field_of(*schema->field(i), ColumnarFile::columns()[i]));
+    for (int i = 0; i < metadata->num_row_groups(); ++i)
+      facts_.group_rows.push_back(metadata->RowGroup(i)->num_rows());
+  }
+
+  const ParquetFacts* parquet() const override { return &facts_; }
+  std::unique_ptr<BatchStream> read_groups(const Schema& wanted, const std::vector<int>& groups) override {
+    return read_from(wanted, [&](const std::vector<int>& positions) { return open_groups(positions, groups); });
   }
 
  private:
@@ -223,15 +255,21 @@ class ParquetFile : public ColumnarFile {
   }
 
   OpenedFile open(const std::vector<int>& positions) override {
+    std::vector<int> groups(facts_.group_rows.size());
+    std::iota(groups.begin(), groups.end(), 0);
+    return open_groups(positions, groups);
+  }
+
+  OpenedFile open_groups(const std::vector<int>& positions, const std::vector<int>& groups) {
     const auto reader = open_file();
     const auto metadata = reader->parquet_reader()->metadata();
     std::vector<int> leaves;
     for (const int position : positions)
       std::ranges::copy(leaves_.at(position), std::back_inserter(leaves));
-    std::vector<int> groups;
+    if (std::cmp_not_equal(metadata->num_row_groups(), facts_.group_rows.size()))
+      fail(ErrorKind::kData, "{}: it changed during the run.", input_.name);
     std::int64_t row_bytes = 1;
-    for (int i = 0; i < metadata->num_row_groups(); ++i) {
-      groups.push_back(i);
+    for (const int i : groups) {
       const auto group = metadata->RowGroup(i);
       row_bytes = std::max(row_bytes,
                            group->total_byte_size() / std::max<std::int64_t>(group->num_rows(), 1));
@@ -242,6 +280,7 @@ class ParquetFile : public ColumnarFile {
     return {reader, with_corrected_times(rows, positions)};
   }
 
+  ParquetFacts facts_;
   ParquetTimes times_;
   std::map<int, std::vector<int>> leaves_;  // Maps a column's position to its leaves.
 };

@@ -8,6 +8,10 @@
 #include "data/sparse_batch.h"
 #include "data/time_text.h"
 #include "formats/row_writer.h"
+#include "formats/columnar/variant.h"
+#include <arrow/util/key_value_metadata.h>
+#include <arrow/compute/cast.h>
+#include <arrow/datum.h>
 
 namespace floodmark::files {
 namespace {
@@ -37,27 +41,36 @@ class WkbType : public arrow::ExtensionType {
 };
 
 // Extension types tell other programs which columns are UUIDs, JSON and geometries.
-std::shared_ptr<arrow::Field> file_field(const Column& column) {
-  const Type& type = column.type;
-  arrow::FieldVector children;
-  for (const Column& child : type.children) children.push_back(file_field(child));
+std::shared_ptr<arrow::DataType> file_type(const Type& type, const arrow::FieldVector& children) {
   switch (type.kind) {
-    case kUuid: return arrow::field(column.name, arrow::extension::uuid());
-    case kJson: return arrow::field(column.name, arrow::extension::json());
-    case kGeometry: return arrow::field(column.name, std::make_shared<WkbType>(type.size));
-    case kList: return arrow::field(column.name, arrow::list(children[0]));
-    case kStruct: return arrow::field(column.name, arrow::struct_(children));
-    case kMap:
-      return arrow::field(column.name, std::make_shared<arrow::MapType>(
-                                           children[0]->WithNullable(false), children[1]));
-    default: return arrow::field(column.name, layout_of(type));
+    case kUuid: return arrow::extension::uuid();
+    case kJson: return arrow::extension::json();
+    case kGeometry: return std::make_shared<WkbType>(type.size);
+    case kList: return arrow::list(children[0]);
+    case kStruct: return arrow::struct_(children);
+    case kMap: return std::make_shared<arrow::MapType>(children[0]->WithNullable(false), children[1]);
+    default: return layout_of(type);
   }
 }
 
-std::shared_ptr<arrow::Schema> file_layout(const Schema& columns) {
-  arrow::FieldVector fields;
-  for (const Column& column : columns) fields.push_back(file_field(column));
-  return arrow::schema(std::move(fields));
+arrow::FieldVector file_fields(const Schema& columns, const Fields& fields) {
+  arrow::FieldVector result;
+  for (const auto& [name, type] : columns) {
+    const Field field = fields.empty() ? Field{{name}} : fields.at(result.size());
+    auto layout = field.is_variant ? variant_layout() : file_type(type, file_fields(type.children, field.children));
+    if (field.fixed_bytes > 0) layout = arrow::fixed_size_binary(field.fixed_bytes);
+    result.push_back(arrow::field(
+        field.names.at(0),
+        layout,
+        !field.is_required,
+        field.id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*field.id)})
+                 : nullptr));
+  }
+  return result;
+}
+
+std::shared_ptr<arrow::Schema> file_layout(const Output& output) {
+  return arrow::schema(file_fields(output.columns, output.fields));
 }
 
 void check_times(const arrow::ArrayData& values, const std::string& column) {
@@ -74,6 +87,12 @@ std::shared_ptr<arrow::ArrayData> relabelled(const arrow::ArrayData& values,
                                              const std::shared_ptr<arrow::DataType>& type,
                                              const std::string& column) {
   if (type->id() == arrow::Type::TIME64) check_times(values, column);
+  if (type == variant_layout()) return encode_variants(values, column);
+  if (type->id() == arrow::Type::FIXED_SIZE_BINARY && values.type->id() == arrow::Type::BINARY) {
+    const auto fixed = arrow::compute::Cast(arrow::Datum(values.Copy()), type);
+    if (!fixed.ok()) fail(ErrorKind::kData, "column \"{}\" takes only values of {} bytes.", column, type->byte_width());
+    return fixed->array();
+  }
   auto copy = values.Copy();
   copy->type = type;
   for (int i = 0; i < type->num_fields(); ++i)
@@ -98,7 +117,7 @@ arrow::Compression::type codec_of(Compression compression) {
 class ParquetWriter : public RowWriter {
  public:
   explicit ParquetWriter(const Output& output)
-      : RowWriter(output), layout_(file_layout(output.columns)) {
+      : RowWriter(output), layout_(file_layout(output)) {
     parquet::WriterProperties::Builder properties;
     properties.memory_pool(arrow::system_memory_pool())
         ->compression(output.options.compression ? codec_of(*output.options.compression)
@@ -134,7 +153,7 @@ class ParquetWriter : public RowWriter {
 class ArrowWriter : public RowWriter {
  public:
   explicit ArrowWriter(const Output& output)
-      : RowWriter(output), layout_(file_layout(output.columns)) {
+      : RowWriter(output), layout_(file_layout(output)) {
     auto settings = arrow::ipc::IpcWriteOptions::Defaults();
     if (output.options.compression == Compression::kZstd)
       settings.codec = must(arrow::util::Codec::Create(arrow::Compression::ZSTD));

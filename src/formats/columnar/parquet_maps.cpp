@@ -28,11 +28,11 @@ NodePtr without_lax_maps(const NodePtr& node) {
     if (entry.size() == 2 && entry[0]->is_optional())
       return GroupNode::Make(node->name(), node->repetition(),
                              {GroupNode::Make("key_value", parquet::Repetition::REPEATED, entry)},
-                             parquet::LogicalType::List());
+                             parquet::LogicalType::List(), node->field_id());
   }
   if (fields == fields_of(*node)) return node;
   return GroupNode::Make(node->name(), node->repetition(), fields,
-                         node->logical_type()->is_nested() ? node->logical_type() : nullptr);
+                         node->logical_type()->is_nested() ? node->logical_type() : nullptr, node->field_id());
 }
 
 }  // namespace

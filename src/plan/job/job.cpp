@@ -167,8 +167,16 @@ Names repeatable_key_of(const Selection& selection, WriteRule rule) {
 // Returns destination names. The user may have given either side's.
 Names partition_columns(const ResolvedRequest& request, const Selection& selection) {
   Names names = request.partition_by;
-  for (std::size_t i = 0; i < selection.routes.size(); ++i)
-    std::ranges::replace(names, selection.routes[i].name(), selection.offered[i].name);
+  for (std::string& name : names) {
+    for (std::size_t i = 0; i < selection.routes.size(); ++i) {
+      const std::string theirs = selection.routes[i].name();
+      if (name == theirs) name = selection.offered[i].name;
+      // A transform names its column last, as in bucket(16, id).
+      for (const char* before : {"(", " ", ","}) {
+        if (name.ends_with(before + theirs + ")")) name.replace(name.size() - theirs.size() - 1, theirs.size(), selection.offered[i].name);
+      }
+    }
+  }
   return names;
 }
 

@@ -17,10 +17,7 @@ Preference preference_for(mongoc_read_mode_t mode) {
   return {mongoc_read_prefs_new(mode), mongoc_read_prefs_destroy};
 }
 
-std::string cannot_connect(ErrorKind kind, std::string_view reason) {
-  return fmt::format("cannot connect to the {}: {}",
-                     kind == ErrorKind::kSource ? "source" : "destination", reason);
-}
+
 
 Topology topology_of(const Json& hello) {
   if (hello.value("msg", "") == "isdbgrid") return Topology::kSharded;

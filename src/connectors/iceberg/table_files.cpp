@@ -1,0 +1,82 @@
+#include "connectors/iceberg/table_files.h"
+
+#include "connectors/iceberg/metadata.h"
+#include "formats/text_input.h"
+#include "lake/scan.h"
+
+namespace floodmark::iceberg {
+
+Json read_metadata(const std::shared_ptr<files::ObjectStore>& store, const std::string& path) {
+  files::Input input = lake::input_of_live_file(store, {path});
+  if (path.ends_with(".gz.metadata.json")) input.name += ".gz";
+  const auto stream = files::decompressed(input);
+  std::string text;
+  for (std::shared_ptr<arrow::Buffer> piece; (piece = input.must(stream->Read(kBatchBytes)))->size() > 0;) text += std::string_view(*piece);
+  Json metadata = Json::parse(text, nullptr, false);
+  if (!member(metadata, "location").is_string()) fail(ErrorKind::kData, "{} is damaged, or is not an Iceberg table's metadata.", store->url(path));
+  return metadata;
+}
+
+std::string metadata_folder_url(const Json& metadata) {
+  const std::string location = metadata.at("location");
+  std::string folder = property(metadata, "write.metadata.path");
+  const auto place = files::place_of(folder);
+  if (!place || place->root != place_at(location).root) folder = files::join_path(location, "metadata");
+  return folder.substr(0, folder.find_last_not_of('/') + 1);
+}
+
+TableFiles::TableFiles(std::shared_ptr<files::ObjectStore> store, std::string location) : store_(std::move(store)), location_(std::move(location)) {}
+
+std::string TableFiles::path_of(const std::string& url) const {
+  const files::Place place = place_at(url);
+  if (place.root != store_->url("")) refuse("the Iceberg table at {} has a file in another store, {}.", location_, excerpt(url, 200));
+  return place.path;
+}
+
+std::string TableFiles::url_of(const std::string& path) const {
+  const files::Place own = place_at(location_);
+  if (own.account.empty()) return location_.substr(0, location_.size() - own.path.size()) + path;
+  const auto at = location_.find('@');
+  const auto slash = path.find('/');
+  return location_.substr(0, location_.find("//") + 2) + path.substr(0, slash) + location_.substr(at, location_.find('/', at) - at) + path.substr(slash);
+}
+
+template <typename Parse>
+auto TableFiles::read_avro(const std::string& url, const Parse& parse) const {
+  const files::Input input = lake::input_of_live_file(store_, {path_of(url)});
+  const auto file = input.open();
+  const auto bytes = input.must(file->ReadAt(0, input.must(file->GetSize())));
+  try {
+    return parse(std::string_view(*bytes));
+  } catch (const BadValue& cause) {
+    fail(ErrorKind::kData, "{}: {}.", input.name, cause.what());
+  }
+}
+
+std::shared_ptr<const AvroFile> TableFiles::manifest_list(const Json& snapshot) const {
+  if (!member(snapshot, "manifest-list").is_string()) return nullptr;
+  return read_avro(snapshot.at("manifest-list"), [](std::string_view bytes) { return std::make_shared<const AvroFile>(bytes); });
+}
+
+Manifests TableFiles::manifests_of(const Json& snapshot) {
+  std::vector<ListedManifest> listed;
+  for (const Json& url : member(snapshot, "manifests")) listed.push_back({.url = url, .snapshot_id = snapshot.at("snapshot-id")});
+  if (member(snapshot, "manifest-list").is_string())
+    listed = read_avro(snapshot.at("manifest-list"), [](std::string_view bytes) { return manifests_in(AvroFile(bytes)); });
+  Manifests manifests;
+  for (ListedManifest& each : listed) {
+    auto& known = manifests_[each.url];
+    if (!known) {
+      known = read_avro(each.url, [&each](std::string_view bytes) {
+        // A file that is cut between two blocks would otherwise look whole.
+        if (std::ssize(bytes) < each.length) throw BadValue("it is shorter than its manifest list says");
+        each.length = std::ssize(bytes);
+        return std::make_shared<const Manifest>(each, bytes);
+      });
+    }
+    manifests.push_back(known);
+  }
+  return manifests;
+}
+
+}  // namespace floodmark::iceberg

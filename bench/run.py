@@ -8,6 +8,7 @@ from pathlib import Path
 import changes
 import file_loads
 import full_loads
+import lake_loads
 import log_catch_up
 import log_stream
 import many_tables
@@ -26,6 +27,8 @@ SECTIONS = {
     "to-parquet": file_loads.to_parquet,
     "from-csv": file_loads.from_csv,
     "from-parquet": file_loads.from_parquet,
+    "to-lakes": lake_loads.first_load,
+    "lake-commits": lake_loads.many_commits,
     "mysql": other_sources.mysql,
     "mongodb": other_sources.mongodb,
     "binlog-catch-up": other_logs.binlog,
@@ -43,6 +46,7 @@ SECTIONS = {
     "log-memory": log_stream.memory,
     "row-versions": changes.row_versions,
     "merge": changes.merge,
+    "lake-merge": lake_loads.merge,
     "merge-size": changes.merge_by_size,
     "compare": changes.compare,
 }

@@ -89,7 +89,7 @@ def run_in_turn(
                 job.failure = " ".join(str(error).split())
 
 
-def report(title: str, jobs: Sequence[Job], floor: float | None = None) -> None:
+def report(title: str, jobs: Sequence[Job], floor: float | None = None, digits: int = 2) -> None:
     """Ratios are to `floor` seconds, else to the first job's."""
     floor = floor or jobs[0].median
     print(f"\n| {title} | Runs | Seconds | Spread | Ratio | Client CPU | Peak MB |")
@@ -97,7 +97,7 @@ def report(title: str, jobs: Sequence[Job], floor: float | None = None) -> None:
     for job in (each for ours in jobs for each in (ours, ours.against)):
         if job and not job.failure:
             print(
-                f"| {job.name} | {len(job.seconds)} | {job.median:.2f} "
+                f"| {job.name} | {len(job.seconds)} | {job.median:.{digits}f} "
                 f"| {(max(job.seconds) - min(job.seconds)) / job.median:.0%} "
                 f"| {job.median / floor:.3g} | {statistics.median(job.cpu_seconds):.2f} "
                 f"| {job.peak_megabytes:.0f} |"

@@ -12,7 +12,8 @@ namespace floodmark {
 
 struct MaintainRequest {
   std::string dest_uri;
-  std::string dest_table;  // If empty, the table at the URI, or else every one that floodmark loads.
+  std::string
+      dest_table;  // If empty, the table at the URI, or else every one that floodmark loads.
   bool dry_run = false;
 };
 

@@ -21,7 +21,9 @@ class Stalled : public Error {
 };
 
 inline std::string cannot_connect(ErrorKind kind, std::string_view cause) {
-  return std::string("cannot connect to the ").append(kind == ErrorKind::kSource ? "source: " : "destination: ").append(cause);
+  return std::string("cannot connect to the ")
+      .append(kind == ErrorKind::kSource ? "source: " : "destination: ")
+      .append(cause);
 }
 
 // Matches an Unreachable or a rejected login, which all connectors word alike.

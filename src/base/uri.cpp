@@ -118,7 +118,8 @@ std::vector<std::pair<std::string, std::string>> parse_options(std::string_view 
     if (option.empty()) continue;
     const auto equals = option.find('=');
     if (equals == std::string_view::npos) refuse_malformed("has an option with no value");
-    options.emplace_back(decode_uri_part(option.substr(0, equals)), decode_uri_part(option.substr(equals + 1)));
+    options.emplace_back(decode_uri_part(option.substr(0, equals)),
+                         decode_uri_part(option.substr(equals + 1)));
   }
   return options;
 }

@@ -18,7 +18,7 @@ Flags invocation_flags(Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> all_commands(Invocation& invocation) {
-  std::vector<Command> commands = {ingest_command(), run_command(), discover_command(),
+  std::vector<Command> commands = {ingest_command(), run_command(),     discover_command(),
                                    verify_command(), history_command(), maintain_command()};
   std::ranges::move(state_commands(), std::back_inserter(commands));
   std::ranges::move(capture_commands(), std::back_inserter(commands));

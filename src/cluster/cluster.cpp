@@ -22,7 +22,8 @@ class ClusterCopier : public RowCopier {
     auto load = destination.prepare(spec);
     if (load->distributed() == nullptr)
       refuse(
-          "executors cannot write to {}. Choose PostgreSQL, Delta Lake, Iceberg or a folder, or load "
+          "executors cannot write to {}. Choose PostgreSQL, Delta Lake, Iceberg or a folder, or "
+          "load "
           "without Spark.",
           target.location);
     check(ticket = {job.request.dest_uri, job.request.table, spec, plan.routes,

@@ -8,6 +8,7 @@
 #include "connectors/drivers/connector.h"
 #include "connectors/duckdb/connector.h"
 #include "connectors/files/connector.h"
+#include "connectors/iceberg/connector.h"
 #include "connectors/influxdb/connector.h"
 #include "connectors/kafka/connector.h"
 #include "connectors/libsql/connector.h"
@@ -16,7 +17,6 @@
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
 #include "floodmark/connection.h"
-#include "connectors/iceberg/connector.h"
 
 namespace floodmark {
 namespace {
@@ -51,7 +51,7 @@ const std::vector<ConnectorKind>& connector_kinds() {
                                     mongodb::kind(),       kafka::kind(),
                                     influxdb::kind(),      drivers::postgres_kind(),
                                     drivers::other_kind(), files::kind(),
-                                    delta::kind(), iceberg::kind()};
+                                    delta::kind(),         iceberg::kind()};
   return kinds;
 }
 

@@ -17,8 +17,6 @@ std::unique_ptr<Destination> Connector::open_destination(const TableName& /*tabl
   refuse_writing();
 }
 
-
-
 std::vector<TableName> Connector::loaded_tables() { refuse_writing(); }
 
 }  // namespace floodmark

@@ -60,7 +60,7 @@ class Connector : public std::enable_shared_from_this<Connector> {
   }
   // Returns null unless the system is a lake.
   virtual Maintenance* maintenance() { return nullptr; }
-// Returns null unless the system has named tables.
+  // Returns null unless the system has named tables.
   virtual TableCatalog* catalog() { return nullptr; }
 
   // Returns null unless the system has a log that floodmark can read. It connects when it is used.

@@ -189,7 +189,8 @@ std::shared_ptr<arrow::ArrayData> repeated(const Type& type, const std::optional
 std::string raw_of_text(const Type& type, std::string_view text) {
   const auto one = repeated(type, std::string(text), 1);
   const ColumnView view(*one);
-  return type.kind == kBoolean ? std::string(1, view.boolean(0) ? '\1' : '\0') : std::string(view.raw(0));
+  return type.kind == kBoolean ? std::string(1, view.boolean(0) ? '\1' : '\0')
+                               : std::string(view.raw(0));
 }
 
 std::shared_ptr<arrow::ArrayData> column_of_raw(const Type& type, std::string_view raw) {

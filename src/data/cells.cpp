@@ -1,7 +1,7 @@
 #include "data/cells.h"
 
-#include "data/cell_text.h"
 #include <arrow/util/bitmap_ops.h>
+#include "data/cell_text.h"
 
 namespace floodmark {
 namespace {

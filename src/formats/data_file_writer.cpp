@@ -26,10 +26,16 @@ std::string folder_name_of(const std::string& column) {
 
 }  // namespace
 
-DataFileWriter::DataFileWriter(ObjectStore& store, DataFilePlan plan, std::vector<DataFile>& written)
-    : store_(store), plan_(std::move(plan)), written_(written), sorter_(static_cast<int>(plan_.partitions.size())) {
+DataFileWriter::DataFileWriter(ObjectStore& store, DataFilePlan plan,
+                               std::vector<DataFile>& written)
+    : store_(store),
+      plan_(std::move(plan)),
+      written_(written),
+      sorter_(static_cast<int>(plan_.partitions.size())) {
   for (int i = 0; i < std::ssize(plan_.columns); ++i) {
-    if (!plan_.stores_partition_columns && std::ranges::count(plan_.partitions, i, &PartitionField::source) > 0) continue;
+    if (!plan_.stores_partition_columns &&
+        std::ranges::count(plan_.partitions, i, &PartitionField::source) > 0)
+      continue;
     stored_.push_back(plan_.columns[i]);
     if (!plan_.fields.empty()) stored_fields_.push_back(plan_.fields[i]);
     stored_positions_.push_back(i);
@@ -41,17 +47,20 @@ void DataFileWriter::begin_file(const arrow::RecordBatch* first) {
   auto position = static_cast<int>(plan_.columns.size());
   for (const PartitionField& field : plan_.partitions) {
     const auto& [name, type] = field.column;
-    const auto& value = file_.partition[name] = partition_value(ColumnView(*first->column_data(position++)), type, 0);
-    const std::string shown =
-        !value ? std::string(kNullPartition)
-               : percent_encode(plan_.stores_partition_columns ? utf8_prefix(*value, kLongestFolderValue) : *value);
+    const auto& value = file_.partition[name] =
+        partition_value(ColumnView(*first->column_data(position++)), type, 0);
+    const std::string shown = !value ? std::string(kNullPartition)
+                                     : percent_encode(plan_.stores_partition_columns
+                                                          ? utf8_prefix(*value, kLongestFolderValue)
+                                                          : *value);
     file_.entry.path = join_path(file_.entry.path, folder_name_of(name) + "=" + shown);
   }
   file_.entry.path = join_path(file_.entry.path, plan_.name(written_.size()));
   writer_ = RowWriter::create({store_, file_.entry.path, stored_, plan_.options, stored_fields_});
   // Statistics call the columns what the file does.
   Schema tallied = plan_.is_one_file ? Schema{} : stored_;
-  for (std::size_t i = 0; i < stored_fields_.size(); ++i) tallied[i].name = stored_fields_[i].names[0];
+  for (std::size_t i = 0; i < stored_fields_.size(); ++i)
+    tallied[i].name = stored_fields_[i].names[0];
   statistics_.emplace(tallied);
   file_bytes_ = 0;
 }
@@ -68,7 +77,8 @@ void DataFileWriter::end_file() {
 void DataFileWriter::write_partition(const Batch& batch, bool is_first) {
   store_.context().cancel.throw_if_cancelled();
   if (is_first || !writer_ ||
-      (plan_.fills_files ? writer_->size() >= kFilledFileBytes : file_bytes_ >= kDataFileBytes && !plan_.is_one_file)) {
+      (plan_.fills_files ? writer_->size() >= kFilledFileBytes
+                         : file_bytes_ >= kDataFileBytes && !plan_.is_one_file)) {
     end_file();
     begin_file(batch.get());
   }
@@ -89,7 +99,8 @@ void DataFileWriter::write(const Batch& batch) {
     columns.push_back(column);
     arrays.push_back(transform ? transform(*arrays[source]) : arrays[source]);
   }
-  sorter_.add(arrow::RecordBatch::Make(layout_of(typed(columns)), batch->num_rows(), std::move(arrays)));
+  sorter_.add(
+      arrow::RecordBatch::Make(layout_of(typed(columns)), batch->num_rows(), std::move(arrays)));
 }
 
 void DataFileWriter::finish(bool leave_one) {

@@ -22,7 +22,8 @@ struct DataFilePlan {
   Schema columns;
   Fields fields;  // As in Output.
   std::vector<PartitionField> partitions;
-  // If not, those columns are left out of the files, and so a folder's name must spell their values.
+  // If not, those columns are left out of the files, and so a folder's name must spell their
+  // values.
   bool stores_partition_columns = false;
   bool is_one_file = false;
   bool fills_files = false;  // A file ends by its own size, not by that of its rows in memory.

@@ -5,8 +5,8 @@
 #include <arrow/io/interfaces.h>
 
 #include "data/batch.h"
-#include "storage/address.h"
 #include "formats/field.h"
+#include "storage/address.h"
 
 namespace floodmark::files {
 

@@ -8,8 +8,8 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/util/byte_size.h>
 
-#include "data/cells.h"
 #include <arrow/datum.h>
+#include "data/cells.h"
 
 namespace floodmark::files {
 
@@ -21,7 +21,9 @@ void PartitionSorter::add(const Batch& batch) {
   const std::span views = std::span(all).last(count_);
   std::size_t number = 0;
   for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
-    const auto is_as_before = [row](const ColumnView& view) { return view.identical(row, view, row - 1); };
+    const auto is_as_before = [row](const ColumnView& view) {
+      return view.identical(row, view, row - 1);
+    };
     if (row == 0 || !std::ranges::all_of(views, is_as_before)) {
       std::string key;
       for (const ColumnView& view : views) view.append_key(key, row);
@@ -35,9 +37,11 @@ void PartitionSorter::add(const Batch& batch) {
 }
 
 Batch PartitionSorter::joined() {
-  batch_rows_ = std::clamp<std::int64_t>(held_rows_ / (1 + (held_bytes_ / kBatchBytes)), 1, kBatchRows);
+  batch_rows_ =
+      std::clamp<std::int64_t>(held_rows_ / (1 + (held_bytes_ / kBatchBytes)), 1, kBatchRows);
   held_bytes_ = held_rows_ = 0;
-  return unwrap(arrow::ConcatenateRecordBatches(std::exchange(held_, {}), arrow::system_memory_pool()));
+  return unwrap(
+      arrow::ConcatenateRecordBatches(std::exchange(held_, {}), arrow::system_memory_pool()));
 }
 
 void PartitionSorter::take_held(Partition& partition, const Batch& rows,
@@ -45,7 +49,9 @@ void PartitionSorter::take_held(Partition& partition, const Batch& rows,
   const std::vector<std::int32_t> held = std::exchange(partition.held, {});
   const arrow::Int32Array positions(std::ssize(held), arrow::Buffer::Wrap(held));
   for (std::int64_t start = 0; start < positions.length(); start += batch_rows_)
-    take(unwrap(arrow::compute::Take(arrow::Datum(rows), arrow::Datum(positions.Slice(start, batch_rows_)))).record_batch());
+    take(unwrap(arrow::compute::Take(arrow::Datum(rows),
+                                     arrow::Datum(positions.Slice(start, batch_rows_))))
+             .record_batch());
 }
 
 void PartitionSorter::spill() {
@@ -53,7 +59,8 @@ void PartitionSorter::spill() {
   const Batch rows = joined();
   for (Partition& partition : partitions_) {
     take_held(partition, rows, [&](const Batch& batch) {
-      const auto bytes = unwrap(arrow::ipc::SerializeRecordBatch(*batch, arrow::ipc::IpcWriteOptions::Defaults()));
+      const auto bytes =
+          unwrap(arrow::ipc::SerializeRecordBatch(*batch, arrow::ipc::IpcWriteOptions::Defaults()));
       partition.spilled.emplace_back(spool_.value().size(), bytes->size());
       spool_.value().append(std::string_view(*bytes));
     });
@@ -70,7 +77,8 @@ void PartitionSorter::finish(const std::function<void(const Batch&, bool)>& take
     const auto give = [&](const Batch& batch) { take(batch, std::exchange(is_first, false)); };
     for (const auto& [offset, size] : partition.spilled) {
       arrow::io::BufferReader bytes(unwrap(spilled->ReadAt(offset, size)));
-      give(unwrap(arrow::ipc::ReadRecordBatch(layout_, &none, arrow::ipc::IpcReadOptions::Defaults(), &bytes)));
+      give(unwrap(arrow::ipc::ReadRecordBatch(layout_, &none,
+                                              arrow::ipc::IpcReadOptions::Defaults(), &bytes)));
     }
     take_held(partition, rows, give);
   }

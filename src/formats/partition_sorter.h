@@ -25,7 +25,8 @@ class PartitionSorter {
   };
 
   void spill();
-  void take_held(Partition& partition, const Batch& rows, const std::function<void(const Batch&)>& take) const;
+  void take_held(Partition& partition, const Batch& rows,
+                 const std::function<void(const Batch&)>& take) const;
   Batch joined();
 
   int count_;

@@ -15,7 +15,7 @@ struct Output {
   std::string path;
   Schema columns;        // Their types come from stored_type().
   WriteOptions options;  // The format must be set.
-  Fields fields;  // If set, these give the columns their names and ids in a Parquet file.
+  Fields fields;         // If set, these give the columns their names and ids in a Parquet file.
 };
 
 // Writes one file, which appears at finish(), and never if this is destroyed before.

@@ -80,7 +80,8 @@ std::optional<std::string> Statistics::bound(const Tally& tally, bool greatest) 
   };
   Range<double> floats = tally.floats;
   if (tally.nans > 0) floats.add(HUGE_VAL);
-  if (const auto number = end_of(floats)) return std::isfinite(*number) ? float_text(*number) : json_string(float_text(*number));
+  if (const auto number = end_of(floats))
+    return std::isfinite(*number) ? float_text(*number) : json_string(float_text(*number));
   if (const auto digits = end_of(tally.decimals))
     return Decimal::parse(fmt::format("{}e-{}", *digits, type.scale)).text();
   if (const auto text = end_of(tally.texts)) {
@@ -101,9 +102,11 @@ std::optional<std::string> Statistics::exact_bound(const Tally& tally, bool grea
     const double value = *number != 0 ? *number : (greatest ? 0.0 : -0.0);
     return json_string(type.size == 32 ? float_text(static_cast<float>(value)) : float_text(value));
   }
-  if (const auto number = greatest ? tally.numbers.greatest : tally.numbers.least; number && type.is_dated())
+  if (const auto number = greatest ? tally.numbers.greatest : tally.numbers.least;
+      number && type.is_dated())
     return json_string(type.kind == kDate ? date_text(static_cast<std::int32_t>(*number))
-                                          : timestamp_text(*number, ticks_per_second(type), type.kind == kTimestampTz));
+                                          : timestamp_text(*number, ticks_per_second(type),
+                                                           type.kind == kTimestampTz));
   const auto text = type.kind == kFloat ? std::nullopt : bound(tally, greatest);
   return text ? std::optional(json_string(*text)) : std::nullopt;
 }
@@ -128,7 +131,8 @@ std::string Statistics::json(StatisticsStyle style) const {
   }
   return fmt::format(
       R"({{"numRecords":{},"minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}}{}}})", rows_,
-      join(least, ","), join(greatest, ","), join(nulls, ","), is_exact ? fmt::format(R"(,"nanCount":{{{}}})", join(nans, ",")) : "");
+      join(least, ","), join(greatest, ","), join(nulls, ","),
+      is_exact ? fmt::format(R"(,"nanCount":{{{}}})", join(nans, ",")) : "");
 }
 
 std::optional<std::int64_t> known_rows(const std::string& statistics) {
@@ -163,8 +167,11 @@ KnownRange known_range(const std::string& statistics, const Column& column) {
   } else if (type.is_dated() && type.size <= kMicrosecondDigits && first && last &&
              first->has_four_digit_year() && last->has_four_digit_year()) {
     // A time may have been cut to milliseconds.
-    range.least = type.kind == kDate ? first->day() : (first->seconds * kMicrosPerSecond) + (first->nanos / 1000);
-    range.greatest = type.kind == kDate ? last->day() : (last->seconds * kMicrosPerSecond) + (last->nanos / 1000) + 1000;
+    range.least = type.kind == kDate ? first->day()
+                                     : (first->seconds * kMicrosPerSecond) + (first->nanos / 1000);
+    range.greatest = type.kind == kDate
+                         ? last->day()
+                         : (last->seconds * kMicrosPerSecond) + (last->nanos / 1000) + 1000;
   }
   return range;
 }

@@ -1,13 +1,14 @@
 // Writes and reads a data file's statistics, in the shape of Delta Lake's JSON.
 #pragma once
 
-#include "data/cells.h"
 #include <variant>
+#include "data/cells.h"
 
 namespace floodmark::files {
 
 enum class StatisticsStyle : std::uint8_t {
-  // Bounds may be wider than the values, but are not left out: the deltalake package takes a missing
+  // Bounds may be wider than the values, but are not left out: the deltalake package takes a
+  // missing
   // bound to mean that no filter matches the file.
   kDelta,
   // A bound is a string with a value's exact text, unless that is a long text. NaNs are no bounds,
@@ -38,7 +39,7 @@ class Statistics {
   struct Tally {
     Column column;
     std::int64_t nulls = 0;
-std::int64_t nans = 0;
+    std::int64_t nans = 0;
     Range<std::int64_t> numbers;
     Range<__int128_t> decimals;
     Range<double> floats;
@@ -47,7 +48,7 @@ std::int64_t nans = 0;
 
   static void add(Tally& tally, const arrow::ArrayData& values);
   static std::optional<std::string> bound(const Tally& tally, bool greatest);
-static std::optional<std::string> exact_bound(const Tally& tally, bool greatest);
+  static std::optional<std::string> exact_bound(const Tally& tally, bool greatest);
 
   std::vector<Tally> tallies_;
   std::int64_t rows_ = 0;
@@ -58,7 +59,9 @@ std::optional<std::string> time_bound(const Type& type, std::int64_t ticks, bool
 
 // A bound is an integer, a date's days, a timestamp's ticks or a text.
 using Bound = std::variant<std::int64_t, std::string>;
-inline bool has_bounds(const Type& type) { return type.kind == kInteger || type.kind == kText || type.is_dated(); }
+inline bool has_bounds(const Type& type) {
+  return type.kind == kInteger || type.kind == kText || type.is_dated();
+}
 // The type must have bounds, and the cell must not be NULL.
 Bound bound_at(const ColumnView& view, const Type& type, std::int64_t row);
 

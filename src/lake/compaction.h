@@ -12,8 +12,7 @@ std::vector<DataFile> files_due_for_compaction(const Snapshot& table);
 std::vector<DataFile> files_worth_compacting(const Snapshot& table);
 
 // `table` is what the format last loaded. Returns the number of files written. Throws Conflict.
-std::int64_t compact(TableFormat& format, const Snapshot& table, const std::vector<DataFile>& files);
-
-
+std::int64_t compact(TableFormat& format, const Snapshot& table,
+                     const std::vector<DataFile>& files);
 
 }  // namespace floodmark::lake

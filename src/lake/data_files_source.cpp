@@ -2,9 +2,9 @@
 
 #include "base/sql_tokens.h"
 #include "data/prefetch.h"
+#include "lake/scan.h"
 #include "read/inferred_uses.h"
 #include "transform/cast.h"
-#include "lake/scan.h"
 
 namespace floodmark::lake {
 namespace {
@@ -34,8 +34,7 @@ class LakeSource : public DataFilesSource {
       : DataFilesSource(format->context(), format->location(), format->table_name()),
         format_(std::move(format)),
         table_(format_->load(Access::kRead)) {
-    if (table_.version < 0)
-      fail(ErrorKind::kSource, "there is no table at {}.", format_->title());
+    if (table_.version < 0) fail(ErrorKind::kSource, "there is no table at {}.", format_->title());
   }
 
   const Schema& columns() const override { return table_.columns; }

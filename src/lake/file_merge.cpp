@@ -22,9 +22,13 @@ class PlacedRows : public BatchStream {
   using Choose = std::function<Positions(std::size_t)>;
 
   // `read` gets the rows chosen, by the file's number.
-  PlacedRows(const TableFormat& format, const std::vector<DataFile>& files, const Schema& columns, Choose choose,
-             std::map<std::size_t, Positions>& read)
-      : format_(format), files_(files), columns_(columns), choose_(std::move(choose)), read_(read),
+  PlacedRows(const TableFormat& format, const std::vector<DataFile>& files, const Schema& columns,
+             Choose choose, std::map<std::size_t, Positions>& read)
+      : format_(format),
+        files_(files),
+        columns_(columns),
+        choose_(std::move(choose)),
+        read_(read),
         layout_(layout_of(typed(with_place_column(columns)))) {}
 
   Batch next() override {
@@ -40,7 +44,8 @@ class PlacedRows : public BatchStream {
   bool begin() {
     Positions chosen = choose_(number_);
     if (chosen.empty()) return false;
-    rows_ = scan(format_, {files_[number_]}, columns_, [chosen](const DataFile&) { return chosen; });
+    rows_ =
+        scan(format_, {files_[number_]}, columns_, [chosen](const DataFile&) { return chosen; });
     read_[number_] = std::move(chosen);
     next_position_ = 0;
     return true;
@@ -71,7 +76,8 @@ class PlacedRows : public BatchStream {
 // Finds the files whose ranges hold one of some values, which it is given in ascending order.
 class RangeSweep {
  public:
-  RangeSweep(std::vector<files::KnownRange> ranges, std::set<std::size_t>& found) : ranges_(std::move(ranges)), found_(found) {
+  RangeSweep(std::vector<files::KnownRange> ranges, std::set<std::size_t>& found)
+      : ranges_(std::move(ranges)), found_(found) {
     for (std::size_t i = 0; i < ranges_.size(); ++i) {
       if (!ranges_[i].is_all_null) waiting_.push_back(i);
     }
@@ -85,7 +91,8 @@ class RangeSweep {
     for (; !waiting_.empty() && ranges_[waiting_.back()].least <= value; waiting_.pop_back()) {
       const auto& greatest = ranges_[waiting_.back()].greatest;
       const auto* text = std::get_if<std::string>(&value);
-      if (!greatest || value <= *greatest || (text != nullptr && text->starts_with(std::get<std::string>(*greatest))))
+      if (!greatest || value <= *greatest ||
+          (text != nullptr && text->starts_with(std::get<std::string>(*greatest))))
         found_.insert(waiting_.back());
     }
   }
@@ -109,29 +116,36 @@ class RangeSweep {
 Schema columns_named(const Names& names, const Schema& columns, const NameRules& rules) {
   Schema found;
   for (const std::string& name : names)
-    found.push_back(*std::ranges::find_if(columns, [&](const Column& each) { return rules.same(each.name, name); }));
+    found.push_back(*std::ranges::find_if(
+        columns, [&](const Column& each) { return rules.same(each.name, name); }));
   return found;
 }
 
-FileMerge::FileMerge(const TableFormat& format, const std::string& name, const Schema& columns, LoadSpec spec)
-    : format_(format), columns_(columns), spec_(std::move(spec)),
+FileMerge::FileMerge(const TableFormat& format, const std::string& name, const Schema& columns,
+                     LoadSpec spec)
+    : format_(format),
+      columns_(columns),
+      spec_(std::move(spec)),
       table_(format.context(), ErrorKind::kDestination, name, with_place_column(columns)) {
   spec_.start_over = spec_.refuse_drift = spec_.can_sort = false;
   TableInfo info = table_.connection().inspect(table_.name()).value();
   info.columns.back().generated = info.columns.back().is_cleared_by_update = true;
-  load_ = prepare_sql_load(table_.connection(), format.context(), {table_.name(), info, {.ignores_case = true}}, spec_);
+  load_ = prepare_sql_load(table_.connection(), format.context(),
+                           {table_.name(), info, {.ignores_case = true}}, spec_);
 }
 
-FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key, const std::vector<DataFile>& files,
-                                  const Schema& stored) {
+FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key,
+                                  const std::vector<DataFile>& files, const Schema& stored) {
   const Schema key = columns_named(names, columns_, format_.traits().names);
   Probe probe{KeyFilter(key)};
   const Schema& used = probe.filter.columns();
   std::vector<files::KnownRange> ranges(files.size());
   const Column* before = used.empty() ? nullptr : find_column(stored, used[0].name);
-  const bool has_bounds = before != nullptr && files::has_bounds(before->type) && before->type.kind == used[0].type.kind;
+  const bool has_bounds = before != nullptr && files::has_bounds(before->type) &&
+                          before->type.kind == used[0].type.kind;
   for (std::size_t i = 0; i < files.size(); ++i)
-    has_bounds ? void(ranges[i] = format_.known_range(files[i], *before)) : void(probe.files.insert(i));
+    has_bounds ? void(ranges[i] = format_.known_range(files[i], *before))
+               : void(probe.files.insert(i));
   if (used.empty()) return probe;
 
   const WriteDialect& dialect = table_.connection().dialect();
@@ -142,14 +156,17 @@ FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key, const s
   std::string sql = select(names_of(used));
   if (has_base_key) {
     Names base;
-    for (const Column& column : used) base.push_back(base_key_column(find_column(key, column.name) - key.data()));
+    for (const Column& column : used)
+      base.push_back(base_key_column(find_column(key, column.name) - key.data()));
     sql += " UNION ALL " + select(base);
   }
   Schema read = columns_named(names_of(used), table_.columns(), {});
   for (std::size_t i = 0; i < read.size(); ++i) read[i].name = fmt::format("k{}", i);
   RangeSweep sweep(std::move(ranges), probe.files);
   for (const auto rows = table_.connection().read(
-           fmt::format("SELECT * FROM ({}) AS staged({}){}", sql, join(names_of(read)), has_bounds ? " ORDER BY 1" : ""), typed(read));
+           fmt::format("SELECT * FROM ({}) AS staged({}){}", sql, join(names_of(read)),
+                       has_bounds ? " ORDER BY 1" : ""),
+           typed(read));
        const Batch batch = rows->next();) {
     const std::vector<ColumnView> views = views_of(*batch);
     probe.filter.add(views, batch->num_rows());
@@ -164,17 +181,21 @@ FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key, const s
   return probe;
 }
 
-// Rows are found by their key, by their cursor, or by both. Returns nullopt if any row can be touched.
-std::optional<std::vector<FileMerge::Probe>> FileMerge::probes(const std::vector<DataFile>& files, const Schema& stored) {
-  if (files.empty() || spec_.rule.needs_whole_read() || spec_.rule.remove == WriteRule::Remove::kEverything ||
-      spec_.interval || spec_.max_deletes || (spec_.versions && !spec_.versions->truncations.empty()) ||
+// Rows are found by their key, by their cursor, or by both. Returns nullopt if any row can be
+// touched.
+std::optional<std::vector<FileMerge::Probe>> FileMerge::probes(const std::vector<DataFile>& files,
+                                                               const Schema& stored) {
+  if (files.empty() || spec_.rule.needs_whole_read() ||
+      spec_.rule.remove == WriteRule::Remove::kEverything || spec_.interval || spec_.max_deletes ||
+      (spec_.versions && !spec_.versions->truncations.empty()) ||
       (!spec_.cursor && !spec_.identity.empty()))
     return std::nullopt;
   std::vector<Probe> found;
   const bool has_base_key = !spec_.partial.columns.empty();
   if (has_base_key || (spec_.rule.one_row_per_key() && !spec_.key.empty()))
     found.push_back(probe(spec_.key, has_base_key, files, stored));
-  if (!spec_.rule.updates() && spec_.cursor) found.push_back(probe({spec_.cursor->expression}, false, files, stored));
+  if (!spec_.rule.updates() && spec_.cursor)
+    found.push_back(probe({spec_.cursor->expression}, false, files, stored));
   return found;
 }
 
@@ -187,7 +208,7 @@ FileMerge::Outcome FileMerge::apply(const std::vector<DataFile>& files, const Sc
     Positions chosen;
     for (const Probe& search : *searches) {
       if (search.files.contains(number)) chosen |= search.filter.find(format_, files[number]);
-}
+    }
     return chosen;
   };
   Outcome outcome;
@@ -198,14 +219,16 @@ FileMerge::Outcome FileMerge::apply(const std::vector<DataFile>& files, const Sc
   outcome.counts = load_->apply();
 
   SqlConnection& connection = table_.connection();
-  for (const auto rows = connection.read(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", kPlaceColumn,
-                                                     connection.dialect().table(table_.name())),
-                                         typed({table_.columns().back()}));
+  for (const auto rows =
+           connection.read(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", kPlaceColumn,
+                                       connection.dialect().table(table_.name())),
+                           typed({table_.columns().back()}));
        const Batch batch = rows->next();) {
     const ColumnView places(*batch->column_data(0));
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
       const std::int64_t place = places.integer(row);
-      outcome.gone.at(place >> kPositionBits).remove(place & ((std::int64_t{1} << kPositionBits) - 1));
+      outcome.gone.at(place >> kPositionBits)
+          .remove(place & ((std::int64_t{1} << kPositionBits) - 1));
     }
   }
   std::erase_if(outcome.gone, [](const auto& file) { return file.second.empty(); });
@@ -215,9 +238,10 @@ FileMerge::Outcome FileMerge::apply(const std::vector<DataFile>& files, const Sc
 std::unique_ptr<BatchStream> FileMerge::new_rows() {
   const WriteDialect& dialect = table_.connection().dialect();
   const Schema columns(table_.columns().begin(), table_.columns().end() - 1);
-  return table_.connection().read(fmt::format("SELECT {} FROM {} WHERE {} IS NULL", dialect.quote_all(names_of(columns)),
-                                              dialect.table(table_.name()), kPlaceColumn),
-                                  typed(columns));
+  return table_.connection().read(
+      fmt::format("SELECT {} FROM {} WHERE {} IS NULL", dialect.quote_all(names_of(columns)),
+                  dialect.table(table_.name()), kPlaceColumn),
+      typed(columns));
 }
 
 }  // namespace floodmark::lake

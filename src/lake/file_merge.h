@@ -17,7 +17,8 @@ class FileMerge {
   };
 
   // `spec` has the types that the table stores, and `columns` are all of the table's.
-  FileMerge(const TableFormat& format, const std::string& name, const Schema& columns, LoadSpec spec);
+  FileMerge(const TableFormat& format, const std::string& name, const Schema& columns,
+            LoadSpec spec);
 
   void write(BatchStream& rows, ReadKind read_kind) { load_->write(rows, read_kind); }
   // `stored` are the columns that the table had before this load.
@@ -33,8 +34,10 @@ class FileMerge {
     std::set<std::size_t> files;  // Statistics do not rule these out.
   };
 
-  std::optional<std::vector<Probe>> probes(const std::vector<DataFile>& files, const Schema& stored);
-  Probe probe(const Names& names, bool has_base_key, const std::vector<DataFile>& files, const Schema& stored);
+  std::optional<std::vector<Probe>> probes(const std::vector<DataFile>& files,
+                                           const Schema& stored);
+  Probe probe(const Names& names, bool has_base_key, const std::vector<DataFile>& files,
+              const Schema& stored);
 
   const TableFormat& format_;
   Schema columns_;

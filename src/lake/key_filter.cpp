@@ -17,8 +17,8 @@ std::size_t hash_of_key(const std::vector<ColumnView>& views, std::int64_t row) 
 KeyFilter::KeyFilter(const Schema& key) {
   std::ranges::copy_if(key, std::back_inserter(columns_), [](const Column& column) {
     const Type& type = column.type;
-    return files::has_bounds(type) || type.kind == kUuid || type.kind == kBinary || type.kind == kTime ||
-           (type.kind == kDecimal && !has_text_layout(type));
+    return files::has_bounds(type) || type.kind == kUuid || type.kind == kBinary ||
+           type.kind == kTime || (type.kind == kDecimal && !has_text_layout(type));
   });
 }
 
@@ -32,7 +32,8 @@ std::size_t KeyFilter::slot_of(std::size_t hash) const {
 void KeyFilter::add(const std::vector<ColumnView>& views, std::int64_t rows) {
   for (std::int64_t row = 0; row < rows && !passes_all(); ++row) {
     if (count_ * 2 > slots_.size()) {
-      for (const std::size_t hash : std::exchange(slots_, std::vector<std::size_t>(slots_.size() * 2)))
+      for (const std::size_t hash :
+           std::exchange(slots_, std::vector<std::size_t>(slots_.size() * 2)))
         slots_[slot_of(hash)] = hash;
     }
     const std::size_t hash = hash_of_key(views, row);
@@ -44,7 +45,8 @@ Positions KeyFilter::find(const TableFormat& format, const DataFile& file) const
   if (passes_all()) return live_positions(format, file);
   Positions found;
   std::int64_t start = 0;
-  for (const auto rows = scan(format, {file}, columns_, [](const DataFile&) { return std::nullopt; });
+  for (const auto rows =
+           scan(format, {file}, columns_, [](const DataFile&) { return std::nullopt; });
        const Batch batch = rows->next(); start += batch->num_rows()) {
     const std::vector<ColumnView> views = views_of(*batch);
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {

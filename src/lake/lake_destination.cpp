@@ -3,8 +3,8 @@
 #include "base/digest.h"
 #include "base/failure_point.h"
 #include "contract/stored_state_json.h"
-#include "lake/lake_load.h"
 #include "lake/erasure.h"
+#include "lake/lake_load.h"
 #include "lake/load_notes.h"
 #include "lake/scan.h"
 
@@ -22,8 +22,9 @@ constexpr std::string_view kPageFolder = "_floodmark_pages";
 std::string seal_of(const Snapshot& table) {
   std::set<std::string> parts;
   for (const DataFile& file : table.files)
-    parts.insert(fmt::format("{} {}{}", files::file_name(file.entry.path), file.entry.size,
-                             file.has_deletes() ? fmt::format(" {} {}", file.deleted_rows, file.shared_deletes) : ""));
+    parts.insert(fmt::format(
+        "{} {}{}", files::file_name(file.entry.path), file.entry.size,
+        file.has_deletes() ? fmt::format(" {} {}", file.deleted_rows, file.shared_deletes) : ""));
   for (const auto& [name, type] : table.columns) parts.insert(name + " " + to_string(type));
   return digest_of(fmt::format("{}", fmt::join(parts, "\n")), kDigestDigits);
 }
@@ -82,10 +83,13 @@ class LakeDestination : public Destination, EditCheck {
     if (update.pages) write_pages(*update.pages, lock != nullptr);
     change.next.states = stored_state::dated(update.states, pending.base().states);
     const std::int64_t state_version = pending.base().state_version;
-    const auto notes = format_->shared() != nullptr ? std::optional(LoadNotes(*format_, change.id)) : std::nullopt;
+    const auto notes =
+        format_->shared() != nullptr ? std::optional(LoadNotes(*format_, change.id)) : std::nullopt;
     change.next.version = pending.base().version + 1;
-    const std::vector<FileEntry> orphans = notes ? std::vector<FileEntry>{} : orphans_in_folder(change.next);
-    if (changes_nothing() && orphans.empty() && !(notes && notes->has_any_after(state_version))) return;
+    const std::vector<FileEntry> orphans =
+        notes ? std::vector<FileEntry>{} : orphans_in_folder(change.next);
+    if (changes_nothing() && orphans.empty() && !(notes && notes->has_any_after(state_version)))
+      return;
     pending.begin_writing();
     if (change.erases_history) begin_erasure(*format_, change);
     reach(FailurePoint::kBeforeCommit, format_->context());
@@ -93,10 +97,12 @@ class LakeDestination : public Destination, EditCheck {
     reach(FailurePoint::kAfterCommit, format_->context());
     try {
       notes ? notes->clear_up(change.next, state_version) : remove(orphans);
-      if (change.erases_history) finish_erasure(*format_, format_->shared() != nullptr ? format_->load(Access::kWrite) : change.next);
+      if (change.erases_history)
+        finish_erasure(*format_,
+                       format_->shared() != nullptr ? format_->load(Access::kWrite) : change.next);
     } catch (const Error& error) {
-      const std::string message =
-          fmt::format("the rows are committed, but {} still has old files: {}", format_->title(), error.what());
+      const std::string message = fmt::format(
+          "the rows are committed, but {} still has old files: {}", format_->title(), error.what());
       // Every reader of such a table goes by its log, and so never sees the old files.
       if (notes && !change.erases_history) return format_->context().warn(message);
       throw Error(error.kind(), message + " The next run removes them.",
@@ -106,10 +112,13 @@ class LakeDestination : public Destination, EditCheck {
   }
 
   EditCheck* edit_check() override { return this; }
-  bool is_intact(const std::string& seal, std::int64_t /*rows*/, const std::string& /*valid_to*/) override {
+  bool is_intact(const std::string& seal, std::int64_t /*rows*/,
+                 const std::string& /*valid_to*/) override {
     return seal == seal_of(commit_.value().base());
   }
-  std::string seal() override { return commit_.value().has_passed_others() ? "" : seal_of(commit_->change.next); }
+  std::string seal() override {
+    return commit_.value().has_passed_others() ? "" : seal_of(commit_->change.next);
+  }
 
   std::optional<std::string> read_page(const std::string& name) override {
     return format_->store()->read_if_present(join_path(page_folder(), name));
@@ -137,12 +146,13 @@ class LakeDestination : public Destination, EditCheck {
     };
     const Change& change = commit_.value().change;
     const Snapshot& found = commit_->base();
-    return change.added.empty() && change.removed.empty() && change.deletes.empty() && !change.starts_over &&
-           !found.has_old_state && change.next.columns == found.columns && remembered(change.next) == remembered(found);
+    return change.added.empty() && change.removed.empty() && change.deletes.empty() &&
+           !change.starts_over && !found.has_old_state && change.next.columns == found.columns &&
+           remembered(change.next) == remembered(found);
   }
 
-  // Lists the files of a plain folder that can be removed. Once this version is committed, no run can
-  // commit a file that was written for it or for an earlier one.
+  // Lists the files of a plain folder that can be removed. Once this version is committed, no run
+  // can commit a file that was written for it or for an earlier one.
   std::vector<FileEntry> orphans_in_folder(const Snapshot& table) const {
     std::set<std::string> live;
     for (const DataFile& file : table.files) live.insert(file.entry.path);
@@ -150,9 +160,11 @@ class LakeDestination : public Destination, EditCheck {
     for (const FileEntry& file : format_->store()->list(format_->path(), Depth::kTree)) {
       const auto version = data_file_version(file.path);
       const Names folders = split(file.path.substr(format_->path().size() + 1), '/');
-      const bool is_this_tables = std::all_of(folders.begin(), folders.end() - 1,
-                                              [](const std::string& name) { return contains(name, "="); });
-      if (version && is_this_tables && !live.contains(file.path) && *version <= table.version) orphans.push_back(file);
+      const bool is_this_tables =
+          std::all_of(folders.begin(), folders.end() - 1,
+                      [](const std::string& name) { return contains(name, "="); });
+      if (version && is_this_tables && !live.contains(file.path) && *version <= table.version)
+        orphans.push_back(file);
     }
     return orphans;
   }

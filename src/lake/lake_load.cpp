@@ -17,7 +17,8 @@ using Remove = WriteRule::Remove;
 // Gives the rows of a load as the table will store them, and counts them.
 class IncomingRows : public BatchStream {
  public:
-  IncomingRows(BatchStream& rows, RowRules& rules, std::int64_t& count) : rows_(rows), rules_(rules), count_(count) {}
+  IncomingRows(BatchStream& rows, RowRules& rules, std::int64_t& count)
+      : rows_(rows), rules_(rules), count_(count) {}
 
   Batch next() override {
     const Batch batch = rows_.next();
@@ -42,7 +43,11 @@ bool is_worth_keeping(const DataFile& file, std::int64_t rows, std::int64_t dele
 class LakeLoad : public Load, DistributedLoad {
  public:
   LakeLoad(TableFormat& format, PendingCommit& commit, LoadSpec spec)
-      : format_(format), commit_(commit), change_(commit.change), table_(change_.next), spec_(std::move(spec)) {
+      : format_(format),
+        commit_(commit),
+        change_(commit.change),
+        table_(change_.next),
+        spec_(std::move(spec)) {
     const bool replaces = spec_.rule.remove == Remove::kEverything;
     change_.starts_over = table_.version < 0 || spec_.start_over ||
                           (replaces && format.traits().replace_starts_over && !spec_.refuse_drift);
@@ -52,15 +57,20 @@ class LakeLoad : public Load, DistributedLoad {
     drops_all_ = change_.starts_over || (replaces && !spec_.max_deletes);
     if (spec_.erase_old_values && table_.version >= 0) plan_erasure();
     rules_ = format.row_rules(change_, spec_.columns);
-    const bool takes_rows_as_they_are = drops_all_ || stored_files().empty() || !spec_.rule.one_row_per_key();
+    const bool takes_rows_as_they_are =
+        drops_all_ || stored_files().empty() || !spec_.rule.one_row_per_key();
     const bool must_pick_rows = is_keyed() && !spec_.key_is_declared;
-    is_direct_ = takes_rows_as_they_are && !must_pick_rows && names_of(spec_.columns) == names_of(table_.columns);
+    is_direct_ = takes_rows_as_they_are && !must_pick_rows &&
+                 names_of(spec_.columns) == names_of(table_.columns);
     // Rows that are written unchecked would double a key that another writer adds meanwhile.
-    if (is_direct_ && is_keyed() && !drops_all_) commit_.clashes = [](const DataFile&) { return true; };
+    if (is_direct_ && is_keyed() && !drops_all_)
+      commit_.clashes = [](const DataFile&) { return true; };
   }
 
   const LoadLayout& layout() const override { return planned_.layout; }
-  std::optional<Instant> version_time() const override { return merge_ ? merge_->version_time() : std::nullopt; }
+  std::optional<Instant> version_time() const override {
+    return merge_ ? merge_->version_time() : std::nullopt;
+  }
   DistributedLoad* distributed() override { return format_.traits().is_one_file ? nullptr : this; }
 
   void write(BatchStream& rows, ReadKind read_kind) override {
@@ -103,15 +113,22 @@ class LakeLoad : public Load, DistributedLoad {
     if (!drops_all_ && format_.shared() != nullptr) prepare_table();
     const std::int64_t dropped = drops_all_ ? drop_all() : 0;
     FileMerge::Outcome merged;
-    if (merge_ || !is_direct_) merged = merge().apply(drops_all_ ? std::vector<DataFile>{} : stored_files(), commit_.base().columns);
-    const RowCounts counts = {merged.counts.read + direct_rows_, merged.counts.inserted + direct_rows_,
-                              merged.counts.updated, merged.counts.deleted + dropped};
-    if (drops_all_) check_delete_limit(spec_.max_deletes, dropped - counts.inserted, dropped, format_.title());
+    if (merge_ || !is_direct_)
+      merged = merge().apply(drops_all_ ? std::vector<DataFile>{} : stored_files(),
+                             commit_.base().columns);
+    const RowCounts counts = {merged.counts.read + direct_rows_,
+                              merged.counts.inserted + direct_rows_, merged.counts.updated,
+                              merged.counts.deleted + dropped};
+    if (drops_all_)
+      check_delete_limit(spec_.max_deletes, dropped - counts.inserted, dropped, format_.title());
     if (!drops_all_) remove_rows(merged.gone);
     if (merge_) write_merged_rows();
     if (format_.shared() == nullptr) writer();
-    if (writer_) writer_->finish(format_.shared() == nullptr && stored_files().size() == change_.removed.size());
-    if (planned_.rewrites_all || (drops_all_ && spec_.max_deletes)) commit_.clashes = [](const DataFile&) { return true; };
+    if (writer_)
+      writer_->finish(format_.shared() == nullptr &&
+                      stored_files().size() == change_.removed.size());
+    if (planned_.rewrites_all || (drops_all_ && spec_.max_deletes))
+      commit_.clashes = [](const DataFile&) { return true; };
     commit_.list_next_files();
     return counts;
   }
@@ -133,8 +150,9 @@ class LakeLoad : public Load, DistributedLoad {
     change_.erases_history = true;
   }
 
-  // The later the table is read, the fewer of other writers' commits can conflict with this one. And
-  // a compaction comes first, so that the load's own commit can record the files as they then are.
+  // The later the table is read, the fewer of other writers' commits can conflict with this one.
+  // And a compaction comes first, so that the load's own commit can record the files as they then
+  // are.
   void prepare_table() {
     if (merge_ && commit_.age() > std::chrono::milliseconds(500)) commit_.catch_up();
     const std::vector<DataFile> due = files_due_for_compaction(commit_.base());
@@ -151,7 +169,8 @@ class LakeLoad : public Load, DistributedLoad {
     if (plan_) return *plan_;
     files::DataFilePlan plan = format_.plan_files(change_);
     plan.options = options_;
-    plan.name = plan.is_one_file ? [](std::size_t) { return std::string(); } : data_file_names(commit_.begin_writing(), options_);
+    plan.name = plan.is_one_file ? [](std::size_t) { return std::string(); }
+                                 : data_file_names(commit_.begin_writing(), options_);
     return plan_.emplace(std::move(plan));
   }
 
@@ -175,16 +194,20 @@ class LakeLoad : public Load, DistributedLoad {
 
   void write_merged_rows() {
     const auto keys = std::make_shared<KeyFilter>(
-        is_keyed() && !drops_all_ ? columns_named(spec_.key, table_.columns, format_.traits().names) : Schema{});
+        is_keyed() && !drops_all_ ? columns_named(spec_.key, table_.columns, format_.traits().names)
+                                  : Schema{});
     bool has_rows = false;
     for (Prefetch rows(merge().new_rows()); const Batch batch = rows.next(); has_rows = true) {
       writer().write(completed(batch));
       std::vector<ColumnView> views;
-      for (const Column& column : keys->columns()) views.emplace_back(*batch->column_data(batch->schema()->GetFieldIndex(column.name)));
+      for (const Column& column : keys->columns())
+        views.emplace_back(*batch->column_data(batch->schema()->GetFieldIndex(column.name)));
       keys->add(views, batch->num_rows());
     }
     if (has_rows && is_keyed() && !drops_all_)
-      commit_.clashes = [keys, &format = format_](const DataFile& file) { return !keys->find(format, file).empty(); };
+      commit_.clashes = [keys, &format = format_](const DataFile& file) {
+        return !keys->find(format, file).empty();
+      };
   }
 
   // A file loses rows by a delete file or a deletion vector, or else by being written again.
@@ -196,7 +219,8 @@ class LakeLoad : public Load, DistributedLoad {
       Positions left = live_positions(format_, file);
       if (gone.contains(i)) left -= gone.at(i);
       const std::int64_t rows = stored_rows(format_, file);
-      if (table_.takes_deletes && !planned_.rewrites_all && is_worth_keeping(file, rows, rows - left.size())) {
+      if (table_.takes_deletes && !planned_.rewrites_all &&
+          is_worth_keeping(file, rows, rows - left.size())) {
         RowDeletes& deletes = change_.deletes.emplace_back(file, format_.deleted_rows(file));
         deletes.positions |= gone.at(i);
         deletes.file.rows = rows;
@@ -208,8 +232,11 @@ class LakeLoad : public Load, DistributedLoad {
     if (!change_.deletes.empty()) file_plan();
     if (change_.removed.empty()) return;
     files::DataFileWriter& files = writer();
-    const auto choose = [&remaining](const DataFile& file) { return remaining.at(file.entry.path); };
-    for (Prefetch rows(scan(format_, change_.removed, table_.columns, choose)); const Batch batch = rows.next();)
+    const auto choose = [&remaining](const DataFile& file) {
+      return remaining.at(file.entry.path);
+    };
+    for (Prefetch rows(scan(format_, change_.removed, table_.columns, choose));
+         const Batch batch = rows.next();)
       files.write(batch);
   }
 
@@ -248,7 +275,8 @@ std::optional<std::int64_t> version_in_name(const std::string& path) {
   return std::nullopt;
 }
 
-std::unique_ptr<Load> prepare_lake_load(TableFormat& format, PendingCommit& commit, const LoadSpec& spec) {
+std::unique_ptr<Load> prepare_lake_load(TableFormat& format, PendingCommit& commit,
+                                        const LoadSpec& spec) {
   return std::make_unique<LakeLoad>(format, commit, spec);
 }
 

@@ -6,9 +6,11 @@
 
 namespace floodmark::lake {
 
-// Returns the start of the names of the files that are written for a change, on top of this version.
+// Returns the start of the names of the files that are written for a change, on top of this
+// version.
 std::string file_prefix(const Change& change, std::int64_t version);
-std::function<std::string(std::size_t)> data_file_names(std::string prefix, const files::WriteOptions& options);
+std::function<std::string(std::size_t)> data_file_names(std::string prefix,
+                                                        const files::WriteOptions& options);
 // Returns the version that a file was written for, if a load of floodmark's wrote it.
 std::optional<std::int64_t> data_file_version(const std::string& path);
 // Whether a load or a compaction of floodmark's wrote the file.
@@ -27,8 +29,8 @@ class LoadNotes {
   bool has_any_after(std::int64_t state_version) const;
   // Whether the file belongs to such a load.
   bool may_be_running(const std::string& path, std::int64_t state_version) const;
-  // Call this once a load has committed `next`. None that began before can commit any more, so their
-  // files and notes are removed.
+  // Call this once a load has committed `next`. None that began before can commit any more, so
+  // their files and notes are removed.
   void clear_up(const Snapshot& next, std::int64_t former_state_version) const;
 
  private:

@@ -31,7 +31,8 @@ PendingCommit::~PendingCommit() {
     if (outcome_ == Outcome::kNotCommitted) {
       for (const DataFile& file : change.added) format_.store()->remove(file.entry.path);
     }
-    if (format_.shared() != nullptr && !prefix_.empty() && !change.is_compaction) remove_note(format_, prefix_);
+    if (format_.shared() != nullptr && !prefix_.empty() && !change.is_compaction)
+      remove_note(format_, prefix_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run removes them.
   }
 }
@@ -57,7 +58,8 @@ void PendingCommit::list_next_files() {
 }
 
 void PendingCommit::move_onto(Snapshot latest) {
-  const bool has_other_state = latest.state_version != base_.state_version || latest.states != base_.states;
+  const bool has_other_state =
+      latest.state_version != base_.state_version || latest.states != base_.states;
   // A table that was emptied forgets its mark, so rows before the mark must be loaded again.
   const bool was_emptied = latest.files.empty() && !base_.files.empty() && !removes_all;
   if (format_.shared() == nullptr || latest.definition != base_.definition || was_emptied ||
@@ -74,7 +76,8 @@ void PendingCommit::move_onto(Snapshot latest) {
   }
   // Rows that were only appended stay, as if they had come just after this change.
   if (removes_all && (!can_remove || change.starts_over)) change.removed = latest.files;
-  has_passed_others_ = has_passed_others_ || now.size() != before.size() || !std::ranges::all_of(base_.files, stays);
+  has_passed_others_ =
+      has_passed_others_ || now.size() != before.size() || !std::ranges::all_of(base_.files, stays);
   base_ = std::move(latest);
   loaded_at_ = std::chrono::steady_clock::now();
   change.next.version = base_.version;
@@ -95,10 +98,12 @@ bool PendingCommit::has_landed_in(const Snapshot& latest) const {
   if (change.is_compaction)
     return !change.added.empty() && by_path(latest.files).contains(change.added[0].entry.path);
   const auto has_id = [](const Snapshot& table, const std::string& id) {
-    return std::ranges::any_of(table.states, [&id](const StoredState& state) { return contains(state.load_ids, id); });
+    return std::ranges::any_of(
+        table.states, [&id](const StoredState& state) { return contains(state.load_ids, id); });
   };
   return std::ranges::any_of(change.next.states, [&](const StoredState& state) {
-    return !state.load_ids.empty() && !has_id(base_, state.load_ids.back()) && has_id(latest, state.load_ids.back());
+    return !state.load_ids.empty() && !has_id(base_, state.load_ids.back()) &&
+           has_id(latest, state.load_ids.back());
   });
 }
 
@@ -107,7 +112,8 @@ void PendingCommit::check_files_exist() const {
   for (const DataFile& file : change.added) {
     if (!format_.store()->stat(file.entry.path))
       throw Error(ErrorKind::kBusy,
-                  fmt::format("another program removed a new file of {} before it was committed.", format_.title()),
+                  fmt::format("another program removed a new file of {} before it was committed.",
+                              format_.title()),
                   Persistence::kTransient);
   }
 }
@@ -122,15 +128,16 @@ void PendingCommit::send() {
     // From here on the commit may land, even if its reply does not.
     outcome_ = Outcome::kUnknown;
     if (format_.commit(change)) {
-outcome_ = Outcome::kCommitted;
+      outcome_ = Outcome::kCommitted;
       if (!change.is_compaction) change.next.state_version = change.next.version;
       return;
     }
-    format_.context().cancel.sleep(std::chrono::milliseconds(random() % std::min(attempt * 5, kLongestPauseMilliseconds)));
+    format_.context().cancel.sleep(
+        std::chrono::milliseconds(random() % std::min(attempt * 5, kLongestPauseMilliseconds)));
     Snapshot latest = format_.load(Access::kWrite);
     if (has_landed_in(latest)) {
       change.next = std::move(latest);
-outcome_ = Outcome::kCommitted;
+      outcome_ = Outcome::kCommitted;
       return;
     }
     outcome_ = Outcome::kNotCommitted;

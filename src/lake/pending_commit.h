@@ -23,7 +23,9 @@ class PendingCommit {
   const Snapshot& base() const { return base_; }
   // Whether another program has changed the table's files since it was first loaded.
   bool has_passed_others() const { return has_passed_others_; }
-  std::chrono::steady_clock::duration age() const { return std::chrono::steady_clock::now() - loaded_at_; }
+  std::chrono::steady_clock::duration age() const {
+    return std::chrono::steady_clock::now() - loaded_at_;
+  }
 
   // Moves the change onto the table's latest version. Throws Conflict.
   void catch_up();
@@ -45,7 +47,7 @@ class PendingCommit {
  private:
   enum class Outcome : std::uint8_t { kNotCommitted, kUnknown, kCommitted };
 
-void move_onto(Snapshot latest);
+  void move_onto(Snapshot latest);
   bool has_landed_in(const Snapshot& latest) const;
   void check_files_exist() const;
 
@@ -53,7 +55,7 @@ void move_onto(Snapshot latest);
   Snapshot base_;
   std::chrono::steady_clock::time_point loaded_at_ = std::chrono::steady_clock::now();
   std::string prefix_;
-bool has_passed_others_ = false;
+  bool has_passed_others_ = false;
   Outcome outcome_ = Outcome::kNotCommitted;
 };
 

@@ -12,7 +12,8 @@ constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
 }  // namespace
 
 Positions::Positions() : bitmap_(roaring64_bitmap_create(), roaring64_bitmap_free) {}
-Positions::Positions(const Positions& other) : bitmap_(roaring64_bitmap_copy(other.bitmap_.get()), roaring64_bitmap_free) {}
+Positions::Positions(const Positions& other)
+    : bitmap_(roaring64_bitmap_copy(other.bitmap_.get()), roaring64_bitmap_free) {}
 
 Positions Positions::first(std::int64_t rows) {
   Positions all;
@@ -26,7 +27,8 @@ std::optional<Positions> Positions::parse(std::string_view bytes) {
   Positions parsed;
   parsed.bitmap_.reset(roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size()));
   const char* reason = nullptr;
-  if (!parsed.bitmap_ || !roaring64_bitmap_internal_validate(parsed.bitmap_.get(), &reason)) return std::nullopt;
+  if (!parsed.bitmap_ || !roaring64_bitmap_internal_validate(parsed.bitmap_.get(), &reason))
+    return std::nullopt;
   return parsed;
 }
 
@@ -50,9 +52,13 @@ Positions& Positions::operator-=(const Positions& other) {
   return *this;
 }
 
-bool Positions::contains(std::int64_t row) const { return roaring64_bitmap_contains(bitmap_.get(), row); }
+bool Positions::contains(std::int64_t row) const {
+  return roaring64_bitmap_contains(bitmap_.get(), row);
+}
 
-std::int64_t Positions::size() const { return static_cast<std::int64_t>(roaring64_bitmap_get_cardinality(bitmap_.get())); }
+std::int64_t Positions::size() const {
+  return static_cast<std::int64_t>(roaring64_bitmap_get_cardinality(bitmap_.get()));
+}
 
 std::int64_t Positions::count(std::int64_t start, std::int64_t end) const {
   return static_cast<std::int64_t>(roaring64_bitmap_range_cardinality(bitmap_.get(), start, end));

@@ -14,10 +14,11 @@ struct Receipt {
   static std::string identity_of(const Snapshot& table);
   std::string text() const;
   // Fails unless the files are there, and were written for this table, whose data is in `folder`.
-  static Receipt check(const std::string& text, const TableFormat& format, const Snapshot& table, const std::string& folder);
+  static Receipt check(const std::string& text, const TableFormat& format, const Snapshot& table,
+                       const std::string& folder);
   // Reads the files back. `plan` is the one by which the table's own files are written.
-  std::unique_ptr<BatchStream> read(const std::shared_ptr<files::ObjectStore>& store, const files::DataFilePlan& plan,
-                                    const Schema& columns) const;
+  std::unique_ptr<BatchStream> read(const std::shared_ptr<files::ObjectStore>& store,
+                                    const files::DataFilePlan& plan, const Schema& columns) const;
 };
 
 }  // namespace floodmark::lake

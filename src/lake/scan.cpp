@@ -3,8 +3,8 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/api_vector.h>
 
-#include <deque>
 #include <arrow/datum.h>
+#include <deque>
 
 namespace floodmark::lake {
 namespace {
@@ -31,7 +31,8 @@ class ChosenRows : public BatchStream {
       if (std::ssize(kept) == batch->num_rows()) return batch;
       if (kept.empty()) continue;
       const arrow::Int32Array positions(std::ssize(kept), arrow::Buffer::Wrap(kept));
-      return unwrap(arrow::compute::Take(arrow::Datum(batch), arrow::Datum(positions.data()))).record_batch();
+      return unwrap(arrow::compute::Take(arrow::Datum(batch), arrow::Datum(positions.data())))
+          .record_batch();
     }
     return nullptr;
   }
@@ -45,13 +46,15 @@ class ChosenRows : public BatchStream {
 // A file with only some of its rows. It reads no row group that has none of them.
 class PartOfFile : public files::TableFile {
  public:
-  PartOfFile(std::shared_ptr<TableFile> file, Positions chosen) : file_(std::move(file)), chosen_(std::move(chosen)) {}
+  PartOfFile(std::shared_ptr<TableFile> file, Positions chosen)
+      : file_(std::move(file)), chosen_(std::move(chosen)) {}
 
   const Schema& columns() const override { return file_->columns(); }
 
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
     if (file_->parquet() == nullptr)
-      return std::make_unique<ChosenRows>(file_->read(wanted), std::deque<Span>{{0, INT64_MAX}}, chosen_);
+      return std::make_unique<ChosenRows>(file_->read(wanted), std::deque<Span>{{0, INT64_MAX}},
+                                          chosen_);
     std::vector<int> groups;
     std::deque<Span> spans;
     std::int64_t start = 0;
@@ -64,7 +67,8 @@ class PartOfFile : public files::TableFile {
       start += rows;
       ++group;
     }
-    return std::make_unique<ChosenRows>(file_->read_groups(wanted, groups), std::move(spans), chosen_);
+    return std::make_unique<ChosenRows>(file_->read_groups(wanted, groups), std::move(spans),
+                                        chosen_);
   }
 
  private:
@@ -89,21 +93,24 @@ std::int64_t counted_rows(files::TableFile& file) {
     return rows;
   }
   if (file.columns().empty()) return 0;
-for (const auto stream = file.read({file.columns().at(0)}); const Batch batch = stream->next();)
+  for (const auto stream = file.read({file.columns().at(0)}); const Batch batch = stream->next();)
     rows += batch->num_rows();
   return rows;
 }
 
 }  // namespace
 
-files::Input input_of_live_file(const std::shared_ptr<files::ObjectStore>& store, const files::FileEntry& file) {
+files::Input input_of_live_file(const std::shared_ptr<files::ObjectStore>& store,
+                                const files::FileEntry& file) {
   files::Input input = files::input_of(store, file);
   input.open = [store, file] {
     try {
       return store->open(file);
     } catch (const Error& error) {
-      if (error.transient() || error.kind() == ErrorKind::kCancelled || store->stat(file.path)) throw;
-      throw Error(error.kind(), fmt::format("{} is gone, although the table lists it.", store->url(file.path)),
+      if (error.transient() || error.kind() == ErrorKind::kCancelled || store->stat(file.path))
+        throw;
+      throw Error(error.kind(),
+                  fmt::format("{} is gone, although the table lists it.", store->url(file.path)),
                   Persistence::kTransient);
     }
   };
@@ -129,10 +136,12 @@ bool has_rows(const TableFormat& format, const Snapshot& table) {
     return file.shared_deletes == 0 && file.rows.value_or(INT64_MAX) > file.deleted_rows;
   };
   return std::ranges::any_of(table.files, surely_has) ||
-         std::ranges::any_of(table.files, [&format](const DataFile& file) { return live_rows(format, file) > 0; });
+         std::ranges::any_of(
+             table.files, [&format](const DataFile& file) { return live_rows(format, file) > 0; });
 }
 
-std::unique_ptr<BatchStream> scan(const TableFormat& format, std::vector<DataFile> files, Schema columns, RowChoice choose) {
+std::unique_ptr<BatchStream> scan(const TableFormat& format, std::vector<DataFile> files,
+                                  Schema columns, RowChoice choose) {
   if (!choose) {
     choose = [&format](const DataFile& file) {
       return file.has_deletes() ? std::optional(live_positions(format, file)) : std::nullopt;

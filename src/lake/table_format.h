@@ -65,9 +65,9 @@ inline constexpr std::int64_t kLongestWriteSeconds = 3 * kSecondsPerDay;
 
 // What is left after old versions have expired.
 struct Expiry {
-  std::int64_t versions = 0;        // Counts those that expired.
-  // The names of the files that some remaining version uses. Their folders are left out, since a log
-  // may spell those in another way than a listing does.
+  std::int64_t versions = 0;  // Counts those that expired.
+  // The names of the files that some remaining version uses. Their folders are left out, since a
+  // log may spell those in another way than a listing does.
   std::set<std::string> needed;
   std::set<std::string> expired;    // The paths of files that expired versions used.
   std::int64_t retained_since = 0;  // The retention period begins here, in seconds since 1970.
@@ -84,7 +84,8 @@ class SharedTable {
   // Drops the versions before the table's retention period from its log, and removes no data file.
   // Returns nullopt if another writer got in the way.
   virtual std::optional<Expiry> expire(bool is_dry_run) = 0;
-  // Lists the files that can be this table's own, and that versions or failed writes may leave behind.
+  // Lists the files that can be this table's own, and that versions or failed writes may leave
+  // behind.
   virtual std::vector<files::FileEntry> own_files() = 0;
 };
 
@@ -94,8 +95,8 @@ class TableFormat {
     bool is_one_file = false;
     bool replace_starts_over = true;  // A replace then keeps only the columns read.
     NameRules names;
-bool stores_partition_columns = false;
-};
+    bool stores_partition_columns = false;
+  };
 
   explicit TableFormat(Traits traits) : traits_(traits) {}
   TableFormat(std::shared_ptr<files::ObjectStore> store, std::string path, Traits traits)
@@ -142,7 +143,8 @@ bool stores_partition_columns = false;
   virtual files::DataFilePlan plan_files(const Change& change);
   // A new table has this version after its first commit.
   virtual std::int64_t first_version() const { return 0; }
-  // Commits the version after the one that load() gave. Returns false if another writer already has.
+  // Commits the version after the one that load() gave. Returns false if another writer already
+  // has.
   virtual bool commit(const Change& change) = 0;
 
   virtual std::string log_folder() const { return path_; }
@@ -171,7 +173,8 @@ class Conflict : public Error {
 // Returns the column that --partition-by names. Refuses one whose values cannot name a folder.
 const Column& partition_column(const std::string& name, const Schema& columns);
 // Fails if one of the table's required columns has a NULL.
-void check_required(const arrow::RecordBatch& batch, const Snapshot& table, const std::string& title);
+void check_required(const arrow::RecordBatch& batch, const Snapshot& table,
+                    const std::string& title);
 
 std::int64_t now_in_milliseconds();
 

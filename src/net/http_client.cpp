@@ -6,8 +6,6 @@
 namespace floodmark::http {
 namespace {
 
-
-
 int before_sending(void* sends_left, char* /*server_ip*/, char* /*own_ip*/, int /*server_port*/,
                    int /*own_port*/) {
   return --*static_cast<int*>(sends_left) >= 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;

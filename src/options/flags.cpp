@@ -240,11 +240,14 @@ Flags state_flags(StateRequest& request) {
 }
 
 Flags maintain_flags(MaintainRequest& request) {
-  return grouped("Destination",
-                 {with(as_uri("dest-uri"), {"dest-uri", "URI", "A Delta table, a folder of them, or an Iceberg catalog",
-                                            text(request.dest_uri), kRequired, "DESTINATION_URI"}),
-                  {"dest-table", "TABLE", "One table (default: all that floodmark loads there)", text(request.dest_table)},
-                  {"dry-run", "", "Count what would be done, but change nothing", turn_on(request.dry_run)}});
+  return grouped(
+      "Destination",
+      {with(as_uri("dest-uri"),
+            {"dest-uri", "URI", "A Delta table, a folder of them, or an Iceberg catalog",
+             text(request.dest_uri), kRequired, "DESTINATION_URI"}),
+       {"dest-table", "TABLE", "One table (default: all that floodmark loads there)",
+        text(request.dest_table)},
+       {"dry-run", "", "Count what would be done, but change nothing", turn_on(request.dry_run)}});
 }
 
 Flags context_flags(Context& context) {

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "base/text.h"
+#include "floodmark/maintain.h"
 #include "floodmark/state.h"
 #include "floodmark/tables.h"
-#include "floodmark/maintain.h"
 
 namespace floodmark::options {
 

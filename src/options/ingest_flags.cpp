@@ -23,13 +23,13 @@ Flags strategy_flags(IngestRequest& request) {
       "delete+insert, scd2 or cdc (the default from a log)",
       [&request](const std::string& value) { request.strategy = parse_write_strategy(value); }};
   for (const WriteStrategy each : kWriteStrategies) strategy.choices.emplace_back(to_string(each));
-  return grouped(
-             "Writing",
-             {strategy,
-              {"full-refresh", "", "Forget the mark and reload the table, in one commit",
-               turn_on(request.full_refresh)},
-              {"partition-by", "COLUMNS", "Partition a folder or a lake's table; Iceberg takes day(ts) too",
-               list(request.partition_by), kRepeatable}}) +
+  return grouped("Writing",
+                 {strategy,
+                  {"full-refresh", "", "Forget the mark and reload the table, in one commit",
+                   turn_on(request.full_refresh)},
+                  {"partition-by", "COLUMNS",
+                   "Partition a folder or a lake's table; Iceberg takes day(ts) too",
+                   list(request.partition_by), kRepeatable}}) +
          grouped(
              "Guards",
              {with({.is_allowed = false},

@@ -162,8 +162,11 @@ Json report_json(const std::vector<PastRun>& runs) {
 Json report_json(const std::vector<MaintainedTable>& tables) {
   Json all = Json::array();
   for (const MaintainedTable& table : tables) {
-    all.push_back({{"table", table.table}, {"files_compacted", table.files_compacted}, {"files_written", table.files_written},
-                   {"versions_expired", table.versions_expired}, {"files_removed", table.files_removed},
+    all.push_back({{"table", table.table},
+                   {"files_compacted", table.files_compacted},
+                   {"files_written", table.files_written},
+                   {"versions_expired", table.versions_expired},
+                   {"files_removed", table.files_removed},
                    {"bytes_removed", table.bytes_removed}});
   }
   return {{"tables", all}};

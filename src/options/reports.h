@@ -6,8 +6,8 @@
 #include "floodmark/capture.h"
 #include "floodmark/discover.h"
 #include "floodmark/history.h"
-#include "floodmark/tables.h"
 #include "floodmark/maintain.h"
+#include "floodmark/tables.h"
 
 namespace floodmark::options {
 

@@ -108,8 +108,8 @@ Address Address::parse(const Uri& uri) {
 
 std::optional<Place> place_of(const std::string& url) {
   static const std::map<std::string, std::string> schemes = {
-      {"s3", "s3"}, {"s3a", "s3"}, {"s3n", "s3"}, {"gs", "gs"}, {"gcs", "gs"}, {"az", "az"},
-      {"abfs", "az"}, {"abfss", "az"}, {"wasb", "az"}, {"wasbs", "az"}};
+      {"s3", "s3"}, {"s3a", "s3"},  {"s3n", "s3"},   {"gs", "gs"},   {"gcs", "gs"},
+      {"az", "az"}, {"abfs", "az"}, {"abfss", "az"}, {"wasb", "az"}, {"wasbs", "az"}};
   if (url.starts_with('/')) return Place{.path = url};
   const auto colon = url.find(":/");
   const auto start = colon == kNowhere ? kNowhere : url.find_first_not_of('/', colon + 1);

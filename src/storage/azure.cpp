@@ -19,12 +19,14 @@ class AzureBlobs : public Bucket {
     if (account_.empty()) refuse("an az URI needs the option account_name.");
   }
 
-   // Arrow passes no precondition to the SDK, so this asks the SDK itself.
+  // Arrow passes no precondition to the SDK, so this asks the SDK itself.
   bool put_if_absent(const std::string& path, std::string_view bytes) override {
     return put_conditionally(path, bytes, [&](afs::FileSystem& system) {
-      ARROW_ASSIGN_OR_RAISE(const auto service,
-                            static_cast<afs::AzureFileSystem&>(system).options().MakeBlobServiceClient());
-      Azure::Core::IO::MemoryBodyStream body(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+      ARROW_ASSIGN_OR_RAISE(
+          const auto service,
+          static_cast<afs::AzureFileSystem&>(system).options().MakeBlobServiceClient());
+      Azure::Core::IO::MemoryBodyStream body(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                             bytes.size());
       Azure::Storage::Blobs::UploadBlockBlobOptions options;
       options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
       const auto slash = path.find('/');

@@ -65,7 +65,6 @@ class Bucket::Object : public Upload {
   std::shared_ptr<arrow::io::OutputStream> stream_;
 };
 
-
 afs::FileSystem& Bucket::system(SdkCall& call, const std::string& path) {
   const std::scoped_lock lock(connecting_);
   if (!system_) {
@@ -90,8 +89,7 @@ afs::FileInfoVector Bucket::entries(const std::string& folder, Depth depth) {
   selector.base_dir = folder;
   selector.allow_not_found = true;
   selector.recursive = depth == Depth::kTree;
-  return ask("list", folder,
-             [&](afs::FileSystem& system) { return system.GetFileInfo(selector); });
+  return ask("list", folder, [&](afs::FileSystem& system) { return system.GetFileInfo(selector); });
 }
 
 std::optional<FileEntry> Bucket::stat(const std::string& path) {
@@ -158,10 +156,10 @@ void Bucket::remove_empty_partitions(const std::string& folder) {
   }
 }
 
-
 std::shared_ptr<ObjectStore> open_bucket(Address& address, const Context& context, ErrorKind kind) {
   if (address.kind == Address::Kind::kS3) return open_s3(address.options, context, kind);
-  return (address.kind == Address::Kind::kGcs ? open_gcs : open_azure)(address.options, context, kind);
+  return (address.kind == Address::Kind::kGcs ? open_gcs : open_azure)(address.options, context,
+                                                                       kind);
 }
 
 }  // namespace floodmark::files

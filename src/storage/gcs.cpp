@@ -12,17 +12,18 @@ class Gcs : public Bucket {
       : Bucket(context, kind, "gs://"),
         credentials_(options.take("credentials_path")),
         token_(options.take("access_token")),
-anonymous_(options.take("anonymous") == "true"),
+        anonymous_(options.take("anonymous") == "true"),
         endpoint_(BucketEndpoint::of(options.take("endpoint_url"))) {}
 
-   // Arrow passes no precondition to the SDK, so it is added to the request that starts the upload.
+  // Arrow passes no precondition to the SDK, so it is added to the request that starts the upload.
   bool put_if_absent(const std::string& path, std::string_view bytes) override {
     return put_conditionally(path, bytes, [&](afs::FileSystem& system) {
       SdkCall& call = *SdkCall::current();
       ARROW_RETURN_NOT_OK(system.GetFileInfo(path));
       if (!call.has_seen_requests())
         return arrow::Status::IOError(
-            "this program loaded libcurl before floodmark, so the write cannot be made conditional");
+            "this program loaded libcurl before floodmark, so the write cannot be made "
+            "conditional");
       call.add_to_upload("ifGenerationMatch=0");
       ARROW_ASSIGN_OR_RAISE(const auto stream, system.OpenOutputStream(path));
       ARROW_RETURN_NOT_OK(stream->Write(bytes));
@@ -38,8 +39,7 @@ anonymous_(options.take("anonymous") == "true"),
     afs::GcsOptions options =
         account ? afs::GcsOptions::FromServiceAccountCredentials(*account)
                 : (anonymous_ ? afs::GcsOptions::Anonymous() : afs::GcsOptions::Defaults());
-    if (token_)
-      options = afs::GcsOptions::FromAccessToken(*token_, afs::TimePoint::max());
+    if (token_) options = afs::GcsOptions::FromAccessToken(*token_, afs::TimePoint::max());
     options.scheme = endpoint_.scheme;
     options.endpoint_override = endpoint_.host;
     options.retry_limit_seconds = 15;
@@ -48,7 +48,7 @@ anonymous_(options.take("anonymous") == "true"),
 
   std::optional<std::string> credentials_;
   std::optional<std::string> token_;
-bool anonymous_;
+  bool anonymous_;
   BucketEndpoint endpoint_;
 };
 

@@ -64,7 +64,6 @@ class S3 : public Bucket {
     endpoint_ = BucketEndpoint::of(url);
     if (key_.has_value() != secret_.has_value())
       refuse("give both access_key_id and secret_access_key, or neither.");
-    
   }
 
   // Arrow's file system drops the condition, so this request is made by hand.
@@ -152,7 +151,8 @@ class S3 : public Bucket {
 }  // namespace
 
 std::optional<std::string> aws_region(std::optional<std::string> given) {
-  for (const char* name : {"AWS_REGION", "AWS_DEFAULT_REGION"}) given = given ? given : variable(name);
+  for (const char* name : {"AWS_REGION", "AWS_DEFAULT_REGION"})
+    given = given ? given : variable(name);
   return given;
 }
 

@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <poll.h>
 
+#include <fmt/format.h>
 #include "base/server_options.h"
 #include "base/text.h"
-#include <fmt/format.h>
 
 namespace floodmark::files {
 namespace {
@@ -90,7 +90,7 @@ bool SdkCall::must_stop(std::int64_t moved) {
 
 std::string SdkCall::begin_request(std::string_view url) {
   has_seen_requests_ = true;
-if (upload_parameter_.empty() || !contains(url, "uploadType=") || contains(url, "upload_id="))
+  if (upload_parameter_.empty() || !contains(url, "uploadType=") || contains(url, "upload_id="))
     return "";
   return fmt::format("{}&{}", url, upload_parameter_);
 }

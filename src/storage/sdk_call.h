@@ -35,12 +35,11 @@ class SdkCall {
 
   // Has a parameter added to the URL of each request that starts an upload to Google's store.
   void add_to_upload(std::string parameter) { upload_parameter_ = std::move(parameter); }
-  
+
   // Takes the URL of a request that is about to start. Returns the one to use instead, or "".
   std::string begin_request(std::string_view url);
   // This stays false in a program that loaded libcurl before floodmark.
   bool has_seen_requests() const { return has_seen_requests_; }
-  
 
  private:
   const Context& context_;
@@ -49,8 +48,8 @@ class SdkCall {
   int stalls_ = 0;
   std::string head_url_;
   std::string upload_parameter_;
-bool has_seen_requests_ = false;
-SdkCall* outer_;
+  bool has_seen_requests_ = false;
+  SdkCall* outer_;
 };
 
 }  // namespace floodmark::files

@@ -125,7 +125,10 @@ class Pipe:
     @contextlib.contextmanager
     def paused(self, point, **options):
         """Holds a run at a failure point until the block ends. Gives the future of its result."""
-        with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor() as pool:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            concurrent.futures.ThreadPoolExecutor() as pool,
+        ):
             sign = Path(folder, "go")
             sign.touch()
             env = {"PAUSE_AT": point, "PAUSE_FILE": str(sign)}

@@ -29,9 +29,6 @@ def theirs(folder):
         return table.to_pyarrow_table()
 
 
-
-
-
 def plain(value):
     if isinstance(value, dict):
         return tuple((name, plain(item)) for name, item in value.items())
@@ -52,7 +49,11 @@ def compare(folder, scratch):
     except BaseException as error:  # A panic in Rust is no Exception.
         return "not read by deltalake", str(error)
     result = floodmark(
-        "ingest", "--source-uri", f"delta://{folder}?timezone=UTC", "--dest-uri", f"file://{scratch}/t.arrow"
+        "ingest",
+        "--source-uri",
+        f"delta://{folder}?timezone=UTC",
+        "--dest-uri",
+        f"file://{scratch}/t.arrow",
     )
     if result.returncode != 0:
         return "FAILED", result.stderr

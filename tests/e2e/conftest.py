@@ -26,9 +26,6 @@ SERVERS |= {"mongo": "mongodb", "clickhouse": "clickhouse", "influx": "influxdb"
 SERVERS |= {"iceberg_rest": "iceberg_rest", "[gs": "emulators", "[az": "emulators"}
 
 
-
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Each worker starts the servers that it needs, so a server's tests all go to one worker."""
@@ -59,7 +56,9 @@ def gs():
 @pytest.fixture(scope="session")
 def az():
     node = database_servers.installed("bin/node")
-    with servers.azurite(node, database_servers.installed("more/node_modules/.bin/azurite-blob")) as store:
+    with servers.azurite(
+        node, database_servers.installed("more/node_modules/.bin/azurite-blob")
+    ) as store:
         yield store
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pymongo
 import pytest
 
-from servers import SECRET, free_port, minio, serving
+from servers import SECRET, free_port, iceberg_catalogs, minio, serving
 
 AS_ROOT = ["--user=root"] if os.geteuid() == 0 else []
 
@@ -276,17 +276,24 @@ def influxdb(**more):
 
 @contextlib.contextmanager
 def iceberg_rest():
-    port = free_port()
-    java = [installed("bin/java"), "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-    java += ["-cp", installed("more/iceberg") + "/*", Path(__file__).with_name("IcebergCatalogs.java")]
-    with serving([*java, str(port)], port):
+    with iceberg_catalogs(installed("bin/java"), installed("more/iceberg")) as port:
         yield Server(port, "")
 
 
 @contextlib.contextmanager
 def on_demand():
     """Gives a function that starts a server, by its name, when it is first asked for."""
-    known = [mysql, mariadb, mongodb, lone_mongodb, clickhouse, kafka, influxdb, minio, iceberg_rest]
+    known = [
+        mysql,
+        mariadb,
+        mongodb,
+        lone_mongodb,
+        clickhouse,
+        kafka,
+        influxdb,
+        minio,
+        iceberg_rest,
+    ]
     named = {each.__name__: each for each in known}
     with contextlib.ExitStack() as running:
         yield functools.cache(lambda name: running.enter_context(named[name]()))

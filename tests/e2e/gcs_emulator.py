@@ -1,6 +1,6 @@
 """gcp-storage-emulator, with the precondition ifGenerationMatch=0, which it lacks.
 
-    python gcs_emulator.py PORT
+python gcs_emulator.py PORT
 """
 
 import sys

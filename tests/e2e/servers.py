@@ -102,6 +102,14 @@ def minio():
 
 
 @contextlib.contextmanager
+def iceberg_catalogs(java, jars):
+    port = free_port()
+    command = [java, "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
+    with serving([*command, Path(__file__).with_name("IcebergCatalogs.java"), str(port)], port):
+        yield port
+
+
+@contextlib.contextmanager
 def sftp(folder, home):
     """Gives the server's address, and a known_hosts file that holds its key."""
     port = free_port()

@@ -137,7 +137,10 @@ def test_a_generated_column_is_computed_or_checked(delta):
 @pytest.mark.parametrize(
     ("feature", "metadata"),
     [
-        ("identityColumns", {"delta.identity.start": 1, "delta.identity.allowExplicitInsert": True}),
+        (
+            "identityColumns",
+            {"delta.identity.start": 1, "delta.identity.allowExplicitInsert": True},
+        ),
         ("allowColumnDefaults", {"CURRENT_DEFAULT": "42"}),
     ],
 )
@@ -198,7 +201,7 @@ def test_json_goes_into_a_variant_and_comes_back_with_its_digits(delta, database
     values = ['{"b": [1.50, -300, 12345678901234567890123], "a": null}', "true", long, None]
     delta.source.insert("t", *enumerate(values))
     delta.load(strategy="cdc")
-    assert counts(delta.load(strategy="cdc", where="true")) == (0, 0, 0)
+    assert counts(delta.load(strategy="merge", key="id")) == (0, 0, 0)
     values[0] = '{"a":null,"b":[1.50,-300,12345678901234567890123]}'
     assert copy_of(delta.dest, database) == list(enumerate(values))
     delta.source.run("""UPDATE t SET v = '{"a": 1, "a": 2}'""")

@@ -1,6 +1,8 @@
 """A column that was loaded plain and is now masked or left out stays in no file."""
 
 import hashlib
+import re
+import zlib
 from pathlib import Path
 
 import deltalake
@@ -9,7 +11,7 @@ import pyarrow.fs
 import pyarrow.parquet
 import pytest
 
-from command import counts
+from command import counts, floodmark
 
 PLAIN = b"CANARY"
 MASK = {"mask": "email:hash", "strategy": "replace", "full_refresh": True}
@@ -28,7 +30,12 @@ def masked(source):
 
 
 def shows_plain(name, content):
-    """Parquet is compressed, so its values are looked at too."""
+    """Parquet and Avro are compressed, so their values are looked at too."""
+    if name.endswith(".avro"):
+        # A block has two numbers in front, and the file's last 16 bytes after it.
+        for block in content.split(content[-16:])[1:-1]:
+            start = re.match(rb"([\x80-\xff]*[\x00-\x7f]){2}", block).end()
+            content += zlib.decompress(block[start:], wbits=-15)
     if name.endswith(".parquet") and content.startswith(b"PAR1"):
         content += str(pyarrow.parquet.read_table(pyarrow.py_buffer(content)).to_pylist()).encode()
     return PLAIN in name.encode() + content
@@ -54,7 +61,11 @@ def leaks_of_database(database):
 @pytest.mark.parametrize(
     ("kind", "partition_by"),
     [
-        *[(kind, column) for kind in ("parquet", "delta", "iceberg", "iceberg_rest") for column in (None, "email")],
+        *[
+            (kind, column)
+            for kind in ("parquet", "delta", "iceberg", "iceberg_rest")
+            for column in (None, "email")
+        ],
         ("s3+csv", "email"),
         ("s3+delta", "email"),
     ],
@@ -93,7 +104,7 @@ def test_delta_history_is_erased_only_by_a_full_refresh_and_with_other_writers_f
     assert both.dest.rows("t") == [*masked(both.source), (4, "x")]
 
 
-@pytest.mark.parametrize("kind", ["parquet", "delta", "iceberg"])
+@pytest.mark.parametrize("kind", ["parquet", "delta"])
 def test_the_next_run_finishes_an_erasure_that_a_kill_cut_short(pipe, kind):
     both = pipe("sqlite", kind)
     options = {"strategy": "append", "cursor": "id", "partition_by": "email"}
@@ -112,6 +123,20 @@ def test_the_next_run_finishes_an_erasure_that_a_kill_cut_short(pipe, kind):
     assert counts(both.load(**options)) == (0, 0, 0)
     assert leaks_of_lake(both.dest) == [] and list(log.glob("_floodmark_*")) == []
     assert both.dest.rows("t", "id, email") == masked(both.source)
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_a_kill_just_after_the_commit_only_delays_the_erasure(pipe, kind):
+    both = pipe("sqlite", kind)
+    options = {"strategy": "append", "cursor": "id", "partition_by": "email"}
+    fill(both.source, 1, 2)
+    both.load(**options)
+    options["mask"] = "email:hash"
+    floodmark(*both.arguments(full_refresh=True, **options), env={"KILL_AT": "after-commit"})
+    assert leaks_of_lake(both.dest) != [] and counts(both.load(**options)) == (0, 0, 0)
+    assert leaks_of_lake(both.dest) == [] and both.dest.rows("t", "id, email") == masked(
+        both.source
+    )
 
 
 @pytest.mark.parametrize(

@@ -240,7 +240,7 @@ def test_a_short_torture_loses_and_doubles_nothing(from_postgres, strategy, requ
         ("delta", "append"),
         ("delta", "scd2"),
         ("s3+delta", "merge"),
-("iceberg", "scd2"),
+        ("iceberg", "scd2"),
         ("parquet", "replace"),
         ("s3+parquet", "append"),
     ],

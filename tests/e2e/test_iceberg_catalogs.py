@@ -65,7 +65,9 @@ def test_a_bearer_token_goes_over_tls_and_is_never_shown(rest, tmp_path):
             run(f"rest_use_ssl=true&token={SECRET}", SSL_CERT_FILE=tls[0]),
         ]
     assert "SSL_CERT_FILE" in results[0].stderr and "turned down the login" in results[1].stderr
-    assert counts(report_of(results[2])) == (1, 0, 0) and "CANARY" not in str([(each.stdout, each.stderr) for each in results])
+    assert counts(report_of(results[2])) == (1, 0, 0) and "CANARY" not in str(
+        [(each.stdout, each.stderr) for each in results]
+    )
 
 
 def test_client_credentials_get_a_token_and_another_when_it_expires(rest):
@@ -92,14 +94,21 @@ def test_client_credentials_get_a_token_and_another_when_it_expires(rest):
 
 def signature_of(request, secret):
     """Signature Version 4, as services other than S3 compute it."""
-    scope, names = re.search(r"=\w+/(\S+), *SignedHeaders=(\S+),", request.headers["authorization"]).groups()
-    query = sorted(f"{name}={urllib.parse.quote(value, '')}" for name, value in request.parameters.items())
+    scope, names = re.search(
+        r"=\w+/(\S+), *SignedHeaders=(\S+),", request.headers["authorization"]
+    ).groups()
+    query = sorted(
+        f"{name}={urllib.parse.quote(value, '')}" for name, value in request.parameters.items()
+    )
     lines = [request.method, urllib.parse.quote(request.path), "&".join(query)]
     lines += [f"{name}:{request.headers[name]}" for name in names.split(";")]
     lines += ["", names, hashlib.sha256(request.body).hexdigest()]
     digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
     key = f"AWS4{secret}".encode()
-    for part in [*scope.split("/"), f"AWS4-HMAC-SHA256\n{request.headers['x-amz-date']}\n{scope}\n{digest}"]:
+    for part in [
+        *scope.split("/"),
+        f"AWS4-HMAC-SHA256\n{request.headers['x-amz-date']}\n{scope}\n{digest}",
+    ]:
         key = hmac.digest(key, part.encode(), "sha256")
     return scope.split("/")[1:3], key.hex()
 
@@ -116,7 +125,9 @@ def test_requests_are_signed_with_sigv4(rest, is_in_uri):
     query = urllib.parse.urlencode(options | (keys if is_in_uri else {}))
     env = {} if is_in_uri else {f"AWS_{name.upper()}": value for name, value in keys.items()}
     with Front(rest.dest.uri, check) as front:
-        arguments = rest.arguments(dest_uri=f"{front.uri}?{query}", dest_table="a.b.my t", json=True)
+        arguments = rest.arguments(
+            dest_uri=f"{front.uri}?{query}", dest_table="a.b.my t", json=True
+        )
         assert counts(report_of(floodmark(*arguments, env=env))) == (1, 0, 0)
 
 
@@ -125,7 +136,10 @@ def test_the_catalog_can_give_the_credentials_of_a_bucket_and_new_ones_in_time(r
 
     def vend(request):
         status, body = ask_catalog(rest, request)
-        if "metadata" in body and request.headers["x-iceberg-access-delegation"] == "vended-credentials":
+        if (
+            "metadata" in body
+            and request.headers["x-iceberg-access-delegation"] == "vended-credentials"
+        ):
             given.append(request.method)
             keys = {"s3.access-key-id": "tester", "s3.secret-access-key": SECRET}
             keys["s3.session-token-expires-at-ms"] = str(int(time.time() * 1000) + 2000)
@@ -144,7 +158,10 @@ def test_the_catalog_can_give_the_credentials_of_a_bucket_and_new_ones_in_time(r
         assert counts(report_of(run.result())) == (1, 0, 0) and given.count("POST") >= 3
         rest.source.run("UPDATE t SET v = 'b', ts = 2")
         assert counts(rest.load(dest_uri=uri, **MERGE)) == (0, 1, 0)
-    rest.dest.settings |= {"s3.endpoint": s3.delta_options["endpoint_url"], "s3.region": "us-east-1"}
+    rest.dest.settings |= {
+        "s3.endpoint": s3.delta_options["endpoint_url"],
+        "s3.region": "us-east-1",
+    }
     rest.dest.settings |= {"s3.access-key-id": "tester", "s3.secret-access-key": SECRET}
     assert rest.dest.rows("t") == [(1, "b", 2)] and len(s3.files(f"{bucket}/default/t/data")) == 2
 
@@ -212,7 +229,10 @@ def test_a_sqlite_catalog_takes_ingestrs_options(pipe, tmp_path):
     assert not Path(both.dest.file).exists() and not (tmp_path / "wh").exists()
     both.load(dest_uri=f"{uri}&table_path={{table}}/{{namespace}}&catalog_name=default")
     table = both.dest.table()
-    assert (table.location(), table.properties["owner"]) == (f"file://{tmp_path}/wh/t/default", "me")
+    assert (table.location(), table.properties["owner"]) == (
+        f"file://{tmp_path}/wh/t/default",
+        "me",
+    )
     both.dest.export(rows(9), "append")
     both.load(dest_uri=f"{uri}&catalog_name=second", dest_table='a."../t"')
     assert (tmp_path / "wh/a/%2E%2E%2Ft/data").exists() and len(both.dest.rows("t")) == 2

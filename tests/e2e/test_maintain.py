@@ -41,7 +41,11 @@ def test_it_compacts_and_keeps_every_version_of_the_retention_period(lake):
     for path in before:
         os.utime(path, LONG_AGO)
     done = maintain(lake)
-    assert [done[name] for name in ("files_compacted", "files_written", "files_removed")] == [3, 1, 0]
+    assert [done[name] for name in ("files_compacted", "files_written", "files_removed")] == [
+        3,
+        1,
+        0,
+    ]
     assert len(lake.dest.data_files()) == 1 and before <= all_files(lake)
     assert maintain(lake)["files_compacted"] == 0
     assert lake.dest.rows("t") == lake.source.rows("t") and add(lake, 3)["rows_read"] == 2
@@ -112,4 +116,6 @@ def test_a_tagged_snapshot_outlives_the_retention_period(pipe):
 
 def test_it_refuses_what_is_no_lake(tmp_path):
     for uri in (f"sqlite:///{tmp_path}/a.db", f"file://{tmp_path}/"):
-        assert "only Delta Lake and Iceberg" in error_of(floodmark("maintain", "--dest-uri", uri), 2)
+        assert "only Delta Lake and Iceberg" in error_of(
+            floodmark("maintain", "--dest-uri", uri), 2
+        )

@@ -88,7 +88,9 @@ def test_nested_values_go_through_every_strategy(pipe, dest, strategy):
     assert len(as_json(both.dest)) == 2 + len(homes)
 
 
-@pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg", "parquet", "clickhouse"])
+@pytest.mark.parametrize(
+    "dest", ["duckdb", "postgres", "delta", "iceberg", "parquet", "clickhouse"]
+)
 def test_a_struct_gets_new_fields_and_wider_ones(pipe, dest):
     both = pipe("duckdb", dest)
     both.source.run("CREATE TABLE t (id int, home struct(zip int), stops struct(day date)[])")

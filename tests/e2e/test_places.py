@@ -77,7 +77,11 @@ def test_a_commit_in_a_bucket_does_not_overwrite_another_writers(pipe, bucket):
     with Proxy(both.source, b"COPY (", lambda: bucket.put(taken, theirs)) as proxy:
         assert "Retry" not in both.load(source_uri=proxy.uri, **options)["stderr"]
     assert bucket.system.open_input_stream(taken).read() == theirs
-    assert [path[-6:] for path in bucket.files(f"{table}/_delta_log")] == ["0.json", "1.json", "2.json"]
+    assert [path[-6:] for path in bucket.files(f"{table}/_delta_log")] == [
+        "0.json",
+        "1.json",
+        "2.json",
+    ]
     assert both.verify(dest_uri=options["dest_uri"])["destination_rows"] == 2
 
 

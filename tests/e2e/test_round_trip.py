@@ -184,7 +184,8 @@ def nested(dice, depth):
 
 
 @pytest.mark.parametrize(
-    "there", ["duckdb", "postgres", "sqlite", "delta", "iceberg", "parquet", "arrow", "mysql", "clickhouse"]
+    "there",
+    ["duckdb", "postgres", "sqlite", "delta", "iceberg", "parquet", "arrow", "mysql", "clickhouse"],
 )
 def test_random_nested_values_come_back_unchanged(pipe, database, there):
     dice = random.Random(there)

@@ -23,7 +23,8 @@ def test_a_cursor_needs_a_strategy(light):
 
 
 @pytest.mark.parametrize(
-    "system", ["postgres", "duckdb", "mysql", "clickhouse", "mongodb", "delta", "iceberg", "parquet"]
+    "system",
+    ["postgres", "duckdb", "mysql", "clickhouse", "mongodb", "delta", "iceberg", "parquet"],
 )
 def test_the_default_strategy_replaces_only_what_it_loaded(pipe, system):
     both = users(pipe("sqlite", system))

@@ -62,6 +62,11 @@ def stored_types(dest):
     if dest.engine == "delta":
         kinds = [field["type"] for field in json.loads(dest.table().schema().to_json())["fields"]]
         return [kind["type"] if isinstance(kind, dict) else kind for kind in kinds]
+    if dest.engine == "iceberg":
+        return [
+            str(field.field_type).split("<")[0].replace(" ", "")
+            for field in dest.table().schema().fields
+        ]
     if dest.engine == "parquet":
         file = pyarrow.parquet.ParquetFile(dest.parts()[0])
         leaves = {leaf.path.split(".")[0]: leaf for leaf in file.schema}

@@ -172,13 +172,15 @@ def run_kafka(pipe, kills, seed):
 
 def all_jobs():
     """Each is a destination, and a strategy or "kafka"."""
-    jobs = list(itertools.product([*engines.ENGINES, "delta", "s3+delta"], STRATEGIES))
+    tables = ["delta", "delta_vectors", "s3+delta", "iceberg", "iceberg_rest", "s3+iceberg"]
+    jobs = list(itertools.product([*engines.ENGINES, *tables], STRATEGIES))
     jobs += itertools.product(["parquet", "s3+parquet"], lakes.LAKES["parquet"])
     for store in stores.STORES:
         if not store.startswith("standard"):
             jobs += itertools.product([store], stores.declared(store)["strategies"])
     return jobs + [
-        (each, "kafka") for each in ("postgres", "duckdb", "mysql", "clickhouse", "lone_mongodb")
+        (each, "kafka")
+        for each in ("postgres", "duckdb", "iceberg_rest", "mysql", "clickhouse", "lone_mongodb")
     ]
 
 
@@ -187,10 +189,13 @@ def destination(engine, folder, server):
         return engines.create(engine, Path(folder))
     if engine in stores.STORES:
         return stores.create(engine, server)
-    return lakes.create(
-        engine.removeprefix("s3+"),
+    lake = lakes.create(
+        engine.removeprefix("s3+").removesuffix("_vectors"),
         server("minio") if engine.startswith("s3+") else servers.disk(folder),
+        server,
     )
+    lake.uri += "?deletion_vectors=true" * engine.endswith("_vectors")
+    return lake
 
 
 def main():

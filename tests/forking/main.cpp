@@ -47,7 +47,8 @@ int run_child(const List& places, List& environment, List& arguments) {
   std::vector<char*> words;
   for (std::string& argument : arguments) words.push_back(argument.data());
   floodmark::Context context;
-  context.on_failure_point = [has_paused = false](std::string_view point) mutable {
+  context.on_failure_point = [](std::string_view point) {
+    static bool has_paused = false;
     if (const char* wanted = std::getenv("KILL_AT"); wanted != nullptr && point == wanted)
       std::raise(SIGKILL);
     if (const char* wanted = std::getenv("PAUSE_AT"); wanted != nullptr && point == wanted) {

@@ -1,7 +1,9 @@
 """These tests run against the installed packages, through scripts/with-packages."""
 
 import os
+import subprocess
 import uuid
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -60,10 +62,24 @@ def warehouse():
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def jars():
+    script = Path(__file__).parents[2] / "scripts/servers"
+    return Path(subprocess.check_output([script], text=True).strip(), "more")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory, jars):
     quick = "-XX:TieredStopAtLevel=1"
     settings = {"spark.executor.extraJavaOptions": quick, "spark.driver.extraJavaOptions": quick}
     settings |= {
+        f"spark.{part}.extraClassPath": f"{jars}/spark/*" for part in ("driver", "executor")
+    }
+    settings |= {
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.shuffle.partitions": "2",
         "spark.speculation": "true",
         "spark.speculation.quantile": "0.5",
         "spark.speculation.minTaskRuntime": "12s",

@@ -5,10 +5,10 @@
 #include <arrow/table.h>
 #include <parquet/arrow/writer.h>
 
-#include "data/cells.h"
 #include "connectors/delta/protocol.h"
 #include "data/cell_json.h"
 #include "data/cell_text.h"
+#include "data/cells.h"
 #include "formats/statistics.h"
 
 namespace floodmark::delta {
@@ -22,8 +22,11 @@ std::shared_ptr<arrow::DataType> action_type(bool is_v2) {
   const auto& flag = arrow::boolean();
   const auto texts = arrow::list(field("element", text));
   const auto map = arrow::map(text, text);
-  const auto vector = field("deletionVector", struct_({field("storageType", text), field("pathOrInlineDv", text),
-     field("offset", arrow::int32()), field("sizeInBytes", arrow::int32()), field("cardinality", number)}));
+  const auto vector =
+      field("deletionVector",
+            struct_({field("storageType", text), field("pathOrInlineDv", text),
+                     field("offset", arrow::int32()), field("sizeInBytes", arrow::int32()),
+                     field("cardinality", number)}));
   const auto row_id = field("baseRowId", number);
   const auto row_version = field("defaultRowCommitVersion", number);
   arrow::FieldVector kinds = {
@@ -31,10 +34,12 @@ std::shared_ptr<arrow::DataType> action_type(bool is_v2) {
                             field("lastUpdated", number)})),
       field("add", struct_({field("path", text), field("partitionValues", map),
                             field("size", number), field("modificationTime", number),
-                            field("dataChange", flag), field("stats", text), field("tags", map), vector, row_id, row_version, field("clusteringProvider", text)})),
+                            field("dataChange", flag), field("stats", text), field("tags", map),
+                            vector, row_id, row_version, field("clusteringProvider", text)})),
       field("remove", struct_({field("path", text), field("deletionTimestamp", number),
                                field("dataChange", flag), field("extendedFileMetadata", flag),
-                               field("partitionValues", map), field("size", number), vector, row_id, row_version})),
+                               field("partitionValues", map), field("size", number), vector, row_id,
+                               row_version})),
       field("metaData",
             struct_({field("id", text), field("name", text), field("description", text),
                      field("format", struct_({field("provider", text), field("options", map)})),
@@ -43,11 +48,15 @@ std::shared_ptr<arrow::DataType> action_type(bool is_v2) {
       field("protocol", struct_({field("minReaderVersion", arrow::int32()),
                                  field("minWriterVersion", arrow::int32()),
                                  field("readerFeatures", texts), field("writerFeatures", texts)})),
-      field("domainMetadata", struct_({field("domain", text), field("configuration", text), field("removed", flag)})),
+      field("domainMetadata",
+            struct_({field("domain", text), field("configuration", text), field("removed", flag)})),
   };
   if (is_v2) {
-    kinds.push_back(field("checkpointMetadata", struct_({field("version", number), field("tags", map)})));
-    kinds.push_back(field("sidecar", struct_({field("path", text), field("sizeInBytes", number), field("modificationTime", number), field("tags", map)})));
+    kinds.push_back(
+        field("checkpointMetadata", struct_({field("version", number), field("tags", map)})));
+    kinds.push_back(
+        field("sidecar", struct_({field("path", text), field("sizeInBytes", number),
+                                  field("modificationTime", number), field("tags", map)})));
   }
   return struct_(kinds);
 }
@@ -65,10 +74,12 @@ Json shaped(const Json& value, const arrow::DataType& type) {
   return result;
 }
 
-// Writes statistics that a checkpoint has as a struct in the JSON of a commit. Returns "" for a value
-// that has no place there.
-std::string statistics_json(const ColumnView& view, const Type& type, std::int64_t row, bool is_greatest) {
-  if (view.is_null(row) || type.kind == kBinary || type.kind == kList || type.kind == kMap) return "";
+// Writes statistics that a checkpoint has as a struct in the JSON of a commit. Returns "" for a
+// value that has no place there.
+std::string statistics_json(const ColumnView& view, const Type& type, std::int64_t row,
+                            bool is_greatest) {
+  if (view.is_null(row) || type.kind == kBinary || type.kind == kList || type.kind == kMap)
+    return "";
   if (type.is_dated()) return files::time_bound(type, view.integer(row), is_greatest).value_or("");
   std::string json;
   if (type.kind != kStruct) {
@@ -77,7 +88,8 @@ std::string statistics_json(const ColumnView& view, const Type& type, std::int64
   }
   for (std::size_t i = 0; i < type.children.size(); ++i) {
     const auto& [name, part] = type.children[i];
-    const std::string value = statistics_json(view.child(i), part, row, is_greatest || name == "maxValues");
+    const std::string value =
+        statistics_json(view.child(i), part, row, is_greatest || name == "maxValues");
     if (value.empty()) continue;
     append_json_string(json += json.empty() ? "{" : ",", name);
     json += ":" + value;
@@ -93,8 +105,11 @@ Json action_json(const ColumnView& view, const Type& type, std::int64_t row) {
   Json result = type.kind == kList ? Json::array() : Json::object();
   if (type.kind != kStruct) {
     for (const std::int64_t at : view.elements(row)) {
-      const Json value = action_json(view.child(type.children.size() - 1), type.children.back().type, at);
-      type.kind == kList ? result.push_back(value) : void(result[cell_text(view.child(0), type.children[0].type, at)] = value);
+      const Json value =
+          action_json(view.child(type.children.size() - 1), type.children.back().type, at);
+      type.kind == kList
+          ? result.push_back(value)
+          : void(result[cell_text(view.child(0), type.children[0].type, at)] = value);
     }
     return result;
   }
@@ -104,7 +119,8 @@ Json action_json(const ColumnView& view, const Type& type, std::int64_t row) {
     if (name != "stats_parsed") {
       result[name] = action_json(view.child(i), part, row);
     } else if (!result.contains("stats")) {
-      if (std::string text = statistics_json(view.child(i), part, row, false); !text.empty()) result["stats"] = std::move(text);
+      if (std::string text = statistics_json(view.child(i), part, row, false); !text.empty())
+        result["stats"] = std::move(text);
     }
   }
   return result;
@@ -116,7 +132,8 @@ void read_actions(files::Input input, const std::function<void(Json)>& take) {
   const auto file = files::open_parquet(std::move(input));
   Schema kinds = file->columns();
   std::erase_if(kinds, [known = action_type(true)](const Column& column) {
-    return column.type.kind != kStruct || static_cast<const arrow::StructType&>(*known).GetFieldIndex(column.name) < 0;
+    return column.type.kind != kStruct ||
+           static_cast<const arrow::StructType&>(*known).GetFieldIndex(column.name) < 0;
   });
   for (const auto rows = file->read(kinds); const Batch batch = rows->next();) {
     const std::vector<ColumnView> views = views_of(*batch);
@@ -149,7 +166,7 @@ std::pair<std::shared_ptr<arrow::Buffer>, std::int64_t> checkpoint_of(const LogS
   for (const auto& [path, file] : state.files) add("add", file);
   const std::int64_t kept_seconds = file_retention(state);
   for (const auto& [identity, tombstone] : state.tombstones) {
- if (!is_expired(tombstone, kept_seconds)) add("remove", tombstone);
+    if (!is_expired(tombstone, kept_seconds)) add("remove", tombstone);
   }
   const auto batch = unwrap(arrow::RecordBatch::FromStructArray(
       unwrap(arrow::json::ArrayFromJSONString(type, rows.dump()))));

@@ -1,12 +1,12 @@
 #include "connectors/delta/connector.h"
 
 #include "connectors/delta/log.h"
+#include "connectors/delta/partition_values.h"
 #include "connectors/delta/table.h"
 #include "lake/data_files_source.h"
 #include "lake/lake_destination.h"
-#include "lake/path_connector.h"
 #include "lake/maintenance.h"
-#include "connectors/delta/partition_values.h"
+#include "lake/path_connector.h"
 
 namespace floodmark::delta {
 namespace {
@@ -25,7 +25,7 @@ class DeltaConnector : public lake::PathConnector, Maintenance {
     return lake::open_lake_destination(table_at(target), target.name);
   }
 
- Maintenance* maintenance() override { return this; }
+  Maintenance* maintenance() override { return this; }
   MaintainedTable maintain(const TableName& table, bool is_dry_run) override {
     return lake::maintain(*table_at(locate(table, ErrorKind::kDestination)), is_dry_run);
   }
@@ -36,7 +36,8 @@ class DeltaConnector : public lake::PathConnector, Maintenance {
     files::Options& given = target.address.options;
     const TableOptions options{
         .zone = given.take("timezone").value_or(""),
-        .enables_vectors = choose("deletion_vectors", given.take("deletion_vectors").value_or("false"), kChoices) == 0};
+        .enables_vectors = choose("deletion_vectors",
+                                  given.take("deletion_vectors").value_or("false"), kChoices) == 0};
     given.refuse_unknown();
     if (!options.zone.empty()) check_zone(options.zone);
     return open_table(target.store, target.address.path, options);

@@ -6,7 +6,8 @@
 namespace floodmark::delta {
 namespace {
 
-constexpr std::string_view kZ85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+constexpr std::string_view kZ85 =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 constexpr std::size_t kEncodedUuid = 20;
 
 std::string to_z85(std::string_view bytes) {
@@ -14,7 +15,8 @@ std::string to_z85(std::string_view bytes) {
   for (; bytes.size() >= 4; bytes.remove_prefix(4)) {
     std::uint32_t word = lake::from_big_endian(bytes);
     std::string digits(5, '0');
-    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, word /= kZ85.size()) *digit = kZ85[word % kZ85.size()];
+    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, word /= kZ85.size())
+      *digit = kZ85[word % kZ85.size()];
     text += digits;
   }
   return text;
@@ -32,7 +34,9 @@ std::string from_z85(std::string_view text) {
   return bytes;
 }
 
-std::string vector_file_name(const std::string& hex) { return "deletion_vector_" + canonical_text(Type::of(kUuid), hex) + ".bin"; }
+std::string vector_file_name(const std::string& hex) {
+  return "deletion_vector_" + canonical_text(Type::of(kUuid), hex) + ".bin";
+}
 
 }  // namespace
 
@@ -43,18 +47,25 @@ std::string vector_path_of(const Json& descriptor) {
   if (descriptor.at("storageType") != "u" || text.size() < kEncodedUuid)
     fail(ErrorKind::kData, "the Delta log has a deletion vector of a kind that floodmark lacks.");
   const std::size_t prefix = text.size() - kEncodedUuid;
-  return files::join_path(text.substr(0, prefix), vector_file_name(to_hex(from_z85(text.substr(prefix)))));
+  return files::join_path(text.substr(0, prefix),
+                          vector_file_name(to_hex(from_z85(text.substr(prefix)))));
 }
 
-lake::Positions read_vector(const Json& descriptor, const std::shared_ptr<files::ObjectStore>& store, const std::string& path) {
+lake::Positions read_vector(const Json& descriptor,
+                            const std::shared_ptr<files::ObjectStore>& store,
+                            const std::string& path) {
   const std::int64_t size = descriptor.at("sizeInBytes");
   const std::int64_t count = descriptor.at("cardinality");
   if (descriptor.at("storageType") != "i") {
     const Json& offset = member(descriptor, "offset");
-    return lake::read_deletion_vector(store, path, offset.is_null() ? 1 : offset.get<std::int64_t>(), size + lake::kVectorFrameBytes, count);
+    return lake::read_deletion_vector(store, path,
+                                      offset.is_null() ? 1 : offset.get<std::int64_t>(),
+                                      size + lake::kVectorFrameBytes, count);
   }
-  auto positions = lake::Positions::parse(from_z85(descriptor.at("pathOrInlineDv").get<std::string>()).substr(0, size));
-  if (!positions || positions->size() != count) fail(ErrorKind::kData, "the Delta log has a damaged deletion vector.");
+  auto positions = lake::Positions::parse(
+      from_z85(descriptor.at("pathOrInlineDv").get<std::string>()).substr(0, size));
+  if (!positions || positions->size() != count)
+    fail(ErrorKind::kData, "the Delta log has a damaged deletion vector.");
   return *std::move(positions);
 }
 
@@ -62,8 +73,11 @@ Json VectorFile::add(const lake::Positions& positions) {
   const std::string framed = lake::framed_deletion_vector(positions);
   const std::size_t offset = bytes_.size();
   bytes_ += framed;
-  return {{"storageType", "u"}, {"pathOrInlineDv", to_z85(from_hex(id_))}, {"offset", offset},
-          {"sizeInBytes", framed.size() - lake::kVectorFrameBytes}, {"cardinality", positions.size()}};
+  return {{"storageType", "u"},
+          {"pathOrInlineDv", to_z85(from_hex(id_))},
+          {"offset", offset},
+          {"sizeInBytes", framed.size() - lake::kVectorFrameBytes},
+          {"cardinality", positions.size()}};
 }
 
 std::string VectorFile::name() const { return vector_file_name(id_); }

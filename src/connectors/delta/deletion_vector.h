@@ -9,7 +9,9 @@ namespace floodmark::delta {
 // Returns the path of the vector's file as path_in() would, or "" if it is in the log itself.
 std::string vector_path_of(const Json& descriptor);
 // `path` is where that file is in the store.
-lake::Positions read_vector(const Json& descriptor, const std::shared_ptr<files::ObjectStore>& store, const std::string& path);
+lake::Positions read_vector(const Json& descriptor,
+                            const std::shared_ptr<files::ObjectStore>& store,
+                            const std::string& path);
 
 // Collects the vectors of one commit in one file.
 class VectorFile {

@@ -50,7 +50,8 @@ std::string path_in(const Json& file) {
 std::string vector_id_of(const Json& file) {
   const Json& vector = member(file, "deletionVector");
   if (member(vector, "storageType").is_null()) return "";
-  return fmt::format("{}{}@{}", vector.at("storageType").get<std::string>(), vector.at("pathOrInlineDv").get<std::string>(),
+  return fmt::format("{}{}@{}", vector.at("storageType").get<std::string>(),
+                     vector.at("pathOrInlineDv").get<std::string>(),
                      member(vector, "offset").dump());
 }
 
@@ -84,9 +85,12 @@ std::string Log::path_of(std::int64_t version, std::string_view ending) const {
 Log::Listing Log::list(std::int64_t first, std::int64_t last) const {
   Listing listing;
   std::map<std::pair<std::int64_t, std::int64_t>, std::vector<FileEntry>> parts;
-  for (const FileEntry& file : store_->list_from(folder_, fmt::format("{:0{}}", first, kVersionDigits))) {
+  for (const FileEntry& file :
+       store_->list_from(folder_, fmt::format("{:0{}}", first, kVersionDigits))) {
     const Names words = split(files::file_name(file.path), '.');
-    const auto version = words.size() >= 2 && words[0].size() == kVersionDigits ? try_parse_integer(words[0]) : std::nullopt;
+    const auto version = words.size() >= 2 && words[0].size() == kVersionDigits
+                             ? try_parse_integer(words[0])
+                             : std::nullopt;
     if (!version || *version > last) continue;
     if (words.size() == 2 && words[1] == "json") listing.commits[*version] = file;
     if (words[1] != "checkpoint" || file.size == 0) continue;
@@ -107,7 +111,8 @@ std::int64_t Log::hinted_checkpoint() const {
   try {
     const auto text = store_->read_if_present(files::join_path(folder_, "_last_checkpoint"));
     const Json hint = Json::parse(text.value_or(""), nullptr, false);
-    return member(hint, "version").is_number_unsigned() ? hint.at("version").get<std::int64_t>() : 0;
+    return member(hint, "version").is_number_unsigned() ? hint.at("version").get<std::int64_t>()
+                                                        : 0;
   } catch (const Error& error) {
     if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
     return 0;
@@ -121,7 +126,8 @@ void Log::read_checkpoint(const Listing& listing, LogState& state) const {
   std::tie(state.version, parts) = *listing.checkpoints.rbegin();
   const auto take = [&](Json action) {
     if (const Json& sidecar = member(action, "sidecar"); !sidecar.is_null())
-      parts.push_back({files::join_path(files::join_path(folder_, kSidecarFolder), files::file_name(path_in(sidecar))),
+      parts.push_back({files::join_path(files::join_path(folder_, kSidecarFolder),
+                                        files::file_name(path_in(sidecar))),
                        sidecar.at("sizeInBytes")});
     state.apply(std::move(action));
   };
@@ -130,7 +136,8 @@ void Log::read_checkpoint(const Listing& listing, LogState& state) const {
     const FileEntry file = parts[i];
     try {
       if (!file.path.ends_with(".json")) read_actions(lake::input_of_live_file(store_, file), take);
-      if (file.path.ends_with(".json")) std::ranges::for_each(lines_of(store_->read(file), store_->url(file.path)), take);
+      if (file.path.ends_with(".json"))
+        std::ranges::for_each(lines_of(store_->read(file), store_->url(file.path)), take);
     } catch (const Json::exception& error) {
       fail_damaged(store_->url(file.path), error);
     }
@@ -138,15 +145,18 @@ void Log::read_checkpoint(const Listing& listing, LogState& state) const {
 }
 
 void Log::read_commits(const Listing& listing, LogState& state) const {
-  for (auto commit = listing.commits.upper_bound(state.version); commit != listing.commits.end(); ++commit) {
+  for (auto commit = listing.commits.upper_bound(state.version); commit != listing.commits.end();
+       ++commit) {
     const std::int64_t version = state.version + 1;
     if (commit->first != version) {
       // A listing may miss a commit that was made while it ran.
       throw Error(ErrorKind::kData, fmt::format("the Delta log lacks {}.", url_of(version)),
-                  store_->stat(path_of(version, "json")) ? Persistence::kTransient : Persistence::kPermanent);
+                  store_->stat(path_of(version, "json")) ? Persistence::kTransient
+                                                         : Persistence::kPermanent);
     }
     try {
-      for (Json& action : actions_in(store_->read(commit->second), version)) state.apply(std::move(action));
+      for (Json& action : actions_in(store_->read(commit->second), version))
+        state.apply(std::move(action));
     } catch (const Json::exception& error) {
       fail_damaged(url_of(version), error);
     }
@@ -157,7 +167,8 @@ void Log::read_commits(const Listing& listing, LogState& state) const {
 void Log::update(LogState& state) const {
   if (state.version >= 0) {
     const Listing listing = list(state.version);
-    if (listing.commits.contains(state.version) && listing.checkpoints.upper_bound(state.version) == listing.checkpoints.end())
+    if (listing.commits.contains(state.version) &&
+        listing.checkpoints.upper_bound(state.version) == listing.checkpoints.end())
       return read_commits(listing, state);
   }
   const std::int64_t hint = hinted_checkpoint();
@@ -170,16 +181,21 @@ void Log::update(LogState& state) const {
 std::optional<LogState> Log::read_at(std::int64_t version) const {
   const Listing listing = list(0, version);
   const std::int64_t start = listing.checkpoints.empty() ? -1 : listing.checkpoints.rbegin()->first;
-  if (std::distance(listing.commits.upper_bound(start), listing.commits.end()) != version - start) return std::nullopt;
+  if (std::distance(listing.commits.upper_bound(start), listing.commits.end()) != version - start)
+    return std::nullopt;
   LogState state;
   read_checkpoint(listing, state);
   read_commits(listing, state);
   return state;
 }
 
-std::optional<std::string> Log::text_of(std::int64_t version) const { return store_->read_if_present(path_of(version, "json")); }
+std::optional<std::string> Log::text_of(std::int64_t version) const {
+  return store_->read_if_present(path_of(version, "json"));
+}
 
-std::vector<Json> Log::actions_in(const std::string& text, std::int64_t version) const { return lines_of(text, url_of(version)); }
+std::vector<Json> Log::actions_in(const std::string& text, std::int64_t version) const {
+  return lines_of(text, url_of(version));
+}
 
 bool Log::commit(std::int64_t version, const std::vector<Json>& actions) const {
   std::string text;
@@ -190,7 +206,8 @@ bool Log::commit(std::int64_t version, const std::vector<Json>& actions) const {
 void Log::write_checkpoint(const LogState& state) const {
   const auto [bytes, actions] = checkpoint_of(state);
   store_->put(path_of(state.version, "checkpoint.parquet"), std::string_view(*bytes));
-  store_->put(files::join_path(folder_, "_last_checkpoint"), Json{{"version", state.version}, {"size", actions}}.dump());
+  store_->put(files::join_path(folder_, "_last_checkpoint"),
+              Json{{"version", state.version}, {"size", actions}}.dump());
 }
 
 std::int64_t Log::checkpoint_before(std::int64_t time) const {
@@ -207,7 +224,8 @@ std::int64_t Log::checkpoint_before(std::int64_t time) const {
 std::int64_t Log::remove_before(std::int64_t version, bool is_dry_run) const {
   std::map<std::string, std::int64_t> old;  // The oldest goes first.
   for (const FileEntry& file : store_->list(folder_, files::Depth::kFolder)) {
-    if (const auto found = lake::version_in_name(file.path); found && *found < version) old[file.path] = *found;
+    if (const auto found = lake::version_in_name(file.path); found && *found < version)
+      old[file.path] = *found;
   }
   std::int64_t commits = 0;
   for (const auto& [path, number] : old) {
@@ -220,11 +238,14 @@ std::int64_t Log::remove_before(std::int64_t version, bool is_dry_run) const {
 // Commits are emptied rather than removed. A slow writer could otherwise commit under the name of
 // one, and take that for success.
 void Log::erase_before(std::int64_t version) const {
-  const std::string emptied = Json{{"commitInfo", {{"operation", "ERASED"}, {"engineInfo", "floodmark"}}}}.dump() + "\n";
+  const std::string emptied =
+      Json{{"commitInfo", {{"operation", "ERASED"}, {"engineInfo", "floodmark"}}}}.dump() + "\n";
   std::map<std::int64_t, FileEntry> commits;
   for (const FileEntry& file : store_->list(folder_, files::Depth::kTree)) {
     const auto found = lake::version_in_name(file.path);
-    if (found ? *found >= version : !file.path.starts_with(files::join_path(folder_, kSidecarFolder))) continue;
+    if (found ? *found >= version
+              : !file.path.starts_with(files::join_path(folder_, kSidecarFolder)))
+      continue;
     if (found && file.path == path_of(*found, "json")) {
       commits[*found] = file;
     } else {
@@ -233,14 +254,20 @@ void Log::erase_before(std::int64_t version) const {
   }
   // The oldest commit goes first, so that no earlier version can be read with commits missing.
   for (const auto& [number, file] : commits) {
-    if (file.size != std::ssize(emptied) || store_->read(file) != emptied) store_->put(file.path, emptied);
+    if (file.size != std::ssize(emptied) || store_->read(file) != emptied)
+      store_->put(file.path, emptied);
   }
 }
 
 std::int64_t retention(const LogState& state, const std::string& name, int default_days) {
-  static const std::map<std::string, std::int64_t> units = {
-      {"week", 7 * kSecondsPerDay}, {"day", kSecondsPerDay}, {"hour", 3600}, {"minute", 60}, {"second", 1},
-      {"millisecond", 0}, {"microsecond", 0}, {"nanosecond", 0}};
+  static const std::map<std::string, std::int64_t> units = {{"week", 7 * kSecondsPerDay},
+                                                            {"day", kSecondsPerDay},
+                                                            {"hour", 3600},
+                                                            {"minute", 60},
+                                                            {"second", 1},
+                                                            {"millisecond", 0},
+                                                            {"microsecond", 0},
+                                                            {"nanosecond", 0}};
   constexpr std::int64_t kForever = std::int64_t{1} << 40;
   const Json& given = setting(state, name);
   if (!given.is_string()) return default_days * kSecondsPerDay;
@@ -259,7 +286,8 @@ std::int64_t retention(const LogState& state, const std::string& name, int defau
 
 bool is_expired(const Json& tombstone, std::int64_t retention_seconds) {
   const Json& time = member(tombstone, "deletionTimestamp");
-  return time.is_number() && time.get<std::int64_t>() < lake::now_in_milliseconds() - (retention_seconds * 1000);
+  return time.is_number() &&
+         time.get<std::int64_t>() < lake::now_in_milliseconds() - (retention_seconds * 1000);
 }
 
 }  // namespace floodmark::delta

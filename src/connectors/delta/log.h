@@ -30,7 +30,9 @@ std::string path_in(const Json& file);
 // Names the file's deletion vector, or returns "".
 std::string vector_id_of(const Json& file);
 // A data file with another deletion vector counts as another file.
-inline std::string identity_of(const Json& file) { return path_in(file) + "\n" + vector_id_of(file); }
+inline std::string identity_of(const Json& file) {
+  return path_in(file) + "\n" + vector_id_of(file);
+}
 
 class Log {
  public:
@@ -75,10 +77,14 @@ class Log {
 inline const Json& setting(const LogState& state, std::string_view name) {
   return member(member(state.metadata, "configuration"), name);
 }
-inline bool is_on(const LogState& state, const std::string& name) { return lower(setting(state, name).dump()) == "\"true\""; }
+inline bool is_on(const LogState& state, const std::string& name) {
+  return lower(setting(state, name).dump()) == "\"true\"";
+}
 // Returns a retention period, which a setting such as "interval 2 weeks" gives, in seconds.
 std::int64_t retention(const LogState& state, const std::string& name, int default_days);
-inline std::int64_t file_retention(const LogState& state) { return retention(state, "delta.deletedFileRetentionDuration", 7); }
+inline std::int64_t file_retention(const LogState& state) {
+  return retention(state, "delta.deletedFileRetentionDuration", 7);
+}
 bool is_expired(const Json& tombstone, std::int64_t retention_seconds);
 
 }  // namespace floodmark::delta

@@ -11,7 +11,7 @@ void check_zone(const std::string& zone);
 
 // Returns the value's exact text. `zone` is that of the table's writers, or "" if it is not known.
 // `writer` names the program that wrote the data file.
-std::optional<std::string> partition_text(const Json& value, const Column& column, const std::string& zone,
-                                          const std::string& writer);
+std::optional<std::string> partition_text(const Json& value, const Column& column,
+                                          const std::string& zone, const std::string& writer);
 
 }  // namespace floodmark::delta

@@ -33,18 +33,26 @@ Names features_of(const Json& protocol, Access access) {
 
 // A table may allow a feature, and not use it.
 bool is_lacking(const std::string& feature, const LogState& state, Access access) {
-  static const Names known = {"allowColumnDefaults", "appendOnly", "changeDataFeed", "checkConstraints", "checkpointProtection",
-      "clustering", "columnMapping", "deletionVectors", "domainMetadata", "generatedColumns", "identityColumns",
-      "inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking", "timestampNtz", "typeWidening",
-      "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding", "variantShredding-preview",
-      "variantType", "variantType-preview"};
+  static const Names known = {"allowColumnDefaults",  "appendOnly",
+                              "changeDataFeed",       "checkConstraints",
+                              "checkpointProtection", "clustering",
+                              "columnMapping",        "deletionVectors",
+                              "domainMetadata",       "generatedColumns",
+                              "identityColumns",      "inCommitTimestamp",
+                              "invariants",           "materializePartitionColumns",
+                              "rowTracking",          "timestampNtz",
+                              "typeWidening",         "typeWidening-preview",
+                              "v2Checkpoint",         "vacuumProtocolCheck",
+                              "variantShredding",     "variantShredding-preview",
+                              "variantType",          "variantType-preview"};
   const auto is_in_schema = [&state](std::string_view text) {
     return contains(state.metadata.at("schemaString").get_ref<const std::string&>(), text);
   };
   if (feature.starts_with("icebergCompat") || feature.starts_with("icebergWriterCompat"))
     return access == Access::kRead || is_on(state, "delta.enableI" + feature.substr(1));
   if (feature.starts_with("collations")) return is_in_schema("\"__COLLATIONS\"");
-  if (feature.starts_with("geospatial")) return is_in_schema("\"geometry(") || is_in_schema("\"geography(");
+  if (feature.starts_with("geospatial"))
+    return is_in_schema("\"geometry(") || is_in_schema("\"geography(");
   return !contains(known, feature);
 }
 
@@ -57,12 +65,14 @@ bool supports(const Json& protocol, std::string_view feature) {
 
 Names lacking_features(const LogState& state, Access access) {
   Names features = features_of(state.protocol, access);
-  std::erase_if(features, [&](const std::string& feature) { return !is_lacking(feature, state, access); });
+  std::erase_if(features,
+                [&](const std::string& feature) { return !is_lacking(feature, state, access); });
   return features;
 }
 
 Json protocol_with(const Json& current, const Names& features) {
-  Json protocol = current.is_null() ? Json{{"minReaderVersion", 1}, {"minWriterVersion", 2}} : current;
+  Json protocol =
+      current.is_null() ? Json{{"minReaderVersion", 1}, {"minWriterVersion", 2}} : current;
   Names readers = features_of(protocol, Access::kRead);
   Names writers = current.is_null() ? Names{} : features_of(protocol, Access::kWrite);
   if (is_within(features, readers)) return protocol;

@@ -21,7 +21,8 @@ bool names_state(const std::string& commit, std::int64_t number) {
 }
 
 bool is_restore(const Log& log, const std::string& commit, std::int64_t version) {
-  return contains(commit, "\"RESTORE\"") && std::ranges::any_of(log.actions_in(commit, version), [](const Json& action) {
+  return contains(commit, "\"RESTORE\"") &&
+         std::ranges::any_of(log.actions_in(commit, version), [](const Json& action) {
            return member(member(action, "commitInfo"), "operation") == "RESTORE";
          });
 }
@@ -39,7 +40,9 @@ struct StateFiles::Found {
 
 std::string state_property_text() { return Json{{"format", kStateFormat}}.dump(); }
 
-std::string StateFiles::path_of(std::int64_t number) const { return files::join_path(folder_, fmt::format("{:020}.json", number)); }
+std::string StateFiles::path_of(std::int64_t number) const {
+  return files::join_path(folder_, fmt::format("{:020}.json", number));
+}
 
 std::optional<std::int64_t> StateFiles::number_in(const LogState& state) const {
   if (const auto found = state.transactions.find(kApplication); found != state.transactions.end())
@@ -54,8 +57,10 @@ std::optional<std::int64_t> StateFiles::number_in(const LogState& state) const {
     const auto commit = log_.text_of(number / kNumbersPerVersion);
     if (!commit)
       fail(ErrorKind::kDestination,
-           "the Delta log no longer says which of floodmark's states in {} is current: its txn action has expired. "
-           "Remove that folder, and reload with --full-refresh.", store_->url(folder_));
+           "the Delta log no longer says which of floodmark's states in {} is current: its txn "
+           "action has expired. "
+           "Remove that folder, and reload with --full-refresh.",
+           store_->url(folder_));
     if (names_state(*commit, number)) return number;
   }
   return std::nullopt;
@@ -73,7 +78,9 @@ std::optional<std::int64_t> StateFiles::restored_version(std::int64_t restore) c
       const bool is_added = action.contains("add");
       if (!is_added && !action.contains("remove")) continue;
       const std::string file = identity_of(action.at(is_added ? "add" : "remove"));
-      afterwards.try_emplace(file, is_added).first->second == is_added ? void(different.insert(file)) : void(different.erase(file));
+      afterwards.try_emplace(file, is_added).first->second == is_added
+          ? void(different.insert(file))
+          : void(different.erase(file));
     }
     if (different.empty()) return version - 1;
   }
@@ -90,12 +97,16 @@ StateFiles::Found StateFiles::find(const LogState& state) const {
   const auto text = store_->read_if_present(path_of(*number));
   if (!text)
     fail(ErrorKind::kDestination,
-         "the Delta log names floodmark's state {}, which is missing. Copy it from where the table was copied. "
-         "Or create it as an empty file, and reload with --full-refresh.", store_->url(path_of(*number)));
+         "the Delta log names floodmark's state {}, which is missing. Copy it from where the table "
+         "was copied. "
+         "Or create it as an empty file, and reload with --full-refresh.",
+         store_->url(path_of(*number)));
   if (trim(*text).empty()) return {};
   Found found{Json::parse(*text), number};
   // A restore leaves txn actions as they are. It would have removed the witness.
-  if (const Json& witness = member(found.document, "witness"); witness.is_string() && state.files.contains(witness)) return found;
+  if (const Json& witness = member(found.document, "witness");
+      witness.is_string() && state.files.contains(witness))
+    return found;
   const std::int64_t committed = *number / kNumbersPerVersion;
   found.is_old = state.version - committed > kMostCommitsToSearch;
   for (std::int64_t version = state.version; version > committed; --version) {
@@ -114,20 +125,26 @@ StateFiles::Found StateFiles::find(const LogState& state) const {
   return found;
 }
 
-// Spark's default log store on S3 looks whether a version is free, and then writes it whatever is there.
+// Spark's default log store on S3 looks whether a version is free, and then writes it whatever is
+// there.
 void StateFiles::check_not_overwritten(const LogState& state, std::int64_t number) const {
   const auto text = store_->read_if_present(files::join_path(folder_, kLastCommit));
-  const std::int64_t last = std::max(number, try_parse_integer(trim(text.value_or(""))).value_or(-1));
+  const std::int64_t last =
+      std::max(number, try_parse_integer(trim(text.value_or(""))).value_or(-1));
   const std::int64_t version = last / kNumbersPerVersion;
   const auto commit = last >= 0 && version <= state.version ? log_.text_of(version) : std::nullopt;
   if (!commit || names_state(*commit, last) || contains(*commit, R"("operation":"ERASED")")) return;
   if (last == number)
     fail(ErrorKind::kDestination,
-         "another writer overwrote floodmark's commit {}, and the checkpoints from that version on disagree with it. Remove "
-         "those and _last_checkpoint, and give Spark a log store that writes conditionally.", log_.url_of(version));
-  store_->context().warn(fmt::format(
-      "another writer overwrote floodmark's commit {}. Its rows and its mark went together, so they are loaded again. "
-      "Give Spark a log store that writes conditionally.", log_.url_of(version)));
+         "another writer overwrote floodmark's commit {}, and the checkpoints from that version on "
+         "disagree with it. Remove "
+         "those and _last_checkpoint, and give Spark a log store that writes conditionally.",
+         log_.url_of(version));
+  store_->context().warn(
+      fmt::format("another writer overwrote floodmark's commit {}. Its rows and its mark went "
+                  "together, so they are loaded again. "
+                  "Give Spark a log store that writes conditionally.",
+                  log_.url_of(version)));
 }
 
 void StateFiles::read(const LogState& state, lake::Snapshot& table) const {
@@ -137,7 +154,8 @@ void StateFiles::read(const LogState& state, lake::Snapshot& table) const {
   const Found found = find(state);
   if (found.document.is_null()) return;
   if (found.document.at("format") != 1 && found.document.at("format") != kStateFormat)
-    fail(ErrorKind::kDestination, "{} holds state of format {}, and this floodmark reads formats up to {}. Upgrade it.",
+    fail(ErrorKind::kDestination,
+         "{} holds state of format {}, and this floodmark reads formats up to {}. Upgrade it.",
          store_->url(log_.folder()), found.document.at("format").dump(), kStateFormat);
   table.name = found.document.at("name");
   table.states = stored_state::states_from(found.document.at("states"));
@@ -145,29 +163,44 @@ void StateFiles::read(const LogState& state, lake::Snapshot& table) const {
 }
 
 Json StateFiles::write(const lake::Snapshot& next, const std::string& witness) const {
-  const std::string text = Json{{"format", kStateFormat}, {"name", next.name}, {"witness", witness},
-                                {"states", stored_state::to_json(next.states)}}.dump(1) + "\n";
+  const std::string text = Json{{"format", kStateFormat},
+                                {"name", next.name},
+                                {"witness", witness},
+                                {"states", stored_state::to_json(next.states)}}
+                               .dump(1) +
+                           "\n";
   std::random_device random;
   for (;;) {
-    const std::int64_t number = (next.version * kNumbersPerVersion) + (random() % kNumbersPerVersion);
+    const std::int64_t number =
+        (next.version * kNumbersPerVersion) + (random() % kNumbersPerVersion);
     if (store_->put_if_absent(path_of(number), text))
-      return {{"appId", kApplication}, {"version", number}, {"lastUpdated", lake::now_in_milliseconds()}};
-    if (!store_->stat(path_of(number))) throw Error(ErrorKind::kBusy, "the store refused a new file of states.", Persistence::kTransient);
+      return {{"appId", kApplication},
+              {"version", number},
+              {"lastUpdated", lake::now_in_milliseconds()}};
+    if (!store_->stat(path_of(number)))
+      throw Error(ErrorKind::kBusy, "the store refused a new file of states.",
+                  Persistence::kTransient);
   }
 }
 
-void StateFiles::discard(const Json& transaction) const { store_->remove(path_of(transaction.at("version"))); }
+void StateFiles::discard(const Json& transaction) const {
+  store_->remove(path_of(transaction.at("version")));
+}
 
 void StateFiles::confirm(const Json& transaction) const {
-  if (is_s3(*store_)) store_->put(files::join_path(folder_, kLastCommit), transaction.at("version").dump() + "\n");
+  if (is_s3(*store_))
+    store_->put(files::join_path(folder_, kLastCommit), transaction.at("version").dump() + "\n");
 }
 
 void StateFiles::remove_before(const LogState& oldest, const LogState& latest) const {
-  const std::int64_t first = std::min(find(oldest).number.value_or(0), find(latest).number.value_or(0));
+  const std::int64_t first =
+      std::min(find(oldest).number.value_or(0), find(latest).number.value_or(0));
   for (const files::FileEntry& file : store_->list(folder_, files::Depth::kFolder)) {
     const auto number = lake::version_in_name(file.path);
     // A load that was killed may have left another state of the same version.
-    if (number && *number != first && *number / kNumbersPerVersion <= first / kNumbersPerVersion && first > 0) store_->remove(file.path);
+    if (number && *number != first && *number / kNumbersPerVersion <= first / kNumbersPerVersion &&
+        first > 0)
+      store_->remove(file.path);
   }
 }
 

@@ -22,26 +22,32 @@ constexpr std::int64_t kDefaultCheckpointInterval = 10;
 
 class DeltaTable : public lake::TableFormat, lake::SharedTable {
  public:
-  DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path, TableOptions options)
+  DeltaTable(const std::shared_ptr<files::ObjectStore>& store, const std::string& path,
+             TableOptions options)
       : TableFormat(store, path, {.replace_starts_over = false, .names = {.ignores_case = true}}),
-        options_(std::move(options)), log_(store, path), states_(store, path, log_) {}
+        options_(std::move(options)),
+        log_(store, path),
+        states_(store, path, log_) {}
 
   SharedTable* shared() override { return this; }
 
   Snapshot load(Access access) override {
     adds_.clear();
     log_.update(state_);
-    Snapshot table{.version = state_.version, .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
+    Snapshot table{
+        .version = state_.version,
+        .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
     if (state_.version < 0) {
       if (access == Access::kWrite && store()->stat(files::join_path(path(), "_floodmark")))
-        refuse("{} is a plain folder of data files, not a Delta table. Choose another path.", location());
+        refuse("{} is a plain folder of data files, not a Delta table. Choose another path.",
+               location());
       return table;
     }
     return unless_damaged([&] {
       for (const Access use : {Access::kRead, access}) {
         if (const Names lacking = lacking_features(state_, use); !lacking.empty())
-          refuse("{} uses the Delta feature {}, which floodmark cannot {}.", location(), join(lacking),
-                 use == Access::kRead ? "read" : "write");
+          refuse("{} uses the Delta feature {}, which floodmark cannot {}.", location(),
+                 join(lacking), use == Access::kRead ? "read" : "write");
       }
       describe(table, access);
       for (const auto& [name, add] : state_.files) table.files.push_back(data_file_of(name, add));
@@ -51,12 +57,15 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
   }
 
   std::shared_ptr<files::TableFile> open(const DataFile& file) const override {
-    return files::open_mapped(lake::input_of_live_file(store(), file.entry), mapping_, [&](const files::ParquetFacts& facts) {
-      files::Constants constants;
-      for (const std::size_t i : partitions_)
-        constants[mapping_->columns[i].name] = partition_text(partition_value(file, i), mapping_->columns[i], options_.zone, facts.writer);
-      return constants;
-    });
+    return files::open_mapped(lake::input_of_live_file(store(), file.entry), mapping_,
+                              [&](const files::ParquetFacts& facts) {
+                                files::Constants constants;
+                                for (const std::size_t i : partitions_)
+                                  constants[mapping_->columns[i].name] =
+                                      partition_text(partition_value(file, i), mapping_->columns[i],
+                                                     options_.zone, facts.writer);
+                                return constants;
+                              });
   }
 
   lake::Positions deleted_rows(const DataFile& file) const override {
@@ -69,11 +78,13 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
 
   files::KnownRange known_range(const DataFile& file, const Column& column) const override {
     const std::size_t i = find_column(mapping_->columns, column.name) - mapping_->columns.data();
-    if (std::ranges::count(partitions_, i) == 0) return files::known_range(file.statistics, {mapping_->fields[i].names[0], column.type});
+    if (std::ranges::count(partitions_, i) == 0)
+      return files::known_range(file.statistics, {mapping_->fields[i].names[0], column.type});
     if (column.type.kind == kTimestampTz) return {};
     const auto text = partition_text(partition_value(file, i), column, "", "");
     if (!text) return {.is_all_null = true};
-    const files::Bound value = files::bound_at(ColumnView(*repeated(column.type, text, 1)), column.type, 0);
+    const files::Bound value =
+        files::bound_at(ColumnView(*repeated(column.type, text, 1)), column.type, 0);
     return {value, value, false};
   }
 
@@ -87,8 +98,10 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     }
     for (const std::size_t i : starts_over ? std::vector<std::size_t>{} : partitions_) {
       if (mapping_->columns[i].type.kind == kBinary)
-        refuse("{} is partitioned by the binary column \"{}\", whose values writers spell in different ways. Load another table.",
-               location(), mapping_->columns[i].name);
+        refuse(
+            "{} is partitioned by the binary column \"{}\", whose values writers spell in "
+            "different ways. Load another table.",
+            location(), mapping_->columns[i].name);
     }
     return {.format = files::Format::kParquet};
   }
@@ -96,7 +109,8 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
   Type stored_type(const Type& type) const override { return delta::stored_type(type); }
   bool widens_in_place(const Type& from, const Type& to) const override {
     return is_on(state_, "delta.enableTypeWidening") && is_widening(from, to) &&
-           (supports(state_.protocol, "typeWidening") || supports(state_.protocol, "typeWidening-preview"));
+           (supports(state_.protocol, "typeWidening") ||
+            supports(state_.protocol, "typeWidening-preview"));
   }
 
   std::unique_ptr<lake::RowRules> row_rules(const Change& change, const Schema& loaded) override {
@@ -104,8 +118,12 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
       const Definition after = definition_after(state_, change, options_.enables_vectors);
       if (change.starts_over) check_clustering(after);
       if (change.erases_history && supports(state_.protocol, "checkpointProtection"))
-        refuse("{} has the Delta feature checkpointProtection, so its history cannot be erased. Load another table.", location());
-      return rules_of(*this, after.metadata, change.next, loaded, options_.zone.empty() ? "UTC" : options_.zone);
+        refuse(
+            "{} has the Delta feature checkpointProtection, so its history cannot be erased. Load "
+            "another table.",
+            location());
+      return rules_of(*this, after.metadata, change.next, loaded,
+                      options_.zone.empty() ? "UTC" : options_.zone);
     });
   }
 
@@ -113,7 +131,8 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     const Definition after = definition_after(state_, change, options_.enables_vectors);
     files::DataFilePlan plan = TableFormat::plan_files(change);
     plan.fields = mapping_of(after.protocol, after.metadata).fields;
-    for (files::PartitionField& field : plan.partitions) field.column.name = plan.fields[field.source].names[0];
+    for (files::PartitionField& field : plan.partitions)
+      field.column.name = plan.fields[field.source].names[0];
     plan.stores_partition_columns = supports(after.protocol, "materializePartitionColumns");
     return plan;
   }
@@ -126,12 +145,15 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
           location());
     VectorFile vectors(change.id);
     std::vector<Json> actions =
-        Actions(state_, adds_, path()).of(log_, change, definition_after(state_, change, options_.enables_vectors), vectors);
+        Actions(state_, adds_, path())
+            .of(log_, change, definition_after(state_, change, options_.enables_vectors), vectors);
     const std::string vector_path = files::join_path(path(), vectors.name());
     if (!change.deletes.empty()) store()->put(vector_path, vectors.bytes());
     Json transaction;
     if (!change.is_compaction) {
-      transaction = states_.write(change.next, change.added.empty() ? "" : change.added[0].entry.path.substr(path().size() + 1));
+      transaction = states_.write(
+          change.next,
+          change.added.empty() ? "" : change.added[0].entry.path.substr(path().size() + 1));
       actions.push_back(Json::object({{"txn", transaction}}));
     }
     if (!log_.commit(change.next.version, actions)) {
@@ -151,7 +173,9 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     adds_.clear();
     delta::erase_history(*this, log_, states_, std::exchange(state_, {}));
   }
-  std::optional<lake::Expiry> expire(bool is_dry_run) override { return expire_versions(*this, log_, states_, state_, is_dry_run); }
+  std::optional<lake::Expiry> expire(bool is_dry_run) override {
+    return expire_versions(*this, log_, states_, state_, is_dry_run);
+  }
   std::vector<files::FileEntry> own_files() override { return data_files_in(*this, state_); }
 
  private:
@@ -160,7 +184,8 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     try {
       return call();
     } catch (const Json::exception& error) {
-      fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(), excerpt(error.what(), 200));
+      fail(ErrorKind::kData, "the Delta log of {} is damaged: {}", location(),
+           excerpt(error.what(), 200));
     }
   }
 
@@ -171,13 +196,17 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     mapping_ = std::make_shared<files::ColumnMapping>(std::move(mapping));
     for (const Json& field : fields_of(state_.metadata)) {
       if (member(field, "nullable") == false) table.required.push_back(field.at("name"));
-      if (member(field, "metadata").contains("delta.generationExpression")) table.generated.push_back(field.at("name"));
+      if (member(field, "metadata").contains("delta.generationExpression"))
+        table.generated.push_back(field.at("name"));
     }
     partitions_.clear();
     for (const std::string& name : state_.metadata.at("partitionColumns").get<Names>()) {
-      const auto found = std::ranges::find_if(table.columns, [&name](const Column& each) { return equal_ignoring_case(each.name, name); });
+      const auto found = std::ranges::find_if(table.columns, [&name](const Column& each) {
+        return equal_ignoring_case(each.name, name);
+      });
       if (found == table.columns.end())
-        fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.", location(), name);
+        fail(ErrorKind::kData, "{} is partitioned by \"{}\", which is not among its columns.",
+             location(), name);
       partitions_.push_back(found - table.columns.begin());
       table.partitioned_by.push_back(found->name);
     }
@@ -185,7 +214,8 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
 
   void describe_writes(Snapshot& table) const {
     states_.read(state_, table);
-    // A checkpoint orders the members in another way than a commit, and leaves out those that are null.
+    // A checkpoint orders the members in another way than a commit, and leaves out those that are
+    // null.
     const auto shape = [](const Json& action) {
       nlohmann::json sorted = nlohmann::json::object();
       for (const auto& [name, value] : action.items()) {
@@ -194,15 +224,19 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
       return sorted.dump();
     };
     table.definition = shape(state_.protocol) + shape(state_.metadata);
-    table.takes_deletes = options_.enables_vectors ||
-                          (supports(state_.protocol, "deletionVectors") && is_on(state_, "delta.enableDeletionVectors"));
+    table.takes_deletes =
+        options_.enables_vectors || (supports(state_.protocol, "deletionVectors") &&
+                                     is_on(state_, "delta.enableDeletionVectors"));
     // A compaction would give every row that it moves a new id.
     table.can_compact = !is_on(state_, "delta.enableRowTracking");
-    const bool has_feed = supports(state_.protocol, "changeDataFeed") && is_on(state_, "delta.enableChangeDataFeed");
+    const bool has_feed =
+        supports(state_.protocol, "changeDataFeed") && is_on(state_, "delta.enableChangeDataFeed");
     for (const WriteStrategy strategy : kWriteStrategies) {
       if (has_feed && strategy != kAppend && strategy != kReplace)
-        table.capabilities.cannot[strategy] = "it uses the Delta feature changeDataFeed, and floodmark writes no change files";
-      if (strategy != kAppend && is_on(state_, "delta.appendOnly")) table.capabilities.cannot[strategy] = "it has the Delta feature appendOnly";
+        table.capabilities.cannot[strategy] =
+            "it uses the Delta feature changeDataFeed, and floodmark writes no change files";
+      if (strategy != kAppend && is_on(state_, "delta.appendOnly"))
+        table.capabilities.cannot[strategy] = "it has the Delta feature appendOnly";
     }
   }
 
@@ -210,7 +244,8 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     DataFile file{.entry = {stored_path(*this, name), add.at("size")}};
     if (member(add, "stats").is_string()) file.statistics = add.at("stats");
     file.rows = files::known_rows(file.statistics);
-    if (!partitions_.empty()) file.partition_key = nlohmann::json(member(add, "partitionValues")).dump();
+    if (!partitions_.empty())
+      file.partition_key = nlohmann::json(member(add, "partitionValues")).dump();
     file.deletes = vector_id_of(add);
     if (!file.deletes.empty()) file.deleted_rows = add.at("deletionVector").at("cardinality");
     adds_[file.entry.path] = &add;
@@ -234,20 +269,27 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     for (const Json& column : member(clustering, "clusteringColumns")) {
       const std::string name = column.is_array() ? column.at(0) : column;
       if (!after.metadata.at("partitionColumns").empty() ||
-          std::ranges::none_of(fields, [&name](const files::Field& field) { return field.names[0] == name; }))
-        refuse("{} uses the Delta feature clustering, so it must keep its clustering columns, and takes no --partition-by.", location());
+          std::ranges::none_of(
+              fields, [&name](const files::Field& field) { return field.names[0] == name; }))
+        refuse(
+            "{} uses the Delta feature clustering, so it must keep its clustering columns, and "
+            "takes no --partition-by.",
+            location());
     }
   }
 
   void follow_commit(const Json& transaction) const {
     const Json& given = setting(state_, "delta.checkpointInterval");
-    const std::int64_t interval = given.is_string() ? try_parse_integer(given.get<std::string>()).value_or(0) : 0;
+    const std::int64_t interval =
+        given.is_string() ? try_parse_integer(given.get<std::string>()).value_or(0) : 0;
     try {
       if (!transaction.is_null()) states_.confirm(transaction);
-      if (state_.version > 0 && state_.version % (interval > 0 ? interval : kDefaultCheckpointInterval) == 0)
+      if (state_.version > 0 &&
+          state_.version % (interval > 0 ? interval : kDefaultCheckpointInterval) == 0)
         log_.write_checkpoint(state_);
     } catch (const Error& error) {
-      context().warn(fmt::format("the rows are committed, but no checkpoint was written: {}", error.what()));
+      context().warn(
+          fmt::format("the rows are committed, but no checkpoint was written: {}", error.what()));
     }
   }
 
@@ -256,14 +298,15 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
   StateFiles states_;
   LogState state_;
   std::shared_ptr<const files::ColumnMapping> mapping_;
-  std::vector<std::size_t> partitions_;     // These are positions among the columns.
-  std::map<std::string, const Json*> adds_;  // Maps a file's path in the store to its action in `state_`.
+  std::vector<std::size_t> partitions_;  // These are positions among the columns.
+  std::map<std::string, const Json*>
+      adds_;  // Maps a file's path in the store to its action in `state_`.
 };
 
 }  // namespace
 
-std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store, const std::string& path,
-                                              TableOptions options) {
+std::shared_ptr<lake::TableFormat> open_table(const std::shared_ptr<files::ObjectStore>& store,
+                                              const std::string& path, TableOptions options) {
   return std::make_shared<DeltaTable>(store, path, std::move(options));
 }
 

@@ -23,15 +23,15 @@ std::set<std::string> live_names(const LogState& state) {
   return names;
 }
 
-
-
 }  // namespace
 
 std::string stored_path(const lake::TableFormat& table, const std::string& logged) {
   const auto colon = logged.find(":/");
-  if (colon == std::string::npos || colon > logged.find_first_of("/=")) return files::join_path(table.path(), logged);
+  if (colon == std::string::npos || colon > logged.find_first_of("/="))
+    return files::join_path(table.path(), logged);
   const auto place = files::place_of(logged);
-  if (!place || place->root != table.store()->url("")) refuse("{} has a file in another store, {}.", table.title(), logged);
+  if (!place || place->root != table.store()->url(""))
+    refuse("{} has a file in another store, {}.", table.title(), logged);
   return place->path;
 }
 
@@ -39,44 +39,58 @@ std::string stored_path(const lake::TableFormat& table, const std::string& logge
 // count.
 std::vector<files::FileEntry> data_files_in(const lake::TableFormat& table, const LogState& state) {
   std::set<std::string> removed;
-  for (const auto& [identity, tombstone] : state.tombstones) std::ranges::copy(paths_in(tombstone), std::inserter(removed, removed.end()));
+  for (const auto& [identity, tombstone] : state.tombstones)
+    std::ranges::copy(paths_in(tombstone), std::inserter(removed, removed.end()));
   std::vector<files::FileEntry> found = table.store()->list(table.path(), files::Depth::kTree);
   std::set<std::string> inner_tables;
   for (const files::FileEntry& file : found) {
     for (const char* log : {"/_delta_log/", "/_floodmark/"}) {
-      if (const auto at = file.path.find(log, table.path().size() + 1); at != std::string::npos) inner_tables.insert(file.path.substr(0, at + 1));
+      if (const auto at = file.path.find(log, table.path().size() + 1); at != std::string::npos)
+        inner_tables.insert(file.path.substr(0, at + 1));
     }
   }
   std::erase_if(found, [&](const files::FileEntry& file) {
     const std::string name = file.path.substr(table.path().size() + 1);
     const Names steps = split(name, '/');
-    const bool is_among_data = std::all_of(steps.begin(), steps.end() - 1, [](const std::string& folder) {
-      return contains(folder, "=") || folder == "_change_data";
-    }) && std::ranges::none_of(inner_tables, [&file](const std::string& folder) { return file.path.starts_with(folder); });
-    const bool is_data = contains(steps.back(), ".parquet") || contains(steps.back(), "deletion_vector_") || lake::is_floodmarks(name);
+    const bool is_among_data =
+        std::all_of(steps.begin(), steps.end() - 1,
+                    [](const std::string& folder) {
+                      return contains(folder, "=") || folder == "_change_data";
+                    }) &&
+        std::ranges::none_of(inner_tables, [&file](const std::string& folder) {
+          return file.path.starts_with(folder);
+        });
+    const bool is_data = contains(steps.back(), ".parquet") ||
+                         contains(steps.back(), "deletion_vector_") || lake::is_floodmarks(name);
     return !(is_among_data && is_data) && !removed.contains(name);
   });
   return found;
 }
 
-lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log, const StateFiles& states, const LogState& state, bool is_dry_run) {
+lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log,
+                             const StateFiles& states, const LogState& state, bool is_dry_run) {
   const std::int64_t now = Instant::now().seconds;
   const std::int64_t kept_seconds = file_retention(state);
   lake::Expiry expiry{.needed = live_names(state), .retained_since = now - kept_seconds};
   for (const auto& [identity, tombstone] : state.tombstones) {
     for (const std::string& path : paths_in(tombstone)) {
-      is_expired(tombstone, kept_seconds) ? expiry.expired.insert(files::join_path(table.path(), path))
-                                          : expiry.needed.insert(files::file_name(path));
+      is_expired(tombstone, kept_seconds)
+          ? expiry.expired.insert(files::join_path(table.path(), path))
+          : expiry.needed.insert(files::file_name(path));
     }
   }
-  if (lower(setting(state, "delta.enableExpiredLogCleanup").dump()) == "\"false\"" || supports(state.protocol, "checkpointProtection"))
+  if (lower(setting(state, "delta.enableExpiredLogCleanup").dump()) == "\"false\"" ||
+      supports(state.protocol, "checkpointProtection"))
     return expiry;
-  const std::int64_t first = log.checkpoint_before(now - retention(state, "delta.logRetentionDuration", 30));
-  // The latest restore must stay in the log until a load has stored the states that it brought back.
+  const std::int64_t first =
+      log.checkpoint_before(now - retention(state, "delta.logRetentionDuration", 30));
+  // The latest restore must stay in the log until a load has stored the states that it brought
+  // back.
   lake::Snapshot found;
   states.read(state, found);
   if (first <= 0 || found.has_old_state) return expiry;
-  if (const auto oldest = is_dry_run ? std::nullopt : log.read_at(first)) states.remove_before(*oldest, state);
+  if (const auto oldest = is_dry_run ? std::nullopt : log.read_at(first))
+    states.remove_before(*oldest, state);
   expiry.versions = log.remove_before(first, is_dry_run);
   return expiry;
 }
@@ -84,11 +98,14 @@ lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log, con
 // The commit that removed the old files names their partitions, so the log must begin after it.
 // The new commit also sets the metadata, which makes every write that began before it fail. So
 // none of the files that were listed before it can join the table later.
-void erase_history(const lake::TableFormat& table, const Log& log, const StateFiles& states, LogState state) {
+void erase_history(const lake::TableFormat& table, const Log& log, const StateFiles& states,
+                   LogState state) {
   constexpr int kMostAttempts = 100;
   const std::vector<files::FileEntry> listed = data_files_in(table, state);
-  for (int attempt = 1; !log.commit(state.version + 1, {commit_info(log, state, "ERASE HISTORY", Json::object()),
-                                                        Json::object({{"metaData", state.metadata}})}); ++attempt) {
+  for (int attempt = 1;
+       !log.commit(state.version + 1, {commit_info(log, state, "ERASE HISTORY", Json::object()),
+                                       Json::object({{"metaData", state.metadata}})});
+       ++attempt) {
     if (attempt == kMostAttempts) throw lake::Conflict(table);
     log.update(state);
   }

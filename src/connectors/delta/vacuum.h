@@ -12,7 +12,9 @@ std::string stored_path(const lake::TableFormat& table, const std::string& logge
 std::vector<files::FileEntry> data_files_in(const lake::TableFormat& table, const LogState& state);
 
 // These carry out SharedTable::expire() and TableFormat::erase_history(), on the latest version.
-lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log, const StateFiles& states, const LogState& state, bool is_dry_run);
-void erase_history(const lake::TableFormat& table, const Log& log, const StateFiles& states, LogState state);
+lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log,
+                             const StateFiles& states, const LogState& state, bool is_dry_run);
+void erase_history(const lake::TableFormat& table, const Log& log, const StateFiles& states,
+                   LogState state);
 
 }  // namespace floodmark::delta

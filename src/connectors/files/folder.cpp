@@ -3,8 +3,8 @@
 #include "contract/stored_state_json.h"
 #include "data/number_text.h"
 #include "lake/lake_load.h"
-#include "storage/glob.h"
 #include "lake/load_notes.h"
+#include "storage/glob.h"
 
 namespace floodmark::files {
 namespace {
@@ -134,7 +134,8 @@ class Folder : public lake::TableFormat {
     for (const WriteStrategy strategy : kWriteStrategies) {
       if (strategy != kReplace && strategy != kAppend)
         can.cannot[strategy] =
-            "a plain folder cannot change its rows (Delta Lake, delta://, and Iceberg take every strategy)";
+            "a plain folder cannot change its rows (Delta Lake, delta://, and Iceberg take every "
+            "strategy)";
     }
     std::set<std::string> present;
     foreign_file_.clear();

@@ -13,7 +13,9 @@ constexpr std::string_view kAvroMagic = "Obj\1";
 constexpr std::size_t kSyncBytes = 16;
 constexpr std::size_t kLargestBlock = std::size_t{1} << 30;
 
-[[noreturn]] void fail_avro() { throw BadValue("it is damaged, or is not the Avro file of an Iceberg table"); }
+[[noreturn]] void fail_avro() {
+  throw BadValue("it is damaged, or is not the Avro file of an Iceberg table");
+}
 
 std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
   if (count > bytes.size()) fail_avro();
@@ -37,9 +39,11 @@ std::int64_t take_integer(std::string_view& bytes) {
 
 std::shared_ptr<const AvroType> parse_avro_type(const Json& json, NamedTypes& named, int depth) {
   static const std::map<std::string, Kind> kinds = {
-      {"null", Kind::kNull}, {"boolean", Kind::kBoolean}, {"int", Kind::kInt}, {"enum", Kind::kInt}, {"long", Kind::kLong},
-      {"float", Kind::kFloat}, {"double", Kind::kDouble}, {"bytes", Kind::kBytes}, {"string", Kind::kString},
-      {"fixed", Kind::kFixed}, {"array", Kind::kArray}, {"map", Kind::kMap}, {"record", Kind::kRecord}};
+      {"null", Kind::kNull},     {"boolean", Kind::kBoolean}, {"int", Kind::kInt},
+      {"enum", Kind::kInt},      {"long", Kind::kLong},       {"float", Kind::kFloat},
+      {"double", Kind::kDouble}, {"bytes", Kind::kBytes},     {"string", Kind::kString},
+      {"fixed", Kind::kFixed},   {"array", Kind::kArray},     {"map", Kind::kMap},
+      {"record", Kind::kRecord}};
   constexpr std::size_t kMostParts = 10'000;
   if (depth > kMaxTypeDepth) fail_avro();
   const auto type = std::make_shared<AvroType>(AvroType{.kind = Kind::kUnion, .json = json});
@@ -52,17 +56,20 @@ std::shared_ptr<const AvroType> parse_avro_type(const Json& json, NamedTypes& na
     return type;
   }
   const std::string name = json.is_object() ? json.at("type") : json;
-  if (const auto known = named.find(name.substr(name.rfind('.') + 1)); known != named.end()) return known->second;
+  if (const auto known = named.find(name.substr(name.rfind('.') + 1)); known != named.end())
+    return known->second;
   if (!kinds.contains(name)) fail_avro();
   type->kind = kinds.at(name);
   if (type->kind == Kind::kFixed) type->size = json.at("size");
   if (type->kind == Kind::kMap) add("string");
-  if (type->kind == Kind::kArray || type->kind == Kind::kMap) add(json.at(name == "map" ? "values" : "items"));
+  if (type->kind == Kind::kArray || type->kind == Kind::kMap)
+    add(json.at(name == "map" ? "values" : "items"));
   for (const Json& field : member(json, "fields")) {
     add(field.at("type"));
     type->ids.push_back(field.value("field-id", -1));
   }
-  if (member(json, "name").is_string()) named[split(json.at("name").get<std::string>(), '.').back()] = type;
+  if (member(json, "name").is_string())
+    named[split(json.at("name").get<std::string>(), '.').back()] = type;
   return type;
 }
 
@@ -96,19 +103,28 @@ std::string unpacked_block(std::string_view block, const std::string& codec) {
     if (size > kLargestBlock || block.size() < 4) fail_avro();
     std::string bytes(size, '\0');
     if (!unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY))
-             ->Decompress(std::ssize(block) - 4, start, std::ssize(bytes), reinterpret_cast<std::uint8_t*>(bytes.data())).ok())
+             ->Decompress(std::ssize(block) - 4, start, std::ssize(bytes),
+                          reinterpret_cast<std::uint8_t*>(bytes.data()))
+             .ok())
       fail_avro();
     return bytes;
   }
-  if (codec != "deflate" && codec != "zstandard") throw BadValue(fmt::format("it has the Avro codec {}, which floodmark lacks", excerpt(codec, 40)));
-  const auto method = codec == "deflate" ? deflate_codec() : unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD));
+  if (codec != "deflate" && codec != "zstandard")
+    throw BadValue(
+        fmt::format("it has the Avro codec {}, which floodmark lacks", excerpt(codec, 40)));
+  const auto method = codec == "deflate"
+                          ? deflate_codec()
+                          : unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD));
   const auto unpacker = unwrap(method->MakeDecompressor());
   std::string bytes;
   for (std::int64_t used = 0; !unpacker->IsFinished();) {
     const std::size_t size = bytes.size();
     bytes.resize(size + kPiece);
-    const auto step = unpacker->Decompress(std::ssize(block) - used, start + used, kPiece, reinterpret_cast<std::uint8_t*>(&bytes[size]));
-    if (!step.ok() || size > kLargestBlock || (step->bytes_read + step->bytes_written == 0 && !unpacker->IsFinished())) fail_avro();
+    const auto step = unpacker->Decompress(std::ssize(block) - used, start + used, kPiece,
+                                           reinterpret_cast<std::uint8_t*>(&bytes[size]));
+    if (!step.ok() || size > kLargestBlock ||
+        (step->bytes_read + step->bytes_written == 0 && !unpacker->IsFinished()))
+      fail_avro();
     used += step->bytes_read;
     bytes.resize(size + step->bytes_written);
   }
@@ -164,7 +180,8 @@ std::vector<Datum> Datum::items() const {
   return all;
 }
 
-AvroRecord::AvroRecord(const Datum& record) : type_(record.is_null() ? nullptr : &record.type()), fields_(record.items()) {
+AvroRecord::AvroRecord(const Datum& record)
+    : type_(record.is_null() ? nullptr : &record.type()), fields_(record.items()) {
   if (type_ == nullptr || type_->kind != Kind::kRecord) fail_avro();
 }
 
@@ -178,7 +195,8 @@ AvroFile::AvroFile(std::string_view bytes) {
   NamedTypes named;
   const auto texts = parse_avro_type({{"type", "map"}, {"values", "bytes"}}, named, 0);
   const std::vector<Datum> pairs = Datum::take(*texts, bytes).items();
-  for (std::size_t i = 0; i < pairs.size(); i += 2) header[std::string(pairs[i].bytes())] = pairs[i + 1].bytes();
+  for (std::size_t i = 0; i < pairs.size(); i += 2)
+    header[std::string(pairs[i].bytes())] = pairs[i + 1].bytes();
   const std::string_view sync = take_bytes(bytes, kSyncBytes);
   try {
     type_ = parse_avro_type(Json::parse(header["avro.schema"]), named, 0);
@@ -188,7 +206,8 @@ AvroFile::AvroFile(std::string_view bytes) {
   while (!bytes.empty()) {
     std::int64_t count = take_integer(bytes);
     std::string_view block = blocks_.emplace_back(
-        unpacked_block(take_bytes(bytes, take_integer(bytes)), header.contains("avro.codec") ? header.at("avro.codec") : "null"));
+        unpacked_block(take_bytes(bytes, take_integer(bytes)),
+                       header.contains("avro.codec") ? header.at("avro.codec") : "null"));
     if (take_bytes(bytes, kSyncBytes) != sync || std::cmp_greater(count, block.size())) fail_avro();
     for (; count > 0; --count) records.push_back(Datum::take(*type_, block));
     if (!block.empty()) fail_avro();
@@ -214,11 +233,13 @@ AvroBytes& AvroBytes::array(const Names& encoded_items) {
   return integer(0);
 }
 
-std::string avro_file(const Json& schema, std::map<std::string, std::string> header, const Names& records) {
+std::string avro_file(const Json& schema, std::map<std::string, std::string> header,
+                      const Names& records) {
   header["avro.schema"] = schema.dump();
   header["avro.codec"] = "deflate";
   Names pairs;
-  for (const auto& [name, value] : header) pairs.push_back(AvroBytes().text(name).text(value).bytes);
+  for (const auto& [name, value] : header)
+    pairs.push_back(AvroBytes().text(name).text(value).bytes);
   const std::string sync = from_hex(random_id());
   AvroBytes file;
   file.raw(kAvroMagic).array(pairs).raw(sync);
@@ -227,7 +248,8 @@ std::string avro_file(const Json& schema, std::map<std::string, std::string> hea
   const auto codec = deflate_codec();
   const auto* start = reinterpret_cast<const std::uint8_t*>(block.data());
   std::string packed(codec->MaxCompressedLen(std::ssize(block), start), '\0');
-  packed.resize(unwrap(codec->Compress(std::ssize(block), start, std::ssize(packed), reinterpret_cast<std::uint8_t*>(packed.data()))));
+  packed.resize(unwrap(codec->Compress(std::ssize(block), start, std::ssize(packed),
+                                       reinterpret_cast<std::uint8_t*>(packed.data()))));
   return file.integer(std::ssize(records)).text(packed).raw(sync).bytes;
 }
 

@@ -1,9 +1,10 @@
-// Avro's container files, as far as Iceberg's manifests need them. Values are decoded when asked for.
+// Avro's container files, as far as Iceberg's manifests need them. Values are decoded when asked
+// for.
 #pragma once
 
-#include "contract/stored_state_json.h"
-#include "base/failure.h"
 #include <deque>
+#include "base/failure.h"
+#include "contract/stored_state_json.h"
 
 namespace floodmark::iceberg {
 
@@ -11,7 +12,21 @@ using stored_state::Json;
 using stored_state::member;
 
 struct AvroType {
-  enum class Kind : std::uint8_t { kNull, kBoolean, kInt, kLong, kFloat, kDouble, kBytes, kString, kFixed, kArray, kMap, kUnion, kRecord };
+  enum class Kind : std::uint8_t {
+    kNull,
+    kBoolean,
+    kInt,
+    kLong,
+    kFloat,
+    kDouble,
+    kBytes,
+    kString,
+    kFixed,
+    kArray,
+    kMap,
+    kUnion,
+    kRecord
+  };
 
   Kind kind = Kind::kNull;
   std::size_t size = 0;  // That of a fixed.
@@ -34,7 +49,9 @@ class Datum {
   std::string_view encoded() const { return bytes_; }
 
   std::int64_t integer() const;
-  std::int64_t integer_or(std::int64_t otherwise) const { return is_null() ? otherwise : integer(); }
+  std::int64_t integer_or(std::int64_t otherwise) const {
+    return is_null() ? otherwise : integer();
+  }
   // Returns a string or binary value, or the bytes of a fixed, a float or a boolean.
   std::string_view bytes() const;
   // Returns an array's items or a record's fields. A map gives each key and then its value.
@@ -83,6 +100,7 @@ struct AvroBytes {
   AvroBytes& array(const Names& encoded_items);
 };
 
-std::string avro_file(const Json& schema, std::map<std::string, std::string> header, const Names& records);
+std::string avro_file(const Json& schema, std::map<std::string, std::string> header,
+                      const Names& records);
 
 }  // namespace floodmark::iceberg

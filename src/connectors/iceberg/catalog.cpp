@@ -1,6 +1,5 @@
 #include "connectors/iceberg/catalog.h"
 
-
 namespace floodmark::iceberg {
 
 std::string folder_of(const TableName& name) {

@@ -9,7 +9,7 @@ namespace floodmark::iceberg {
 struct Definition {
   Json schema;
   int last_column_id = 0;
-Json spec;
+  Json spec;
   Json updates = Json::array();  // These give the table that schema and spec.
 
   // `metadata` is null for a new table.

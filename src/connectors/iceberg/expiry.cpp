@@ -17,13 +17,18 @@ std::int64_t retention_setting(const Json& metadata, const char* name, std::int6
   return given && *given >= 0 ? std::min(*given, kForever) : kForever;
 }
 
-bool collects_garbage(const Json& metadata) { return lower(property(metadata, "gc.enabled", "true")) == "true"; }
-bool is_metadata_file(const std::string& path) { return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz"); }
+bool collects_garbage(const Json& metadata) {
+  return lower(property(metadata, "gc.enabled", "true")) == "true";
+}
+bool is_metadata_file(const std::string& path) {
+  return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz");
+}
 
 std::set<std::int64_t> snapshots_but(const Json& metadata, const std::set<std::int64_t>& kept) {
   std::set<std::int64_t> others;
   for (const Json& snapshot : member(metadata, "snapshots")) {
-    if (!kept.contains(snapshot.at("snapshot-id"))) others.insert(snapshot.at("snapshot-id").get<std::int64_t>());
+    if (!kept.contains(snapshot.at("snapshot-id")))
+      others.insert(snapshot.at("snapshot-id").get<std::int64_t>());
   }
   return others;
 }
@@ -33,7 +38,10 @@ std::set<std::int64_t> snapshots_but(const Json& metadata, const std::set<std::i
 std::vector<files::FileEntry> Expirer::own_files() const {
   std::vector<files::FileEntry> found;
   for (const char* folder : {"data", "metadata"})
-    std::ranges::move(files_.store()->list(files::join_path(files_.path_of(files_.location()), folder), files::Depth::kTree), std::back_inserter(found));
+    std::ranges::move(
+        files_.store()->list(files::join_path(files_.path_of(files_.location()), folder),
+                             files::Depth::kTree),
+        std::back_inserter(found));
   std::erase_if(found, [](const files::FileEntry& file) {
     const std::string name = files::file_name(file.path);
     return name.starts_with("_floodmark") || contains(name, "version-hint");
@@ -45,13 +53,16 @@ std::vector<files::FileEntry> Expirer::own_files() const {
 bool Expirer::shares_its_folder(const std::vector<files::FileEntry>& listed) const {
   constexpr std::int64_t kStartBytes = 1024;
   std::set<std::string> known = {files::file_name(table_.metadata_url)};
-  for (const Json& former : member(metadata_, "metadata-log")) known.insert(files::file_name(former.at("metadata-file")));
+  for (const Json& former : member(metadata_, "metadata-log"))
+    known.insert(files::file_name(former.at("metadata-file")));
   const std::string uuid = metadata_.at("table-uuid");
   return std::ranges::any_of(listed, [&](files::FileEntry file) {
     if (!is_metadata_file(file.path) || known.contains(files::file_name(file.path))) return false;
     file.size = std::min(file.size, kStartBytes);
     try {
-      return !contains(files_.store()->read(file), uuid) && member(read_metadata(files_.store(), file.path), "table-uuid") != metadata_.at("table-uuid");
+      return !contains(files_.store()->read(file), uuid) &&
+             member(read_metadata(files_.store(), file.path), "table-uuid") !=
+                 metadata_.at("table-uuid");
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled || files_.store()->stat(file.path)) throw;
       return false;
@@ -65,18 +76,24 @@ std::set<std::int64_t> Expirer::retained(std::int64_t age) const {
   const Ancestry snapshots(metadata_);
   std::set<std::int64_t> kept;
   for (const Json& snapshot : member(metadata_, "snapshots")) {
-    if (snapshot.at("timestamp-ms") >= now - age) kept.insert(snapshot.at("snapshot-id").get<std::int64_t>());
+    if (snapshot.at("timestamp-ms") >= now - age)
+      kept.insert(snapshot.at("snapshot-id").get<std::int64_t>());
   }
   // A rollback makes an old snapshot current for a while.
   const Json& log = member(metadata_, "snapshot-log");
   for (std::size_t i = 1; i < log.size(); ++i) {
-    if (log[i].at("timestamp-ms") >= now - age) kept.insert(log[i - 1].at("snapshot-id").get<std::int64_t>());
+    if (log[i].at("timestamp-ms") >= now - age)
+      kept.insert(log[i - 1].at("snapshot-id").get<std::int64_t>());
   }
   Json refs = member(metadata_, "refs");
-  if (!refs.contains("main")) refs["main"] = {{"type", "branch"}, {"snapshot-id", member(current_snapshot(metadata_), "snapshot-id")}};
+  if (!refs.contains("main"))
+    refs["main"] = {{"type", "branch"},
+                    {"snapshot-id", member(current_snapshot(metadata_), "snapshot-id")}};
   for (const Json& ref : refs) {
     const std::int64_t since = now - ref.value("max-snapshot-age-ms", age);
-    std::int64_t least = ref.value("min-snapshots-to-keep", retention_setting(metadata_, "history.expire.min-snapshots-to-keep", 1));
+    std::int64_t least =
+        ref.value("min-snapshots-to-keep",
+                  retention_setting(metadata_, "history.expire.min-snapshots-to-keep", 1));
     for (const Json* snapshot : snapshots.from(ref.at("snapshot-id"))) {
       kept.insert(snapshot->at("snapshot-id").get<std::int64_t>());
       if (ref.at("type") == "tag" || (--least <= 0 && snapshot->at("timestamp-ms") < since)) break;
@@ -99,7 +116,8 @@ Names Expirer::urls_used_by(const Json& snapshot, std::set<const Manifest*>& see
   return urls;
 }
 
-std::set<std::string> Expirer::names_needed(const Json& metadata, const std::set<std::int64_t>& gone) {
+std::set<std::string> Expirer::names_needed(const Json& metadata,
+                                            const std::set<std::int64_t>& gone) {
   std::set<std::string> names;
   std::set<const Manifest*> seen;
   for (const Json& snapshot : member(metadata, "snapshots")) {
@@ -108,28 +126,35 @@ std::set<std::string> Expirer::names_needed(const Json& metadata, const std::set
   }
   for (const char* list : {"statistics", "partition-statistics"}) {
     for (const Json& file : member(metadata, list)) {
-      if (!gone.contains(file.at("snapshot-id"))) names.insert(files::file_name(file.at("statistics-path")));
+      if (!gone.contains(file.at("snapshot-id")))
+        names.insert(files::file_name(file.at("statistics-path")));
     }
   }
   return names;
 }
 
 bool Expirer::remove_snapshots(const std::set<std::int64_t>& ids) const {
-  return ids.empty() || catalog_.commit(name_, table_, Json::array({{{"action", "remove-snapshots"}, {"snapshot-ids", ids}}}), *files_.store());
+  return ids.empty() ||
+         catalog_.commit(name_, table_,
+                         Json::array({{{"action", "remove-snapshots"}, {"snapshot-ids", ids}}}),
+                         *files_.store());
 }
 
 std::optional<lake::Expiry> Expirer::expire(bool is_dry_run) {
   lake::Expiry expiry{.retained_since = INT64_MIN};
-  // A rollback can be told only from the snapshots, until a load has stored the states that it brought back.
+  // A rollback can be told only from the snapshots, until a load has stored the states that it
+  // brought back.
   lake::Snapshot found;
   read_states(files_, metadata_, found);
   if (!collects_garbage(metadata_) || found.has_old_state) return expiry;
-  const std::int64_t age = retention_setting(metadata_, "history.expire.max-snapshot-age-ms", kDefaultSnapshotAge);
+  const std::int64_t age =
+      retention_setting(metadata_, "history.expire.max-snapshot-age-ms", kDefaultSnapshotAge);
   const std::set<std::int64_t> gone = snapshots_but(metadata_, retained(age));
   expiry.versions = std::ssize(gone);
   std::set<const Manifest*> seen;
   for (const Json& snapshot : member(metadata_, "snapshots")) {
-    for (const std::string& url : gone.contains(snapshot.at("snapshot-id")) ? urls_used_by(snapshot, seen) : Names{})
+    for (const std::string& url :
+         gone.contains(snapshot.at("snapshot-id")) ? urls_used_by(snapshot, seen) : Names{})
       expiry.expired.insert(files_.path_of(url));
   }
   if (!is_dry_run && !remove_snapshots(gone)) return std::nullopt;
@@ -138,9 +163,12 @@ std::optional<lake::Expiry> Expirer::expire(bool is_dry_run) {
   if (!now || now->metadata.at("table-uuid") != metadata_.at("table-uuid")) return std::nullopt;
   expiry.needed = names_needed(now->metadata, is_dry_run ? gone : std::set<std::int64_t>{});
   expiry.needed.insert(files::file_name(now->metadata_url));
-  for (const Json& former : member(now->metadata, "metadata-log")) expiry.needed.insert(files::file_name(former.at("metadata-file")));
+  for (const Json& former : member(now->metadata, "metadata-log"))
+    expiry.needed.insert(files::file_name(former.at("metadata-file")));
   if (shares_its_folder(own_files())) {
-    files_.store()->context().warn(fmt::format("{} also holds another table's metadata, so files that no snapshot names are left there.", files_.location()));
+    files_.store()->context().warn(fmt::format(
+        "{} also holds another table's metadata, so files that no snapshot names are left there.",
+        files_.location()));
   } else {
     expiry.retained_since = (lake::now_in_milliseconds() - age) / 1000;
   }
@@ -150,51 +178,70 @@ std::optional<lake::Expiry> Expirer::expire(bool is_dry_run) {
 void Expirer::check_erasable() const {
   for (const auto& [name, ref] : member(metadata_, "refs").items()) {
     if (name != "main")
-      refuse("the {} {} of table {} would keep values that are now masked or left out. Drop it first.",
-             ref.at("type").get<std::string>(), excerpt(name, 60), to_string(name_));
+      refuse(
+          "the {} {} of table {} would keep values that are now masked or left out. Drop it first.",
+          ref.at("type").get<std::string>(), excerpt(name, 60), to_string(name_));
   }
   if (!collects_garbage(metadata_))
-    refuse("table {} has gc.enabled=false, so the values that are now masked or left out cannot be erased. Load another table.", to_string(name_));
+    refuse(
+        "table {} has gc.enabled=false, so the values that are now masked or left out cannot be "
+        "erased. Load another table.",
+        to_string(name_));
 }
 
-// The files go before the snapshots that name them, so that the next run can finish what a killed one began.
+// The files go before the snapshots that name them, so that the next run can finish what a killed
+// one began.
 bool Expirer::erase_history(std::int64_t state_version) {
   check_erasable();
   const std::vector<files::FileEntry> listed = own_files();
   const bool is_shared = shares_its_folder(listed);
-  const std::set<std::int64_t> gone = snapshots_but(metadata_, {current_snapshot(metadata_).at("snapshot-id").get<std::int64_t>()});
+  const std::set<std::int64_t> gone =
+      snapshots_but(metadata_, {current_snapshot(metadata_).at("snapshot-id").get<std::int64_t>()});
   std::set<std::string> needed = names_needed(metadata_, gone);
   Names unused;
   std::set<const Manifest*> seen;
   for (const Json& snapshot : metadata_.at("snapshots")) {
     if (!gone.contains(snapshot.at("snapshot-id"))) continue;
-    if (snapshot.contains("manifest-list") && !files_.store()->stat(files_.path_of(snapshot.at("manifest-list")))) continue;
-    for (const std::string& url : urls_used_by(snapshot, seen)) unused.push_back(files_.path_of(url));
+    if (snapshot.contains("manifest-list") &&
+        !files_.store()->stat(files_.path_of(snapshot.at("manifest-list"))))
+      continue;
+    for (const std::string& url : urls_used_by(snapshot, seen))
+      unused.push_back(files_.path_of(url));
   }
   // Data files go first. Then the lists, so that none that is left names a manifest that is gone.
-  const auto rank = [](const std::string& path) { return !path.ends_with(".avro") ? 0 : (files::file_name(path).starts_with("snap-") ? 1 : 2); };
+  const auto rank = [](const std::string& path) {
+    return !path.ends_with(".avro") ? 0 : (files::file_name(path).starts_with("snap-") ? 1 : 2);
+  };
   std::ranges::stable_sort(unused, {}, rank);
   for (const char* list : {"statistics", "partition-statistics"}) {
-    for (const Json& file : member(metadata_, list)) unused.push_back(files_.path_of(file.at("statistics-path")));
+    for (const Json& file : member(metadata_, list))
+      unused.push_back(files_.path_of(file.at("statistics-path")));
   }
   const std::int64_t abandoned_before = Instant::now().seconds - lake::kLongestWriteSeconds;
   for (const files::FileEntry& file : is_shared ? std::vector<files::FileEntry>{} : listed) {
-    const bool has_ended = lake::is_floodmarks(file.path) ? lake::data_file_version(file.path).value_or(0) <= state_version
-                                                          : file.written_at().value_or(INT64_MAX) < abandoned_before;
+    const bool has_ended = lake::is_floodmarks(file.path)
+                               ? lake::data_file_version(file.path).value_or(0) <= state_version
+                               : file.written_at().value_or(INT64_MAX) < abandoned_before;
     if (has_ended && !is_metadata_file(file.path)) unused.push_back(file.path);
   }
   const std::string root = files_.path_of(files_.location()) + "/";
   for (const std::string& path : unused) {
-    if (!lake::is_needed(needed, path) && (path.starts_with(root) || lake::is_floodmarks(path))) files_.store()->remove(path);
+    if (!lake::is_needed(needed, path) && (path.starts_with(root) || lake::is_floodmarks(path)))
+      files_.store()->remove(path);
   }
   if (!remove_snapshots(gone)) return false;
   // Earlier metadata files have earlier marks, which may be values of a column that is now masked.
   std::set<std::string> earlier;
-  for (const Json& former : member(metadata_, "metadata-log")) earlier.insert(files::file_name(former.at("metadata-file")));
-  const auto number_of = [](const std::string& path) { return try_parse_integer(split(files::file_name(path), '-').at(0)); };
+  for (const Json& former : member(metadata_, "metadata-log"))
+    earlier.insert(files::file_name(former.at("metadata-file")));
+  const auto number_of = [](const std::string& path) {
+    return try_parse_integer(split(files::file_name(path), '-').at(0));
+  };
   for (const files::FileEntry& file : listed) {
-    const bool is_before = !is_shared && number_of(file.path) && number_of(file.path) < number_of(table_.metadata_url);
-    if (is_metadata_file(file.path) && (is_before || earlier.contains(files::file_name(file.path)))) files_.store()->remove(file.path);
+    const bool is_before =
+        !is_shared && number_of(file.path) && number_of(file.path) < number_of(table_.metadata_url);
+    if (is_metadata_file(file.path) && (is_before || earlier.contains(files::file_name(file.path))))
+      files_.store()->remove(file.path);
   }
   return true;
 }

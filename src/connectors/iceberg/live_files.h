@@ -1,9 +1,9 @@
 // The data files of one snapshot, and the deletes that apply to each.
 #pragma once
 
+#include <unordered_map>
 #include "connectors/iceberg/table_files.h"
 #include "formats/columnar/mapped_file.h"
-#include <unordered_map>
 
 namespace floodmark::iceberg {
 
@@ -20,7 +20,8 @@ class LiveFiles {
   // Returns the delete files that apply to no data file but these.
   std::set<const Entry*> deletes_unused_without(const std::set<const Entry*>& removed) const;
 
-  std::shared_ptr<files::TableFile> open(const Entry& entry, const std::shared_ptr<const files::ColumnMapping>& mapping) const;
+  std::shared_ptr<files::TableFile> open(
+      const Entry& entry, const std::shared_ptr<const files::ColumnMapping>& mapping) const;
   lake::Positions deleted_rows(const Entry& data) const;
 
  private:
@@ -30,7 +31,8 @@ class LiveFiles {
 
   std::array<const Entries*, 2> shared_deletes(const Entry& data) const;
   lake::Positions positions_in(const Entry& deletes, const Entry& data) const;
-  void each_key(const Entry& entry, const std::vector<int>& ids, const std::function<void(const std::string&)>& visit) const;
+  void each_key(const Entry& entry, const std::vector<int>& ids,
+                const std::function<void(const std::string&)>& visit) const;
   void add_equal_rows(const Entries& scope, const Entry& data, lake::Positions& positions) const;
 
   const TableFiles& files_;
@@ -38,8 +40,9 @@ class LiveFiles {
   Manifests manifests_;
   std::map<std::string, const Entry*> data_;  // By path.
   Entries in_order_;
-  std::map<std::string, Entries> own_;     // By the data file's path.
-  std::map<std::string, Entries> shared_;  // By partition, or by "" for the whole table. The oldest is first.
+  std::map<std::string, Entries> own_;  // By the data file's path.
+  std::map<std::string, Entries>
+      shared_;  // By partition, or by "" for the whole table. The oldest is first.
   mutable std::map<const Entry*, std::map<std::string, lake::Positions>> positions_;
   mutable std::map<const Entries*, std::map<std::vector<int>, DeletedKeys>> deleted_keys_;
 };

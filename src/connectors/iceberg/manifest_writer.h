@@ -32,7 +32,9 @@ std::string added_entry(const NewFile& file, std::int64_t snapshot_id);
 std::string carried_entry(const Entry& entry, bool is_deleted, std::int64_t snapshot_id);
 
 // `schema` and `spec` are JSON, for the header.
-std::string manifest_bytes(const ManifestLayout& layout, const std::string& schema, const std::string& spec, const Names& entries);
-std::string manifest_list_bytes(const Manifests& manifests, std::map<std::string, std::string> header);
+std::string manifest_bytes(const ManifestLayout& layout, const std::string& schema,
+                           const std::string& spec, const Names& entries);
+std::string manifest_list_bytes(const Manifests& manifests,
+                                std::map<std::string, std::string> header);
 
 }  // namespace floodmark::iceberg

@@ -10,7 +10,8 @@ enum EntryField : std::uint8_t { kStatus, kSnapshotId, kFile, kSequence, kFileSe
 
 template <typename Enum>
 Enum enum_of(std::int64_t number) {
-  if (number < 0 || number > 2) throw BadValue("it has a kind of entry that floodmark does not know");
+  if (number < 0 || number > 2)
+    throw BadValue("it has a kind of entry that floodmark does not know");
   return static_cast<Enum>(number);
 }
 
@@ -27,14 +28,16 @@ Entry entry_of(const AvroRecord& record, const ListedManifest& manifest) {
               .spec_id = manifest.spec_id.value(),
               .partition = file[kPartition],
               .file = record[kFile]};
-  if (!file[kKeyMetadata].is_null()) throw BadValue("its files are encrypted, which floodmark cannot read");
+  if (!file[kKeyMetadata].is_null())
+    throw BadValue("its files are encrypted, which floodmark cannot read");
   if (!record[kFileSequence].is_null() || entry.status == Status::kAdded || manifest.sequence == 0)
     entry.file_sequence = record[kFileSequence].integer_or(manifest.sequence);
   entry.partition_key = key_of_partition(entry.spec_id, entry.partition);
   if (entry.content != Content::kPositionDeletes) return entry;
   const Datum least = entry.metric(kLowerBounds, kDeletedPathId);
   const Datum greatest = entry.metric(kUpperBounds, kDeletedPathId);
-  if (!least.is_null() && !greatest.is_null() && least.bytes() == greatest.bytes()) entry.referenced = least.bytes();
+  if (!least.is_null() && !greatest.is_null() && least.bytes() == greatest.bytes())
+    entry.referenced = least.bytes();
   if (!file[kReferencedFile].is_null()) entry.referenced = file[kReferencedFile].bytes();
   return entry;
 }
@@ -49,8 +52,11 @@ Datum Entry::metric(FileField field, int column_id) const {
   return {};
 }
 
-Manifest::Manifest(ListedManifest given, std::string_view bytes) : listed(std::move(given)), file(bytes) {
-  if (!listed.spec_id) listed.spec_id = static_cast<int>(try_parse_integer(file.header["partition-spec-id"]).value_or(0));
+Manifest::Manifest(ListedManifest given, std::string_view bytes)
+    : listed(std::move(given)), file(bytes) {
+  if (!listed.spec_id)
+    listed.spec_id =
+        static_cast<int>(try_parse_integer(file.header["partition-spec-id"]).value_or(0));
   for (const Datum& record : file.records) entries.push_back(entry_of(AvroRecord(record), listed));
 }
 

@@ -11,11 +11,25 @@ enum class Content : std::uint8_t { kData, kPositionDeletes, kEqualityDeletes };
 
 // The ids of the fields that describe a file.
 enum FileField : std::uint8_t {
-  kFilePath = 100, kFileFormat, kPartition, kRecordCount, kFileSize,
-  kColumnSizes = 108, kValueCounts, kNullCounts,
-  kLowerBounds = 125, kUpperBounds = 128, kKeyMetadata = 131, kSplitOffsets,
-  kContent = 134, kEqualityIds, kNanCounts = 137, kSortOrder = 140,
-  kReferencedFile = 143, kContentOffset, kContentSize,
+  kFilePath = 100,
+  kFileFormat,
+  kPartition,
+  kRecordCount,
+  kFileSize,
+  kColumnSizes = 108,
+  kValueCounts,
+  kNullCounts,
+  kLowerBounds = 125,
+  kUpperBounds = 128,
+  kKeyMetadata = 131,
+  kSplitOffsets,
+  kContent = 134,
+  kEqualityIds,
+  kNanCounts = 137,
+  kSortOrder = 140,
+  kReferencedFile = 143,
+  kContentOffset,
+  kContentSize,
 };
 // The ids of the two columns of a position delete file.
 inline constexpr int kDeletedPathId = 2147483546;

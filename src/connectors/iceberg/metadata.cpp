@@ -9,17 +9,20 @@ void remove_snapshots(Json& metadata, const Json& ids) {
   const std::set<std::int64_t> gone = ids;
   const auto is_gone = [&gone](const Json& each) { return gone.contains(each.at("snapshot-id")); };
   for (const char* list : {"snapshots", "statistics", "partition-statistics"}) {
-    if (member(metadata, list).is_array()) std::erase_if(metadata[list].get_ref<Json::array_t&>(), is_gone);
+    if (member(metadata, list).is_array())
+      std::erase_if(metadata[list].get_ref<Json::array_t&>(), is_gone);
   }
   // A gap in the log would answer a question about a time with the wrong snapshot.
   Json kept = Json::array();
-  for (const Json& each : member(metadata, "snapshot-log")) is_gone(each) ? kept.clear() : kept.push_back(each);
+  for (const Json& each : member(metadata, "snapshot-log"))
+    is_gone(each) ? kept.clear() : kept.push_back(each);
   metadata["snapshot-log"] = kept;
 }
 
 void set_main(Json& metadata, Json update) {
   metadata["current-snapshot-id"] = update.at("snapshot-id");
-  metadata["snapshot-log"].push_back({{"timestamp-ms", metadata.at("last-updated-ms")}, {"snapshot-id", update.at("snapshot-id")}});
+  metadata["snapshot-log"].push_back({{"timestamp-ms", metadata.at("last-updated-ms")},
+                                      {"snapshot-id", update.at("snapshot-id")}});
   update.erase("action");
   update.erase("ref-name");
   metadata["refs"]["main"] = std::move(update);
@@ -27,7 +30,8 @@ void set_main(Json& metadata, Json update) {
 
 void add_spec(Json& metadata, const Json& spec) {
   metadata["partition-specs"].push_back(spec);
-  metadata["last-partition-id"] = std::max(metadata.at("last-partition-id").get<int>(), next_id(spec.at("fields"), "field-id") - 1);
+  metadata["last-partition-id"] = std::max(metadata.at("last-partition-id").get<int>(),
+                                           next_id(spec.at("fields"), "field-id") - 1);
 }
 
 }  // namespace
@@ -47,7 +51,8 @@ int next_id(const Json& array, std::string_view key) {
 }
 
 const Json& current_schema(const Json& metadata) {
-  const Json& found = with_id(member(metadata, "schemas"), "schema-id", member(metadata, "current-schema-id"));
+  const Json& found =
+      with_id(member(metadata, "schemas"), "schema-id", member(metadata, "current-schema-id"));
   return found.is_null() ? metadata.at("schema") : found;
 }
 
@@ -61,7 +66,9 @@ const Json& current_snapshot(const Json& metadata) {
   const Json& main = member(member(member(metadata, "refs"), "main"), "snapshot-id");
   const Json& id = main.is_null() ? member(metadata, "current-snapshot-id") : main;
   const Json& found = with_id(member(metadata, "snapshots"), "snapshot-id", id);
-  if (found.is_null() && !id.is_null() && id != -1) fail(ErrorKind::kData, "an Iceberg table's metadata lacks its current snapshot, {}.", id.dump());
+  if (found.is_null() && !id.is_null() && id != -1)
+    fail(ErrorKind::kData, "an Iceberg table's metadata lacks its current snapshot, {}.",
+         id.dump());
   return found;
 }
 
@@ -71,7 +78,8 @@ std::string property(const Json& metadata, std::string_view name, const std::str
 }
 
 Ancestry::Ancestry(const Json& metadata) {
-  for (const Json& snapshot : member(metadata, "snapshots")) snapshots_[snapshot.at("snapshot-id")] = &snapshot;
+  for (const Json& snapshot : member(metadata, "snapshots"))
+    snapshots_[snapshot.at("snapshot-id")] = &snapshot;
 }
 
 const Json* Ancestry::find(const Json& id) const {
@@ -82,13 +90,15 @@ const Json* Ancestry::find(const Json& id) const {
 std::vector<const Json*> Ancestry::from(const Json& id) const {
   std::vector<const Json*> line;
   // The count ends the walk if damaged metadata has a circle.
-  for (const Json* each = find(id); each != nullptr && line.size() < snapshots_.size(); each = find(member(*each, "parent-snapshot-id")))
+  for (const Json* each = find(id); each != nullptr && line.size() < snapshots_.size();
+       each = find(member(*each, "parent-snapshot-id")))
     line.push_back(each);
   return line;
 }
 
 void apply_updates(Json& metadata, const Json& updates) {
-  metadata["last-updated-ms"] = std::max<std::int64_t>(lake::now_in_milliseconds(), metadata.at("last-updated-ms"));
+  metadata["last-updated-ms"] =
+      std::max<std::int64_t>(lake::now_in_milliseconds(), metadata.at("last-updated-ms"));
   for (const Json& update : updates) {
     const std::string action = update.at("action");
     if (action == "add-schema") {
@@ -99,7 +109,8 @@ void apply_updates(Json& metadata, const Json& updates) {
     if (action == "add-spec") add_spec(metadata, update.at("spec"));
     if (action == "set-default-spec") metadata["default-spec-id"] = update.at("spec-id");
     if (action == "add-sort-order") metadata["sort-orders"].push_back(update.at("sort-order"));
-    if (action == "set-default-sort-order") metadata["default-sort-order-id"] = update.at("sort-order-id");
+    if (action == "set-default-sort-order")
+      metadata["default-sort-order-id"] = update.at("sort-order-id");
     if (action == "add-snapshot") {
       metadata["snapshots"].push_back(update.at("snapshot"));
       metadata["last-sequence-number"] = update.at("snapshot").at("sequence-number");

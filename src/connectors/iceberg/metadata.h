@@ -1,4 +1,5 @@
-// A table's metadata is the JSON that its catalog gives. Formats 1 to 3 differ in where they put things.
+// A table's metadata is the JSON that its catalog gives. Formats 1 to 3 differ in where they put
+// things.
 #pragma once
 
 #include "connectors/iceberg/avro.h"
@@ -16,7 +17,8 @@ const Json& spec_fields(const Json& metadata, int spec_id);
 inline int default_spec_id(const Json& metadata) { return metadata.value("default-spec-id", 0); }
 // Returns null if the table has no snapshot.
 const Json& current_snapshot(const Json& metadata);
-std::string property(const Json& metadata, std::string_view name, const std::string& otherwise = "");
+std::string property(const Json& metadata, std::string_view name,
+                     const std::string& otherwise = "");
 
 // Finds snapshots by id, to walk from one to its ancestors.
 class Ancestry {

@@ -14,7 +14,8 @@ struct Reply {
 // It follows no redirect, so a credential goes only to the hosts that the user named. Thread-safe.
 class RestClient {
  public:
-  RestClient(const ServerAddress& address, UriOptions& options, const Storage& storage, const Context& context);
+  RestClient(const ServerAddress& address, UriOptions& options, const Storage& storage,
+             const Context& context);
 
   // Returns the host and the path, with no scheme.
   const std::string& address() const { return address_; }
@@ -30,7 +31,8 @@ class RestClient {
     std::function<files::AwsKeys()> keys;
   };
 
-  Reply perform(const std::string& url, const std::string* body, const Names& headers, ErrorKind kind);
+  Reply perform(const std::string& url, const std::string* body, const Names& headers,
+                ErrorKind kind);
   void log_in(ErrorKind kind);
 
   Context context_;

@@ -10,18 +10,19 @@ namespace floodmark::iceberg {
 class SnapshotWriter {
  public:
   // The arguments must outlive it. The data folder is a path in the store.
-  SnapshotWriter(const TableFiles& files, const Json& metadata, const LiveFiles& live, const lake::Change& change, std::string data_folder);
+  SnapshotWriter(const TableFiles& files, const Json& metadata, const LiveFiles& live,
+                 const lake::Change& change, std::string data_folder);
 
   // Returns the updates that commit the snapshot.
   Json write();
   std::int64_t snapshot_id() const { return snapshot_id_; }
-// Removes the files again.
+  // Removes the files again.
   void discard() const;
 
  private:
   static constexpr std::size_t kEntriesPerManifest = 2000;
 
-struct Group {
+  struct Group {
     std::string schema;  // These two are for the header.
     std::string spec;
     Names entries;
@@ -40,7 +41,7 @@ struct Group {
   const LiveFiles& live_;
   const lake::Change& change_;
   std::string data_folder_;
-std::string prefix_;
+  std::string prefix_;
   Definition after_;
   std::int64_t snapshot_id_;
   std::map<ManifestLayout, Group> groups_;

@@ -10,15 +10,20 @@ constexpr int kStatesFormat = 1;
 }  // namespace
 
 std::string states_text(const lake::Snapshot& next, std::int64_t snapshot_id) {
-  return Json{{"format", kStatesFormat}, {"snapshot_id", snapshot_id}, {"sequence_number", next.version},
-              {"states", stored_state::to_json(next.states)}}.dump();
+  return Json{{"format", kStatesFormat},
+              {"snapshot_id", snapshot_id},
+              {"sequence_number", next.version},
+              {"states", stored_state::to_json(next.states)}}
+      .dump();
 }
 
 void read_states(const TableFiles& files, const Json& metadata, lake::Snapshot& table) {
   const Json latest = Json::parse(property(metadata, kStateKey, "null"));
   const Ancestry snapshots(metadata);
-  const std::vector<const Json*> line = snapshots.from(member(current_snapshot(metadata), "snapshot-id"));
-  const auto load = std::ranges::find_if(line, [](const Json* each) { return member(*each, "summary").contains(kLoadKey); });
+  const std::vector<const Json*> line =
+      snapshots.from(member(current_snapshot(metadata), "snapshot-id"));
+  const auto load = std::ranges::find_if(
+      line, [](const Json* each) { return member(*each, "summary").contains(kLoadKey); });
   Json found;
   if (load != line.end() && (*load)->at("snapshot-id") != member(latest, "snapshot_id")) {
     const auto list = files.manifest_list(**load);
@@ -28,12 +33,17 @@ void read_states(const TableFiles& files, const Json& metadata, lake::Snapshot& 
     found = latest;
   } else if (!line.empty() && !latest.is_null()) {
     // The load's snapshot has expired, unless the table was rolled back to before it, or replaced.
-    const bool has_lost_ancestors = member(*line.back(), "parent-snapshot-id").is_number() || snapshots.find(member(latest, "snapshot_id")) == nullptr;
-    if (has_lost_ancestors && member(latest, "sequence_number") < member(*line.back(), "sequence-number")) found = latest;
+    const bool has_lost_ancestors = member(*line.back(), "parent-snapshot-id").is_number() ||
+                                    snapshots.find(member(latest, "snapshot_id")) == nullptr;
+    if (has_lost_ancestors &&
+        member(latest, "sequence_number") < member(*line.back(), "sequence-number"))
+      found = latest;
   }
   for (const Json* each : {&latest, &std::as_const(found)}) {
     if (!each->is_null() && each->at("format") != kStatesFormat)
-      fail(ErrorKind::kDestination, "the Iceberg table at {} holds state of format {}, and this floodmark reads format {}. Upgrade it.",
+      fail(ErrorKind::kDestination,
+           "the Iceberg table at {} holds state of format {}, and this floodmark reads format {}. "
+           "Upgrade it.",
            files.location(), each->at("format").dump(), kStatesFormat);
   }
   if (!latest.is_null()) table.state_version = latest.at("sequence_number");

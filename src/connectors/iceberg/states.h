@@ -1,6 +1,6 @@
-// floodmark's states are in the table property floodmark.state, which other writers keep. A rollback
-// does not restore properties, so each load's manifest list has the states too. docs/iceberg.md
-// describes the format.
+// floodmark's states are in the table property floodmark.state, which other writers keep. A
+// rollback does not restore properties, so each load's manifest list has the states too.
+// docs/iceberg.md describes the format.
 #pragma once
 
 #include "connectors/iceberg/table_files.h"

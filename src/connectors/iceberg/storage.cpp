@@ -12,28 +12,43 @@ using Store = std::shared_ptr<files::ObjectStore>;
 // Returns the first value whose key begins so. Azure's keys end in the account.
 std::optional<std::string> config_value(const Json& config, std::string_view start) {
   for (const auto& [key, value] : config.items()) {
-    if (value.is_string() && key.starts_with(start) && (key.size() == start.size() || start.ends_with('.'))) return value;
+    if (value.is_string() && key.starts_with(start) &&
+        (key.size() == start.size() || start.ends_with('.')))
+      return value;
   }
   return std::nullopt;
 }
 
 bool is_vended(const Json& config) {
-  return config_value(config, "s3.access-key-id") || config_value(config, "gcs.oauth2.token") || config_value(config, "adls.sas-token.");
+  return config_value(config, "s3.access-key-id") || config_value(config, "gcs.oauth2.token") ||
+         config_value(config, "adls.sas-token.");
 }
 
 // Moves on to a new store before the credentials that the catalog gave expire.
 class RenewedStore : public files::ObjectStore {
  public:
-  RenewedStore(const Store& first, ErrorKind kind, const Json& config, std::function<Json()> renew, std::function<Store(const Json&)> connect)
-      : ObjectStore(first->context(), kind, first->url("")), renew_(std::move(renew)), connect_(std::move(connect)), stores_{first},
+  RenewedStore(const Store& first, ErrorKind kind, const Json& config, std::function<Json()> renew,
+               std::function<Store(const Json&)> connect)
+      : ObjectStore(first->context(), kind, first->url("")),
+        renew_(std::move(renew)),
+        connect_(std::move(connect)),
+        stores_{first},
         renew_at_(halfway_to_expiry(config)) {}
 
   std::optional<FileEntry> stat(const std::string& path) override { return current().stat(path); }
-  std::vector<FileEntry> list(const std::string& folder, files::Depth depth) override { return current().list(folder, depth); }
-  std::shared_ptr<arrow::io::RandomAccessFile> open(const FileEntry& file) override { return current().open(file); }
-  std::unique_ptr<files::Upload> create(const std::string& path) override { return current().create(path); }
+  std::vector<FileEntry> list(const std::string& folder, files::Depth depth) override {
+    return current().list(folder, depth);
+  }
+  std::shared_ptr<arrow::io::RandomAccessFile> open(const FileEntry& file) override {
+    return current().open(file);
+  }
+  std::unique_ptr<files::Upload> create(const std::string& path) override {
+    return current().create(path);
+  }
   void remove(const std::string& path) override { current().remove(path); }
-  void remove_empty_partitions(const std::string& folder) override { current().remove_empty_partitions(folder); }
+  void remove_empty_partitions(const std::string& folder) override {
+    current().remove_empty_partitions(folder);
+  }
 
  private:
   // That leaves time for a transfer that has begun. Credentials of no stated age get ten minutes.
@@ -41,7 +56,8 @@ class RenewedStore : public files::ObjectStore {
     constexpr std::int64_t kAssumedMilliseconds = 20 * 60 * 1000;
     const std::int64_t now = lake::now_in_milliseconds();
     std::int64_t expiry = now + kAssumedMilliseconds;
-    for (const char* key : {"s3.session-token-expires-at-ms", "gcs.oauth2.token-expires-at", "adls.sas-token-expires-at-ms."})
+    for (const char* key : {"s3.session-token-expires-at-ms", "gcs.oauth2.token-expires-at",
+                            "adls.sas-token-expires-at-ms."})
       expiry = try_parse_integer(config_value(config, key).value_or("")).value_or(expiry);
     return now + std::max<std::int64_t>((std::max(expiry, now) - now) / 2, 1000);
   }
@@ -67,18 +83,23 @@ class RenewedStore : public files::ObjectStore {
 
 files::Place place_at(const std::string& url) {
   const auto place = files::place_of(url);
-  if (!place) refuse("an Iceberg table has files at {}, which is not a disk, S3, Google Cloud Storage or Azure.", excerpt(url, 200));
+  if (!place)
+    refuse(
+        "an Iceberg table has files at {}, which is not a disk, S3, Google Cloud Storage or Azure.",
+        excerpt(url, 200));
   return *place;
 }
 
 Storage::Storage(UriOptions& options, Context context) : context_(std::move(context)) {
-  for (const char* name : {"access_key_id", "secret_access_key", "session_token", "region", "endpoint_url", "anonymous",
-                           "credentials_path", "account_name", "account_key", "sas_token"}) {
+  for (const char* name :
+       {"access_key_id", "secret_access_key", "session_token", "region", "endpoint_url",
+        "anonymous", "credentials_path", "account_name", "account_key", "sas_token"}) {
     if (auto value = options.take(name)) given_[name] = *std::move(value);
   }
   const bool is_secure = options.take_switch("use_ssl").value_or(true);
   if (const auto endpoint = options.take("endpoint"))
-    given_["endpoint_url"] = contains(*endpoint, "://") ? *endpoint : (is_secure ? "https://" : "http://") + *endpoint;
+    given_["endpoint_url"] =
+        contains(*endpoint, "://") ? *endpoint : (is_secure ? "https://" : "http://") + *endpoint;
 }
 
 std::optional<std::string> Storage::given(const std::string& name) const {
@@ -86,7 +107,8 @@ std::optional<std::string> Storage::given(const std::string& name) const {
 }
 
 bool Storage::has_credentials() const {
-  return given("access_key_id") || given("anonymous") || given("credentials_path") || given("account_key") || given("sas_token");
+  return given("access_key_id") || given("anonymous") || given("credentials_path") ||
+         given("account_key") || given("sas_token");
 }
 
 Store Storage::connect(const files::Place& place, ErrorKind kind, const Json& config) const {
@@ -114,13 +136,18 @@ Store Storage::connect(const files::Place& place, ErrorKind kind, const Json& co
   return open_store(address, context_, kind);
 }
 
-Store Storage::open(const std::string& url, ErrorKind kind, const Json& config, std::function<Json()> renew) {
+Store Storage::open(const std::string& url, ErrorKind kind, const Json& config,
+                    std::function<Json()> renew) {
   const files::Place place = place_at(url);
   if (place.kind == files::Address::Kind::kDisk) return connect(place, kind, config);
   if (!has_credentials() && is_vended(config))
-    return std::make_shared<RenewedStore>(connect(place, kind, config), kind, config, std::move(renew),
-                                          [storage = *this, place, kind](const Json& fresh) { return storage.connect(place, kind, fresh); });
-  Store& store = buckets_[fmt::format("{} {} {} {}", place.root, place.account, static_cast<int>(kind), config.dump())];
+    return std::make_shared<RenewedStore>(connect(place, kind, config), kind, config,
+                                          std::move(renew),
+                                          [storage = *this, place, kind](const Json& fresh) {
+                                            return storage.connect(place, kind, fresh);
+                                          });
+  Store& store = buckets_[fmt::format("{} {} {} {}", place.root, place.account,
+                                      static_cast<int>(kind), config.dump())];
   if (!store) store = connect(place, kind, config);
   return store;
 }

@@ -1,8 +1,8 @@
 // Opens the store that a table's location names, with the user's credentials or the catalog's.
 #pragma once
 
-#include "connectors/iceberg/avro.h"
 #include "base/server_options.h"
+#include "connectors/iceberg/avro.h"
 #include "storage/address.h"
 
 namespace floodmark::iceberg {
@@ -16,11 +16,15 @@ class Storage {
   std::optional<std::string> given(const std::string& name) const;
   bool has_credentials() const;
 
-  // `config` is what the catalog says of the storage. If that has credentials, `renew` gets new ones.
-  std::shared_ptr<files::ObjectStore> open(const std::string& url, ErrorKind kind, const Json& config = {}, std::function<Json()> renew = {});
+  // `config` is what the catalog says of the storage. If that has credentials, `renew` gets new
+  // ones.
+  std::shared_ptr<files::ObjectStore> open(const std::string& url, ErrorKind kind,
+                                           const Json& config = {},
+                                           std::function<Json()> renew = {});
 
  private:
-  std::shared_ptr<files::ObjectStore> connect(const files::Place& place, ErrorKind kind, const Json& config) const;
+  std::shared_ptr<files::ObjectStore> connect(const files::Place& place, ErrorKind kind,
+                                              const Json& config) const;
 
   Context context_;
   std::map<std::string, std::string> given_;

@@ -24,15 +24,20 @@ class FiniteTimes : public lake::RowRules {
 
   Batch complete(const Batch& batch) override {
     for (int i = 0; i < batch->num_columns(); ++i) {
-      for_each_part(*batch->column_data(i), columns_[i].type, [&](const arrow::ArrayData& values, const Type& part) {
-        const ColumnView view(values);
-        const std::int64_t infinity = part.kind == kDate ? kInfiniteDate : kInfiniteTime;
-        for (std::int64_t row = 0; part.is_dated() && row < values.length; ++row) {
-          if ((view.integer(row) >= infinity || view.integer(row) <= -infinity) && !view.is_null(row))
-            fail(ErrorKind::kData, "column \"{}\": '{}' is not a time that Iceberg has (--columns can make it text).", columns_[i].name,
-                 cell_text(view, part, row));
-        }
-      });
+      for_each_part(*batch->column_data(i), columns_[i].type,
+                    [&](const arrow::ArrayData& values, const Type& part) {
+                      const ColumnView view(values);
+                      const std::int64_t infinity =
+                          part.kind == kDate ? kInfiniteDate : kInfiniteTime;
+                      for (std::int64_t row = 0; part.is_dated() && row < values.length; ++row) {
+                        if ((view.integer(row) >= infinity || view.integer(row) <= -infinity) &&
+                            !view.is_null(row))
+                          fail(ErrorKind::kData,
+                               "column \"{}\": '{}' is not a time that Iceberg has (--columns can "
+                               "make it text).",
+                               columns_[i].name, cell_text(view, part, row));
+                      }
+                    });
     }
     return batch;
   }
@@ -43,13 +48,22 @@ class FiniteTimes : public lake::RowRules {
 
 class IcebergTable : public lake::TableFormat, lake::SharedTable {
  public:
-  IcebergTable(std::shared_ptr<Catalog> catalog, std::shared_ptr<Storage> storage, TableName name, Creation creation, ErrorKind kind, Context context)
-      : TableFormat({.replace_starts_over = false, .names = {.ignores_case = true}, .stores_partition_columns = true}),
-        catalog_(std::move(catalog)), storage_(std::move(storage)), name_(std::move(name)), creation_(std::move(creation)), kind_(kind),
+  IcebergTable(std::shared_ptr<Catalog> catalog, std::shared_ptr<Storage> storage, TableName name,
+               Creation creation, ErrorKind kind, Context context)
+      : TableFormat({.replace_starts_over = false,
+                     .names = {.ignores_case = true},
+                     .stores_partition_columns = true}),
+        catalog_(std::move(catalog)),
+        storage_(std::move(storage)),
+        name_(std::move(name)),
+        creation_(std::move(creation)),
+        kind_(kind),
         context_(std::move(context)) {}
 
   const Context& context() const override { return context_; }
-  std::string title() const override { return fmt::format("table {} of {}", to_string(name_), location()); }
+  std::string title() const override {
+    return fmt::format("table {} of {}", to_string(name_), location());
+  }
   std::string location() const override { return catalog_->location(); }
   TableName table_name() const override { return name_; }
   SharedTable* shared() override { return this; }
@@ -62,7 +76,9 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
   }
 
   Snapshot load(Access access) override {
-    Snapshot table{.name = name_.name, .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
+    Snapshot table{
+        .name = name_.name,
+        .capabilities = {.atomicity = "rows, schema changes and the mark commit together"}};
     return unless_damaged([&] {
       auto found = catalog_->load(name_, kind_);
       if (!found && table_ && table_->metadata_url.empty()) return table;  // It is still staged.
@@ -87,21 +103,26 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
 
   files::KnownRange known_range(const DataFile& file, const Column& column) const override {
     const Entry& entry = live().entry_of(file);
-    const int id = mapping_->fields.at(find_column(mapping_->columns, column.name) - mapping_->columns.data()).id.value();
+    const int id =
+        mapping_->fields.at(find_column(mapping_->columns, column.name) - mapping_->columns.data())
+            .id.value();
     const std::int64_t nulls = entry.metric(kNullCounts, id).integer_or(-1);
     files::KnownRange range{.may_hold_null = nulls != 0, .is_all_null = nulls == entry.rows};
     const auto bound = [&column](const Datum& value) {
-      return column.type.kind == kText ? files::Bound(std::string(value.bytes())) : files::Bound(integer_of_binary(value.bytes()));
+      return column.type.kind == kText ? files::Bound(std::string(value.bytes()))
+                                       : files::Bound(integer_of_binary(value.bytes()));
     };
     const Datum least = entry.metric(kLowerBounds, id);
     const Datum greatest = entry.metric(kUpperBounds, id);
-    if (!least.is_null() && !greatest.is_null()) std::tie(range.least, range.greatest) = std::pair(bound(least), bound(greatest));
+    if (!least.is_null() && !greatest.is_null())
+      std::tie(range.least, range.greatest) = std::pair(bound(least), bound(greatest));
     return range;
   }
 
   files::WriteOptions prepare(const LoadSpec& /*spec*/, bool /*starts_over*/) override {
     if (table_) check_writable();
-    const std::string codec = lower(table_ ? property(metadata(), kCodecProperty) : creation_.properties.value(kCodecProperty, ""));
+    const std::string codec = lower(table_ ? property(metadata(), kCodecProperty)
+                                           : creation_.properties.value(kCodecProperty, ""));
     files::WriteOptions options{.format = files::Format::kParquet};
     if (codec == "zstd") options.compression = files::Compression::kZstd;
     if (codec == "gzip") options.compression = files::Compression::kGzip;
@@ -110,14 +131,17 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
   }
 
   Type stored_type(const Type& type) const override { return iceberg::stored_type(type); }
-  bool widens_in_place(const Type& from, const Type& to) const override { return is_promotion(from, to); }
+  bool widens_in_place(const Type& from, const Type& to) const override {
+    return is_promotion(from, to);
+  }
 
   std::string partition_field(const std::string& given, const Schema& columns) const override {
     const auto [transform, column] = parse_partition_field(given, columns);
     return transform.text_on(column->name);
   }
 
-  std::unique_ptr<lake::RowRules> row_rules(const Change& change, const Schema& /*loaded*/) override {
+  std::unique_ptr<lake::RowRules> row_rules(const Change& change,
+                                            const Schema& /*loaded*/) override {
     unless_damaged([&] { return Definition::after(table_ ? metadata() : Json(), change); });
     if (change.erases_history) expirer().check_erasable();
     return std::make_unique<FiniteTimes>(change.next.columns);
@@ -127,9 +151,11 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
     return unless_damaged([&] {
       if (!table_) stage(change);
       const Definition after = Definition::after(metadata(), change);
-      return files::DataFilePlan{.folder = data_folder(), .columns = change.next.columns,
+      return files::DataFilePlan{.folder = data_folder(),
+                                 .columns = change.next.columns,
                                  .fields = mapping_of({}, after.schema.at("fields")).fields,
-                                 .partitions = after.partitions(change.next.columns), .stores_partition_columns = true,
+                                 .partitions = after.partitions(change.next.columns),
+                                 .stores_partition_columns = true,
                                  .statistics = files::StatisticsStyle::kExact};
     });
   }
@@ -147,11 +173,12 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
   }
 
   std::int64_t first_version() const override { return 1; }
-std::string log_folder() const override { return files::join_path(path(), "_floodmark_loads"); }
+  std::string log_folder() const override { return files::join_path(path(), "_floodmark_loads"); }
 
   void erase_history(const Snapshot& table) override {
     constexpr int kMostAttempts = 20;
-    for (int attempt = 1; !unless_damaged([&] { return expirer().erase_history(table.state_version); }); ++attempt) {
+    for (int attempt = 1;
+         !unless_damaged([&] { return expirer().erase_history(table.state_version); }); ++attempt) {
       if (attempt == kMostAttempts || load(Access::kWrite).version < 0) throw lake::Conflict(*this);
     }
   }
@@ -167,7 +194,8 @@ std::string log_folder() const override { return files::join_path(path(), "_floo
   const LiveFiles& live() const { return live_.value(); }
   Expirer expirer() { return {*catalog_, name_, table_.value(), files_.value()}; }
   std::string data_folder() const {
-    return files_.value().path_of(property(metadata(), "write.data.path", files::join_path(files_->location(), "data")));
+    return files_.value().path_of(
+        property(metadata(), "write.data.path", files::join_path(files_->location(), "data")));
   }
 
   template <typename Call>
@@ -175,43 +203,53 @@ std::string log_folder() const override { return files::join_path(path(), "_floo
     try {
       return call();
     } catch (const Json::exception& error) {
-      fail(ErrorKind::kData, "the metadata of {} is damaged: {}", title(), excerpt(error.what(), 200));
+      fail(ErrorKind::kData, "the metadata of {} is damaged: {}", title(),
+           excerpt(error.what(), 200));
     }
   }
 
   void check_writable() const {
     if (const int format = metadata().at("format-version"); format != 2)
-      refuse("{} has Iceberg's format {}, which floodmark reads but does not write. {}", title(), format,
+      refuse("{} has Iceberg's format {}, which floodmark reads but does not write. {}", title(),
+             format,
              format == 1 ? "Set its property format-version to 2." : "Load a table of format 2.");
   }
 
   void adopt(CatalogTable table, const std::optional<NewTable>& staged_as = {}) {
     constexpr int kLatestFormat = 3;
     if (table.metadata.at("format-version") > kLatestFormat)
-      refuse("{} has Iceberg's format {}, and floodmark reads formats up to {}.", title(), table.metadata.at("format-version").dump(), kLatestFormat);
+      refuse("{} has Iceberg's format {}, and floodmark reads formats up to {}.", title(),
+             table.metadata.at("format-version").dump(), kLatestFormat);
     std::string url = table.metadata.at("location");
     url.erase(url.find_last_not_of('/') + 1);
     if (!files_ || files_->location() != url) {
       const auto renew = [catalog = catalog_, name = name_, kind = kind_, staged_as] {
         const auto latest = catalog->load(name, kind);
-        if (!latest && !staged_as) fail(kind, "the table {} was dropped during the run.", to_string(name));
+        if (!latest && !staged_as)
+          fail(kind, "the table {} was dropped during the run.", to_string(name));
         return latest ? latest->config : catalog->stage(name, *staged_as).config;
       };
       const bool is_on_disk = place_at(url).kind == files::Address::Kind::kDisk;
-      files_.emplace(is_on_disk && disk_ ? disk_ : storage_->open(url, kind_, table.config, renew), url);
+      files_.emplace(is_on_disk && disk_ ? disk_ : storage_->open(url, kind_, table.config, renew),
+                     url);
       place(files_->store(), files_->path_of(url));
     }
     table_ = std::move(table);
-    mapping_ = std::make_shared<const files::ColumnMapping>(mapping_of(metadata(), current_schema(metadata()).at("fields")));
+    mapping_ = std::make_shared<const files::ColumnMapping>(
+        mapping_of(metadata(), current_schema(metadata()).at("fields")));
     live_.emplace(*files_, metadata(), files_->manifests_of(current_snapshot(metadata())));
   }
 
   // Old metadata files are removed, since each repeats all the earlier snapshots.
   void stage(const Change& change) {
     const Definition first = Definition::after({}, change);
-    NewTable table{first.schema, first.last_column_id, first.spec,
-                   {{kCodecProperty, "snappy"}, {"write.metadata.delete-after-commit.enabled", "true"}},
-                   creation_.location, creation_.creates_namespace};
+    NewTable table{
+        first.schema,
+        first.last_column_id,
+        first.spec,
+        {{kCodecProperty, "snappy"}, {"write.metadata.delete-after-commit.enabled", "true"}},
+        creation_.location,
+        creation_.creates_namespace};
     table.properties.update(creation_.properties);
     CatalogTable staged = catalog_->stage(name_, table);
     table.location = staged.metadata.at("location");
@@ -225,8 +263,9 @@ std::string log_folder() const override { return files::join_path(path(), "_floo
     }
     table.partitioned_by = partitioned_by(metadata());
     read_states(files_.value(), metadata(), table);
-    table.definition = nlohmann::json(current_schema(metadata())).dump();
-    for (const char* name : {"table-uuid", "format-version", "location", "last-column-id", "default-spec-id", "last-partition-id"})
+
+    for (const char* name : {"table-uuid", "format-version", "location", "current-schema-id",
+                             "last-column-id", "default-spec-id", "last-partition-id"})
       table.definition += " " + member(metadata(), name).dump();
     table.takes_deletes = lower(property(metadata(), "write.merge.mode")) != "copy-on-write";
     table.can_compact = true;
@@ -238,7 +277,8 @@ std::string log_folder() const override { return files::join_path(path(), "_floo
   Creation creation_;
   ErrorKind kind_;
   Context context_;
-  std::shared_ptr<files::ObjectStore> disk_;  // The store that took the lock knows the folder's permissions.
+  std::shared_ptr<files::ObjectStore>
+      disk_;  // The store that took the lock knows the folder's permissions.
   std::optional<CatalogTable> table_;
   std::optional<TableFiles> files_;
   std::optional<LiveFiles> live_;
@@ -247,9 +287,12 @@ std::string log_folder() const override { return files::join_path(path(), "_floo
 
 }  // namespace
 
-std::shared_ptr<lake::TableFormat> open_table(std::shared_ptr<Catalog> catalog, std::shared_ptr<Storage> storage, TableName name,
-                                              Creation creation, ErrorKind kind, const Context& context) {
-  return std::make_shared<IcebergTable>(std::move(catalog), std::move(storage), std::move(name), std::move(creation), kind, context);
+std::shared_ptr<lake::TableFormat> open_table(std::shared_ptr<Catalog> catalog,
+                                              std::shared_ptr<Storage> storage, TableName name,
+                                              Creation creation, ErrorKind kind,
+                                              const Context& context) {
+  return std::make_shared<IcebergTable>(std::move(catalog), std::move(storage), std::move(name),
+                                        std::move(creation), kind, context);
 }
 
 }  // namespace floodmark::iceberg

@@ -13,7 +13,9 @@ struct Creation {
 };
 
 // Failures of the catalog and the store are of `kind`.
-std::shared_ptr<lake::TableFormat> open_table(std::shared_ptr<Catalog> catalog, std::shared_ptr<Storage> storage, TableName name,
-                                              Creation creation, ErrorKind kind, const Context& context);
+std::shared_ptr<lake::TableFormat> open_table(std::shared_ptr<Catalog> catalog,
+                                              std::shared_ptr<Storage> storage, TableName name,
+                                              Creation creation, ErrorKind kind,
+                                              const Context& context);
 
 }  // namespace floodmark::iceberg

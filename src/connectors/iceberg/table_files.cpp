@@ -11,9 +11,13 @@ Json read_metadata(const std::shared_ptr<files::ObjectStore>& store, const std::
   if (path.ends_with(".gz.metadata.json")) input.name += ".gz";
   const auto stream = files::decompressed(input);
   std::string text;
-  for (std::shared_ptr<arrow::Buffer> piece; (piece = input.must(stream->Read(kBatchBytes)))->size() > 0;) text += std::string_view(*piece);
+  for (std::shared_ptr<arrow::Buffer> piece;
+       (piece = input.must(stream->Read(kBatchBytes)))->size() > 0;)
+    text += std::string_view(*piece);
   Json metadata = Json::parse(text, nullptr, false);
-  if (!member(metadata, "location").is_string()) fail(ErrorKind::kData, "{} is damaged, or is not an Iceberg table's metadata.", store->url(path));
+  if (!member(metadata, "location").is_string())
+    fail(ErrorKind::kData, "{} is damaged, or is not an Iceberg table's metadata.",
+         store->url(path));
   return metadata;
 }
 
@@ -21,15 +25,19 @@ std::string metadata_folder_url(const Json& metadata) {
   const std::string location = metadata.at("location");
   std::string folder = property(metadata, "write.metadata.path");
   const auto place = files::place_of(folder);
-  if (!place || place->root != place_at(location).root) folder = files::join_path(location, "metadata");
+  if (!place || place->root != place_at(location).root)
+    folder = files::join_path(location, "metadata");
   return folder.substr(0, folder.find_last_not_of('/') + 1);
 }
 
-TableFiles::TableFiles(std::shared_ptr<files::ObjectStore> store, std::string location) : store_(std::move(store)), location_(std::move(location)) {}
+TableFiles::TableFiles(std::shared_ptr<files::ObjectStore> store, std::string location)
+    : store_(std::move(store)), location_(std::move(location)) {}
 
 std::string TableFiles::path_of(const std::string& url) const {
   const files::Place place = place_at(url);
-  if (place.root != store_->url("")) refuse("the Iceberg table at {} has a file in another store, {}.", location_, excerpt(url, 200));
+  if (place.root != store_->url(""))
+    refuse("the Iceberg table at {} has a file in another store, {}.", location_,
+           excerpt(url, 200));
   return place.path;
 }
 
@@ -38,7 +46,8 @@ std::string TableFiles::url_of(const std::string& path) const {
   if (own.account.empty()) return location_.substr(0, location_.size() - own.path.size()) + path;
   const auto at = location_.find('@');
   const auto slash = path.find('/');
-  return location_.substr(0, location_.find("//") + 2) + path.substr(0, slash) + location_.substr(at, location_.find('/', at) - at) + path.substr(slash);
+  return location_.substr(0, location_.find("//") + 2) + path.substr(0, slash) +
+         location_.substr(at, location_.find('/', at) - at) + path.substr(slash);
 }
 
 template <typename Parse>
@@ -55,21 +64,30 @@ auto TableFiles::read_avro(const std::string& url, const Parse& parse) const {
 
 std::shared_ptr<const AvroFile> TableFiles::manifest_list(const Json& snapshot) const {
   if (!member(snapshot, "manifest-list").is_string()) return nullptr;
-  return read_avro(snapshot.at("manifest-list"), [](std::string_view bytes) { return std::make_shared<const AvroFile>(bytes); });
+  return read_avro(snapshot.at("manifest-list"),
+                   [](std::string_view bytes) { return std::make_shared<const AvroFile>(bytes); });
 }
 
 Manifests TableFiles::manifests_of(const Json& snapshot) {
   std::vector<ListedManifest> listed;
-  for (const Json& url : member(snapshot, "manifests")) listed.push_back({.url = url, .snapshot_id = snapshot.at("snapshot-id")});
+  for (const Json& url : member(snapshot, "manifests"))
+    listed.push_back({.url = url, .snapshot_id = snapshot.at("snapshot-id")});
   if (member(snapshot, "manifest-list").is_string())
-    listed = read_avro(snapshot.at("manifest-list"), [](std::string_view bytes) { return manifests_in(AvroFile(bytes)); });
+    listed = read_avro(snapshot.at("manifest-list"), [&snapshot](std::string_view bytes) {
+      std::vector<ListedManifest> found = manifests_in(AvroFile(bytes));
+      const Json& total = member(member(snapshot, "summary"), "total-data-files");
+      if (found.empty() && total.is_string() && total != "0")
+        throw BadValue("it ends before its first manifest");
+      return found;
+    });
   Manifests manifests;
   for (ListedManifest& each : listed) {
     auto& known = manifests_[each.url];
     if (!known) {
       known = read_avro(each.url, [&each](std::string_view bytes) {
         // A file that is cut between two blocks would otherwise look whole.
-        if (std::ssize(bytes) < each.length) throw BadValue("it is shorter than its manifest list says");
+        if (std::ssize(bytes) < each.length)
+          throw BadValue("it is shorter than its manifest list says");
         each.length = std::ssize(bytes);
         return std::make_shared<const Manifest>(each, bytes);
       });

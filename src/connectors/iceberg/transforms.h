@@ -17,10 +17,12 @@ struct Transform {
 
   // Refuses a column that it does not apply to.
   Type result_type(const Column& column) const;
-  std::shared_ptr<arrow::ArrayData> apply(const Column& column, const arrow::ArrayData& values) const;
+  std::shared_ptr<arrow::ArrayData> apply(const Column& column,
+                                          const arrow::ArrayData& values) const;
 };
 
 // Parses an item of --partition-by. Returns the transform and its column.
-std::pair<Transform, const Column*> parse_partition_field(const std::string& given, const Schema& columns);
+std::pair<Transform, const Column*> parse_partition_field(const std::string& given,
+                                                          const Schema& columns);
 
 }  // namespace floodmark::iceberg

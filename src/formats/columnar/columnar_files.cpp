@@ -6,6 +6,9 @@
 
 #include <numeric>
 
+#include <arrow/extension_type.h>
+#include <arrow/util/key_value_metadata.h>
+#include "data/number_text.h"
 #include "formats/columnar/parquet_geometry.h"
 #include "formats/columnar/parquet_maps.h"
 #include "formats/columnar/parquet_times.h"
@@ -13,9 +16,6 @@
 #include "storage/spool.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
-#include "data/number_text.h"
-#include <arrow/extension_type.h>
-#include <arrow/util/key_value_metadata.h>
 
 namespace floodmark::files {
 namespace {
@@ -134,7 +134,7 @@ class ColumnarFile : public TableFile {
     return std::make_unique<ColumnarRows>(input_, file, stored, wanted);
   }
 
-   // Opens the columns at these positions, which must ascend.
+  // Opens the columns at these positions, which must ascend.
   virtual OpenedFile open(const std::vector<int>& positions) = 0;
 
   void describe(const arrow::Schema& schema) {
@@ -160,14 +160,16 @@ class ColumnarFile : public TableFile {
 // `read` is the field from which Arrow gave this column.
 Field field_of(const arrow::Field& read, const Column& column) {
   Field field{{column.name}};
-  const std::string id = read.HasMetadata() ? read.metadata()->Get("PARQUET:field_id").ValueOr("") : "";
+  const std::string id =
+      read.HasMetadata() ? read.metadata()->Get("PARQUET:field_id").ValueOr("") : "";
   if (const auto number = try_parse_integer(id); number >= 0) field.id = static_cast<int>(*number);
   const arrow::DataType* type = read.type().get();
   if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(type))
     type = extension->storage_type().get();
   if (column.type.kind == kMap) type = type->field(0)->type().get();
   for (const Column& child : column.type.children)
-    field.children.push_back(field_of(*type->field(static_cast<int>(field.children.size())), child));
+    field.children.push_back(
+        field_of(*type->field(static_cast<int>(field.children.size())), child));
   return field;
 }
 
@@ -198,14 +200,17 @@ class ParquetFile : public ColumnarFile {
     }
     const auto metadata = reader->parquet_reader()->metadata();
     facts_.writer = metadata->created_by();
-    for (const int i : all) facts_.fields.push_back(field_of(*schema->field(i), ColumnarFile::columns()[i]));
+    for (const int i : all)
+      facts_.fields.push_back(field_of(*schema->field(i), ColumnarFile::columns()[i]));
     for (int i = 0; i < metadata->num_row_groups(); ++i)
       facts_.group_rows.push_back(metadata->RowGroup(i)->num_rows());
   }
 
   const ParquetFacts* parquet() const override { return &facts_; }
-  std::unique_ptr<BatchStream> read_groups(const Schema& wanted, const std::vector<int>& groups) override {
-    return read_from(wanted, [&](const std::vector<int>& positions) { return open_groups(positions, groups); });
+  std::unique_ptr<BatchStream> read_groups(const Schema& wanted,
+                                           const std::vector<int>& groups) override {
+    return read_from(
+        wanted, [&](const std::vector<int>& positions) { return open_groups(positions, groups); });
   }
 
  private:

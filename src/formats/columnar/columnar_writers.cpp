@@ -3,15 +3,15 @@
 #include <arrow/ipc/writer.h>
 #include <parquet/arrow/writer.h>
 
+#include <arrow/compute/cast.h>
+#include <arrow/datum.h>
+#include <arrow/util/key_value_metadata.h>
 #include "data/cells.h"
 #include "data/geometry.h"
 #include "data/sparse_batch.h"
 #include "data/time_text.h"
-#include "formats/row_writer.h"
 #include "formats/columnar/variant.h"
-#include <arrow/util/key_value_metadata.h>
-#include <arrow/compute/cast.h>
-#include <arrow/datum.h>
+#include "formats/row_writer.h"
 
 namespace floodmark::files {
 namespace {
@@ -48,7 +48,8 @@ std::shared_ptr<arrow::DataType> file_type(const Type& type, const arrow::FieldV
     case kGeometry: return std::make_shared<WkbType>(type.size);
     case kList: return arrow::list(children[0]);
     case kStruct: return arrow::struct_(children);
-    case kMap: return std::make_shared<arrow::MapType>(children[0]->WithNullable(false), children[1]);
+    case kMap:
+      return std::make_shared<arrow::MapType>(children[0]->WithNullable(false), children[1]);
     default: return layout_of(type);
   }
 }
@@ -57,12 +58,11 @@ arrow::FieldVector file_fields(const Schema& columns, const Fields& fields) {
   arrow::FieldVector result;
   for (const auto& [name, type] : columns) {
     const Field field = fields.empty() ? Field{{name}} : fields.at(result.size());
-    auto layout = field.is_variant ? variant_layout() : file_type(type, file_fields(type.children, field.children));
+    auto layout = field.is_variant ? variant_layout()
+                                   : file_type(type, file_fields(type.children, field.children));
     if (field.fixed_bytes > 0) layout = arrow::fixed_size_binary(field.fixed_bytes);
     result.push_back(arrow::field(
-        field.names.at(0),
-        layout,
-        !field.is_required,
+        field.names.at(0), layout, !field.is_required,
         field.id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*field.id)})
                  : nullptr));
   }
@@ -90,7 +90,9 @@ std::shared_ptr<arrow::ArrayData> relabelled(const arrow::ArrayData& values,
   if (type == variant_layout()) return encode_variants(values, column);
   if (type->id() == arrow::Type::FIXED_SIZE_BINARY && values.type->id() == arrow::Type::BINARY) {
     const auto fixed = arrow::compute::Cast(arrow::Datum(values.Copy()), type);
-    if (!fixed.ok()) fail(ErrorKind::kData, "column \"{}\" takes only values of {} bytes.", column, type->byte_width());
+    if (!fixed.ok())
+      fail(ErrorKind::kData, "column \"{}\" takes only values of {} bytes.", column,
+           type->byte_width());
     return fixed->array();
   }
   auto copy = values.Copy();
@@ -116,8 +118,7 @@ arrow::Compression::type codec_of(Compression compression) {
 
 class ParquetWriter : public RowWriter {
  public:
-  explicit ParquetWriter(const Output& output)
-      : RowWriter(output), layout_(file_layout(output)) {
+  explicit ParquetWriter(const Output& output) : RowWriter(output), layout_(file_layout(output)) {
     parquet::WriterProperties::Builder properties;
     properties.memory_pool(arrow::system_memory_pool())
         ->compression(output.options.compression ? codec_of(*output.options.compression)
@@ -152,8 +153,7 @@ class ParquetWriter : public RowWriter {
 
 class ArrowWriter : public RowWriter {
  public:
-  explicit ArrowWriter(const Output& output)
-      : RowWriter(output), layout_(file_layout(output)) {
+  explicit ArrowWriter(const Output& output) : RowWriter(output), layout_(file_layout(output)) {
     auto settings = arrow::ipc::IpcWriteOptions::Defaults();
     if (output.options.compression == Compression::kZstd)
       settings.codec = must(arrow::util::Codec::Create(arrow::Compression::ZSTD));

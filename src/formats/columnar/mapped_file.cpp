@@ -25,7 +25,8 @@ class MappedFile : public TableFile {
         mapping_(std::move(mapping)),
         constants_(constants ? constants(facts_) : Constants{}),
         is_by_id_(mapping_->match != Match::kName &&
-                  std::ranges::any_of(facts_.fields, [](const Field& field) { return field.id.has_value(); })) {
+                  std::ranges::any_of(facts_.fields,
+                                      [](const Field& field) { return field.id.has_value(); })) {
     if (mapping_->match == Match::kId && !is_by_id_)
       fail(ErrorKind::kData, "{} has no field ids, and its table finds columns by them.", name_);
   }
@@ -39,11 +40,14 @@ class MappedFile : public TableFile {
     return read_groups(wanted, groups);
   }
 
-  std::unique_ptr<BatchStream> read_groups(const Schema& wanted, const std::vector<int>& groups) override {
+  std::unique_ptr<BatchStream> read_groups(const Schema& wanted,
+                                           const std::vector<int>& groups) override {
     Schema stored;
     std::vector<Route> routes;
     for (const Column& column : wanted) {
-      Route& route = routes.emplace_back(Route{column, static_cast<std::size_t>(find_column(columns(), column.name) - columns().data())});
+      Route& route = routes.emplace_back(
+          Route{column,
+                static_cast<std::size_t>(find_column(columns(), column.name) - columns().data())});
       const Field& field = mapping_->fields.at(route.in_table);
       if (!constants_.contains(column.name)) route.in_file = find(field, facts_.fields);
       if (!route.in_file) continue;
@@ -56,8 +60,10 @@ class MappedFile : public TableFile {
     return map_batches(file_->read_groups(stored, groups),
                        [this, routes, layout = layout_of(typed(wanted))](const Batch& batch) {
                          arrow::ArrayDataVector arrays;
-                         for (const Route& route : routes) arrays.push_back(column_from(*batch, route));
-                         return arrow::RecordBatch::Make(layout, batch->num_rows(), std::move(arrays));
+                         for (const Route& route : routes)
+                           arrays.push_back(column_from(*batch, route));
+                         return arrow::RecordBatch::Make(layout, batch->num_rows(),
+                                                         std::move(arrays));
                        });
   }
 
@@ -72,21 +78,27 @@ class MappedFile : public TableFile {
   std::optional<std::size_t> find(const Field& field, const Fields& stored) const {
     const auto first = [&stored](const auto& test) -> std::optional<std::size_t> {
       const auto found = std::ranges::find_if(stored, test);
-      return found == stored.end() ? std::nullopt : std::optional<std::size_t>(found - stored.begin());
+      return found == stored.end() ? std::nullopt
+                                   : std::optional<std::size_t>(found - stored.begin());
     };
-    if (is_by_id_) return first([&field](const Field& each) { return field.id && each.id == field.id; });
-    const auto same = first([&field](const Field& each) { return contains(field.names, each.names[0]); });
+    if (is_by_id_)
+      return first([&field](const Field& each) { return field.id && each.id == field.id; });
+    const auto same =
+        first([&field](const Field& each) { return contains(field.names, each.names[0]); });
     if (same || mapping_->match != Match::kName || field.names.empty()) return same;
-    return first([&field](const Field& each) { return equal_ignoring_case(field.names[0], each.names[0]); });
+    return first(
+        [&field](const Field& each) { return equal_ignoring_case(field.names[0], each.names[0]); });
   }
 
-  std::shared_ptr<arrow::ArrayData> column_from(const arrow::RecordBatch& batch, const Route& route) const {
+  std::shared_ptr<arrow::ArrayData> column_from(const arrow::RecordBatch& batch,
+                                                const Route& route) const {
     const Column& column = columns()[route.in_table];
     const Field& field = mapping_->fields[route.in_table];
     try {
       if (!route.in_file) {
         const auto constant = constants_.find(column.name);
-        return repeated(route.wanted.type, constant != constants_.end() ? constant->second : field.absent,
+        return repeated(route.wanted.type,
+                        constant != constants_.end() ? constant->second : field.absent,
                         batch.num_rows());
       }
       const Type& stored = file_->columns()[*route.in_file].type;
@@ -100,9 +112,11 @@ class MappedFile : public TableFile {
   }
 
   // Gives structs the table's fields, by the table's names. Other types stay, for a cast to widen.
-  TypedArray conformed(const TypedArray& read, const Field& stored, const Column& column, const Field& field) const {
+  TypedArray conformed(const TypedArray& read, const Field& stored, const Column& column,
+                       const Field& field) const {
     if (field.is_variant && read.type.kind == kStruct)
-      return {decode_variants(*read.values, read.type, mapping_->variants, column.name), column.type};
+      return {decode_variants(*read.values, read.type, mapping_->variants, column.name),
+              column.type};
     if (!read.type.is_nested() || read.type.kind != column.type.kind) return read;
     const arrow::ArrayDataVector& parts = children_of(*read.values);
     Type type{.kind = read.type.kind};
@@ -110,15 +124,19 @@ class MappedFile : public TableFile {
     for (std::size_t i = 0; i < column.type.children.size(); ++i) {
       const Column& child = column.type.children[i];
       const auto at = type.kind == kStruct ? find(field.children[i], stored.children) : i;
-      TypedArray part = at ? conformed({parts[*at], read.type.children[*at].type}, stored.children[*at], child, field.children[i])
-                           : TypedArray{repeated(child.type, field.children[i].absent, read.values->length), child.type};
+      TypedArray part =
+          at ? conformed({parts[*at], read.type.children[*at].type}, stored.children[*at], child,
+                         field.children[i])
+             : TypedArray{repeated(child.type, field.children[i].absent, read.values->length),
+                          child.type};
       type.children.push_back({child.name, std::move(part.type)});
       children.push_back(std::move(part.values));
     }
     auto values = read.values->Copy();
     values->type = layout_of(type);
     if (type.kind == kMap)
-      children = {arrow::ArrayData::Make(values->type->field(0)->type(), parts[0]->length, {nullptr}, children, 0)};
+      children = {arrow::ArrayData::Make(values->type->field(0)->type(), parts[0]->length,
+                                         {nullptr}, children, 0)};
     values->child_data = std::move(children);
     return {values, type};
   }
@@ -133,8 +151,9 @@ class MappedFile : public TableFile {
 
 }  // namespace
 
-std::unique_ptr<TableFile> open_mapped(Input input, std::shared_ptr<const ColumnMapping> mapping,
-                                       const std::function<Constants(const ParquetFacts&)>& constants) {
+std::unique_ptr<TableFile> open_mapped(
+    Input input, std::shared_ptr<const ColumnMapping> mapping,
+    const std::function<Constants(const ParquetFacts&)>& constants) {
   return std::make_unique<MappedFile>(std::move(input), std::move(mapping), constants);
 }
 

@@ -24,7 +24,8 @@ struct ColumnMapping {
 using Constants = std::map<std::string, std::optional<std::string>>;
 
 // The file's columns() are the mapping's. `constants` is asked once, when the file is open.
-std::unique_ptr<TableFile> open_mapped(Input input, std::shared_ptr<const ColumnMapping> mapping,
-                                       const std::function<Constants(const ParquetFacts&)>& constants = {});
+std::unique_ptr<TableFile> open_mapped(
+    Input input, std::shared_ptr<const ColumnMapping> mapping,
+    const std::function<Constants(const ParquetFacts&)>& constants = {});
 
 }  // namespace floodmark::files

@@ -32,7 +32,8 @@ NodePtr without_lax_maps(const NodePtr& node) {
   }
   if (fields == fields_of(*node)) return node;
   return GroupNode::Make(node->name(), node->repetition(), fields,
-                         node->logical_type()->is_nested() ? node->logical_type() : nullptr, node->field_id());
+                         node->logical_type()->is_nested() ? node->logical_type() : nullptr,
+                         node->field_id());
 }
 
 }  // namespace

@@ -12,16 +12,32 @@ namespace {
 enum Basic : std::uint8_t { kPrimitive, kShortString, kObject, kArray };
 // The six high bits of a primitive's first byte.
 enum Primitive : std::uint8_t {
-  kNullId, kTrueId, kFalseId, kInt8Id, kDoubleId = 7, kDecimal4Id, kDecimal16Id = 10, kBinaryId = 15, kStringId
+  kNullId,
+  kTrueId,
+  kFalseId,
+  kInt8Id,
+  kDoubleId = 7,
+  kDecimal4Id,
+  kDecimal16Id = 10,
+  kBinaryId = 15,
+  kStringId
 };
 
 // Maps a primitive's id to its type, if it has one of a fixed width.
 const std::map<int, Type>& fixed_primitives() {
-  static const std::map<int, Type> types = {
-      {3, Type::integer(8)}, {4, Type::integer(16)}, {5, Type::integer(32)}, {6, Type::integer(64)},
-      {7, Type::floating(64)}, {11, Type::of(kDate)}, {12, Type::of(kTimestampTz)},
-      {13, Type::of(kTimestamp)}, {14, Type::floating(32)}, {17, Type::of(kTime)},
-      {18, {kTimestampTz, kNanosecondDigits}}, {19, {kTimestamp, kNanosecondDigits}}, {20, Type::of(kUuid)}};
+  static const std::map<int, Type> types = {{3, Type::integer(8)},
+                                            {4, Type::integer(16)},
+                                            {5, Type::integer(32)},
+                                            {6, Type::integer(64)},
+                                            {7, Type::floating(64)},
+                                            {11, Type::of(kDate)},
+                                            {12, Type::of(kTimestampTz)},
+                                            {13, Type::of(kTimestamp)},
+                                            {14, Type::floating(32)},
+                                            {17, Type::of(kTime)},
+                                            {18, {kTimestampTz, kNanosecondDigits}},
+                                            {19, {kTimestamp, kNanosecondDigits}},
+                                            {20, Type::of(kUuid)}};
   return types;
 }
 
@@ -48,7 +64,9 @@ std::string little_endian(__int128_t number, std::size_t size) {
   return {reinterpret_cast<const char*>(&number), size};
 }
 
-std::string first_byte(Basic basic, std::size_t header) { return {static_cast<char>(basic | (header << 2))}; }
+std::string first_byte(Basic basic, std::size_t header) {
+  return {static_cast<char>(basic | (header << 2))};
+}
 
 JsonValue json_of(const ColumnView& view, const Type& type, std::int64_t row) {
   std::string json;
@@ -84,7 +102,8 @@ class VariantDecoder {
     JsonValue result{type.kind == kList ? JsonValue::Kind::kArray : JsonValue::Kind::kObject};
     if (type.kind == kList) {
       for (const std::int64_t at : view.elements(row))
-        result.items.push_back(group(view.child(0), type.children[0].type, at).value_or(JsonValue{}));
+        result.items.push_back(
+            group(view.child(0), type.children[0].type, at).value_or(JsonValue{}));
       return result;
     }
     if (type.kind != kStruct) return scalar(view, type, row);
@@ -103,11 +122,14 @@ class VariantDecoder {
     if (text_ == VariantText::kPlain || type.kind == kInteger ||
         (type.kind != kBinary && fixed == fixed_primitives().end()))
       return json_of(view, type, row);
-    std::string bytes = type.kind == kBinary
-                            ? first_byte(kPrimitive, kBinaryId) + little_endian(view.raw(row).size(), 4)
-                            : first_byte(kPrimitive, fixed->first);
+    std::string bytes = type.kind == kBinary ? first_byte(kPrimitive, kBinaryId) +
+                                                   little_endian(view.raw(row).size(), 4)
+                                             : first_byte(kPrimitive, fixed->first);
     bytes += view.raw(row);
-    return {JsonValue::Kind::kObject, "", "", {{JsonValue::Kind::kString, to_hex(bytes), wrapper_key()}}};
+    return {JsonValue::Kind::kObject,
+            "",
+            "",
+            {{JsonValue::Kind::kString, to_hex(bytes), wrapper_key()}}};
   }
 
   static JsonValue string(std::string_view text) {
@@ -120,13 +142,15 @@ class VariantDecoder {
     __int128_t number = (digits.back() & 0x80) != 0 ? -1 : 0;
     std::memcpy(&number, digits.data(), size);
     const auto scale = static_cast<int>(unsigned_at(bytes, 0, 1));
-    return {JsonValue::Kind::kNumber, Decimal::parse(fmt::format("{}e-{}", number, scale)).text(scale)};
+    return {JsonValue::Kind::kNumber,
+            Decimal::parse(fmt::format("{}e-{}", number, scale)).text(scale)};
   }
 
   JsonValue primitive(std::size_t id, std::string_view bytes) const {
     if (id == kNullId) return {};
     if (id <= kFalseId) return {JsonValue::Kind::kTruth, id == kTrueId ? "true" : "false"};
-    if (id >= kDecimal4Id && id <= kDecimal16Id) return decimal(bytes, std::size_t{4} << (id - kDecimal4Id));
+    if (id >= kDecimal4Id && id <= kDecimal16Id)
+      return decimal(bytes, std::size_t{4} << (id - kDecimal4Id));
     if (id == kStringId) return string(slice(bytes, 4, unsigned_at(bytes, 0, 4)));
     const auto fixed = fixed_primitives().find(static_cast<int>(id));
     if (id != kBinaryId && fixed == fixed_primitives().end()) fail_damaged_variant();
@@ -148,7 +172,8 @@ class VariantDecoder {
   JsonValue value(std::string_view bytes, int depth) {
     // Offsets that point at one value many times would otherwise multiply it without limit.
     if (bytes_left_-- == 0) fail_damaged_variant();
-    if (depth > kMaxNesting) throw BadValue(fmt::format("a variant in it is nested more than {} deep", kMaxNesting));
+    if (depth > kMaxNesting)
+      throw BadValue(fmt::format("a variant in it is nested more than {} deep", kMaxNesting));
     const std::size_t basic = unsigned_at(bytes, 0, 1) & 3;
     const std::size_t header = unsigned_at(bytes, 0, 1) >> 2;
     if (basic == kPrimitive) return primitive(header, bytes.substr(1));
@@ -166,7 +191,9 @@ class VariantDecoder {
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t start = unsigned_at(bytes, offsets + (i * offset_width), offset_width);
       result.items.push_back(value(slice(values, start, values.size() - start), depth + 1));
-      if (is_object) result.items.back().name = key(unsigned_at(bytes, 1 + count_width + (i * id_width), id_width));
+      if (is_object)
+        result.items.back().name =
+            key(unsigned_at(bytes, 1 + count_width + (i * id_width), id_width));
     }
     std::ranges::stable_sort(result.items, {}, &JsonValue::name);
     return result;
@@ -190,27 +217,33 @@ class VariantEncoder {
     Names keys;
     for (const auto& [key, id] : ids_) keys.emplace_back(key);
     const std::size_t width = width_of(std::max(keys.size(), size_of(keys)));
-    return little_endian(kVersion1Sorted | ((width - 1) << 6), 1) + little_endian(keys.size(), width) +
-           with_offsets(keys, width);
+    return little_endian(kVersion1Sorted | ((width - 1) << 6), 1) +
+           little_endian(keys.size(), width) + with_offsets(keys, width);
   }
 
   std::string value(const JsonValue& json) const {
     constexpr std::size_t kLongestShortString = 63;
     switch (json.kind) {
       case JsonValue::Kind::kNull: return first_byte(kPrimitive, kNullId);
-      case JsonValue::Kind::kTruth: return first_byte(kPrimitive, json.text == "true" ? kTrueId : kFalseId);
+      case JsonValue::Kind::kTruth:
+        return first_byte(kPrimitive, json.text == "true" ? kTrueId : kFalseId);
       case JsonValue::Kind::kNumber: return number(json.text);
       case JsonValue::Kind::kString:
         return json.text.size() <= kLongestShortString
                    ? first_byte(kShortString, json.text.size()) + json.text
-                   : first_byte(kPrimitive, kStringId) + little_endian(json.text.size(), 4) + json.text;
+                   : first_byte(kPrimitive, kStringId) + little_endian(json.text.size(), 4) +
+                         json.text;
       default: return is_wrapped(json) ? from_hex(json.items[0].text) : container(json);
     }
   }
 
  private:
-  static bool is_wrapped(const JsonValue& json) { return json.items.size() == 1 && json.items[0].name == wrapper_key(); }
-  static std::size_t width_of(std::size_t most) { return std::max<std::size_t>((std::bit_width(most) + 7) / 8, 1); }
+  static bool is_wrapped(const JsonValue& json) {
+    return json.items.size() == 1 && json.items[0].name == wrapper_key();
+  }
+  static std::size_t width_of(std::size_t most) {
+    return std::max<std::size_t>((std::bit_width(most) + 7) / 8, 1);
+  }
 
   static std::size_t size_of(const Names& parts) {
     std::size_t size = 0;
@@ -227,9 +260,10 @@ class VariantEncoder {
 
   static std::string number(const std::string& text) {
     if (const auto whole = try_parse_integer(text)) {
-      const std::size_t step = std::in_range<std::int8_t>(*whole) ? 0
+      const std::size_t step = std::in_range<std::int8_t>(*whole)    ? 0
                                : std::in_range<std::int16_t>(*whole) ? 1
-                               : std::in_range<std::int32_t>(*whole) ? 2 : 3;
+                               : std::in_range<std::int32_t>(*whole) ? 2
+                                                                     : 3;
       return first_byte(kPrimitive, kInt8Id + step) + little_endian(*whole, std::size_t{1} << step);
     }
     const Decimal exact = Decimal::parse(text);
@@ -245,7 +279,8 @@ class VariantEncoder {
 
   void collect_keys(const JsonValue& json, int depth) {
     if (is_wrapped(json)) return;
-    if (depth > kMaxNesting) throw BadValue(fmt::format("its JSON is nested more than {} deep", kMaxNesting));
+    if (depth > kMaxNesting)
+      throw BadValue(fmt::format("its JSON is nested more than {} deep", kMaxNesting));
     for (const JsonValue& item : json.items) {
       if (json.kind == JsonValue::Kind::kObject) ids_[item.name];
       collect_keys(item, depth + 1);
@@ -257,7 +292,8 @@ class VariantEncoder {
     std::vector<const JsonValue*> items;
     for (const JsonValue& item : json.items) items.push_back(&item);
     std::ranges::stable_sort(items, {}, &JsonValue::name);
-    if (const auto twice = std::ranges::adjacent_find(items, {}, &JsonValue::name); is_object && twice != items.end())
+    if (const auto twice = std::ranges::adjacent_find(items, {}, &JsonValue::name);
+        is_object && twice != items.end())
       throw BadValue((*twice)->name, "is a key twice in one object, which a variant cannot hold");
     const std::size_t id_width = width_of(ids_.size());
     std::string ids;
@@ -276,13 +312,15 @@ class VariantEncoder {
   std::map<std::string_view, std::size_t> ids_;
 };
 
-Type unshredded_type() { return Type::structure({{"value", Type::of(kBinary)}, {"metadata", Type::of(kBinary)}}); }
+Type unshredded_type() {
+  return Type::structure({{"value", Type::of(kBinary)}, {"metadata", Type::of(kBinary)}});
+}
 
 }  // namespace
 
 const std::shared_ptr<arrow::DataType>& variant_layout() {
-  static const auto layout = arrow::struct_(
-      {arrow::field("value", arrow::binary(), false), arrow::field("metadata", arrow::binary(), false)});
+  static const auto layout = arrow::struct_({arrow::field("value", arrow::binary(), false),
+                                             arrow::field("metadata", arrow::binary(), false)});
   return layout;
 }
 
@@ -307,7 +345,8 @@ std::shared_ptr<arrow::ArrayData> decode_variants(const arrow::ArrayData& values
   return json.finish();
 }
 
-std::shared_ptr<arrow::ArrayData> encode_variants(const arrow::ArrayData& json, const std::string& column) {
+std::shared_ptr<arrow::ArrayData> encode_variants(const arrow::ArrayData& json,
+                                                  const std::string& column) {
   const ColumnView view(json);
   ColumnBuilder variants(unshredded_type());
   try {
@@ -322,11 +361,14 @@ std::shared_ptr<arrow::ArrayData> encode_variants(const arrow::ArrayData& json, 
     fail(ErrorKind::kData, "{}", bad_value_in(column, cause));
   }
   // The two fields take no NULL, even in a row that is NULL itself.
-  return arrow::ArrayData::Make(variant_layout(), json.length, {validity_of(json)}, variants.finish()->child_data);
+  return arrow::ArrayData::Make(variant_layout(), json.length, {validity_of(json)},
+                                variants.finish()->child_data);
 }
 
-std::shared_ptr<arrow::ArrayData> as_variants_read_back(const arrow::ArrayData& json, const std::string& column) {
-  return decode_variants(*encode_variants(json, column), unshredded_type(), VariantText::kReversible, column);
+std::shared_ptr<arrow::ArrayData> as_variants_read_back(const arrow::ArrayData& json,
+                                                        const std::string& column) {
+  return decode_variants(*encode_variants(json, column), unshredded_type(),
+                         VariantText::kReversible, column);
 }
 
 }  // namespace floodmark::files

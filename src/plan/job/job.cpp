@@ -173,7 +173,8 @@ Names partition_columns(const ResolvedRequest& request, const Selection& selecti
       if (name == theirs) name = selection.offered[i].name;
       // A transform names its column last, as in bucket(16, id).
       for (const char* before : {"(", " ", ","}) {
-        if (name.ends_with(before + theirs + ")")) name.replace(name.size() - theirs.size() - 1, theirs.size(), selection.offered[i].name);
+        if (name.ends_with(before + theirs + ")"))
+          name.replace(name.size() - theirs.size() - 1, theirs.size(), selection.offered[i].name);
       }
     }
   }

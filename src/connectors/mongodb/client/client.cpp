@@ -17,8 +17,6 @@ Preference preference_for(mongoc_read_mode_t mode) {
   return {mongoc_read_prefs_new(mode), mongoc_read_prefs_destroy};
 }
 
-
-
 Topology topology_of(const Json& hello) {
   if (hello.value("msg", "") == "isdbgrid") return Topology::kSharded;
   if (!hello.contains("setName")) return Topology::kStandalone;

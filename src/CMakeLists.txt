@@ -73,7 +73,7 @@ floodmark_layer(connectors/kafka USES base data contract records LINKS client::r
 floodmark_layer(connectors/influxdb COLD USES base data contract net records)
 floodmark_layer(connectors/files COLD USES data contract storage formats ledger lake)
 floodmark_layer(connectors/delta COLD USES base data contract storage formats scratch lake)
-floodmark_layer(connectors/iceberg COLD USES base data contract transform net storage formats lake
+floodmark_layer(connectors/iceberg COLD USES base data contract transform storage formats lake
   LINKS SQLite3::SQLite3)
 floodmark_layer(connectors COLD USES base contract connectors/postgres connectors/mysql
   connectors/sqlite connectors/duckdb connectors/libsql connectors/clickhouse connectors/drivers

@@ -52,10 +52,18 @@ class Bucket::Object : public Upload {
   }
 
   void finish() override {
-    bucket_.ask("write", path_, [this](afs::FileSystem& system) {
-      ARROW_RETURN_NOT_OK(stream_->Close());
-      return written_ == path_ ? arrow::Status::OK() : system.CopyFile(written_, path_);
-    });
+    try {
+      bucket_.ask("write", path_, [this](afs::FileSystem& system) {
+        ARROW_RETURN_NOT_OK(stream_->Close());
+        return written_ == path_ ? arrow::Status::OK() : system.CopyFile(written_, path_);
+      });
+    } catch (const Error& error) {
+      // Another run may have cleared the draft away. In Azure that also fails the upload itself.
+      if (written_ == path_ || error.transient() || error.kind() == ErrorKind::kCancelled ||
+          bucket_.stat(written_))
+        throw;
+      throw Error(error.kind(), error.what(), Persistence::kTransient);
+    }
   }
 
  private:

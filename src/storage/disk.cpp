@@ -79,7 +79,12 @@ class Draft : public Upload {
 
   void finish() override {
     file_.value().sync();
-    if (rename(draft_.c_str(), path_.c_str()) != 0) fail_with(last_cause());
+    if (rename(draft_.c_str(), path_.c_str()) != 0) {
+      // Where no lock keeps it out, another run may have cleared the draft away.
+      const Persistence persistence =
+          errno == ENOENT ? Persistence::kTransient : Persistence::kPermanent;
+      fail_with(last_cause(), persistence);
+    }
     sync_folder();
   }
 
@@ -94,8 +99,10 @@ class Draft : public Upload {
   }
 
  private:
-  [[noreturn]] void fail_with(const std::string& cause) const {
-    fail(ErrorKind::kDestination, "cannot write {}: {}.", path_.string(), cause);
+  [[noreturn]] void fail_with(const std::string& cause,
+                              Persistence persistence = Persistence::kPermanent) const {
+    throw Error(ErrorKind::kDestination, fmt::format("cannot write {}: {}.", path_.string(), cause),
+                persistence);
   }
   void sync_folder() const { File(path_.parent_path(), O_RDONLY | O_DIRECTORY).sync(); }
 

@@ -67,8 +67,8 @@ def test_runs_that_race_for_a_folder_double_nothing(database, bucket):
 
 
 def test_a_commit_in_a_bucket_does_not_overwrite_another_writers(pipe, bucket):
-    both, table = pipe("postgres", "sqlite"), f"{bucket.new_folder()}/lake"
-    options = {"dest_uri": bucket.uri(table, delta=True), "strategy": "append", "cursor": "id"}
+    both, table = pipe("postgres", "sqlite"), f"{bucket.new_folder()}/t"
+    options = {"dest_uri": bucket.uri(table[:-2], delta=True), "strategy": "append", "cursor": "id"}
     options["state_name"] = "shop"
     both.source.run("CREATE TABLE t AS SELECT 1 AS id")
     both.load(**options)

@@ -4,9 +4,9 @@
 #include "connectors/delta/partition_values.h"
 #include "connectors/delta/table.h"
 #include "lake/data_files_source.h"
-#include "lake/lake_destination.h"
-#include "lake/maintenance.h"
 #include "lake/path_connector.h"
+#include "lake/write/lake_destination.h"
+#include "lake/write/maintenance.h"
 
 namespace floodmark::delta {
 namespace {

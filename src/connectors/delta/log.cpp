@@ -3,8 +3,8 @@
 #include "base/uri.h"
 #include "connectors/delta/checkpoint.h"
 #include "data/number_text.h"
-#include "lake/lake_load.h"
 #include "lake/scan.h"
+#include "lake/write/lake_load.h"
 
 namespace floodmark::delta {
 namespace {

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "data/number_text.h"
-#include "lake/lake_load.h"
+#include "lake/write/lake_load.h"
 
 namespace floodmark::delta {
 namespace {

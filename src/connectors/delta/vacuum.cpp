@@ -2,7 +2,7 @@
 
 #include "connectors/delta/actions.h"
 #include "connectors/delta/protocol.h"
-#include "lake/load_notes.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::delta {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "connectors/files/file_source.h"
 #include "connectors/files/folder.h"
-#include "lake/lake_destination.h"
 #include "lake/path_connector.h"
+#include "lake/write/lake_destination.h"
 #include "storage/glob.h"
 
 namespace floodmark::files {

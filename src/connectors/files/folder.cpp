@@ -2,8 +2,8 @@
 
 #include "contract/stored_state_json.h"
 #include "data/number_text.h"
-#include "lake/lake_load.h"
-#include "lake/load_notes.h"
+#include "lake/write/lake_load.h"
+#include "lake/write/load_notes.h"
 #include "storage/glob.h"
 
 namespace floodmark::files {

@@ -4,8 +4,8 @@
 #include "connectors/iceberg/states.h"
 #include "connectors/iceberg/table.h"
 #include "lake/data_files_source.h"
-#include "lake/lake_destination.h"
-#include "lake/maintenance.h"
+#include "lake/write/lake_destination.h"
+#include "lake/write/maintenance.h"
 
 namespace floodmark::iceberg {
 namespace {

@@ -3,7 +3,7 @@
 #include "connectors/iceberg/metadata.h"
 #include "connectors/iceberg/states.h"
 #include "data/number_text.h"
-#include "lake/load_notes.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::iceberg {
 namespace {

@@ -1,7 +1,7 @@
 // Gives up an Iceberg table's earlier snapshots.
 #pragma once
 
-#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/catalog/catalog.h"
 #include "connectors/iceberg/table_files.h"
 
 namespace floodmark::iceberg {

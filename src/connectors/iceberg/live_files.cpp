@@ -1,7 +1,7 @@
 #include "connectors/iceberg/live_files.h"
 
+#include "connectors/iceberg/manifest/values.h"
 #include "connectors/iceberg/schema.h"
-#include "connectors/iceberg/values.h"
 #include "lake/scan.h"
 #include "lake/vector_files.h"
 

@@ -2,7 +2,7 @@
 // things.
 #pragma once
 
-#include "connectors/iceberg/avro.h"
+#include "connectors/iceberg/manifest/avro.h"
 
 namespace floodmark::iceberg {
 

@@ -1,11 +1,11 @@
 #include "connectors/iceberg/snapshot_writer.h"
 
 #include <random>
+#include "connectors/iceberg/manifest/values.h"
 #include "connectors/iceberg/schema.h"
 #include "connectors/iceberg/states.h"
-#include "connectors/iceberg/values.h"
 #include "data/number_text.h"
-#include "lake/load_notes.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::iceberg {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "connectors/iceberg/definition.h"
 #include "connectors/iceberg/live_files.h"
-#include "connectors/iceberg/manifest_writer.h"
+#include "connectors/iceberg/manifest/manifest_writer.h"
 
 namespace floodmark::iceberg {
 

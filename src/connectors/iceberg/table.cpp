@@ -1,11 +1,11 @@
 #include "connectors/iceberg/table.h"
 
 #include "connectors/iceberg/expiry.h"
+#include "connectors/iceberg/manifest/values.h"
 #include "connectors/iceberg/schema.h"
 #include "connectors/iceberg/snapshot_writer.h"
 #include "connectors/iceberg/states.h"
 #include "connectors/iceberg/transforms.h"
-#include "connectors/iceberg/values.h"
 #include "data/cell_text.h"
 
 namespace floodmark::iceberg {

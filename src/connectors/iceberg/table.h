@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/catalog/catalog.h"
 #include "lake/table_format.h"
 
 namespace floodmark::iceberg {

@@ -1,8 +1,8 @@
 // Finds a table's files in its store, and reads its manifests.
 #pragma once
 
-#include "connectors/iceberg/manifests.h"
-#include "connectors/iceberg/storage.h"
+#include "connectors/iceberg/catalog/storage.h"
+#include "connectors/iceberg/manifest/manifests.h"
 #include "lake/table_format.h"
 
 namespace floodmark::iceberg {

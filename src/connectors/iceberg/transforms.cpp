@@ -1,7 +1,7 @@
 #include "connectors/iceberg/transforms.h"
 
 #include "base/sql_tokens.h"
-#include "connectors/iceberg/values.h"
+#include "connectors/iceberg/manifest/values.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 #include "lake/table_format.h"

@@ -1,8 +1,8 @@
-#include "lake/maintenance.h"
+#include "lake/write/maintenance.h"
 
 #include "data/time_text.h"
-#include "lake/compaction.h"
-#include "lake/load_notes.h"
+#include "lake/write/compaction.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::lake {
 namespace {

@@ -1,4 +1,4 @@
-#include "lake/erasure.h"
+#include "lake/write/erasure.h"
 
 #include "data/number_text.h"
 

@@ -1,4 +1,4 @@
-#include "lake/receipt.h"
+#include "lake/write/receipt.h"
 
 #include <nlohmann/json.hpp>
 

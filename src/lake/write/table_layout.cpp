@@ -1,4 +1,4 @@
-#include "lake/table_layout.h"
+#include "lake/write/table_layout.h"
 
 #include "sql/write/table_plan.h"
 

@@ -1,13 +1,13 @@
-#include "lake/lake_load.h"
+#include "lake/write/lake_load.h"
 
 #include "data/number_text.h"
 #include "data/prefetch.h"
-#include "lake/compaction.h"
-#include "lake/file_merge.h"
-#include "lake/load_notes.h"
-#include "lake/receipt.h"
 #include "lake/scan.h"
-#include "lake/table_layout.h"
+#include "lake/write/compaction.h"
+#include "lake/write/file_merge.h"
+#include "lake/write/load_notes.h"
+#include "lake/write/receipt.h"
+#include "lake/write/table_layout.h"
 
 namespace floodmark::lake {
 namespace {

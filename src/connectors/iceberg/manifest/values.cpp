@@ -1,4 +1,4 @@
-#include "connectors/iceberg/values.h"
+#include "connectors/iceberg/manifest/values.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
-#include "connectors/iceberg/manifest_writer.h"
+#include "connectors/iceberg/manifest/manifest_writer.h"
 
-#include "connectors/iceberg/values.h"
+#include "connectors/iceberg/manifest/values.h"
 
 namespace floodmark::iceberg {
 namespace {

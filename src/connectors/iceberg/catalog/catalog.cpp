@@ -1,4 +1,4 @@
-#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/catalog/catalog.h"
 
 namespace floodmark::iceberg {
 

@@ -2,7 +2,7 @@
 #include <sqlite3.h>
 
 #include "base/lock_wait.h"
-#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/catalog/catalog.h"
 #include "connectors/iceberg/metadata.h"
 #include "connectors/iceberg/table_files.h"
 #include "data/cell_text.h"

@@ -1,6 +1,6 @@
-#include "connectors/iceberg/manifests.h"
+#include "connectors/iceberg/manifest/manifests.h"
 
-#include "connectors/iceberg/values.h"
+#include "connectors/iceberg/manifest/values.h"
 #include "data/number_text.h"
 
 namespace floodmark::iceberg {

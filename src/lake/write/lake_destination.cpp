@@ -1,12 +1,12 @@
-#include "lake/lake_destination.h"
+#include "lake/write/lake_destination.h"
 
 #include "base/digest.h"
 #include "base/failure_point.h"
 #include "contract/stored_state_json.h"
-#include "lake/erasure.h"
-#include "lake/lake_load.h"
-#include "lake/load_notes.h"
 #include "lake/scan.h"
+#include "lake/write/erasure.h"
+#include "lake/write/lake_load.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::lake {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lake/key_filter.h"
+#include "lake/write/key_filter.h"
 #include "scratch/scratch_table.h"
 
 namespace floodmark::lake {

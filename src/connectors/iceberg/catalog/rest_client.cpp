@@ -1,4 +1,4 @@
-#include "connectors/iceberg/rest_client.h"
+#include "connectors/iceberg/catalog/rest_client.h"
 
 #include "base/unreachable.h"
 #include "base/uri.h"

@@ -1,7 +1,7 @@
 // Single values, as bounds and partitions have them: in Iceberg's binary form, and in Avro.
 #pragma once
 
-#include "connectors/iceberg/avro.h"
+#include "connectors/iceberg/manifest/avro.h"
 #include "data/type.h"
 
 namespace floodmark::iceberg {

@@ -1,7 +1,7 @@
 // Sends requests to a REST catalog, with a bearer token, OAuth2's client credentials or SigV4.
 #pragma once
 
-#include "connectors/iceberg/storage.h"
+#include "connectors/iceberg/catalog/storage.h"
 #include "storage/s3.h"
 
 namespace floodmark::iceberg {

@@ -1,7 +1,7 @@
 // A snapshot has a manifest list, which names manifests, which name data files and delete files.
 #pragma once
 
-#include "connectors/iceberg/avro.h"
+#include "connectors/iceberg/manifest/avro.h"
 
 namespace floodmark::iceberg {
 

@@ -1,4 +1,4 @@
-#include "connectors/iceberg/avro.h"
+#include "connectors/iceberg/manifest/avro.h"
 
 #include <arrow/util/compression.h>
 #include "data/batch.h"

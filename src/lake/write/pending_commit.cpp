@@ -1,7 +1,7 @@
-#include "lake/pending_commit.h"
+#include "lake/write/pending_commit.h"
 
 #include <random>
-#include "lake/load_notes.h"
+#include "lake/write/load_notes.h"
 
 namespace floodmark::lake {
 namespace {

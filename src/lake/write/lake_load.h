@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lake/pending_commit.h"
+#include "lake/write/pending_commit.h"
 
 namespace floodmark::lake {
 

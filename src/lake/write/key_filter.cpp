@@ -1,4 +1,4 @@
-#include "lake/key_filter.h"
+#include "lake/write/key_filter.h"
 
 #include "lake/scan.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/server_options.h"
-#include "connectors/iceberg/avro.h"
+#include "connectors/iceberg/manifest/avro.h"
 #include "storage/address.h"
 
 namespace floodmark::iceberg {

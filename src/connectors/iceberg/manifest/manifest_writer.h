@@ -1,7 +1,7 @@
 // Writes manifests and manifest lists of format 2.
 #pragma once
 
-#include "connectors/iceberg/manifests.h"
+#include "connectors/iceberg/manifest/manifests.h"
 
 namespace floodmark::iceberg {
 

@@ -1,7 +1,7 @@
 // A catalog names tables, holds each one's current metadata, and changes it atomically.
 #pragma once
 
-#include "connectors/iceberg/storage.h"
+#include "connectors/iceberg/catalog/storage.h"
 #include "contract/query.h"
 
 namespace floodmark::iceberg {

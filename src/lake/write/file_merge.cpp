@@ -1,4 +1,4 @@
-#include "lake/file_merge.h"
+#include "lake/write/file_merge.h"
 
 #include "data/prefetch.h"
 #include "lake/scan.h"

@@ -1,6 +1,6 @@
-#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/catalog/catalog.h"
+#include "connectors/iceberg/catalog/rest_client.h"
 #include "connectors/iceberg/metadata.h"
-#include "connectors/iceberg/rest_client.h"
 
 namespace floodmark::iceberg {
 namespace {

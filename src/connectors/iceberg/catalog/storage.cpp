@@ -1,4 +1,4 @@
-#include "connectors/iceberg/storage.h"
+#include "connectors/iceberg/catalog/storage.h"
 
 #include "data/number_text.h"
 #include "lake/table_format.h"

@@ -1,4 +1,4 @@
-#include "lake/load_notes.h"
+#include "lake/write/load_notes.h"
 
 #include "data/number_text.h"
 

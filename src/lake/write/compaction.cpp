@@ -1,11 +1,11 @@
-#include "lake/compaction.h"
+#include "lake/write/compaction.h"
 
 #include <cmath>
 
 #include "data/prefetch.h"
-#include "lake/load_notes.h"
-#include "lake/pending_commit.h"
 #include "lake/scan.h"
+#include "lake/write/load_notes.h"
+#include "lake/write/pending_commit.h"
 
 namespace floodmark::lake {
 

@@ -10,6 +10,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 kind, folder, parquet = sys.argv[1:]
 if kind == "delta":
     query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(f"{folder}/orders"))
+    # deltalake 1.5 misplaces the deleted rows of a file that it reads in several parts.
+    query.execute("SET datafusion.execution.target_partitions = 1")
     rows = pyarrow.table(query.execute("SELECT * FROM t").read_all())
 else:
     catalog = SqlCatalog("default", uri=f"sqlite:///{folder}/catalog.db")

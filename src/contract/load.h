@@ -87,6 +87,9 @@ struct LoadSpec {
   // The table holds values that are now masked or left out. This load must remove them from all
   // that the destination keeps, such as older versions and statistics, or prepare() must refuse.
   bool erase_old_values = false;
+  // These columns and fields are masked or excluded. With `start_over`, a destination erases the
+  // earlier versions that have one which the table has since lost.
+  Names withheld;
   // Maps a renamed column's name in the table to its name in `columns`.
   std::map<std::string, std::string> renames;
   // These columns must change to their type in `columns`, though it is of another family. Their

@@ -86,8 +86,9 @@ std::optional<std::string> Statistics::bound(const Tally& tally, bool greatest) 
     return Decimal::parse(fmt::format("{}e-{}", *digits, type.scale)).text();
   if (const auto text = end_of(tally.texts)) {
     const bool is_cut = greatest && text->size() > kLongestBound;
-    return json_string(
-        std::string(utf8_prefix(*text, kLongestBound)).append(is_cut ? kLastCharacter : ""));
+    const std::string start(utf8_prefix(*text, kLongestBound));
+    if (is_cut && (*text)[start.size()] == kLastCharacter[0]) return std::nullopt;
+    return json_string(is_cut ? start + std::string(kLastCharacter) : start);
   }
   const auto number = end_of(tally.numbers);
   if (!number) return std::nullopt;

@@ -87,6 +87,10 @@ class SharedTable {
   // Lists the files that can be this table's own, and that versions or failed writes may leave
   // behind.
   virtual std::vector<files::FileEntry> own_files() = 0;
+  // Whether another table has files in the same folder.
+  virtual bool shares_its_folder() { return false; }
+  // Returns the columns of earlier versions whose values may still be stored.
+  virtual std::vector<Schema> former_columns() = 0;
 };
 
 class TableFormat {

@@ -119,6 +119,7 @@ Plan Planner::plan_load(Destination& destination, const TableState& target) {
   plan.state = {std::move(others)};
   plan.spec.read_from_same_database = source_.info().location == target.location;
   plan.spec.erase_old_values = erases;
+  plan.spec.withheld = withheld_names(job());
   plan.checkpoint.source_state.clear();
   if (stored.log && !stored.log->slot.empty() && !request_.from_log) {
     destination_.context().warn(

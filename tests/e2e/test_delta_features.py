@@ -106,6 +106,7 @@ def test_constraints_are_kept(delta):
         ("CAST(id / 2 AS INT) = 3 AND (NULL <=> NULL)", True),
         (r"v RLIKE '^o\\w+'", True),
         ("v NOT RLIKE 'ur'", False),
+        ("concat(v, id) = 'ours7' AND upper(v) RLIKE '^[A-Z$]+$'", True),
         ("id IN (1, 2) OR length(v) > 4", False),
     ],
 )
@@ -121,6 +122,29 @@ def test_a_constraint_means_what_it_does_to_spark(delta, expression, holds):
 def test_a_constraint_that_we_cannot_evaluate_is_refused(delta, expression):
     create(delta.dest, features=["checkConstraints"], settings={"delta.constraints.c": expression})
     assert "floodmark cannot evaluate" in delta.refuses(**MERGE)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "upper(concat(v, 'ß')) <> ''",
+        "substring(v, -9, 2) <> 'x'",
+        "round(CAST(id AS DOUBLE), 1) > 0",
+        "concat(v, 1.50) <> ''",
+        "trunc(DATE '2025-03-04', 'day') IS NULL",
+    ],
+)
+def test_a_value_that_spark_may_compute_differently_stops_the_run(delta, expression):
+    create(delta.dest, features=["checkConstraints"], settings={"delta.constraints.c": expression})
+    delta.source.insert("t", (7, "ours", 7))
+    assert "as Spark does" in delta.fails(**MERGE) and len(delta.dest.log()) == 1
+
+
+def test_a_float_is_compared_as_a_double_and_a_line_may_end_a_pattern(delta):
+    rule = {"delta.constraints.c": "f > 0.1 AND v RLIKE '^a$'"}
+    create(delta.dest, [*FIELDS, field("f", "float")], ["checkConstraints"], rule)
+    delta.source.run("ALTER TABLE t ADD f real", "INSERT INTO t VALUES (1, E'a\\n', 1, 0.1)")
+    assert counts(delta.load(**MERGE)) == (1, 0, 0)
 
 
 def test_a_generated_column_is_computed_or_checked(delta):

@@ -263,3 +263,36 @@ def test_namespaces_nest_and_patterns_find_their_tables(lake, database):
     assert len(report["tables"]) == 2
     shown = report_of(floodmark("state", "show", "--json", "--dest-uri", lake.dest.uri))
     assert len(shown["states"]) == 3
+
+
+def test_a_column_that_has_the_dotted_name_of_a_field_is_refused(local):
+    local.source.run('ALTER TABLE t ADD l int[], ADD "l.element" int')
+    assert 'a field named "l.element"' in local.fails(2)
+
+
+def test_partition_names_that_avro_spells_alike_stay_apart(local):
+    local.source.run('ALTER TABLE t ADD "a b" int DEFAULT 1, ADD a_x20b int DEFAULT 2')
+    local.source.insert("t (id)", (1,))
+    local.load(partition_by="a b,a_x20b")
+    (task,) = local.dest.table().scan().plan_files()
+    assert [task.file.partition[i] for i in (0, 1)] == [1, 2]
+
+
+def test_a_bound_is_left_out_where_it_cannot_be_cut(local):
+    last = "a" * 64 + "\U0010ffff" * 2
+    local.source.insert("t", (1, last, 1))
+    local.load()
+    assert local.dest.table().scan(f"v = '{last}'").to_arrow().num_rows == 1
+    with local.dest.table().transaction() as change:
+        change.set_properties({"write.metadata.metrics.default": "truncate(2)"})
+    local.source.run("UPDATE t SET v = 'secret'")
+    local.load()
+    (metrics,) = local.dest.table().inspect.files()["readable_metrics"].to_pylist()
+    assert (metrics["v"]["upper_bound"], metrics["id"]["upper_bound"]) == (None, 1)
+
+
+def test_a_table_is_copied_between_the_catalogs_of_one_file(local):
+    add(local, 1)
+    one = local.dest.uri + "&catalog_name=default"
+    other = local.dest.uri + "/other&catalog_name=other"
+    assert counts(Pipe(local.dest, local.dest).load(source_uri=one, dest_uri=other)) == (1, 0, 0)

@@ -9,7 +9,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   using namespace floodmark;
   fuzz(bytes, size, [](const std::string& input) { const iceberg::Manifest manifest({}, input); });
   fuzz(bytes, size, [](const std::string& input) { lake::Positions::parse(input); });
-  fuzz(bytes, size, [](const std::string& input) { delta::from_spark_sql(input); });
+  fuzz(bytes, size, [](const std::string& input) {
+    delta::from_spark_sql(input, {{"f", Type::floating(32)}}, delta::Use::kCheck);
+  });
   fuzz(bytes, size, [](const std::string& input) {
     const Type binary = Type::of(kBinary);
     const Type type = Type::structure({{"value", binary}, {"metadata", binary}});

@@ -197,6 +197,22 @@ std::vector<Json> Log::actions_in(const std::string& text, std::int64_t version)
   return lines_of(text, url_of(version));
 }
 
+std::vector<Json> Log::all_metadata() const {
+  const Listing listing = list(0);
+  std::vector<Json> found;
+  if (const auto first =
+          listing.checkpoints.empty() ? std::nullopt : read_at(listing.checkpoints.begin()->first))
+    found.push_back(first->metadata);
+  for (const auto& [version, file] : listing.commits) {
+    const std::string text = text_of(version).value_or("");
+    if (!contains(text, "\"metaData\"")) continue;
+    for (const Json& action : actions_in(text, version)) {
+      if (!member(action, "metaData").is_null()) found.push_back(action.at("metaData"));
+    }
+  }
+  return found;
+}
+
 bool Log::commit(std::int64_t version, const std::vector<Json>& actions) const {
   std::string text;
   for (const Json& action : actions) text += action.dump() + "\n";

@@ -46,6 +46,8 @@ class Log {
   // Returns a commit's lines, unless it has been cleaned up.
   std::optional<std::string> text_of(std::int64_t version) const;
   std::vector<Json> actions_in(const std::string& text, std::int64_t version) const;
+  // Returns each metaData action that the log still has.
+  std::vector<Json> all_metadata() const;
   // Returns false if the version is taken.
   bool commit(std::int64_t version, const std::vector<Json>& actions) const;
   void write_checkpoint(const LogState& state) const;

@@ -89,14 +89,14 @@ class DeltaRules : public lake::RowRules {
 
   // Returns DuckDB's SQL for an expression, and the type of its value.
   std::pair<std::string, std::string> compile(const std::string& name,
-                                              const std::string& expression) {
+                                              const std::string& expression, Use use) {
     if (!scratch_) {
       scratch_.emplace(context_, ErrorKind::kDestination, "rules", columns_);
       scratch_->connection().execute(fmt::format(
           "SET TimeZone = {}; SET ieee_floating_point_ops = false", enclose(zone_, '\'')));
     }
     try {
-      const std::string sql = from_spark_sql(expression);
+      const std::string sql = from_spark_sql(expression, columns_, use);
       const auto rows = scratch_->connection().query(
           fmt::format("SELECT typeof(any_value({})) FROM {}", sql, table_sql()));
       return {sql, cell(rows.at(0), 0)};
@@ -111,8 +111,8 @@ class DeltaRules : public lake::RowRules {
   }
 
   void add_check(const std::string& name, const std::string& expression) {
-    checks_.push_back(
-        {fmt::format("{} ({})", name, excerpt(expression, 200)), compile(name, expression).first});
+    checks_.push_back({fmt::format("{} ({})", name, excerpt(expression, 200)),
+                       compile(name, expression, Use::kCheck).first});
   }
 
   void add_invariants(const Json& part) {
@@ -125,7 +125,7 @@ class DeltaRules : public lake::RowRules {
   void add_generated(int position, const std::string& expression, bool is_loaded) {
     const auto& [name, type] = columns_[position];
     const std::string what = fmt::format("the generated column \"{}\"", name);
-    const auto [sql, result] = compile(what, expression);
+    const auto [sql, result] = compile(what, expression, Use::kValue);
     // DuckDB divides decimals as doubles, and may round the last digit in another way.
     if (result == "DOUBLE" && type.kind != kFloat)
       refuse(

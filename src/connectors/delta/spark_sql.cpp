@@ -34,29 +34,60 @@ std::string string_of(const Token& token, bool takes_backslashes = false) {
   return replace_all(text, "\\\\", "\\");
 }
 
+// Gives `sql`, but fails for a row where Spark's answer may differ.
+std::string unless(std::string_view differs, std::string_view sql) {
+  return fmt::format(
+      "CASE WHEN {} THEN error('floodmark cannot compute a rule of this table as Spark does. Load "
+      "another table.') ELSE {} END",
+      differs, sql);
+}
+
+// Spark rounds a float as its decimal digits.
+std::string unless_float(std::string_view value, std::string_view sql) {
+  return unless(fmt::format("typeof({}) IN ('FLOAT', 'DOUBLE')", value), sql);
+}
+
+// The two print floats, decimals and times differently.
+std::string as_string(std::string_view value) {
+  return unless(
+      fmt::format(
+          "NOT regexp_full_match(typeof({}), '[A-Z]*INT(EGER)?|DATE|VARCHAR|BOOLEAN|\"NULL\"')",
+          value),
+      fmt::format("CAST({} AS VARCHAR)", value));
+}
+
 // Maps a function and the number of its arguments to DuckDB's SQL.
 const std::map<std::pair<std::string, std::size_t>, std::string>& spark_functions() {
   static const auto functions = [] {
     std::map<std::pair<std::string, std::size_t>, std::string> all = {
         {{"ceil", 1}, "CAST(ceil({0}) AS BIGINT)"},
         {{"date", 1}, "CAST({0} AS DATE)"},
-        {{"date_trunc", 2}, "date_trunc({0}, {1})"},
+        {{"date_trunc", 2},
+         unless("lower({0}) NOT IN ('year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', "
+                "'second')",
+                "date_trunc({0}, {1})")},
         {{"floor", 1}, "CAST(floor({0}) AS BIGINT)"},
         {{"if", 3}, "CASE WHEN {0} THEN {1} ELSE {2} END"},
         {{"isnotnull", 1}, "({0}) IS NOT NULL"},
         {{"isnull", 1}, "({0}) IS NULL"},
         {{"nullif", 2}, "nullif({0}, {1})"},
-        {{"round", 2}, "round({0}, {1})"},
+        {{"round", 1}, unless_float("{0}", "round({0})")},
+        {{"round", 2}, unless_float("{0}", "round({0}, {1})")},
         {{"to_date", 1}, "CAST({0} AS DATE)"},
-        {{"trunc", 2}, "CAST(date_trunc({1}, {0}) AS DATE)"}};
-    for (const std::string name :
-         {"abs", "char_length", "day", "dayofmonth", "dayofyear", "hour", "length", "lower",
-          "minute", "month", "quarter", "round", "second", "upper", "year"})
+        {{"trunc", 2},
+         unless("lower({1}) NOT IN ('year', 'quarter', 'month', 'week')",
+                "CAST(date_trunc({1}, {0}) AS DATE)")}};
+    for (const std::string name : {"abs", "char_length", "day", "dayofmonth", "dayofyear", "hour",
+                                   "length", "minute", "month", "quarter", "second", "year"})
       all[{name, 1}] = name + "({0})";
+    // Java changes the case of these by rules of their own, such as ß to SS.
+    for (const std::string name : {"lower", "upper"})
+      all[{name, 1}] = unless("regexp_matches({0}, '[ßİŉǰΐΣΰևẖ-ẚὐ-ῼﬀ-ﬗ]')", name + "({0})");
     for (const std::string name : {"trim", "ltrim", "rtrim"}) all[{name, 1}] = name + "({0}, ' ')";
     for (const std::string name : {"substr", "substring"}) {
-      all[{name, 2}] = "substring({0}, {1})";
-      all[{name, 3}] = "substring({0}, CASE WHEN ({1}) = 0 THEN 1 ELSE {1} END, {2})";
+      all[{name, 2}] = unless("{1} < 0", "substring({0}, {1})");
+      all[{name, 3}] = unless("{1} < 0 OR {2} < 0",
+                              "substring({0}, CASE WHEN {1} = 0 THEN 1 ELSE {1} END, {2})");
     }
     return all;
   }();
@@ -75,6 +106,21 @@ std::string strftime_pattern(std::string pattern) {
   return enclose(pattern, '\'');
 }
 
+// In Java, $ also matches before a last line end.
+std::string with_javas_end(const std::string& pattern) {
+  std::string result;
+  bool is_escaped = false;
+  bool is_in_class = false;
+  for (const char c : pattern) {
+    if (!is_escaped && (c == '[' || c == ']')) is_in_class = c == '[';
+    if (!is_escaped && !is_in_class && c == '$')
+      result += R"((?:\r\n|[\n\r\x{85}\x{2028}\x{2029}])?)";
+    result += c;
+    is_escaped = !is_escaped && c == '\\';
+  }
+  return result;
+}
+
 std::string translate(Tokens tokens);
 
 std::string translate_cast(Tokens tokens) {
@@ -84,20 +130,15 @@ std::string translate_cast(Tokens tokens) {
   const std::string value = translate({tokens.begin(), as});
   std::string type;
   for (const Token& token : Tokens(as + 1, tokens.end())) type += lower(token.text);
-  // Spark cuts off a fraction where DuckDB rounds it, and the two print floats and times
-  // differently.
+  // Spark cuts off a fraction where DuckDB rounds it.
   if (contains(Names{"tinyint", "smallint", "int", "integer", "bigint", "long"}, type))
     return fmt::format("CAST(trunc({}) AS {})", value, type);
-  if (type == "string")
-    return fmt::format(
-        "CASE WHEN regexp_matches(typeof({0}), 'INT|DATE|VARCHAR|BOOLEAN|DECIMAL') THEN CAST({0} "
-        "AS VARCHAR) "
-        "ELSE error('floodmark cannot print this type as Spark does') END",
-        value);
-  if (type == "date" || type == "double" ||
-      (type.starts_with("decimal(") &&
-       type.find_first_not_of("decimal(,)0123456789") == std::string::npos))
-    return fmt::format("CAST({} AS {})", value, type);
+  if (type == "string") return as_string(value);
+  const std::string cast = fmt::format("CAST({} AS {})", value, type);
+  if (type == "date" || type == "double") return cast;
+  if (type.starts_with("decimal(") &&
+      type.find_first_not_of("decimal(,)0123456789") == std::string::npos)
+    return unless_float(value, cast);
   refuse_part("a cast to " + type);
 }
 
@@ -116,7 +157,10 @@ std::string translate_call(const std::string& name, Tokens inside) {
                        strftime_pattern(string_of(arguments[1][0])));
   Names values;
   for (const Tokens argument : arguments) values.push_back("(" + translate(argument) + ")");
-  if (name == "concat") return join(values, " || ");
+  if (name == "concat") {
+    std::ranges::transform(values, values.begin(), as_string);
+    return join(values, " || ");
+  }
   if (name == "coalesce" || name == "greatest" || name == "least")
     return name + "(" + join(values) + ")";
   const auto found = spark_functions().find({name, values.size()});
@@ -152,8 +196,10 @@ std::pair<std::string, std::size_t> translate_first(Tokens tokens) {
   if (has_string && (token.is("date") || token.is("timestamp")))
     return {(token.is("date") ? "DATE " : "TIMESTAMPTZ ") + enclose(string_of(tokens[1]), '\''), 2};
   if (has_string && (token.is("rlike") || token.is("regexp")))
-    return {"SIMILAR TO " + enclose("(?s:.*)(?:" + string_of(tokens[1], true) + ")(?s:.*)", '\''),
-            2};
+    return {
+        "SIMILAR TO " +
+            enclose("(?s:.*)(?:" + with_javas_end(string_of(tokens[1], true)) + ")(?s:.*)", '\''),
+        2};
   if (token.kind == Token::Kind::kWord || token.kind == Token::Kind::kQuotedName)
     return {enclose(token.unquoted(), '"'), 1};
   if (token.text == "<=" && second == ">") return {"IS NOT DISTINCT FROM", 2};
@@ -168,10 +214,12 @@ std::pair<std::string, std::size_t> translate_first(Tokens tokens) {
 
 std::string translate(Tokens tokens) {
   constexpr int kMostDepth = 16;
+  constexpr std::size_t kMostBytes = std::size_t{1} << 20;
   Names parts;
   while (!tokens.empty()) {
     if (tokens[0].depth > kMostDepth) refuse_part("so many nested brackets");
     auto [sql, used] = translate_first(tokens);
+    if (sql.size() > kMostBytes) refuse_part("so many nested functions");
     parts.push_back(std::move(sql));
     tokens = tokens.subspan(used);
   }
@@ -180,8 +228,33 @@ std::string translate(Tokens tokens) {
 
 }  // namespace
 
-std::string from_spark_sql(const std::string& expression) {
-  return "(" + translate(tokenize(expression)) + ")";
+std::string from_spark_sql(const std::string& expression, const Schema& columns, Use use) {
+  const std::string sql = "(" + translate(tokenize(expression)) + ")";
+  const std::vector<Token> tokens = tokenize(sql);
+  const bool joins_text = std::ranges::any_of(tokenize(expression),
+                                              [](const Token& token) { return token.text == "|"; });
+  std::string result;
+  const char* copied = sql.data();
+  for (const Token& token : tokens) {
+    const auto column = std::ranges::find_if(columns, [&token](const Column& each) {
+      return token.kind == Token::Kind::kQuotedName &&
+             equal_ignoring_case(each.name, token.unquoted());
+    });
+    if (column == columns.end()) continue;
+    const Type& type = column->type;
+    if (joins_text && has_part(type, [](const Type& part) {
+          return part.kind == kFloat || part.kind == kDecimal ||
+                 (part.is_dated() && part.kind != kDate);
+        }))
+      refuse_part("|| beside the column " + column->name);
+    // Spark compares a float with a literal as doubles, where DuckDB does so as floats.
+    if (!has_part(type, [](const Type& part) { return part.kind == kFloat && part.size == 32; }))
+      continue;
+    if (use == Use::kValue || type.is_nested()) refuse_part("the float column " + column->name);
+    result.append(copied, token.text.data()).append(fmt::format("CAST({} AS DOUBLE)", token.text));
+    copied = token.text.data() + token.text.size();
+  }
+  return result + copied;
 }
 
 }  // namespace floodmark::delta

@@ -66,9 +66,17 @@ std::optional<std::int64_t> StateFiles::number_in(const LogState& state) const {
   return std::nullopt;
 }
 
-// Writers name the version that they restore in several ways. It is found here by its files, by
-// undoing commits until the table has those that it had after the restore.
+// A restore to a time names no version. That is found by undoing commits until the table has the
+// files that it had after the restore. Of several in a row, the earliest has the safest mark.
 std::optional<std::int64_t> StateFiles::restored_version(std::int64_t restore) const {
+  for (const Json& action : log_.actions_in(log_.text_of(restore).value_or(""), restore)) {
+    const Json& named =
+        member(member(member(action, "commitInfo"), "operationParameters"), "version");
+    const auto version =
+        try_parse_integer(named.is_string() ? named.get<std::string>() : named.dump());
+    if (version && *version >= 0 && *version < restore) return version;
+  }
+  std::optional<std::int64_t> earliest;
   std::map<std::string, bool> afterwards;  // Says whether a file was then in the table.
   std::set<std::string> different;
   for (std::int64_t version = restore; version > 0; --version) {
@@ -82,9 +90,10 @@ std::optional<std::int64_t> StateFiles::restored_version(std::int64_t restore) c
           ? void(different.insert(file))
           : void(different.erase(file));
     }
-    if (different.empty()) return version - 1;
+    if (earliest && !different.empty()) break;
+    if (different.empty()) earliest = version - 1;
   }
-  return std::nullopt;
+  return earliest;
 }
 
 StateFiles::Found StateFiles::find(const LogState& state) const {

@@ -177,6 +177,15 @@ class DeltaTable : public lake::TableFormat, lake::SharedTable {
     return expire_versions(*this, log_, states_, state_, is_dry_run);
   }
   std::vector<files::FileEntry> own_files() override { return data_files_in(*this, state_); }
+  std::vector<Schema> former_columns() override {
+    return unless_damaged([&] {
+      std::vector<Schema> former;
+      for (const Json& metadata : log_.all_metadata())
+        former.push_back(
+            parse_type(Json::parse(metadata.at("schemaString").get<std::string>())).children);
+      return former;
+    });
+  }
 
  private:
   template <typename Call>

@@ -15,6 +15,16 @@ Names paths_in(const Json& file) {
   return paths;
 }
 
+// Spark puts files in folders with random names, under column mapping or when the table asks.
+bool is_random_prefix(const LogState& state, const std::string& folder) {
+  const Json& length = setting(state, "delta.randomPrefixLength");
+  const Json& mapping = setting(state, "delta.columnMapping.mode");
+  return (is_on(state, "delta.randomizeFilePrefixes") ||
+          (mapping.is_string() && mapping != "none")) &&
+         std::to_string(folder.size()) == (length.is_string() ? length.get<std::string>() : "2") &&
+         std::ranges::all_of(folder, [](char c) { return is_word_char(c) && c != '_'; });
+}
+
 std::set<std::string> live_names(const LogState& state) {
   std::set<std::string> names;
   for (const auto& [name, add] : state.files) {
@@ -54,8 +64,9 @@ std::vector<files::FileEntry> data_files_in(const lake::TableFormat& table, cons
     const Names steps = split(name, '/');
     const bool is_among_data =
         std::all_of(steps.begin(), steps.end() - 1,
-                    [](const std::string& folder) {
-                      return contains(folder, "=") || folder == "_change_data";
+                    [&state](const std::string& folder) {
+                      return contains(folder, "=") || folder == "_change_data" ||
+                             is_random_prefix(state, folder);
                     }) &&
         std::ranges::none_of(inner_tables, [&file](const std::string& folder) {
           return file.path.starts_with(folder);
@@ -96,16 +107,20 @@ lake::Expiry expire_versions(const lake::TableFormat& table, const Log& log,
 }
 
 // The commit that removed the old files names their partitions, so the log must begin after it.
-// The new commit also sets the metadata, which makes every write that began before it fail. So
+// The new commit also changes the metadata, which makes every write that began before it fail. So
 // none of the files that were listed before it can join the table later.
 void erase_history(const lake::TableFormat& table, const Log& log, const StateFiles& states,
                    LogState state) {
   constexpr int kMostAttempts = 100;
   const std::vector<files::FileEntry> listed = data_files_in(table, state);
-  for (int attempt = 1;
-       !log.commit(state.version + 1, {commit_info(log, state, "ERASE HISTORY", Json::object()),
-                                       Json::object({{"metaData", state.metadata}})});
-       ++attempt) {
+  for (int attempt = 1;; ++attempt) {
+    Json metadata = state.metadata;
+    metadata["configuration"]["floodmark.erased"] = std::to_string(state.version + 1);
+    if (log.commit(state.version + 1, {commit_info(log, state, "ERASE HISTORY", Json::object()),
+                                       Json::object({{"metaData", metadata}})})) {
+      state.metadata = std::move(metadata);
+      break;
+    }
     if (attempt == kMostAttempts) throw lake::Conflict(table);
     log.update(state);
   }
@@ -114,6 +129,10 @@ void erase_history(const lake::TableFormat& table, const Log& log, const StateFi
   for (const files::FileEntry& file : listed) {
     if (!lake::is_needed(live, file.path)) table.store()->remove(file.path);
   }
+  // These manifests, for Presto and Athena, name the old partitions.
+  for (const files::FileEntry& file : table.store()->list(
+           files::join_path(table.path(), "_symlink_format_manifest"), files::Depth::kTree))
+    table.store()->remove(file.path);
   state.tombstones.clear();
   log.write_checkpoint(state);
   states.remove_before(state, state);

@@ -166,9 +166,7 @@ std::optional<lake::Expiry> Expirer::expire(bool is_dry_run) {
   for (const Json& former : member(now->metadata, "metadata-log"))
     expiry.needed.insert(files::file_name(former.at("metadata-file")));
   if (shares_its_folder(own_files())) {
-    files_.store()->context().warn(fmt::format(
-        "{} also holds another table's metadata, so files that no snapshot names are left there.",
-        files_.location()));
+    warn_of_shared_folder();
   } else {
     expiry.retained_since = (lake::now_in_milliseconds() - age) / 1000;
   }
@@ -187,6 +185,34 @@ void Expirer::check_erasable() const {
         "table {} has gc.enabled=false, so the values that are now masked or left out cannot be "
         "erased. Load another table.",
         to_string(name_));
+}
+
+void Expirer::warn_of_shared_folder() const {
+  files_.store()->context().warn(fmt::format(
+      "{} also holds another table's metadata, so files that no snapshot names are left there.",
+      files_.location()));
+}
+
+// A file outside the table's folders was only registered, as add_files does, and is its owner's.
+void Expirer::remove_own(const Names& paths) const {
+  const Names folders = {files_.path_of(files_.location()), files_.data_folder(metadata_),
+                         files_.path_of(metadata_folder_url(metadata_))};
+  std::set<std::string> others;
+  for (const std::string& path : paths) {
+    const auto holds_it = [&path](const std::string& folder) {
+      return path.starts_with(folder.ends_with('/') ? folder : folder + "/");
+    };
+    if (lake::is_floodmarks(path) || std::ranges::any_of(folders, holds_it)) {
+      files_.store()->remove(path);
+    } else {
+      others.insert(path);
+    }
+  }
+  if (!others.empty())
+    files_.store()->context().warn(fmt::format(
+        "table {} no longer names {} and the other files that were added to it from outside its "
+        "folders, {} in all. They are not removed, and still have their values.",
+        to_string(name_), files_.store()->url(*others.begin()), others.size()));
 }
 
 // The files go before the snapshots that name them, so that the next run can finish what a killed
@@ -224,11 +250,10 @@ bool Expirer::erase_history(std::int64_t state_version) {
                                : file.written_at().value_or(INT64_MAX) < abandoned_before;
     if (has_ended && !is_metadata_file(file.path)) unused.push_back(file.path);
   }
-  const std::string root = files_.path_of(files_.location()) + "/";
-  for (const std::string& path : unused) {
-    if (!lake::is_needed(needed, path) && (path.starts_with(root) || lake::is_floodmarks(path)))
-      files_.store()->remove(path);
-  }
+  std::erase_if(unused,
+                [&needed](const std::string& path) { return lake::is_needed(needed, path); });
+  remove_own(unused);
+  if (is_shared) warn_of_shared_folder();
   if (!remove_snapshots(gone)) return false;
   // Earlier metadata files have earlier marks, which may be values of a column that is now masked.
   std::set<std::string> earlier;

@@ -19,13 +19,17 @@ class Expirer {
   bool erase_history(std::int64_t state_version);
   // Refuses a table whose history could not be erased.
   void check_erasable() const;
+  // `listed` is what own_files() gave.
+  bool shares_its_folder(const std::vector<files::FileEntry>& listed) const;
 
  private:
   std::set<std::int64_t> retained(std::int64_t age) const;
   std::set<std::string> names_needed(const Json& metadata, const std::set<std::int64_t>& gone);
   Names urls_used_by(const Json& snapshot, std::set<const Manifest*>& seen);
-  bool shares_its_folder(const std::vector<files::FileEntry>& listed) const;
+
   bool remove_snapshots(const std::set<std::int64_t>& ids) const;
+  void remove_own(const Names& paths) const;
+  void warn_of_shared_folder() const;
 
   Catalog& catalog_;
   const TableName& name_;

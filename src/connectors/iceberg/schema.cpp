@@ -146,6 +146,20 @@ Json type_json(const Type& type, const Json& before, int& last_id) {
   return json;
 }
 
+// Iceberg's libraries index a schema by dotted names, and cannot open one that has a name twice.
+void check_dotted_names(const Json& fields, const std::string& prefix,
+                        std::set<std::string>& seen) {
+  for (const Json& field : fields) {
+    const std::string name = prefix + field.at("name").get<std::string>();
+    if (!seen.insert(name).second)
+      refuse(
+          "an Iceberg table cannot have both a column and a field named \"{}\". Rename the column "
+          "with --select.",
+          name);
+    check_dotted_names(parts_of(field.at("type")), name + ".", seen);
+  }
+}
+
 // A table that starts over takes any NULL.
 void make_optional(Json& json) {
   if (!json.is_structured()) return;
@@ -196,6 +210,8 @@ files::ColumnMapping mapping_of(const Json& metadata, const Json& fields) {
 Json evolved_fields(const Json& before, const Schema& columns, bool starts_over, int& last_id) {
   Json fields = fields_json(columns, before, last_id);
   if (starts_over) make_optional(fields);
+  std::set<std::string> names;
+  check_dotted_names(fields, "", names);
   return fields;
 }
 

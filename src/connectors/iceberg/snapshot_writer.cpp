@@ -15,13 +15,13 @@ std::int64_t new_snapshot_id() {
   return std::uniform_int_distribution<std::int64_t>(1, INT64_MAX)(random);
 }
 
-// Avro's names have only letters, digits and underscores.
-std::string avro_name(const std::string& name) {
+// Avro's names have only letters, digits and underscores. Readers go by the field's id.
+std::string avro_name(const std::string& name, int id) {
   std::string safe = is_digit(name.at(0)) ? "_" : "";
   for (const char c : name)
     safe += is_word_char(c) && is_ascii(c) ? std::string(1, c)
                                            : fmt::format("_x{:X}", static_cast<unsigned char>(c));
-  return safe;
+  return safe == name ? safe : fmt::format("{}_{}", safe, id);
 }
 
 // The table's properties may ask that a column's values stay out of the manifests.
@@ -40,8 +40,14 @@ void add_metrics(NewFile& file, const std::string& statistics, const Json& metad
     if (json.at("nanCount").contains(name))
       file.counts[kNanCounts][id] = json.at("nanCount").at(name);
     if (mode == "counts" || !json.at("minValues").contains(name)) continue;
-    file.bounds[kLowerBounds][id] = binary_of_text(type, json.at("minValues").at(name));
-    file.bounds[kUpperBounds][id] = binary_of_text(type, json.at("maxValues").at(name));
+    const std::string least = binary_of_text(type, json.at("minValues").at(name));
+    const std::string greatest = binary_of_text(type, json.at("maxValues").at(name));
+    if (type.kind == kText && mode.starts_with("truncate(") &&
+        std::max(std::ssize(least), std::ssize(greatest)) >
+            try_parse_integer(mode.substr(9, mode.size() - 10)).value_or(0))
+      continue;
+    file.bounds[kLowerBounds][id] = least;
+    file.bounds[kUpperBounds][id] = greatest;
   }
 }
 
@@ -76,7 +82,7 @@ void SnapshotWriter::add_data_files() {
   Json fields = Json::array();
   for (const auto& [column, source, transform] : partitions) {
     const int id = after_.spec.at("fields").at(fields.size()).at("field-id");
-    fields.push_back({{"name", avro_name(column.name)},
+    fields.push_back({{"name", avro_name(column.name, id)},
                       {"type", Json::array({"null", avro_type_of(column.type, id)})},
                       {"default", nullptr},
                       {"field-id", id}});

@@ -56,4 +56,20 @@ void read_states(const TableFiles& files, const Json& metadata, lake::Snapshot& 
   }
 }
 
+std::string column_lost_by_rollback(const Json& metadata) {
+  const Ancestry snapshots(metadata);
+  for (const Json* snapshot : snapshots.from(member(current_snapshot(metadata), "snapshot-id"))) {
+    const Json& then =
+        with_id(member(metadata, "schemas"), "schema-id", member(*snapshot, "schema-id"));
+    for (const Json& field : current_schema(metadata).at("fields")) {
+      const Json& former = with_id(member(then, "fields"), "name", field.at("name"));
+      if (!former.is_null() && former.at("id") != field.at("id") &&
+          with_id(then.at("fields"), "id", field.at("id")).is_null())
+        return field.at("name");
+    }
+    if (member(*snapshot, "summary").contains(kLoadKey)) break;
+  }
+  return "";
+}
+
 }  // namespace floodmark::iceberg

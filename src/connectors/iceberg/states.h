@@ -15,5 +15,8 @@ inline constexpr const char* kLoadKey = "floodmark.load";
 std::string states_text(const lake::Snapshot& next, std::int64_t snapshot_id);
 // Fills in the states that belong to the table's current snapshot.
 void read_states(const TableFiles& files, const Json& metadata, lake::Snapshot& table);
+// A rollback leaves the schema as it is. Returns a column that had another field id in the
+// snapshots back to the last load, or "".
+std::string column_lost_by_rollback(const Json& metadata);
 
 }  // namespace floodmark::iceberg

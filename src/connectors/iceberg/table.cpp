@@ -83,6 +83,7 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
       auto found = catalog_->load(name_, kind_);
       if (!found && table_ && table_->metadata_url.empty()) return table;  // It is still staged.
       live_.reset();
+      emptied_column_.clear();
       table_.reset();
       if (!found) return table;
       adopt(*std::move(found));
@@ -119,8 +120,14 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
     return range;
   }
 
-  files::WriteOptions prepare(const LoadSpec& /*spec*/, bool /*starts_over*/) override {
+  files::WriteOptions prepare(const LoadSpec& spec, bool starts_over) override {
     if (table_) check_writable();
+    if (!starts_over && spec.rule.remove != WriteRule::Remove::kEverything &&
+        !emptied_column_.empty())
+      refuse(
+          "{} was rolled back to before its column \"{}\" got a new field id, so that column reads "
+          "as NULL. Reload the table with --full-refresh.",
+          title(), emptied_column_);
     const std::string codec = lower(table_ ? property(metadata(), kCodecProperty)
                                            : creation_.properties.value(kCodecProperty, ""));
     files::WriteOptions options{.format = files::Format::kParquet};
@@ -188,15 +195,35 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
     return unless_damaged([&] { return expirer().expire(is_dry_run); });
   }
   std::vector<files::FileEntry> own_files() override { return expirer().own_files(); }
+  bool shares_its_folder() override { return expirer().shares_its_folder(own_files()); }
+
+  // A live file may be older than every snapshot.
+  std::vector<Schema> former_columns() override {
+    return unless_damaged([&] {
+      const std::vector<DataFile> files = live().data_files();
+      std::vector<Schema> former;
+      for (const Json& schema : metadata().at("schemas")) {
+        const bool is_retained =
+            !with_id(member(metadata(), "snapshots"), "schema-id", schema.at("schema-id"))
+                 .is_null();
+        Json held = Json::array();
+        for (const Json& field : schema.at("fields")) {
+          const auto has_it = [&](const DataFile& file) {
+            return !live().entry_of(file).metric(kValueCounts, field.at("id")).is_null();
+          };
+          if (is_retained || std::ranges::any_of(files, has_it)) held.push_back(field);
+        }
+        former.push_back(mapping_of({}, held).columns);
+      }
+      return former;
+    });
+  }
 
  private:
   const Json& metadata() const { return table_.value().metadata; }
   const LiveFiles& live() const { return live_.value(); }
   Expirer expirer() { return {*catalog_, name_, table_.value(), files_.value()}; }
-  std::string data_folder() const {
-    return files_.value().path_of(
-        property(metadata(), "write.data.path", files::join_path(files_->location(), "data")));
-  }
+  std::string data_folder() const { return files_.value().data_folder(metadata()); }
 
   template <typename Call>
   auto unless_damaged(const Call& call) const -> decltype(call()) {
@@ -257,7 +284,7 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
     check_writable();
   }
 
-  void describe_writes(Snapshot& table) const {
+  void describe_writes(Snapshot& table) {
     for (std::size_t i = 0; i < table.columns.size(); ++i) {
       if (mapping_->fields[i].is_required) table.required.push_back(table.columns[i].name);
     }
@@ -268,7 +295,8 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
                              "last-column-id", "default-spec-id", "last-partition-id"})
       table.definition += " " + member(metadata(), name).dump();
     table.takes_deletes = lower(property(metadata(), "write.merge.mode")) != "copy-on-write";
-    table.can_compact = true;
+    emptied_column_ = table.has_old_state ? column_lost_by_rollback(metadata()) : "";
+    table.can_compact = emptied_column_.empty();
   }
 
   std::shared_ptr<Catalog> catalog_;
@@ -282,6 +310,7 @@ class IcebergTable : public lake::TableFormat, lake::SharedTable {
   std::optional<CatalogTable> table_;
   std::optional<TableFiles> files_;
   std::optional<LiveFiles> live_;
+  std::string emptied_column_;  // A rollback has left it without its values.
   std::shared_ptr<const files::ColumnMapping> mapping_;
 };
 

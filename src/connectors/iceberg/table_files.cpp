@@ -50,6 +50,10 @@ std::string TableFiles::url_of(const std::string& path) const {
          location_.substr(at, location_.find('/', at) - at) + path.substr(slash);
 }
 
+std::string TableFiles::data_folder(const Json& metadata) const {
+  return path_of(property(metadata, "write.data.path", files::join_path(location_, "data")));
+}
+
 template <typename Parse>
 auto TableFiles::read_avro(const std::string& url, const Parse& parse) const {
   const files::Input input = lake::input_of_live_file(store_, {path_of(url)});

@@ -24,6 +24,8 @@ class TableFiles {
   // Returns the URL, as the table's location spells such a one.
   std::string url_of(const std::string& path) const;
 
+  std::string data_folder(const Json& metadata) const;
+
   // Returns null for a snapshot of format 1 that names its manifests itself.
   std::shared_ptr<const AvroFile> manifest_list(const Json& snapshot) const;
   // A manifest never changes, so each is read only once. `snapshot` may be null.

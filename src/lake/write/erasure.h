@@ -7,7 +7,7 @@
 namespace floodmark::lake {
 
 // Call this before the change is committed.
-void begin_erasure(const TableFormat& format, const Change& change);
+void begin_erasure(const TableFormat& format, const Snapshot& base, const Change& change);
 // `table` is the latest version. Returns whether there was an erasure to finish.
 bool finish_erasure(TableFormat& format, const Snapshot& table);
 

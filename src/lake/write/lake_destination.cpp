@@ -7,15 +7,13 @@
 #include "lake/write/erasure.h"
 #include "lake/write/lake_load.h"
 #include "lake/write/load_notes.h"
+#include "lake/write/pages.h"
 
 namespace floodmark::lake {
 namespace {
 
 using files::Depth;
 using files::FileEntry;
-using files::join_path;
-
-constexpr std::string_view kPageFolder = "_floodmark_pages";
 
 // A data file never changes, and its deleted rows only grow. So the same files, with the same
 // columns and as many deletes, hold the same rows.
@@ -80,7 +78,9 @@ class LakeDestination : public Destination, EditCheck {
     PendingCommit& pending = commit_.value();
     Change& change = pending.change;
     if (pending.base().version < 0) format_->plan_files(change);  // This places a catalog's table.
-    if (update.pages) write_pages(*update.pages, lock != nullptr);
+    // Without a lock, a recent page may be one that another run is about to commit.
+    if (update.pages)
+      write_pages(*format_, *update.pages, lock ? INT64_MAX : state_read_at_ - kSecondsPerDay);
     change.next.states = stored_state::dated(update.states, pending.base().states);
     const std::int64_t state_version = pending.base().state_version;
     const auto notes =
@@ -91,7 +91,7 @@ class LakeDestination : public Destination, EditCheck {
     if (changes_nothing() && orphans.empty() && !(notes && notes->has_any_after(state_version)))
       return;
     pending.begin_writing();
-    if (change.erases_history) begin_erasure(*format_, change);
+    if (change.erases_history) begin_erasure(*format_, pending.base(), change);
     reach(FailurePoint::kBeforeCommit, format_->context());
     pending.send();
     reach(FailurePoint::kAfterCommit, format_->context());
@@ -121,23 +121,10 @@ class LakeDestination : public Destination, EditCheck {
   }
 
   std::optional<std::string> read_page(const std::string& name) override {
-    return format_->store()->read_if_present(join_path(page_folder(), name));
+    return lake::read_page(*format_, name);
   }
 
  private:
-  // Without a lock, a recent page may be one that another run is about to commit.
-  void write_pages(const PageUpdate& pages, bool is_locked) const {
-    const auto& [added, kept] = pages;
-    files::ObjectStore& store = *format_->store();
-    for (const FileEntry& file : store.list(page_folder(), Depth::kFolder)) {
-      const bool may_be_in_use = !is_locked && file.written_at() > state_read_at_ - kSecondsPerDay;
-      if (!kept.contains(files::file_name(file.path)) && !may_be_in_use) store.remove(file.path);
-    }
-    for (const auto& [name, text] : added) store.put(join_path(page_folder(), name), text);
-  }
-
-  std::string page_folder() const { return join_path(format_->path(), kPageFolder); }
-
   bool changes_nothing() const {
     const auto remembered = [](const Snapshot& table) {
       std::map<std::string, std::string> checkpoints;

@@ -40,6 +40,17 @@ bool is_worth_keeping(const DataFile& file, std::int64_t rows, std::int64_t dele
   return (rows >= kLargeRows || file.entry.size >= kLargeBytes) && deleted <= rows / 4;
 }
 
+// Whether a column has this name, or a field this path.
+bool has_path(const Schema& columns, std::string_view path) {
+  return std::ranges::any_of(columns, [path](const Column& column) {
+    const std::size_t size = column.name.size();
+    if (!equal_ignoring_case(path.substr(0, size), column.name)) return false;
+    const Type& type = column.type.kind == kList ? column.type.children.at(0).type : column.type;
+    return path.size() == size ||
+           (path[size] == '.' && has_path(type.children, path.substr(size + 1)));
+  });
+}
+
 class LakeLoad : public Load, DistributedLoad {
  public:
   LakeLoad(TableFormat& format, PendingCommit& commit, LoadSpec spec)
@@ -55,7 +66,7 @@ class LakeLoad : public Load, DistributedLoad {
     planned_ = plan_layout(format, spec_, change_);
     spec_.columns = planned_.loaded;
     drops_all_ = change_.starts_over || (replaces && !spec_.max_deletes);
-    if (spec_.erase_old_values && table_.version >= 0) plan_erasure();
+    if (table_.version >= 0 && (spec_.erase_old_values || once_held_withheld())) plan_erasure();
     rules_ = format.row_rules(change_, spec_.columns);
     const bool takes_rows_as_they_are =
         drops_all_ || stored_files().empty() || !spec_.rule.one_row_per_key();
@@ -138,6 +149,21 @@ class LakeLoad : public Load, DistributedLoad {
   bool is_keyed() const { return spec_.rule.one_row_per_key() && !spec_.key.empty(); }
   bool goes_directly(ReadKind read_kind) const {
     return is_direct_ && (read_kind == ReadKind::kNew || spec_.rule.one_row_per_key());
+  }
+
+  // Another program may have dropped such a column, or restored a version from before it came.
+  bool once_held_withheld() const {
+    if (!spec_.start_over || format_.shared() == nullptr) return false;
+    Names lost = spec_.withheld;
+    std::erase_if(
+        lost, [this](const std::string& path) { return has_path(commit_.base().columns, path); });
+    for (const Schema& former :
+         lost.empty() ? std::vector<Schema>{} : format_.shared()->former_columns()) {
+      if (std::ranges::any_of(
+              lost, [&former](const std::string& path) { return has_path(former, path); }))
+        return true;
+    }
+    return false;
   }
 
   // Older versions that others can read are given up only when the user asks for it.

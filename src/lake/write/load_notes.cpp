@@ -20,9 +20,8 @@ bool is_named_in(const std::string& note, const std::string& path) {
 }  // namespace
 
 std::string file_prefix(const Change& change, std::int64_t version) {
-  return change.is_compaction ? fmt::format("compacted{}{}", kDataFileMark, change.id)
-                              : fmt::format("part-{:0{}}{}{}", version + 1, kVersionDigits,
-                                            kDataFileMark, change.id);
+  return fmt::format("{}part-{:0{}}{}{}", change.is_compaction ? "compacted-" : "", version + 1,
+                     kVersionDigits, kDataFileMark, change.id);
 }
 
 std::function<std::string(std::size_t)> data_file_names(std::string prefix,
@@ -57,7 +56,7 @@ void remove_note(const TableFormat& format, const std::string& prefix) {
   format.store()->remove(files::join_path(notes_folder(format), prefix));
 }
 
-LoadNotes::LoadNotes(const TableFormat& format, const std::string& own_id) : format_(format) {
+LoadNotes::LoadNotes(TableFormat& format, const std::string& own_id) : format_(format) {
   for (const files::FileEntry& note :
        format.store()->list(notes_folder(format), files::Depth::kFolder)) {
     if (const auto version = data_file_version(note.path); version && !contains(note.path, own_id))
@@ -84,7 +83,8 @@ void LoadNotes::clear_up(const Snapshot& next, std::int64_t former_state_version
     ended.push_back(note);
     if (version > former_state_version) uncommitted.push_back(note);
   }
-  if (!uncommitted.empty()) {
+  // A note may be another table's, for which it has committed its files.
+  if (!uncommitted.empty() && !format_.shared()->shares_its_folder()) {
     std::set<std::string_view> live;
     for (const DataFile& file : next.files) live.insert(file.entry.path);
     for (const files::FileEntry& file :

@@ -11,7 +11,7 @@ namespace floodmark::lake {
 std::string file_prefix(const Change& change, std::int64_t version);
 std::function<std::string(std::size_t)> data_file_names(std::string prefix,
                                                         const files::WriteOptions& options);
-// Returns the version that a file was written for, if a load of floodmark's wrote it.
+// Returns the version that a file was written for, if floodmark wrote it.
 std::optional<std::int64_t> data_file_version(const std::string& path);
 // Whether a load or a compaction of floodmark's wrote the file.
 bool is_floodmarks(const std::string& path);
@@ -23,7 +23,7 @@ void remove_note(const TableFormat& format, const std::string& prefix);
 class LoadNotes {
  public:
   // `own_id` is that of this run's change, whose note is left out.
-  LoadNotes(const TableFormat& format, const std::string& own_id);
+  LoadNotes(TableFormat& format, const std::string& own_id);
 
   // Whether a load may have begun after the last one that committed. It is running, or was killed.
   bool has_any_after(std::int64_t state_version) const;
@@ -34,7 +34,7 @@ class LoadNotes {
   void clear_up(const Snapshot& next, std::int64_t former_state_version) const;
 
  private:
-  const TableFormat& format_;
+  TableFormat& format_;
   std::map<std::string, std::int64_t> versions_;  // Maps a note's path to its version.
 };
 

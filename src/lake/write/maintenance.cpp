@@ -3,6 +3,7 @@
 #include "data/time_text.h"
 #include "lake/write/compaction.h"
 #include "lake/write/load_notes.h"
+#include "lake/write/pages.h"
 
 namespace floodmark::lake {
 namespace {
@@ -37,8 +38,10 @@ MaintainedTable maintain(TableFormat& format, bool is_dry_run) {
   const std::vector<files::FileEntry> listed = format.shared()->own_files();
   const LoadNotes notes(format, random_id());
   std::int64_t state_version = -1;
+  bool awaits_load = false;
   const Expiry expiry = with_latest(format, [&](const Snapshot& table) {
     state_version = table.state_version;
+    awaits_load = table.has_old_state;
     auto left = format.shared()->expire(is_dry_run);
     if (!left) throw Conflict(format);
     return *std::move(left);
@@ -55,6 +58,10 @@ MaintainedTable maintain(TableFormat& format, bool is_dry_run) {
     ++report.files_removed;
     report.bytes_removed += file.size;
   }
+  constexpr std::int64_t kPageSeconds = 30 * kSecondsPerDay;
+  if (!is_dry_run && !awaits_load)
+    remove_retired_pages(format,
+                         std::min(expiry.retained_since, Instant::now().seconds - kPageSeconds));
   return report;
 }
 

@@ -72,7 +72,8 @@ void PendingCommit::move_onto(Snapshot latest) {
                           std::ranges::all_of(change.deletes, stays, &RowDeletes::file);
   if (!can_remove && !removes_all) throw Conflict(format_);
   for (const DataFile& file : latest.files) {
-    if (clashes && !before.contains(file.entry.path) && clashes(file)) throw Conflict(format_);
+    // A file with other deletes may have rows back, after a restore.
+    if (clashes && !is_unchanged_in(before, file) && clashes(file)) throw Conflict(format_);
   }
   // Rows that were only appended stay, as if they had come just after this change.
   if (removes_all && (!can_remove || change.starts_over)) change.removed = latest.files;

@@ -9,7 +9,7 @@ namespace floodmark::lake {
 //
 // - they changed the table's definition, or floodmark's state;
 // - they removed, or deleted from, a file that this change does too;
-// - they added a file that `clashes`.
+// - they added, or changed the deletes of, a file that `clashes`.
 //
 // Destroying it removes the files added, unless they may have been committed.
 class PendingCommit {

@@ -189,6 +189,21 @@ void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoin
   }
 }
 
+Names withheld_names(const Job& job) {
+  const Selection& selection = job.selection;
+  Names names;
+  for (const std::string& name : selection.excluded) {
+    Names steps = split(name, '.');
+    if (job.request.schema_naming == SchemaNaming::kSnakeCase)
+      for (std::string& step : steps) step = snake_case(step);
+    names.push_back(join(steps, "."));
+  }
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    if (selection.routes[i].mask) names.push_back(selection.offered[i].name);
+  }
+  return names;
+}
+
 bool record_columns(const Job& job, const Source& source, const TableState& target,
                     const RunLog& latest, RunLog& log) {
   const Selection& selection = job.selection;

@@ -24,4 +24,7 @@ void forget_recreated_columns(const Source& source, const RunLog& log, Checkpoin
 bool record_columns(const Job& job, const Source& source, const TableState& target,
                     const RunLog& latest, RunLog& log);
 
+// Returns the names that a table would have for what the job masks or excludes.
+Names withheld_names(const Job& job);
+
 }  // namespace floodmark

@@ -65,13 +65,15 @@ class SqliteCatalog : public Catalog {
   SqliteCatalog(std::filesystem::path path, std::optional<std::string> name, std::string warehouse,
                 std::shared_ptr<Storage> storage, Context context)
       : path_(std::move(path)),
+        location_("iceberg+sqlite:///" + path_.string() +
+                  (name.value_or("default") == "default" ? "" : "?catalog_name=" + *name)),
         name_(std::move(name)),
         warehouse_(warehouse.empty() ? "file://" + (path_.parent_path() / "warehouse").string()
                                      : std::move(warehouse)),
         storage_(std::move(storage)),
         context_(std::move(context)) {}
 
-  std::string location() const override { return "iceberg+sqlite:///" + path_.string(); }
+  std::string location() const override { return location_; }
 
   std::vector<TableName> tables(ErrorKind kind) override {
     if (!std::filesystem::exists(path_)) fail(kind, "{} does not exist.", path_.string());
@@ -248,6 +250,7 @@ class SqliteCatalog : public Catalog {
   }
 
   std::filesystem::path path_;
+  std::string location_;
   std::optional<std::string> name_;
   std::string warehouse_;
   std::shared_ptr<Storage> storage_;

@@ -1,5 +1,6 @@
 """Delta and Iceberg tables that floodmark and Spark write in turn."""
 
+import concurrent.futures
 import json
 import os
 import uuid
@@ -15,6 +16,7 @@ from floodmark import ValidationError, run_ingest
 COLUMNS = "id, note, amount, updated_at"
 ORDERS = "id bigint, note string, amount decimal(12,2), updated_at timestamp"
 MERGE = {"incremental_strategy": "merge", "incremental_key": "updated_at"}
+CONFLICTS = ["Concurrent", "ValidationException", "CommitFailedException", "Cannot commit"]
 
 
 @pytest.fixture(scope="module")
@@ -161,6 +163,30 @@ def test_we_continue_a_mapped_delta_table_that_spark_deletes_from_and_compacts(d
     assert delta.rows(ids) == [(4001, True)]
 
 
+def test_we_load_while_spark_appends_deletes_and_compacts(lake, large_shop):
+    lake.load(large_shop, **MERGE)
+
+    def write_with_spark():
+        lake.sql("INSERT INTO $t VALUES (-1, 'theirs', 1, NULL), (-2, 'theirs', 2, NULL)")
+        for write in (lambda: lake.sql("DELETE FROM $t WHERE id = -1"), lake.compact):
+            for attempts_left in reversed(range(10)):
+                try:
+                    write()
+                    break
+                except Exception as error:  # Spark gives up when we change a file that it read.
+                    assert attempts_left and any(word in str(error) for word in CONFLICTS)
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        theirs, loads = pool.submit(write_with_spark), 0
+        while not concurrent.futures.wait([theirs], 0.1 * 1.3**loads).done:
+            loads += 1
+            large_shop.sql(f"UPDATE orders SET note = 'new', updated_at = now() WHERE id = {loads}")
+            lake.load(large_shop, **MERGE)
+        theirs.result()
+    assert loads > 1
+    assert lake.rows() == lake.read_by_floodmark() == [(-2, "theirs", 2, None), *large_shop.rows()]
+
+
 def test_a_generated_column_is_as_spark_computes_it(spark, delta, shop):
     builder = spark._jvm.io.delta.tables.DeltaTable
     table = builder.create(spark._jsparkSession).location(f"{delta.folder}/orders")
@@ -190,7 +216,7 @@ def test_variants_keep_their_types_through_our_rewrites(delta, shop):
         {"x": 1.5, "y": "\\xff"},
         "2025-03-01",
     ]
-    assert delta.load(shop, select="id, note", incremental_strategy="merge").rows_updated == 1
+    assert delta.load(shop, select="id, note", incremental_strategy="upsert").rows_updated == 1
     assert delta.rows(described) == before
 
 
@@ -258,7 +284,7 @@ def test_format_3_is_read_with_its_deletion_vectors_and_shredded_variants(iceber
     assert iceberg.read_by_floodmark() == iceberg.rows("SELECT id, to_json(doc) FROM $t")
     assert iceberg.rows("SELECT file_format FROM $t.delete_files") == [("PUFFIN",)]
     with pytest.raises(ValidationError, match="format 3"):
-        iceberg.load(shop)
+        iceberg.load(shop, incremental_strategy="append")
 
 
 def test_executors_load_a_partitioned_table_and_merge_into_it(spark, lake, large_shop):

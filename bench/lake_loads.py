@@ -100,7 +100,7 @@ def merge(setting: Setting) -> None:
 
 
 def commits_around(uri: str, number: int) -> Job:
-    """Its 16 rounds are the commits around this one, so a checkpoint and a compaction are among them."""
+    """Its 16 rounds are the commits around this one, with a checkpoint and a compaction."""
     source = Postgres(f"events{number}")
     source.sql("CREATE TABLE events (id serial PRIMARY KEY, note text DEFAULT md5(random()::text))")
     source.sql(f"INSERT INTO events SELECT FROM generate_series(1, {number - 8})")

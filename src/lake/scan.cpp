@@ -18,7 +18,7 @@ class ChosenRows : public BatchStream {
       : input_(std::move(input)), spans_(std::move(spans)), chosen_(chosen) {}
 
   Batch next() override {
-    while (const Batch batch = input_->next()) {
+    while (Batch batch = input_->next()) {
       std::vector<std::int32_t> kept;
       for (std::int64_t done = 0; done < batch->num_rows();) {
         auto& [start, end] = spans_.at(0);
@@ -26,7 +26,8 @@ class ChosenRows : public BatchStream {
         for (const std::int64_t row : chosen_.some(start, chosen_.count(start, start + rows)))
           kept.push_back(static_cast<std::int32_t>(done + row - start));
         done += rows;
-        if ((start += rows) == end) spans_.pop_front();
+        start += rows;
+        if (start == end) spans_.pop_front();
       }
       if (std::ssize(kept) == batch->num_rows()) return batch;
       if (kept.empty()) continue;
@@ -150,7 +151,7 @@ std::unique_ptr<BatchStream> scan(const TableFormat& format, std::vector<DataFil
   const auto open = [&format, choose](const DataFile& file) -> std::shared_ptr<files::TableFile> {
     std::optional<Positions> chosen = choose(file);
     if (chosen && chosen->empty()) return std::make_shared<NoRows>();
-    const auto opened = format.open(file);
+    auto opened = format.open(file);
     if (!chosen) return opened;
     return std::make_shared<PartOfFile>(opened, *std::move(chosen));
   };

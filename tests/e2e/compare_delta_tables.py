@@ -1,4 +1,4 @@
-"""Reads every Delta table below some folders with floodmark and with deltalake, and compares the rows.
+"""Compares the rows that floodmark and deltalake read from every Delta table below some folders.
 
     python tests/e2e/compare_delta_tables.py FOLDER ...
 
@@ -20,7 +20,7 @@ from command import floodmark
 
 
 def theirs(folder):
-    """deltalake's SQL applies deletion vectors and column mapping, and its other reader more types."""
+    """deltalake's SQL has deletion vectors and column mapping; its other reader has more types."""
     table = deltalake.DeltaTable(folder)
     try:
         query = deltalake.QueryBuilder().register("t", table).execute("SELECT * FROM t")

@@ -36,8 +36,8 @@ def copy_of(lake, database):
 def test_bounds_are_exact_and_filters_find_their_rows(pipe):
     both = pipe("postgres", "iceberg")
     both.source.run(
-        "CREATE TABLE t (a int2, b float8, c numeric(30,2), d text, e date, f timestamptz, g timestamp, "
-        "h bool, i bytea)",
+        "CREATE TABLE t (a int2, b float8, c numeric(30,2), d text, e date, f timestamptz, "
+        "g timestamp, h bool, i bytea)",
         "INSERT INTO t VALUES (-1, 0.5, -1.25, 'é', '1925-03-01', '2025-03-01 10:00:00.123456Z', "
         "'2025-03-01 10:00:00.000001', true, 'x'), "
         "(2, 'NaN', 300, repeat('z', 200), NULL, NULL, NULL, NULL, NULL)",

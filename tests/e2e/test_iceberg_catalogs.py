@@ -1,4 +1,4 @@
-"""Iceberg's catalogs as they are deployed: behind logins and TLS, and with the files in a bucket."""
+"""Iceberg's catalogs as they are deployed: behind logins and TLS, with the files in a bucket."""
 
 import hashlib
 import hmac

@@ -1,4 +1,4 @@
-"""The earlier versions of Delta and Iceberg tables: what a restore brings back, and an erasure takes."""
+"""A lake's earlier versions: what a restore brings back, and an erasure takes."""
 
 import signal
 from pathlib import Path

@@ -119,7 +119,8 @@ def test_spark_reads_what_each_strategy_leaves(lake, large_shop):
     current = {"scd2": "WHERE _valid_to IS NULL"}
     found = lake.rows(
         " UNION ALL ".join(
-            f"SELECT '{strategy}' AS strategy, {COLUMNS} FROM {lake.name(table)} {current.get(strategy, '')}"
+            f"SELECT '{strategy}' AS strategy, {COLUMNS} FROM {lake.name(table)} "
+            + current.get(strategy, "")
             for strategy, table in tables.items()
         )
     )
@@ -205,7 +206,8 @@ def test_a_generated_column_is_as_spark_computes_it(spark, delta, shop):
 def test_variants_keep_their_types_through_our_rewrites(delta, shop):
     delta.create("id bigint, note string, doc variant")
     delta.sql(
-        """INSERT INTO $t SELECT /*+ COALESCE(1) */ * FROM VALUES (1, 'a', CAST(DATE '2025-03-01' AS variant)),
+        """INSERT INTO $t SELECT /*+ COALESCE(1) */ * FROM VALUES
+        (1, 'a', CAST(DATE '2025-03-01' AS variant)),
         (-1, 'b', to_variant_object(named_struct('x', 1.5D, 'y', X'FF'))),
         (-2, 'c', parse_json('{"b": [1.25, null], "a": "é"}'))"""
     )
@@ -276,7 +278,8 @@ def test_format_3_is_read_with_its_deletion_vectors_and_shredded_variants(iceber
     iceberg.create(
         "id bigint, doc variant", **properties, **{"write.parquet.shred-variants": "true"}
     )
-    document = """parse_json(format_string('{"n": %d, "tags": ["a"], "odd": %s}', id, if(id = 2, '"x"', '1')))"""
+    document = """parse_json(format_string('{"n": %d, "tags": ["a"], "odd": %s}',
+        id, if(id = 2, '"x"', '1')))"""
     iceberg.sql(
         f"INSERT INTO $t SELECT id, {document} FROM range(0, 9, 1, 1)",
         "DELETE FROM $t WHERE id % 3 = 0",

@@ -133,7 +133,7 @@ void Log::read_checkpoint(const Listing& listing, LogState& state) const {
   };
   // NOLINTNEXTLINE(modernize-loop-convert): sidecars join the list while it is read.
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const FileEntry file = parts[i];
+    const FileEntry file = std::move(parts[i]);
     try {
       if (!file.path.ends_with(".json")) read_actions(lake::input_of_live_file(store_, file), take);
       if (file.path.ends_with(".json"))

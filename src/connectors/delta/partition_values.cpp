@@ -49,7 +49,7 @@ void check_zone(const std::string& zone) {
 std::optional<std::string> partition_text(const Json& value, const Column& column,
                                           const std::string& zone, const std::string& writer) {
   if (value.is_null() || value == "") return std::nullopt;
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
   if (column.type.kind == kBinary) return contains(writer, "parquet-mr") ? text : unescaped(text);
   if (column.type.kind != kTimestampTz || names_zone(text)) return text;
   // delta-rs leaves the zone out, and always means UTC.

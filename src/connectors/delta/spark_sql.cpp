@@ -134,7 +134,7 @@ std::string translate_cast(Tokens tokens) {
   if (contains(Names{"tinyint", "smallint", "int", "integer", "bigint", "long"}, type))
     return fmt::format("CAST(trunc({}) AS {})", value, type);
   if (type == "string") return as_string(value);
-  const std::string cast = fmt::format("CAST({} AS {})", value, type);
+  std::string cast = fmt::format("CAST({} AS {})", value, type);
   if (type == "date" || type == "double") return cast;
   if (type.starts_with("decimal(") &&
       type.find_first_not_of("decimal(,)0123456789") == std::string::npos)

@@ -290,6 +290,7 @@ class VariantEncoder {
   std::string container(const JsonValue& json) const {
     const bool is_object = json.kind == JsonValue::Kind::kObject;
     std::vector<const JsonValue*> items;
+    items.reserve(json.items.size());
     for (const JsonValue& item : json.items) items.push_back(&item);
     std::ranges::stable_sort(items, {}, &JsonValue::name);
     if (const auto twice = std::ranges::adjacent_find(items, {}, &JsonValue::name);

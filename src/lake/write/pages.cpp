@@ -21,7 +21,7 @@ void copy_page(files::ObjectStore& store, const std::string& name, const std::st
 }  // namespace
 
 std::optional<std::string> read_page(const TableFormat& format, const std::string& name) {
-  const auto text = format.store()->read_if_present(join_path(page_folder(format), name));
+  auto text = format.store()->read_if_present(join_path(page_folder(format), name));
   return text ? text : format.store()->read_if_present(join_path(retired_folder(format), name));
 }
 

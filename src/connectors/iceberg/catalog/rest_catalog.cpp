@@ -171,7 +171,7 @@ class RestCatalog : public Catalog {
     Json all = Json::array();
     std::set<std::string> tokens;
     for (std::string page;;) {
-      const Reply reply = client_.send(prefix(kind) + path + page, {}, kind);
+      const Reply reply = client_.send(fmt::format("{}{}{}", prefix(kind), path, page), {}, kind);
       // A catalog with one level of namespaces may turn down a question about a second.
       if (reply.status == 400 && contains(path, "parent=")) return all;
       if (reply.status != 200) client_.fail_with(reply, "list the tables", kind);

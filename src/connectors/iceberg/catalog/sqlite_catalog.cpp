@@ -126,7 +126,7 @@ class SqliteCatalog : public Catalog {
     const std::string url = fmt::format("{}/{:05}-{}.metadata.json", metadata_folder_url(metadata),
                                         number, canonical_text(Type::of(kUuid), random_id()));
     store.put(place_at(url).path, metadata.dump());
-    if (!swap(name, base.metadata_url, url)) {
+    if (!repoint(name, base.metadata_url, url)) {
       store.remove(place_at(url).path);
       return false;
     }
@@ -215,7 +215,7 @@ class SqliteCatalog : public Catalog {
                : Names{};
   }
 
-  bool swap(const TableName& name, const std::string& from, const std::string& to) {
+  bool repoint(const TableName& name, const std::string& from, const std::string& to) {
     CatalogFile file(path_, true, ErrorKind::kDestination, context_);
     if (!from.empty()) {
       file.run(

@@ -53,7 +53,7 @@ class RenewedStore : public files::ObjectStore {
  private:
   // That leaves time for a transfer that has begun. Credentials of no stated age get ten minutes.
   static std::int64_t halfway_to_expiry(const Json& config) {
-    constexpr std::int64_t kAssumedMilliseconds = 20 * 60 * 1000;
+    constexpr std::int64_t kAssumedMilliseconds = std::int64_t{20} * 60 * 1000;
     const std::int64_t now = lake::now_in_milliseconds();
     std::int64_t expiry = now + kAssumedMilliseconds;
     for (const char* key : {"s3.session-token-expires-at-ms", "gcs.oauth2.token-expires-at",

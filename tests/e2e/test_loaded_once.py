@@ -387,7 +387,8 @@ def test_an_object_that_is_renamed_or_grows_gives_each_row_once(drop, bucket):
     drop.uri = bucket.uri(f"{root}/in/*.csv")
     bucket.put(f"{root}/in/a.csv", csv(1).encode())
     drop.load(**NEW)
-    bucket.system.move(f"{root}/in/a.csv", f"{root}/in/b.csv")
+    bucket.system.copy_file(f"{root}/in/a.csv", f"{root}/in/b.csv")
+    bucket.system.delete_file(f"{root}/in/a.csv")
     assert read(drop, **NEW) == 0
     bucket.put(f"{root}/in/b.csv", csv(1, 2).encode())
     bucket.put(f"{root}/in/c.csv", csv(1, 2).encode())

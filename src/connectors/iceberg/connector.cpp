@@ -1,6 +1,6 @@
 #include "connectors/iceberg/connector.h"
 
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "connectors/iceberg/states.h"
 #include "connectors/iceberg/table.h"
 #include "lake/data_files_source.h"

@@ -1,7 +1,7 @@
 // Works out the schema and the partition spec that a change leaves a table with.
 #pragma once
 
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "lake/table_format.h"
 
 namespace floodmark::iceberg {

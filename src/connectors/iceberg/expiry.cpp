@@ -1,6 +1,6 @@
 #include "connectors/iceberg/expiry.h"
 
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "connectors/iceberg/states.h"
 #include "data/number_text.h"
 #include "lake/write/load_notes.h"

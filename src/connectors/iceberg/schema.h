@@ -1,7 +1,7 @@
 // An Iceberg table's schema: its types, and the ids by which its files know its columns.
 #pragma once
 
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "formats/columnar/mapped_file.h"
 
 namespace floodmark::iceberg {

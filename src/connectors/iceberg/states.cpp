@@ -1,6 +1,6 @@
 #include "connectors/iceberg/states.h"
 
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 
 namespace floodmark::iceberg {
 namespace {

@@ -1,16 +1,11 @@
 // Finds a table's files in its store, and reads its manifests.
 #pragma once
 
-#include "connectors/iceberg/catalog/storage.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "connectors/iceberg/manifest/manifests.h"
 #include "lake/table_format.h"
 
 namespace floodmark::iceberg {
-
-// Reads a metadata file, which may be compressed.
-Json read_metadata(const std::shared_ptr<files::ObjectStore>& store, const std::string& path);
-// Returns the folder for manifests and metadata files.
-std::string metadata_folder_url(const Json& metadata);
 
 class TableFiles {
  public:

@@ -1,6 +1,6 @@
 #include "connectors/iceberg/catalog/catalog.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "connectors/iceberg/catalog/rest_client.h"
-#include "connectors/iceberg/metadata.h"
 
 namespace floodmark::iceberg {
 namespace {

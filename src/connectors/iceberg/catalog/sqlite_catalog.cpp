@@ -3,8 +3,7 @@
 
 #include "base/lock_wait.h"
 #include "connectors/iceberg/catalog/catalog.h"
-#include "connectors/iceberg/metadata.h"
-#include "connectors/iceberg/table_files.h"
+#include "connectors/iceberg/catalog/metadata.h"
 #include "data/cell_text.h"
 #include "data/number_text.h"
 

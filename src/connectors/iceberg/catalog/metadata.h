@@ -2,9 +2,14 @@
 // things.
 #pragma once
 
-#include "connectors/iceberg/manifest/avro.h"
+#include "connectors/iceberg/catalog/storage.h"
 
 namespace floodmark::iceberg {
+
+// Reads a metadata file, which may be compressed.
+Json read_metadata(const std::shared_ptr<files::ObjectStore>& store, const std::string& path);
+// Returns the folder for manifests and metadata files.
+std::string metadata_folder_url(const Json& metadata);
 
 // Returns the element of an array whose member `key` is `id`, or null.
 const Json& with_id(const Json& array, std::string_view key, const Json& id);

@@ -1,6 +1,7 @@
-#include "connectors/iceberg/metadata.h"
+#include "connectors/iceberg/catalog/metadata.h"
 
-#include "lake/table_format.h"
+#include "formats/text_input.h"
+#include "lake/scan.h"
 
 namespace floodmark::iceberg {
 namespace {
@@ -35,6 +36,30 @@ void add_spec(Json& metadata, const Json& spec) {
 }
 
 }  // namespace
+
+Json read_metadata(const std::shared_ptr<files::ObjectStore>& store, const std::string& path) {
+  files::Input input = lake::input_of_live_file(store, {path});
+  if (path.ends_with(".gz.metadata.json")) input.name += ".gz";
+  const auto stream = files::decompressed(input);
+  std::string text;
+  for (std::shared_ptr<arrow::Buffer> piece;
+       (piece = input.must(stream->Read(kBatchBytes)))->size() > 0;)
+    text += std::string_view(*piece);
+  Json metadata = Json::parse(text, nullptr, false);
+  if (!member(metadata, "location").is_string())
+    fail(ErrorKind::kData, "{} is damaged, or is not an Iceberg table's metadata.",
+         store->url(path));
+  return metadata;
+}
+
+std::string metadata_folder_url(const Json& metadata) {
+  const std::string location = metadata.at("location");
+  std::string folder = property(metadata, "write.metadata.path");
+  const auto place = files::place_of(folder);
+  if (!place || place->root != place_at(location).root)
+    folder = files::join_path(location, "metadata");
+  return folder.substr(0, folder.find_last_not_of('/') + 1);
+}
 
 const Json& with_id(const Json& array, std::string_view key, const Json& id) {
   static const Json none;

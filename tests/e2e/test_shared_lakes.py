@@ -99,14 +99,15 @@ def test_our_commits_fail_no_append_of_another_writers(lake):
 
 
 def test_runs_that_race_with_each_other_and_another_writer_double_nothing(lake):
-    stop, appended = threading.Event(), []
+    stop, appended, compactions = threading.Event(), [], threading.Semaphore(0)
 
     def append_and_maintain():
         while not stop.is_set():
             with contextlib.suppress(Exception):  # It may lose every race that it tries.
                 lake.dest.export(rows(-len(appended) - 1), "append")
                 appended.append(True)
-            floodmark("maintain", "--dest-uri", lake.dest.uri, "--dest-table", "t")
+            if compactions.acquire(timeout=0.05):
+                floodmark("maintain", "--dest-uri", lake.dest.uri, "--dest-table", "t")
 
     other = threading.Thread(target=append_and_maintain)
     other.start()
@@ -114,6 +115,7 @@ def test_runs_that_race_with_each_other_and_another_writer_double_nothing(lake):
         for n in range(3, 6):
             lake.source.run(f"INSERT INTO t VALUES ({n}, 'ours', {n})", f"UPDATE t SET ts = {n}")
             runs = [lake.start(**OURS) for _ in range(2)]
+            compactions.release()  # Each can cost a run one of its five retries.
             assert sum(counts(report_of(finish(run)))[0] for run in runs) == 1
     finally:
         stop.set()

@@ -1,5 +1,5 @@
 # The front door. Each target fetches what it needs; see README.md.
-.PHONY: build demo test lint format example bench torture stream-torture sanitize fuzz dist install clean
+.PHONY: build demo test test-cratedb lint format example bench torture stream-torture sanitize fuzz dist install clean
 
 PREFIX ?= /usr/local
 KILLS ?= 1050
@@ -20,6 +20,10 @@ test:
 	scripts/with-postgres scripts/run-tests build
 	POSTGRES_WAL_LEVEL=logical scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
 	@scripts/report-skips "$$TEST_SKIPS"
+
+# It needs a server of yours: see docs/cratedb.md.
+test-cratedb: build
+	TEST_CRATEDB=$${TEST_CRATEDB:?} scripts/with-postgres pytest -n2 tests/e2e -k crate
 
 lint:
 	scripts/lint

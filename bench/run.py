@@ -15,6 +15,7 @@ import many_tables
 import on_spark
 import other_logs
 import other_sources
+import web_loads
 from databases import Postgres
 from peers import NOT_RUN, Peers
 from setting import Setting
@@ -29,6 +30,7 @@ SECTIONS = {
     "from-parquet": file_loads.from_parquet,
     "to-lakes": lake_loads.first_load,
     "lake-commits": lake_loads.many_commits,
+    "rest": web_loads.from_rest,
     "mysql": other_sources.mysql,
     "mongodb": other_sources.mongodb,
     "binlog-catch-up": other_logs.binlog,

@@ -11,3 +11,4 @@ dependencies:
   - nodejs=22
   - maven=3.9
   - openjdk=21
+  - gitea=1.25.5

@@ -57,6 +57,7 @@ floodmark_layer(scratch COLD USES base data transform sql
 floodmark_layer(lake USES base data contract transform read storage formats sql scratch
   LINKS roaring::roaring ZLIB::ZLIB)
 floodmark_layer(records USES base data contract)
+floodmark_layer(web USES base data contract net storage formats lake)
 
 floodmark_layer(connectors/postgres USES base data contract sql LINKS PostgreSQL::PostgreSQL)
 floodmark_layer(connectors/mysql USES base data contract sql
@@ -67,6 +68,8 @@ floodmark_layer(connectors/libsql COLD USES base data contract net sql connector
 floodmark_layer(connectors/clickhouse COLD USES base data contract transform net sql)
 floodmark_layer(connectors/drivers COLD USES base data contract transform sql scratch
   connectors/postgres LINKS client::odbc)
+floodmark_layer(connectors/cratedb COLD USES base data contract transform net sql scratch
+  connectors/postgres)
 floodmark_layer(connectors/mongodb USES base data contract sql scratch records
   LINKS mongo::mongoc_shared)
 floodmark_layer(connectors/kafka USES base data contract records LINKS client::rdkafka)
@@ -75,10 +78,12 @@ floodmark_layer(connectors/files COLD USES data contract storage formats ledger 
 floodmark_layer(connectors/delta COLD USES base data contract storage formats scratch lake)
 floodmark_layer(connectors/iceberg COLD USES base data contract transform storage formats lake
   LINKS SQLite3::SQLite3)
+floodmark_layer(connectors/rest COLD USES base data contract read storage formats web)
+floodmark_layer(connectors/services COLD USES base data contract storage web LINKS OpenSSL::Crypto)
 floodmark_layer(connectors COLD USES base contract connectors/postgres connectors/mysql
   connectors/sqlite connectors/duckdb connectors/libsql connectors/clickhouse connectors/drivers
   connectors/mongodb connectors/kafka connectors/influxdb connectors/files connectors/delta
-  connectors/iceberg)
+  connectors/iceberg connectors/cratedb connectors/rest connectors/services)
 
 floodmark_layer(state COLD USES base data contract ledger connectors)
 floodmark_layer(plan COLD USES base data contract transform read formats ledger connectors state)

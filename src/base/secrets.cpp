@@ -35,8 +35,9 @@ void mask_setting(std::string& text, std::string_view key) {
 std::string redact(std::string_view text) {
   std::string result(text);
   mask_user_info(result);
-  for (const char* key : {"password=", "secret_access_key=", "token=", "account_key=",
-                          "passphrase=", "sig=", "signature=", "pwd=", "secret=", "credential="})
+  for (const char* key :
+       {"password=", "secret_access_key=", "token=", "account_key=", "passphrase=", "sig=",
+        "signature=", "pwd=", "secret=", "credential=", "api_key=", "credentials_base64="})
     mask_setting(result, key);
   return result;
 }

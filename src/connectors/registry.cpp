@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "connectors/clickhouse/connector.h"
+#include "connectors/cratedb/connector.h"
 #include "connectors/delta/connector.h"
 #include "connectors/drivers/connector.h"
 #include "connectors/duckdb/connector.h"
@@ -15,6 +16,8 @@
 #include "connectors/mongodb/connector.h"
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
+#include "connectors/rest/connector.h"
+#include "connectors/services/connectors.h"
 #include "connectors/sqlite/connector.h"
 #include "floodmark/connection.h"
 
@@ -45,13 +48,25 @@ const ConnectorKind& kind_for(const Uri& uri) {
 }  // namespace
 
 const std::vector<ConnectorKind>& connector_kinds() {
-  static const std::vector kinds = {postgres::kind(),      mysql::kind(),
-                                    sqlite::kind(),        duckdb::kind(),
-                                    libsql::kind(),        clickhouse::kind(),
-                                    mongodb::kind(),       kafka::kind(),
-                                    influxdb::kind(),      drivers::postgres_kind(),
-                                    drivers::other_kind(), files::kind(),
-                                    delta::kind(),         iceberg::kind()};
+  static const std::vector kinds = {postgres::kind(),
+                                    mysql::kind(),
+                                    sqlite::kind(),
+                                    duckdb::kind(),
+                                    libsql::kind(),
+                                    clickhouse::kind(),
+                                    mongodb::kind(),
+                                    cratedb::kind(),
+                                    kafka::kind(),
+                                    influxdb::kind(),
+                                    drivers::postgres_kind(),
+                                    drivers::other_kind(),
+                                    files::kind(),
+                                    delta::kind(),
+                                    iceberg::kind(),
+                                    rest::kind(),
+                                    services::google_ads_kind(),
+                                    services::dune_kind(),
+                                    services::allium_kind()};
   return kinds;
 }
 

@@ -22,6 +22,15 @@ struct ConnectorTraits {
   std::int64_t most_changes = 1'000'000;
 };
 
+// What a source says of one table, for a request that does not.
+struct TableDefaults {
+  WriteStrategy strategy = kReplace;
+  bool is_chosen = false;  // The user wrote that strategy in the source's own settings.
+  std::string cursor;      // Every strategy but replace follows it.
+  std::optional<Step> lookback;
+  bool takes_interval = false;
+};
+
 class Maintenance {
  public:
   virtual ~Maintenance() = default;
@@ -47,6 +56,11 @@ class Connector : public std::enable_shared_from_this<Connector> {
   // Returns the default destination table, or "" if nothing suggests a name.
   virtual std::string default_dest_table(const std::string& typed) const {
     return typed.starts_with("query:") ? "" : typed;
+  }
+
+  // It needs no connection.
+  virtual TableDefaults defaults_for(const Relation& /*relation*/) const {
+    return {.strategy = traits_.default_strategy, .cursor = traits_.default_cursor};
   }
 
   // A missing table or database is an error.

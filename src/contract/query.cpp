@@ -42,8 +42,9 @@ Relation Relation::parse(std::string_view text) {
 }
 
 bool Relation::binds(std::string_view parameter) const {
-  return std::ranges::any_of(tokenize(sql),
-                             [parameter](const Token& token) { return token.text == parameter; });
+  return takes_interval || std::ranges::any_of(tokenize(sql), [parameter](const Token& token) {
+           return token.text == parameter;
+         });
 }
 
 std::string describe(const Relation& relation) {

@@ -45,6 +45,9 @@ struct Relation {
   std::string snapshot;            // If set, the source reads only from this shared snapshot.
   bool needs_one_instant = false;  // A read that sees later writes too would give a false history.
 
+  bool takes_interval = false;  // The source uses the interval, as a query that binds it does.
+  bool wants_sample = false;    // Only the columns matter, so a source may fetch just some rows.
+
   // Accepts a table's name, or "query:SELECT ...".
   static Relation parse(std::string_view text);
   bool is_query() const { return !sql.empty(); }

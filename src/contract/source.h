@@ -38,6 +38,10 @@ struct SourceInfo {
   ColumnIds column_ids;         // Empty where the catalog cannot prove a rename.
   Names key_aliases;            // Other names for the key in SQL, in lower case.
 
+  bool can_sort = true;         // It takes Query::order.
+  bool key_may_repeat = false;  // The key is only a default for --primary-key.
+  std::string definition;       // A mark holds only while this stays the same.
+
   // Quotes any column name for use as an item of a query.
   std::function<std::string(const std::string&)> quote = [](const std::string& name) {
     return enclose(name, '"');
@@ -70,6 +74,7 @@ class Source {
 
   // Each optional role is null in a source that lacks it.
   virtual Resumable* resumable() { return nullptr; }
+  virtual Fetching* fetching() { return nullptr; }
   virtual OpenTransactions* transactions() { return nullptr; }
   virtual Statistics* statistics() { return nullptr; }
   virtual KeyedLog* keyed_log() { return nullptr; }

@@ -16,6 +16,32 @@ class Resumable {
   virtual void resume(const std::string& state) = 0;
 };
 
+struct FetchWindow {
+  std::string cursor;  // The run's. The bounds are for this one, and include both ends.
+  std::optional<Value> start;
+  std::optional<Value> end;
+  bool is_typed = false;  // The bounds are text as the user typed it, of any kind.
+  std::optional<Value> mark;
+  std::string memo;  // What the last load stored.
+  bool starts_over = false;
+  // It is the same for each attempt at one load, until some run commits. If empty, nothing is
+  // reused.
+  std::string occasion;
+};
+
+// A source that must fetch its rows before its columns are known, as a web API must.
+class Fetching {
+ public:
+  virtual ~Fetching() = default;
+
+  // Returns false if there are no rows, and no columns are known.
+  virtual bool fetch(const FetchWindow& window) = 0;
+  virtual std::string memo() const = 0;
+  // A row may have changed after its page was read, so the mark must not pass the time at which the
+  // fetch began. Returns that, unless the cursor is no time.
+  virtual std::optional<Value> ceiling(ValueKind kind) const = 0;
+};
+
 // A transaction that may yet commit rows below a MAX that was just taken.
 struct OpenTransaction {
   std::string id;

@@ -42,7 +42,9 @@ Names select_list(const Source& source, const Names& not_keys, const ConnectorKi
 void examine(Connector& connector, const ConnectorKind* destination, ChangeMethods& methods,
              DiscoveredTable& table) {
   try {
-    const auto source = connector.open_source(Relation::parse(connector.table_for(table.name, "")));
+    Relation relation = Relation::parse(connector.table_for(table.name, ""));
+    relation.wants_sample = true;
+    const auto source = connector.open_source(relation);
     source->schema({});
     if (!is_utf8(table.name + join(names_of(source->columns()))))
       refuse("its name or a column's is not UTF-8, which a run file cannot hold.");
@@ -60,6 +62,9 @@ void examine(Connector& connector, const ConnectorKind* destination, ChangeMetho
         destination == nullptr || std::ranges::count(destination->system.strategies, kCdc) > 0;
     if (connector.traits().reads_log) {
       table.strategy = takes_cdc ? kCdc : kAppend;
+    } else if (const TableDefaults own = connector.defaults_for(relation);
+               source->fetching() != nullptr) {
+      table.strategy = own.strategy;
     } else if (can_mirror && takes_cdc) {
       table.strategy = kCdc;
     }

@@ -54,6 +54,7 @@ void Client::start(const std::string& path, const Parameters& parameters, std::s
   curl_.set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body_.size()));
   curl_.add_header("Content-Type: " + content_type);
   curl_.add_header("Expect:");
+  for (const std::string& header : server_.headers) curl_.add_header(header);
   if (!server_.authorization.empty()) curl_.add_header("Authorization: " + server_.authorization);
   if (server_.user) {
     curl_.set(CURLOPT_USERNAME, server_.user->c_str());

@@ -19,6 +19,8 @@ struct Server {
   std::string password;
   std::string authorization;  // A header's value, if there is no user.
 
+  std::vector<std::string> headers;  // Each request has these lines too.
+
   // TLS is on unless `secure` turns it off, or the host is loopback.
   static Server of(const ServerAddress& address, std::optional<bool> secure);
 };

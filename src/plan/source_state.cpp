@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "ledger/file_set.h"
+#include "plan/fetch_state.h"
 #include "plan/file_ledger.h"
 
 namespace floodmark {
@@ -45,6 +46,7 @@ std::unique_ptr<SourceState> SourceState::of(const ResolvedRequest& request, Sou
     refuse(
         "--filesystem-incremental is for file sources that are plain files or patterns. For a "
         "table, give --incremental-key.");
+  if (source.fetching() != nullptr) return fetch_state(request, source);
   if (source.resumable() != nullptr) return std::make_unique<ResumedState>(request, source);
   return std::make_unique<SourceState>();
 }

@@ -39,6 +39,7 @@ std::optional<Value> latest_possible(Source& source, ValueKind kind) {
   // The day after tomorrow is above the present in every format and zone.
   if (kind == ValueKind::kText)
     return Value::parse(kind, date_text(static_cast<std::int32_t>(Instant::now().day() + 2)));
+  if (const Fetching* fetching = source.fetching()) return fetching->ceiling(kind);
   if (is_counter(kind)) return std::nullopt;
   OpenTransactions* server = source.transactions();
   const auto clock = server != nullptr ? server->clock() : std::nullopt;

@@ -90,6 +90,7 @@ IngestReport TableRun::load(Connector& source, Connector& destination, SharedSna
 
 Preflight TableRun::preflight(Connector& source, Connector& destination) const {
   ResolvedRequest request = request_;
+  request.only_checks = !request.dry_run;
   request.dry_run = true;
   const Instant start = Instant::now();
   for (Retries retries(first_wait_);;) {

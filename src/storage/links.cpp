@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include <functional>
 #include "base/text.h"
 
 namespace floodmark::files {
@@ -40,19 +41,21 @@ Names split_header(std::string_view text, char separator) {
   return pieces;
 }
 
-bool is_relation_next(const std::string& parameter) {
+bool is_relation(std::string_view relation, const std::string& parameter) {
   const auto equals = parameter.find('=');
   return equals != std::string::npos &&
          equal_ignoring_case(trim(std::string_view(parameter).substr(0, equals)), "rel") &&
-         contains(split(lower(replace_all(parameter.substr(equals + 1), "\"", "")), ' '), "next");
+         contains(split(lower(replace_all(parameter.substr(equals + 1), "\"", "")), ' '),
+                  lower(relation));
 }
 
 }  // namespace
 
-std::optional<std::string> next_link(std::string_view header) {
+std::optional<std::string> next_link(std::string_view header, std::string_view relation) {
   for (const std::string& link : split_header(header, ',')) {
     const Names pieces = split_header(link, ';');
-    if (std::none_of(pieces.begin() + 1, pieces.end(), is_relation_next)) continue;
+    if (std::none_of(pieces.begin() + 1, pieces.end(), std::bind_front(is_relation, relation)))
+      continue;
     const std::string_view target = trim(pieces[0]);
     const bool has_brackets = target.starts_with('<') && target.ends_with('>');
     return std::string(has_brackets ? target.substr(1, target.size() - 2) : target);

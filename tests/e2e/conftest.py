@@ -16,8 +16,11 @@ import logs  # noqa: E402
 import oplogs  # noqa: E402
 import servers  # noqa: E402
 import stores  # noqa: E402
+import web_apis  # noqa: E402
 from command import Drop, Pipe  # noqa: E402
 from engines import ENGINES  # noqa: E402
+
+collect_ignore = [] if stores.CRATEDB else ["test_cratedb.py"]
 
 # A word in the name of a test or of its fixtures, and its group.
 SERVERS = {"binlog": "binlog", "oplog": "oplog"}
@@ -196,3 +199,15 @@ def drop(database, tmp_path):
     """A folder of files, and a DuckDB database to load them into."""
     (tmp_path / "in").mkdir()
     return Drop(tmp_path / "in", database("duckdb"))
+
+
+@pytest.fixture
+def api():
+    with contextlib.closing(web_apis.Api()) as running:
+        yield running
+
+
+@pytest.fixture
+def rest(api, database, tmp_path):
+    """A pipe from an API that the test writes, into DuckDB."""
+    return web_apis.Rest(api, database("duckdb"), tmp_path)

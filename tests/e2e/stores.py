@@ -5,12 +5,14 @@ import base64
 import contextlib
 import functools
 import json
+import os
 import sqlite3
 import urllib.error
 import urllib.parse
 import urllib.request
 import uuid
 
+import psycopg
 import pymongo
 import pymysql
 
@@ -214,6 +216,40 @@ class Mongodb(Database):
         self.client.close()
 
 
+class Cratedb(Database):
+    """A schema of the server at TEST_CRATEDB, which is HOST:HTTP_PORT:POSTGRES_PORT."""
+
+    engine, parameter = "cratedb", "%s"
+
+    def __init__(self, scheme):
+        self.host, http, self.port = os.environ["TEST_CRATEDB"].split(":")
+        self.name = new_name()
+        self.address = f"{self.host}:{http if scheme == 'crate' else self.port}"
+        self.uri = f"{scheme}://{self.address}/{self.name}"
+
+    def session(self):
+        login = {"host": self.host, "port": self.port, "user": "crate", "dbname": self.name}
+        return psycopg.connect(**login, autocommit=True, cursor_factory=psycopg.ClientCursor)
+
+    def listed(self, kind):
+        listing = "SELECT table_name FROM information_schema.tables WHERE table_schema = "
+        return sorted(self.query(f"{listing}'{self.name}' AND table_type = '{kind}'"))
+
+    def tables(self):
+        """The lock is a row of _floodmark_state, which even a refused run takes."""
+        return [each for each in self.listed("BASE TABLE") if each != ("_floodmark_state",)]
+
+    def mirror(self, rows):
+        """No refresh follows, and none comes by itself."""
+        columns = "(id int, v text, ts int) CLUSTERED INTO 2 SHARDS WITH (refresh_interval = 0)"
+        self.run("DROP TABLE IF EXISTS t", f"CREATE TABLE t {columns}")
+        self.insert("t", *rows)
+
+    def close(self):
+        for kind, word in [("VIEW", "VIEW"), ("BASE TABLE", "TABLE")]:
+            self.run(*[f'DROP {word} "{name}"' for (name,) in self.listed(kind)])
+
+
 class ByDriver(Postgres):
     """PostgreSQL, which floodmark reaches through an ADBC or ODBC driver."""
 
@@ -253,6 +289,9 @@ STORES = {
     "standard_adbc": ("ADBC or ODBC to others", None, lambda _: ByDriver("adbc", "standard")),
     "standard_odbc": ("ADBC or ODBC to others", None, lambda _: ByDriver("odbc", "standard")),
 }
+# No package has its server, so `make test-cratedb` runs these against one of yours.
+CRATEDB = ["cratedb", "crate"] if "TEST_CRATEDB" in os.environ else []
+STORES |= {name: ("CrateDB", None, lambda _, name=name: Cratedb(name)) for name in CRATEDB}
 
 
 def create(name, server_named):

@@ -6,6 +6,7 @@ import pytest
 
 from command import floodmark
 from engines import ENGINES
+from stores import CRATEDB
 
 POINTS = ["after-lock", "after-write", "after-apply", "before-commit", "after-commit"]
 DESTINATIONS = [
@@ -16,6 +17,7 @@ DESTINATIONS = [
     "clickhouse",
     "mongodb",
     "lone_mongodb",
+    *CRATEDB[:1],
     "delta",
     "iceberg",
     "iceberg_rest",

@@ -10,10 +10,10 @@ import torture
 from command import Pipe, counts, finish, floodmark, report_of
 from model import STRATEGIES, TAKE_A_CURSOR, Model
 from relays import Proxy
-from stores import STORES, declared
+from stores import CRATEDB, STORES, declared
 from test_conformance import ROUNDS, TABLE, change_at_random, load_and_check
 
-KEYED = ["mysql", "mariadb", "turso", "clickhouse", "mongodb", "adbc"]
+KEYED = ["mysql", "mariadb", "turso", "clickhouse", "mongodb", "adbc", *CRATEDB]
 
 
 def test_the_manual_has_the_matrix_that_the_command_prints():
@@ -184,7 +184,7 @@ def test_a_connection_that_breaks_in_the_commit_doubles_nothing(pipe, store):
 
 
 @pytest.mark.parametrize(
-    "store", ["mysql", "mariadb", "turso", "clickhouse", "mongodb", "adbc", "odbc"]
+    "store", ["mysql", "mariadb", "turso", "clickhouse", "mongodb", "adbc", "odbc", *CRATEDB]
 )
 def test_values_of_each_type_come_back_unchanged(pipe, database, store):
     there = pipe("postgres", store)
@@ -251,6 +251,9 @@ def test_values_of_each_type_come_back_unchanged(pipe, database, store):
             '"text"',
         ),
     )
+    if store in CRATEDB:  # Its bigint lacks the two ends.
+        assert "exceeds allowed range" in there.fails()
+        there.source.run("UPDATE t SET i = i - sign(i)::bigint")
     there.load()
     there.verify()
     assert counts(there.load(strategy="cdc")) == (0, 0, 0)

@@ -1,9 +1,10 @@
-"""Kills loads at random, two at a time, while writers work on PostgreSQL or Kafka, and then
+"""Kills loads at random, two at a time, while writers work on PostgreSQL, Kafka or a REST API, and then
 compares the tables with the engines' own clients. Run it with `make torture`."""
 
 import argparse
 import contextlib
 import dataclasses
+import datetime
 import itertools
 import random
 import re
@@ -21,6 +22,7 @@ import engines
 import lakes
 import servers
 import stores
+import web_apis
 from command import Pipe, finish
 from model import STRATEGIES, TAKE_A_CURSOR
 from topics import Topic
@@ -170,14 +172,77 @@ def run_kafka(pipe, kills, seed):
     return tally
 
 
+class ChangingApi:
+    """Pages by number, in the order of the ids. It fails now and then."""
+
+    def __init__(self, dice):
+        self.dice, self.held, self.lock = dice, {}, threading.Lock()
+        for _ in range(1000):
+            self.change(updates=False)
+
+    def change(self, updates):
+        with self.lock:
+            is_update = updates and self.dice.random() < 0.5
+            key = self.dice.randrange(len(self.held)) if is_update else len(self.held)
+            now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+            self.held[key] = {
+                "id": key,
+                "version": self.dice.randrange(10**9),
+                "note": "a",
+                "changed": now,
+            }
+
+    def answer(self, asked):
+        if self.dice.random() < 0.02:
+            return web_apis.Reply(status=self.dice.choice([429, 500, 503]))
+        start, since = int(asked.query["offset"]), asked.query.get("since", "")
+        with self.lock:
+            found = [each for each in self.held.values() if each["changed"] >= since]
+        return {"data": found[start : start + 200]}
+
+
+def run_rest(rest, strategy, kills, seed):
+    dice, stop, tally, patience = random.Random(seed), threading.Event(), Tally(), 0.4
+    changing = ChangingApi(random.Random(seed))
+    rest.api.answer = changing.answer
+    rest.configure(
+        paginator={"type": "offset", "limit": 200},
+        incremental={"cursor_path": "changed", "start_param": "since"},
+        resource={"primary_key": "id", "write_disposition": strategy},
+    )
+
+    def write_records():
+        while not stop.wait(0.02):
+            changing.change(updates=strategy != "append")
+
+    writer = threading.Thread(target=write_records)
+    writer.start()
+    try:
+        while tally.kills < kills:
+            patience = one_round(
+                rest, {"source_table": dice.choice(["t", "t*"])}, dice, patience, tally
+            )
+            ids = Counter(row[0] for row in current_rows(rest, strategy))
+            assert max(ids.values(), default=1) == 1, "a record was doubled"
+    finally:
+        stop.set()
+        writer.join()
+    rest.load()
+    expected = [(each["id"], each["version"], "a") for each in changing.held.values()]
+    assert current_rows(rest, strategy) == expected, "records were lost or changed"
+    tally.rows = len(expected)
+    return tally
+
+
 def all_jobs():
-    """Each is a destination, and a strategy or "kafka"."""
+    """Each is a destination, and a strategy, "kafka", or "rest" with a strategy."""
     tables = ["delta", "delta_vectors", "s3+delta", "iceberg", "iceberg_rest", "s3+iceberg"]
     jobs = list(itertools.product([*engines.ENGINES, *tables], STRATEGIES))
     jobs += itertools.product(["parquet", "s3+parquet"], lakes.LAKES["parquet"])
     for store in stores.STORES:
         if not store.startswith("standard"):
             jobs += itertools.product([store], stores.declared(store)["strategies"])
+    jobs += itertools.product(["postgres", "duckdb", "delta"], ["rest merge", "rest append"])
     return jobs + [
         (each, "kafka")
         for each in ("postgres", "duckdb", "iceberg_rest", "mysql", "clickhouse", "lone_mongodb")
@@ -216,6 +281,11 @@ def main():
             ):
                 if job == "kafka":
                     tally = run_kafka(Pipe(Topic(server("kafka")), dest), kills, seed)
+                elif job.startswith("rest"):
+                    with contextlib.closing(web_apis.Api()) as api:
+                        tally = run_rest(
+                            web_apis.Rest(api, dest, folder), job.split()[1], kills, seed
+                        )
                 else:
                     tally = run(Pipe(engines.Postgres(), dest), job, kills, seed)
             print(f"{name}: {tally}", flush=True)

@@ -3,6 +3,7 @@
 #include "data/prefetch.h"
 #include "lake/scan.h"
 #include "sql/write/sql_load.h"
+#include "sql/write/table_plan.h"
 
 namespace floodmark::lake {
 namespace {
@@ -185,17 +186,12 @@ FileMerge::Probe FileMerge::probe(const Names& names, bool has_base_key,
 // touched.
 std::optional<std::vector<FileMerge::Probe>> FileMerge::probes(const std::vector<DataFile>& files,
                                                                const Schema& stored) {
-  if (files.empty() || spec_.rule.needs_whole_read() ||
-      spec_.rule.remove == WriteRule::Remove::kEverything || spec_.interval || spec_.max_deletes ||
-      (spec_.versions && !spec_.versions->truncations.empty()) ||
-      (!spec_.cursor && !spec_.identity.empty()))
-    return std::nullopt;
+  const auto lists = matched_columns(spec_);
+  if (files.empty() || !lists) return std::nullopt;
   std::vector<Probe> found;
-  const bool has_base_key = !spec_.partial.columns.empty();
-  if (has_base_key || (spec_.rule.one_row_per_key() && !spec_.key.empty()))
-    found.push_back(probe(spec_.key, has_base_key, files, stored));
-  if (!spec_.rule.updates() && spec_.cursor)
-    found.push_back(probe({spec_.cursor->expression}, false, files, stored));
+  for (const Names& names : *lists)
+    found.push_back(
+        probe(names, names == spec_.key && !spec_.partial.columns.empty(), files, stored));
   return found;
 }
 

@@ -36,20 +36,7 @@ Edge interval_edge(const std::optional<std::string>& flag, ValueKind kind,
 void check_source(const Job& job, const Source& source, const NameRules& rules) {
   const std::string_view name = to_string(job.request.strategy.value());
   const WriteRule rule = job.spec.rule;
-  const Wholeness wholeness = source.info().full_scan;
-  if (rule.needs_whole_read() && wholeness == Wholeness::kNever) {
-    refuse(
-        "{} needs a source that returns all its rows, or unread ones would look deleted, and {} "
-        "may not. Use upsert.",
-        name, describe(source.info().relation));
-  }
-  if (rule.needs_whole_read() && wholeness == Wholeness::kIfVouched &&
-      !job.request.source_is_complete) {
-    refuse(
-        "{} needs a source that returns all its rows, or unread ones would look deleted. If it "
-        "does, pass --source-is-complete.",
-        name);
-  }
+  check_is_whole(job.request, rule, source);
   if (rule.updates() && job.selection.key.empty()) {
     refuse("{} needs a key, and {} declares none{}. Give --primary-key.", name,
            describe(source.info().relation),
@@ -183,7 +170,8 @@ Names partition_columns(const ResolvedRequest& request, const Selection& selecti
 
 Schema sort_key_of(const Selection& selection, const Source& source) {
   Schema key;
-  for (const std::string& name : selection.key_is_declared ? selection.key : Names{}) {
+  for (const std::string& name :
+       selection.key_is_declared&& source.info().can_sort ? selection.key : Names{}) {
     const std::size_t i = column_position(names_of(selection.offered), name, "the key");
     const ColumnRoute& route = selection.routes[i];
     const Column* column = find_column(source.columns(), selection.origins[i]);
@@ -235,6 +223,23 @@ void guess_from_flags(Cursor& cursor, const ResolvedRequest& request) {
 
 }  // namespace
 
+void check_is_whole(const ResolvedRequest& request, WriteRule rule, const Source& source) {
+  if (!rule.needs_whole_read()) return;
+  const std::string_view name = to_string(request.strategy.value());
+  if (source.info().full_scan == Wholeness::kNever) {
+    refuse(
+        "{} needs a source that returns all its rows, or unread ones would look deleted, and {} "
+        "may not. Use upsert.",
+        name, describe(source.info().relation));
+  }
+  if (source.info().full_scan == Wholeness::kIfVouched && !request.source_is_complete) {
+    refuse(
+        "{} needs a source that returns all its rows, or unread ones would look deleted. If it "
+        "does, pass --source-is-complete.",
+        name);
+  }
+}
+
 std::string source_id_of(const ResolvedRequest& request, const Source& source) {
   if (!request.state_name.empty()) return request.state_name;
   const Relation& relation = source.info().relation;
@@ -284,7 +289,7 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
   const bool is_name = find_column(source.columns(), found.expression) != nullptr;
   fingerprint = {is_name ? found.expression : normalized(found.expression, source),
                  normalized(request.where + "\n" + request.scope, source),
-                 normalized(relation.sql, source)};
+                 normalized(relation.sql, source) + source.info().definition};
 }
 
 Completeness Job::completeness() const {

@@ -9,6 +9,8 @@ namespace floodmark {
 
 // Returns the name under which this source's state is stored.
 std::string source_id_of(const ResolvedRequest& request, const Source& source);
+// Refuses a rule that infers deletes, unless the source gives every row. It needs no columns.
+void check_is_whole(const ResolvedRequest& request, WriteRule rule, const Source& source);
 
 struct Job {
   Job(const ResolvedRequest& request, Source& source, const NameRules& rules,

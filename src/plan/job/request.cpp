@@ -35,16 +35,20 @@ std::optional<DeleteLimit> delete_limit_of(const IngestRequest& request) {
   return DeleteLimit{parse_double(amount->text()), is_percentage};
 }
 
-void choose_defaults(ResolvedRequest& request, const ConnectorTraits& source,
+void choose_defaults(ResolvedRequest& request, const TableDefaults& source,
                      const Destination& destination) {
   if (!request.strategy) {
     // A single file can only be overwritten, so whoever names one asks for that.
     request.strategy_is_default = request.filesystem_incremental || !destination.only_replaces();
-    request.strategy = request.strategy_is_default ? source.default_strategy : kReplace;
+    request.strategy = request.strategy_is_default ? source.strategy : kReplace;
+    request.strategy_is_default = request.strategy_is_default && !source.is_chosen;
   }
   if (request.strategy != kReplace) {
     if (request.incremental_key.empty() && !rule_of(*request.strategy).needs_whole_read())
-      request.incremental_key = source.default_cursor;
+      request.incremental_key = source.cursor;
+    if (!request.lookback && request.reads_overlap() && request.incremental_key == source.cursor &&
+        !source.cursor.empty())
+      request.lookback = source.lookback;
   } else if (request.strategy_is_default && !request.incremental_key.empty()) {
     refuse(
         "--incremental-key needs a strategy, since the default, replace, deletes every row that it "
@@ -88,7 +92,8 @@ ResolvedRequest resolve(const IngestRequest& named, const Connector& source,
                         const Destination& destination) {
   ResolvedRequest request{named};
   request.from_log = source.traits().reads_log;
-  choose_defaults(request, source.traits(), destination);
+  const TableDefaults defaults = source.defaults_for(Relation::parse(request.source_table));
+  choose_defaults(request, defaults, destination);
   if (request.sql_limit.value_or(0) < 0 || request.yield_limit.value_or(0) < 0 ||
       request.page_size < 1) {
     refuse("--sql-limit and --yield-limit cannot be negative, and --page-size must be 1 or more.");
@@ -103,6 +108,7 @@ ResolvedRequest resolve(const IngestRequest& named, const Connector& source,
   request.delete_limit = delete_limit_of(request);
   for (const std::string& mask : request.mask) Mask::parse(mask);
   request.relation = relation_of(request);
+  request.relation.takes_interval = defaults.takes_interval;
   request.relation.needs_one_instant = request.strategy == kScd2;
   request.table = TableName::parse(request.dest_table);
   request.row_limit = row_limit_of(request);

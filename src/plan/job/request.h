@@ -12,6 +12,7 @@ namespace floodmark {
 struct ResolvedRequest : IngestRequest {
   bool strategy_is_default = false;  // The user named none, and the destination allows a choice.
   bool from_log = false;             // The source's URI asks for the changes in its log.
+  bool only_checks = false;  // A run of many tables is checking this one before it loads any.
   Relation relation;
   TableName table;                        // The destination table.
   std::optional<std::int64_t> row_limit;  // --sql-limit and --yield-limit as one number.

@@ -165,10 +165,10 @@ void choose_key(Selection& selection, const Transfer& transfer, const Source& so
     if (!std::exchange(selection.routes[position].is_key, true))
       selection.key.push_back(dest_names[position]);
   }
-  selection.key_is_declared =
-      !declared.empty() && std::ranges::all_of(declared, [&](std::size_t position) {
-        return selection.routes[position].is_key;
-      });
+  selection.key_is_declared = !declared.empty() && !source.info().key_may_repeat &&
+                              std::ranges::all_of(declared, [&](std::size_t position) {
+                                return selection.routes[position].is_key;
+                              });
 }
 
 void choose_masks(Selection& selection, const Names& masks, const Names& read_names,

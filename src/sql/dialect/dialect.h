@@ -59,6 +59,8 @@ class Dialect {
     return exact(sql, type);
   }
 
+  // False if it cannot give a whole table in that order.
+  virtual bool can_sort() const { return true; }
   // Returns an ORDER BY clause that sorts text byte by byte, or "" for no columns.
   std::string order_by(const Schema& columns, std::string_view alias) const;
   // An integer expression that is always the same for the same value.

@@ -20,6 +20,7 @@ SourceInfo info_of(const SqlReader& connection, Relation relation, const Schema&
                   .key = table.key,
                   .full_scan = Wholeness::kAlways,
                   .key_aliases = dialect.key_aliases(),
+                  .can_sort = dialect.can_sort(),
                   .quote = [&dialect](const std::string& name) { return dialect.quote(name); }};
   for (const StoredColumn& column : table.columns) {
     if (!column.generated && find_column(columns, column.name) == nullptr)

@@ -235,6 +235,18 @@ void adopt_stored_types(const Dialect& dialect, const TableName& table, const Sc
   for (Comparison& comparison : spec.scope) adopt(comparison.column, true);
 }
 
+std::optional<std::vector<Names>> matched_columns(const LoadSpec& spec) {
+  if (spec.rule.needs_whole_read() || spec.rule.remove == WriteRule::Remove::kEverything ||
+      spec.interval || spec.max_deletes || (spec.versions && !spec.versions->truncations.empty()) ||
+      (!spec.cursor && !spec.identity.empty()))
+    return std::nullopt;
+  std::vector<Names> lists;
+  if (!spec.partial.columns.empty() || (spec.rule.one_row_per_key() && !spec.key.empty()))
+    lists.push_back(spec.key);
+  if (!spec.rule.updates() && spec.cursor) lists.push_back({spec.cursor->expression});
+  return lists;
+}
+
 bool names_within(const Names& part, const Names& whole, const NameRules& rules) {
   return std::ranges::all_of(part, [&](const std::string& name) {
     return std::ranges::any_of(whole,

@@ -32,6 +32,10 @@ TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, cons
 void adopt_stored_types(const Dialect& dialect, const TableName& table, const Schema& loaded,
                         LoadSpec& spec);
 
+// Returns lists of columns. The load can touch a stored row only if, in one of those lists, it has
+// the values of a row that was read. Returns nullopt if the load can touch any row.
+std::optional<std::vector<Names>> matched_columns(const LoadSpec& spec);
+
 bool names_within(const Names& part, const Names& whole, const NameRules& rules);
 
 }  // namespace floodmark

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "contract/connector_kind.h"
+
+namespace floodmark::cratedb {
+
+ConnectorKind kind();
+
+}  // namespace floodmark::cratedb

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "contract/connector_kind.h"
+
+namespace floodmark::rest {
+
+ConnectorKind kind();
+
+}  // namespace floodmark::rest

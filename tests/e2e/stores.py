@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import sqlite3
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -230,6 +231,17 @@ class Cratedb(Database):
     def session(self):
         login = {"host": self.host, "port": self.port, "user": "crate", "dbname": self.name}
         return psycopg.connect(**login, autocommit=True, cursor_factory=psycopg.ClientCursor)
+
+    def query(self, sql):
+        """A killed run may have left a renamed table's shards starting."""
+        for _ in range(100):
+            try:
+                return super().query(sql)
+            except psycopg.errors.InternalError_ as error:
+                if "shard" not in str(error).split("\n")[0]:
+                    raise
+                time.sleep(0.1)
+        return super().query(sql)
 
     def listed(self, kind):
         listing = "SELECT table_name FROM information_schema.tables WHERE table_schema = "

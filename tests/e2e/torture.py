@@ -84,7 +84,7 @@ def one_round(pipe, options, dice, patience, tally):
 
 def run(pipe, strategy, kills, seed):
     dice = random.Random(seed)
-    digits = 3 if pipe.dest.engine == "mongodb" else 6
+    digits = 3 if pipe.dest.engine in ("mongodb", "cratedb") else 6
     pipe.source.run(
         "CREATE TABLE t (id bigserial PRIMARY KEY, version int DEFAULT 0, note "
         f"text, changed timestamptz({digits}) DEFAULT now())",

@@ -45,6 +45,20 @@ class Redo {
     execute(fmt::format("ALTER TABLE {} RENAME TO {}", staged_, dialect().quote(target_.name)));
   }
 
+  // The shards of a table that was renamed start again.
+  void await_shards() {
+    for (LockWait wait(session_.context());; wait.pause([this] {
+           return fmt::format("the shards of {} have not started", to_string(target_));
+         })) {
+      try {
+        session_.count_rows(target_);
+        return;
+      } catch (const Error& error) {
+        if (!error.transient() || !contains(lower(error.what()), "shard")) throw;
+      }
+    }
+  }
+
   void alter() {
     for (const auto& [name, definition] : pending_.added) {
       if (!has(name)) add(name, definition);
@@ -152,7 +166,10 @@ class Redo {
 void PendingCommit::apply(Session& session, const TableName& target, bool again) const {
   Redo redo(*this, session, target);
   if (again) redo.await_earlier_run();
-  if (creates) return redo.create();
+  if (creates) {
+    redo.create();
+    return redo.await_shards();
+  }
   redo.alter();
   redo.remove();
   again&& key.empty() && !empties ? redo.insert_the_rest() : redo.insert();

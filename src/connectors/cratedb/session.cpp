@@ -18,9 +18,10 @@ bool needs_wrapping(const Type& type) {
 
 // A new table's shards take a moment to start, and so do those of a node that has left.
 bool is_about_a_moving_shard(std::string_view message) {
-  static const Names signs = {"no such shard",        "CurrentState[",
-                              "shard is not active",  "No shard available",
-                              "shards not available", "shards are not available"};
+  static const Names signs = {"no such shard",           " is not available",
+                              "CurrentState[",           "shard is not active",
+                              "No shard available",      "shards not available",
+                              "shards are not available"};
   return std::ranges::any_of(
       signs, [message](const std::string& sign) { return contains(message, sign); });
 }

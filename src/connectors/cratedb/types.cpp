@@ -91,8 +91,7 @@ std::string sent_text(const ColumnView& column, const Type& type, std::int64_t r
   const std::int64_t micros = column.integer(row);
   if (micros % kMicrosPerMilli != 0)
     throw BadValue(cell_text(column, type, row),
-                   "is not in whole milliseconds, which are all that CrateDB keeps (round it in "
-                   "--select, or make it text with --columns)");
+                   "is not in whole milliseconds, which are all that CrateDB keeps");
   return std::to_string(micros / kMicrosPerMilli);
 }
 

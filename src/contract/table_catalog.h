@@ -19,6 +19,11 @@ struct ListedTable {
   Kind kind = Kind::kTable;
   bool in_default_schema = false;
   std::vector<TableName> parents;  // The tables whose reads give this one's rows too.
+  std::string own_copy_name;       // If set, the source says that copies have this name.
+
+  TableName copy_name() const {
+    return own_copy_name.empty() ? name : TableName{name.schema, own_copy_name};
+  }
 };
 
 // A table cannot be read in the snapshot that the others share.

@@ -95,13 +95,14 @@ std::vector<DiscoveredTable> discover(const DiscoverRequest& request, const Cont
   const ConnectorKind* system = knows_system ? &kind_of(request.dest_uri) : nullptr;
   ChangeMethods methods(*connector, system);
   DistinctNames distinct(NameOf::kTable, system);
-  for (const ListedTable& listed : catalog) distinct.reserve(destination.filled_with(listed.name));
+  for (const ListedTable& listed : catalog)
+    distinct.reserve(destination.filled_with(listed.copy_name()));
   std::vector<DiscoveredTable> tables;
   for (const ListedTable& listed : catalog) {
     DiscoveredTable& table = tables.emplace_back(DiscoveredTable{
         TablePattern::literal(listed.name), listed.kind == ListedTable::Kind::kView});
     examine(*connector, system, methods, table);
-    const TableName default_name = destination.filled_with(listed.name);
+    const TableName default_name = destination.filled_with(listed.copy_name());
     if (const TableName name = table.is_view ? default_name : distinct.take(default_name);
         name != default_name)
       table.dest_table = TablePattern::literal(name);

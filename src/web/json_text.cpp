@@ -163,10 +163,13 @@ JsonText JsonPath::find(const JsonText& root) const {
   return all && !all->empty() ? all->front() : JsonText();
 }
 
-bool JsonPath::fans_out() const {
-  return !steps_.empty() && std::any_of(steps_.begin(), steps_.end() - 1, [](const auto& step) {
-    return std::holds_alternative<Every>(step);
-  });
+std::optional<JsonPath> JsonPath::fan() const {
+  const auto star = std::ranges::find_if(
+      steps_, [](const auto& step) { return std::holds_alternative<Every>(step); });
+  if (steps_.end() - star < 2) return std::nullopt;
+  JsonPath outer;
+  outer.steps_.assign(steps_.begin(), star + 1);
+  return outer;
 }
 
 Names JsonPath::names() const {

@@ -52,8 +52,8 @@ class JsonPath {
   // Returns nullopt if the value lacks the path. An empty array on the way gives no value.
   std::optional<std::vector<JsonText>> find_all(const JsonText& root) const;
   JsonText find(const JsonText& root) const;
-  // Whether a * comes before the last step.
-  bool fans_out() const;
+  // If a * comes before the last step, returns the path up to and with the first.
+  std::optional<JsonPath> fan() const;
   // Returns nothing unless every step is a name.
   Names names() const;
   const std::string& text() const { return text_; }

@@ -68,7 +68,8 @@ class PageReader {
       }
       note_total(*page);
       check_differs(*page);
-      request = paginator_.is_numbered() ? next_numbered(*page) : paginator_.after(*request, *page);
+      request = paginator_.is_numbered() ? next_numbered(*page)
+                                         : paginator_.after(*request, *page, pages_ == 1);
       drop_repeats(*page);
       if (!take(*page)) return;
     }
@@ -107,31 +108,56 @@ class PageReader {
 
   std::optional<Page> fetch(const Request& request) {
     Page page{reply_to(request)};
-    if (page.reply.status == 204 || (request.is_ignored && request.is_ignored(page.reply)))
+    if (page.reply.status == 204) return std::nullopt;
+    if (request.is_ignored && request.is_ignored(page.reply)) {
+      if (pages_ > 1 && !paginator_.is_numbered())
+        fail(ErrorKind::kSource,
+             "{}: response_actions would ignore page {}, to which the page before it leads.",
+             label(), pages_);
+      if (pages_ == 1 && !listing_.is_child)
+        client_.context().warn(fmt::format(
+            "{}: its reply is ignored, by response_actions, so it has no records.", label()));
       return std::nullopt;
+    }
+    if (page.reply.status == 202)
+      fail(ErrorKind::kSource,
+           "{}: HTTP status 202, so the API has not finished page {}. Run again later.", label(),
+           pages_);
     page.json = client_.json_of(page.reply, request);
     if (!listing_.selector) listing_.selector = detect_selector(page.json, request);
     const auto found = listing_.selector->find_all(page.json);
-    if (!found && !listing_.may_lack_records && page.json.json() != "{}") {
-      const JsonText error =
-          page.json["error"].is_null() ? page.json["errors"] : page.json["error"];
-      fail(ErrorKind::kSource, "{}: page {} has nothing at {}{}", label(), pages_,
-           listing_.selector->text(),
-           error.is_null() ? ". Fix data_selector, or give data_may_be_missing: true if the API "
-                             "leaves an empty list out."
-                           : ", but the error " + client_.quoted(error.text()) + ".");
-    }
-    // GraphQL answers 200 for a result with holes in it.
-    if (const JsonText errors = page.json["errors"];
-        page.json["data"].is_present() && !errors.elements().empty())
-      fail(ErrorKind::kSource, "{}: page {} has the errors {}.", label(), pages_,
-           client_.quoted(errors.text()));
+
     for (const JsonText& value : found.value_or(std::vector<JsonText>{})) {
       if (value.is_array()) std::ranges::move(value.elements(), std::back_inserter(page.records));
       if (!value.is_array() && !value.is_null() && page.json.json() != "{}")
         page.records.push_back(value);
     }
+    check_has_no_error(page);
+    if (!found && !listing_.may_lack_records && page.json.json() != "{}")
+      fail(ErrorKind::kSource,
+           "{}: page {} has nothing at {}. Fix data_selector, or give data_may_be_missing: true if "
+           "the API leaves an empty list out.",
+           label(), pages_, listing_.selector->text());
+    const auto fan = listing_.selector->fan();
+    page.items = fan ? std::ssize(fan->find_all(page.json).value_or(std::vector<JsonText>{}))
+                     : std::ssize(page.records);
+    items_ += page.items;
     return page;
+  }
+
+  // Many APIs answer 200 when they fail, and GraphQL does for a result with holes in it.
+  void check_has_no_error(const Page& page) const {
+    if (!page.records.empty() && !page.json["data"].is_present()) return;
+    for (const char* name : {"error", "errors"}) {
+      const JsonText error = page.json[name];
+      if (!contains(Names{"null", "false", "0", "\"\"", "[]", "{}"}, error.json()))
+        fail(ErrorKind::kSource, "{}: page {} has the error {}.", label(), pages_,
+             client_.quoted(error.text()));
+    }
+    if (page.json["success"].json() == "false" || page.json["ok"].json() == "false" ||
+        contains(Names{"error", "fail"}, page.json["status"].text()))
+      fail(ErrorKind::kSource, "{}: page {} says that it failed: {}.", label(), pages_,
+           client_.quoted(page.json["message"].text()));
   }
 
   void check_differs(const Page& page) {
@@ -148,6 +174,12 @@ class PageReader {
 
   void note_total(const Page& page) {
     stated_total_ = paginator_.total_in(page, listing_.request);
+    // A total that nobody named may count only its own page.
+    if (pages_ == 1 && !paginator_.needs_total && paginator_.kind == Kind::kOffset &&
+        stated_total_ == page.items && page.items == paginator_.limit) {
+      paginator_.total.reset();
+      stated_total_.reset();
+    }
     const auto records = paginator_.kind != Kind::kPageNumber && stated_total_
                              ? stated_total_
                              : try_parse_integer(page.reply.header("x-total-count"));
@@ -164,17 +196,21 @@ class PageReader {
   // An offset moves on by the records that came, since an API may cap the limit.
   std::optional<Request> next_numbered(const Page& page) {
     const bool is_offset = paginator_.kind == Kind::kOffset;
-    const std::int64_t count = std::ssize(page.records);
+    const std::int64_t count = page.items;
     if (was_short_ && count > 0 && listing_.key.empty() && !totals_)
       fail(ErrorKind::kSource,
            "{}: a page had fewer records than the limit, and more follow. Lower the limit to the "
            "API's, or give primary_key.",
            label());
-    const bool counts_records = count > 0 && !listing_.selector.value().fans_out();
-    const std::int64_t step = !is_offset ? 1 : (counts_records ? count : paginator_.limit);
+
+    const std::int64_t step = !is_offset ? 1 : (count > 0 ? count : paginator_.limit);
     was_short_ = is_offset && step < paginator_.limit;
     position_ += step;
-    const std::int64_t end = stated_total_ ? *stated_total_ + paginator_.base : INT64_MAX;
+    // A first position of 1 may mean that the API counts from 1.
+    const std::int64_t end =
+        stated_total_ ? *stated_total_ +
+                            std::max(paginator_.base, std::min<std::int64_t>(paginator_.first, 1))
+                      : INT64_MAX;
     const auto more = count == 0 && paginator_.stops_at_empty_page
                           ? false
                           : paginator_.says_more(page, listing_.request);
@@ -234,11 +270,12 @@ class PageReader {
 
   void check_total() const {
     const bool is_offset = paginator_.kind == Kind::kOffset;
-    if (!totals_ || is_cut_ || listing_.selector.value().fans_out() ||
-        (!is_offset && paginator_.first != paginator_.base))
+    if (!totals_ || is_cut_ ||
+        (!is_offset && paginator_.first > std::max<std::int64_t>(paginator_.base, 1)))
       return;
-    const std::int64_t count =
-        records_ + (is_offset ? std::min(paginator_.first, totals_->first) : 0);
+    const bool counts_items = listing_.selector.value().fan() && records_ != totals_->first;
+    std::int64_t count = counts_items ? items_ : records_;
+    if (is_offset && count < totals_->first) count += std::min(paginator_.first, totals_->first);
     // Without a key, a record that was pushed onto the next page could not be told from a new one.
     if (listing_.key.empty() && counts_from_start_ && totals_->first != totals_->second)
       shifted("the total went from {} to {} between two pages. Give primary_key.", totals_->first,
@@ -257,6 +294,7 @@ class PageReader {
   std::int64_t pages_ = 0;
   std::int64_t empty_pages_ = 0;
   std::int64_t records_ = 0;
+  std::int64_t items_ = 0;
   std::int64_t changed_records_ = 0;          // These came again, with other values.
   std::optional<std::int64_t> stated_total_;  // The last page's, at the paginator's path.
   std::optional<std::pair<std::int64_t, std::int64_t>> totals_;  // The least and greatest.

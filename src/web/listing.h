@@ -12,7 +12,8 @@ struct Listing {
   std::optional<JsonPath> selector;  // If empty, it is detected.
   bool may_lack_records = false;     // A reply with no records may leave their list out.
   bool checks_total = true;
-  Names key;              // If a record with this key comes on two pages, the pages have shifted.
+  Names key;  // If a record with this key comes on two pages, the pages have shifted.
+  bool is_child = false;
   bool is_fixed = false;  // It is the result of a query, so reading it again would not help.
 };
 

@@ -18,6 +18,7 @@ struct Page {
   Reply reply;
   JsonText json;
   std::vector<JsonText> records;
+  std::int64_t items = 0;  // The API counts these. Each may hold several records, or none.
 };
 
 struct Paginator {
@@ -50,7 +51,7 @@ struct Paginator {
   // Returns the request for a numbered page.
   Request at(Request request, std::int64_t number) const;
   // For pages that are not numbered, returns the request that follows `request`, if there is one.
-  std::optional<Request> after(Request request, const Page& page) const;
+  std::optional<Request> after(Request request, const Page& page, bool is_first) const;
   // These return nullopt if the paginator has no such path.
   std::optional<bool> says_more(const Page& page, const Request& request) const;
   std::optional<std::int64_t> total_in(const Page& page, const Request& request) const;

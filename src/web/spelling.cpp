@@ -45,6 +45,20 @@ JsonText spelled(const Value& value, const std::string& spelling) {
   return JsonText::parse(json);
 }
 
+Value widened(const Value& value, const std::string& spelling, bool upwards) {
+  constexpr std::size_t kWithSeconds = 21;
+  if (value.kind() == ValueKind::kText) return value;
+  const bool has_seconds = spelling.size() >= kWithSeconds ||
+                           (spelling.size() < kDateLength && value.kind() != ValueKind::kDate);
+  const Step step = is_numeric(value.kind())
+                        ? Step(1)
+                        : Step(std::chrono::seconds(has_seconds ? 1 : kSecondsPerDay));
+  const Value exact = value.kind() == ValueKind::kDate && has_seconds
+                          ? Value::parse(ValueKind::kTimestampTz, value.text())
+                          : value;
+  return (upwards ? plus(exact, step) : minus(exact, step)).value_or(exact);
+}
+
 Value value_of(const std::string& text) {
   if (Decimal::try_parse(text)) return Value::parse(ValueKind::kDecimal, text);
   if (!Instant::try_parse(text)) return Value::parse(ValueKind::kText, text);

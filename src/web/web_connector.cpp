@@ -62,15 +62,18 @@ class FetchedSource : public lake::DataFilesSource, Fetching {
       if (!memo.value("cursor", "").empty()) table_.spelling = memo.at("cursor");
     }
     const bool is_own = window.cursor.empty() || window.cursor == table_.defaults.cursor;
-    const auto bound = [&](const std::optional<Value>& value) {
+    // An API may leave out an end of its interval, and the planner filters what it gives.
+    const auto bound = [&](const std::optional<Value>& value, bool is_end) {
       if (!value || !is_own) return JsonText();
-      return spelled(window.is_typed ? value_of(value->text()) : *value, table_.spelling);
+      return spelled(
+          window.is_typed ? widened(value_of(value->text()), table_.spelling, is_end) : *value,
+          table_.spelling);
     };
     mark_ = window.mark;
     file_.reset();
     forget_rows();
-    records_ = connector_->fetch(table_, {bound(window.start), bound(window.end), relation_},
-                                 window.occasion);
+    records_ = connector_->fetch(
+        table_, {bound(window.start, false), bound(window.end, true), relation_}, window.occasion);
     if (!records_->cursor_example().empty())
       table_.spelling = spelling_of(JsonText::parse(records_->cursor_example()));
     file_ = files::open_json(records_->input("the records of " + table_.name), {});
@@ -87,7 +90,10 @@ class FetchedSource : public lake::DataFilesSource, Fetching {
   std::optional<Value> ceiling(ValueKind kind) const override {
     const Instant asked_at = records_->asked_at().value_or(Instant::now());
     std::optional<Value> found;
-    if (!is_counter(kind)) found = latest_value_at(asked_at, kind);
+    // A time with no zone may be that of a zone up to 12 hours behind.
+    const bool is_local = kind == ValueKind::kTimestamp || kind == ValueKind::kDate;
+    if (!is_counter(kind))
+      found = latest_value_at({asked_at.seconds - (is_local ? kSecondsPerDay / 2 : 0)}, kind);
     // A number that has just passed the clock counts seconds, or their thousandths or millionths.
     for (const std::int64_t ticks : {1, 1000, 1'000'000}) {
       const auto at = [&](std::int64_t later) {

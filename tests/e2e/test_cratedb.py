@@ -1,4 +1,4 @@
-"""CrateDB's ways: rows that it drops, times that it cuts, and rows that it hides until a refresh."""
+"""CrateDB's ways: rows that it drops, times that it cuts, and rows that it hides."""
 
 import datetime
 import json
@@ -51,8 +51,8 @@ def test_a_time_is_never_cut_and_a_long_text_fits_a_new_table(into):
 
 def test_a_users_table_keeps_its_partitions_defaults_and_objects(into):
     into.dest.run(
-        "CREATE TABLE t (id int, v text, ts int, half AS id % 2, note text DEFAULT 'new', o object, "
-        "PRIMARY KEY (id, half)) PARTITIONED BY (half) WITH (refresh_interval = 0)",
+        "CREATE TABLE t (id int, v text, ts int, half AS id % 2, note text DEFAULT 'new', "
+        "o object, PRIMARY KEY (id)) PARTITIONED BY (id) WITH (refresh_interval = 0)",
         "INSERT INTO t (id, v, note, o) VALUES (1, 'old', 'mine', {a = 1})",
     )
     assert counts(into.load(strategy="upsert")) == (1, 1, 0)
@@ -72,6 +72,44 @@ def test_a_column_widens(into):
     )
     into.load(strategy="merge")
     assert into.dest.rows("t", "id, ts") == [(1, 1), (2, 2), (3, Decimal("2.5"))]
+
+
+def test_a_decimal_keeps_its_value_when_its_scale_grows_and_can_be_a_wide_key(into):
+    into.source.run(
+        "ALTER TABLE t ALTER ts TYPE numeric(10,2), ALTER id TYPE numeric(20), ADD rowid int"
+    )
+    into.source.run("INSERT INTO t VALUES (10, 'c', 12.34)")
+    into.load(strategy="merge")
+    into.source.run("ALTER TABLE t ALTER ts TYPE numeric(12,4)")
+    assert counts(into.load(strategy="merge")) == (0, 0, 0)
+    into.load(strategy="delete+insert", cursor="ts")
+    assert into.dest.rows("t", "id, ts") == into.source.rows("t", "id, ts")
+
+
+def test_a_column_with_a_rule_of_the_users_does_not_widen(into):
+    into.dest.run("CREATE TABLE t (id int PRIMARY KEY, v varchar(3), ts smallint CHECK (ts > 0))")
+    assert 'column "ts"' in into.fails(2, strategy="merge")
+    assert into.load(strategy="merge", columns="ts:smallint")["schema_changes"] == []
+
+
+def test_a_table_that_is_partitioned_by_a_generated_month_takes_merge_and_append(into):
+    into.dest.run(
+        "CREATE TABLE t (id int, v text, ts int, m AS ts / 10 CHECK (m < 5), "
+        "PRIMARY KEY (id, m)) PARTITIONED BY (m)"
+    )
+    into.load(**MERGE)
+    into.source.run("UPDATE t SET ts = 3 WHERE id = 1", "UPDATE t SET ts = 20 WHERE id = 2")
+    assert counts(into.load(**MERGE)) == (0, 2, 0)
+    assert "one primary key" in into.fails(strategy="append")
+    into.source.run("UPDATE t SET ts = 90")
+    assert "CHECK" in into.fails(strategy="replace")
+    assert into.dest.rows("t", "id, ts") == [(1, 3), (2, 20)]
+
+
+def test_a_text_cursor_is_ordered_in_one_way(database):
+    both = Pipe(database("crate"), database("sqlite"))
+    both.source.mirror([(1, "\uff5e", 1), (2, "😀", 2)])
+    assert both.load(strategy="merge", key="id", cursor="v")["rows_inserted"] == 2
 
 
 @pytest.mark.parametrize("gives_up", [False, True])
@@ -110,11 +148,11 @@ def test_a_user_with_rights_only_in_the_schema_loads_and_completes(into):
 def test_each_type_is_read_also_through_a_view_of_rows_that_await_a_refresh(database, scheme):
     both = Pipe(database(scheme), database("postgres"))
     both.source.run(
-        "CREATE TABLE s (id int, n numeric(30,7), at timestamptz, o object, a array(text), v float_vector(2), "
-        "i ip, b bit(3), r real) WITH (refresh_interval = 0)",
+        "CREATE TABLE s (id int, n numeric(30,7), at timestamptz, o object, a array(text), "
+        "v float_vector(2), i ip, b bit(3), r real) WITH (refresh_interval = 0)",
         "CREATE VIEW t AS SELECT * FROM s",
-        """INSERT INTO s VALUES (1, '-0.0000001', -1, {big = 9007199254740993}, ['a"\\', NULL], [1.5, 2],
-        '::1', B'101', 0.1), (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'NaN')""",
+        """INSERT INTO s VALUES (1, '-0.0000001', -1, {big = 9007199254740993}, ['a"\\', NULL],
+        [1.5, 2], '::1', B'101', 0.1), (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'NaN')""",
     )
     both.load(strategy="merge", key="id", cursor="at")
     moment = datetime.datetime(1969, 12, 31, 23, 59, 59, 999000, UTC)

@@ -40,15 +40,14 @@ def test_the_mark_goes_back_as_the_api_spells_it_and_ties_come_once(rest, spell,
     assert counts(rest.load()) == (0, 0, 0) and rest.ids() == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("as_number", [False, True])
-def test_a_record_that_changes_after_its_page_was_read_is_not_hidden_by_a_later_one(
-    rest, as_number
-):
+@pytest.mark.parametrize("form", ["zoned", "number", "western"])
+def test_a_record_that_changes_after_its_page_was_read_is_not_hidden_by_a_later_one(rest, form):
     began = int(time.time())
 
     def at(seconds):
         moment = datetime.datetime.fromtimestamp(began + seconds, datetime.UTC)
-        return began + seconds if as_number else moment.isoformat()
+        western = (moment - datetime.timedelta(hours=8)).replace(tzinfo=None).isoformat()
+        return {"zoned": moment.isoformat(), "number": began + seconds, "western": western}[form]
 
     held = records(1, at=at(-60), v="old") + records(2, at=at(20), v="new")
     date = {"Date": email.utils.formatdate(began, usegmt=True)}
@@ -73,7 +72,7 @@ def test_placeholders_lag_and_the_initial_value_shape_each_request(rest):
     assert [(each.json["from"], each.json["to"]) for each in rest.api.asked] == [
         (day(2), None),
         (day(5), None),
-        ("2025-03-01T00:00:00Z", "2025-03-03T00:00:00Z"),
+        ("2025-02-28T23:59:59Z", "2025-03-03T00:00:01Z"),
     ]
     assert rest.ids() == [1, 5, 6] and rest.api.asked[0].json["q"] == "{a}"
 
@@ -101,6 +100,28 @@ def test_a_mark_does_not_outlive_a_change_of_the_request(rest):
         rest.load()
     rest.configure(params={"state": "all"}, incremental=SINCE, resource=MERGED)
     assert "another query" in rest.fails(2)
+    rest.configure(
+        params={"state": "open"}, headers={"X-Tenant": "b"}, incremental=SINCE, resource=MERGED
+    )
+    assert "another query" in rest.fails(2)
+
+
+def test_a_backfill_has_its_ends_though_the_api_leaves_them_out(rest):
+    held = [{"id": n, "at": day(n)} for n in range(1, 6)]
+    rest.api.answer = lambda asked: [
+        each for each in held if asked.query["since"] < each["at"] < asked.query["to"]
+    ]
+    incremental = SINCE | {"end_param": "to", "initial_value": "2020-01-01"}
+    rest.configure(incremental=incremental, resource=MERGED)
+    rest.load(interval_start=day(2), interval_end=day(4))
+    assert rest.ids() == [2, 3, 4]
+
+
+def test_a_table_name_holds_under_a_pattern(rest):
+    rest.api.answer = lambda _: records(1)
+    rest.configure(resource={"table_name": "people"})
+    rest.load(source_table="*", dest_table="raw_*")
+    assert rest.dest.rows("raw_people") == [(1,)]
 
 
 def test_with_no_disposition_and_no_cursor_a_run_replaces(rest):
@@ -147,13 +168,13 @@ def test_a_child_is_read_only_for_the_parents_that_changed(rest):
         path="p/{n}/notes",
         params={"n": {"type": "resolve", "resource": "p", "field": "id"}},
         response_actions=[{"status_code": 404, "action": "ignore"}],
-        resource=MERGED | {"include_from_parent": ["id"]},
+        resource={"primary_key": "id", "include_from_parent": ["id"]},
     )
     rest.load()
     assert rest.dest.rows("t", "id, _p_id") == [("/p/1/notes", 1), ("/p/3/notes", 3)]
-    parents += records(4, at=day(4))
+    parents[2:] = records(3, 4, at=day(4))
     rest.api.asked.clear()
-    assert counts(rest.load()) == (1, 0, 0)
+    assert counts(rest.load()) == (1, 1, 0)
     assert sorted(each.path for each in rest.api.asked) == ["/p", "/p/3/notes", "/p/4/notes"]
 
 

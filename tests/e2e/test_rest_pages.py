@@ -91,6 +91,42 @@ def test_each_paginator_gives_every_record_once(rest, answer, paginator, more):
     assert rest.load()["stderr"] == "" and rest.ids() == IDS
 
 
+def from_one(asked):
+    return {"rows": five_from(int(asked.query["offset"]) - 1)[0][:2], "total": len(ALL)}
+
+
+def with_own_total(asked):
+    page = five_from(asked.query["offset"])[0]
+    return {"rows": page, "total": len(page)}
+
+
+def wrapped(asked):
+    page = five_from(asked.query["offset"])[0]
+    return {"hits": [{"doc": each} for each in page], "total": len(ALL)}
+
+
+@pytest.mark.parametrize(
+    ("answer", "paginator", "selector"),
+    [
+        (from_one, OFFSET | {"offset": 1, "limit": 2}, None),
+        (by_number, {"type": "page_number", "page": 1, "total_path": "total_pages"}, None),
+        (with_own_total, OFFSET, None),
+        (wrapped, OFFSET | {"limit": 9}, "hits[*].doc"),
+    ],
+)
+def test_an_api_that_counts_in_another_way_loses_no_record(rest, answer, paginator, selector):
+    rest.api.answer = answer
+    rest.configure(paginator=paginator, data_selector=selector)
+    rest.load()
+    assert rest.ids() == IDS
+
+
+def test_an_ignored_status_does_not_end_pages_that_promised_more(rest):
+    rest.api.answer = lambda asked: Reply(status=404) if asked.query else by_cursor(asked)
+    rest.configure(response_actions=[{"status_code": 404, "action": "ignore"}])
+    assert "would ignore page 2" in rest.fails()
+
+
 def test_a_maximum_ends_the_pages(rest):
     rest.api.answer = by_offset
     rest.configure(paginator=OFFSET | {"offset": 5, "maximum_offset": 15})
@@ -121,8 +157,18 @@ def at_offset(offset, reply):
         (lambda _: {"data": ALL, "has_more": True}, "auto", "more pages seem to follow"),
         (lambda _: {"data": ALL, "total": 99}, "auto", "more pages seem to follow"),
         (lambda _: Reply(ALL, headers={"X-Total-Count": 99}), "auto", "counts 99 records"),
-        (lambda _: {"data": {"items": ALL}, "errors": ["timeout"]}, "auto", "has the errors"),
+        (lambda _: {"data": {"items": ALL}, "errors": ["timeout"]}, "auto", "has the error"),
         (lambda _: {"a": [], "b": ALL}, "auto", "Give data_selector"),
+        (lambda _: {"id": 7, "roles": ["a"]}, "auto", "Give data_selector"),
+        (lambda _: {"message": "Too many", "status": "fail"}, "auto", "only a status or a message"),
+        (at_offset(10, {"rows": None, "error": {"code": 7}}), OFFSET, "has the error"),
+        (at_offset(10, {"rows": [], "ok": False}), OFFSET, "says that it failed"),
+        (at_offset(10, Reply({}, 202)), OFFSET, "has not finished"),
+        (by_cursor, {"type": "cursor", "cursor_path": "nextCursor"}, "finds no way to them"),
+        (by_cursor, "header_link", "finds no way to them"),
+        (lambda _: {"records": ALL, "offset": "itr1"}, "auto", "by offset"),
+        (lambda _: {"values": ALL, "isLast": False}, "auto", "by isLast"),
+        (lambda _: Reply(ALL, headers={"X-Next-Page": 2}), "auto", "by the header x-next-page"),
         (by_offset, OFFSET | {"limit": 100, "total_path": None}, "Lower the limit"),
     ],
 )

@@ -16,7 +16,8 @@ WITH_DLT = """
 import json, sys, dlt
 from dlt.sources.rest_api import rest_api_source
 source = rest_api_source(json.load(open("api.json")), max_table_nesting=0)
-dlt.pipeline("api", destination=dlt.destinations.duckdb("theirs.duckdb"), dataset_name="raw").run(source)
+copy = dlt.destinations.duckdb("theirs.duckdb")
+dlt.pipeline("api", destination=copy, dataset_name="raw").run(source)
 """
 
 

@@ -264,7 +264,7 @@ def ads(api, database):
 
 def test_a_report_merges_and_takes_the_revisions_of_the_last_thirty_days(ads):
     table = {"source_table": "ad_group_report_daily"}
-    assert counts(ads.load(**table)) == (62, 0, 0)
+    assert counts(ads.load(**table, interval_start=TODAY - datetime.timedelta(30))) == (62, 0, 0)
     columns = "customer_id, ad_group_id, segments_device, metrics_clicks, metrics_conversions"
     assert set(ads.dest.rows("t", columns + ", metrics_interaction_event_types")) == {
         (customer, "7", "-", 2**53 + 1, 0.1, "CLICK,VIDEO_VIEW") for customer in ("123456", "789")
@@ -289,7 +289,8 @@ def test_each_kind_of_report_asks_for_its_own_days(ads, table, rows, ending):
 
 
 def test_a_query_of_the_users_appends_only_once_unless_told_to(ads):
-    query = "SELECT ad_group.id, metrics.clicks FROM ad_group WHERE segments.date BETWEEN :interval_start AND :interval_end"
+    query = "SELECT ad_group.id, metrics.clicks FROM ad_group"
+    query += " WHERE segments.date BETWEEN :interval_start AND :interval_end"
     options = {"source_table": f"gaql_query:{query}", "interval_start": TODAY}
     ads.load(**options)
     assert ads.dest.rows("t") == [(7, 2**53 + 1, "123456"), (7, 2**53 + 1, "789")]

@@ -1,5 +1,5 @@
-"""Kills loads at random, two at a time, while writers work on PostgreSQL, Kafka or a REST API, and then
-compares the tables with the engines' own clients. Run it with `make torture`."""
+"""Kills loads at random, two at a time, while writers work on PostgreSQL, Kafka or a REST API, and
+then compares the tables with the engines' own clients. Run it with `make torture`."""
 
 import argparse
 import contextlib

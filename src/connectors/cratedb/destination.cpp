@@ -160,10 +160,12 @@ class CrateDestination : public Destination {
       if (error.transient() ||
           (error.kind() != ErrorKind::kDestination && error.kind() != ErrorKind::kData))
         throw;
+      const std::string cause = error.what();
       fail(error.kind(),
            "a load into {} is only partly applied: {}. Fix the cause and rerun, or drop {} to give "
            "it up and reload with --full-refresh.",
-           to_string(target_), error.what(), to_string(pending.table(target_, "new")));
+           to_string(target_), cause.substr(0, cause.find_last_not_of('.') + 1),
+           to_string(pending.table(target_, "new")));
     }
   }
 

@@ -33,6 +33,13 @@ class CrateDialect : public Dialect {
   // Its nodes sort text by UTF-16, and hold a sorted table in memory.
   bool can_sort() const override { return false; }
 
+  // An index orders text by UTF-8, and MAX by UTF-16. An expression is ordered as MAX is.
+  std::string comparable(const std::string& sql, const Cursor& cursor) const override {
+    return cursor.kind == ValueKind::kText && !cursor.bytewise
+               ? fmt::format("substr(CAST({} AS text), 1)", sql)
+               : Dialect::comparable(sql, cursor);
+  }
+
   std::optional<std::string> infinity(const Cursor& cursor, End end) const override {
     if (cursor.kind != ValueKind::kFloat) return std::nullopt;
     return fmt::format("CAST('{}Infinity' AS double precision)", end == End::kLow ? "-" : "");

@@ -86,6 +86,7 @@ const Column* Diff::probe_among(const Names& names, const Definition& stored) co
   return most <= kMostValues ? best : nullptr;
 }
 
+// CrateDB wants a list of wide numerics in order.
 void Diff::fetch_matching(const Column& column, const Definition& stored) {
   constexpr std::int64_t kValuesPerFetch = 5000;
   const std::string name = dialect().quote(column.name);
@@ -93,7 +94,7 @@ void Diff::fetch_matching(const Column& column, const Definition& stored) {
   Names lists;
   std::int64_t count = 0;
   bool has_null = false;
-  for (const auto rows = duck_.read(staged_values(column.name), typed(value));
+  for (const auto rows = duck_.read(staged_values(column.name) + " ORDER BY 1", typed(value));
        const Batch batch = rows->next();) {
     const ColumnView view(*batch->column_data(0));
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
@@ -120,9 +121,11 @@ void Diff::fetch_touched(const Definition& stored) {
   for (const Names& names : *lists) probes.push_back(probe_among(names, stored));
   if (std::ranges::count(probes, nullptr) > 0) return fetch(stored, "");
   for (const Column* column : probes) fetch_matching(*column, stored);
-  duck_.execute(
-      fmt::format("DELETE FROM {0} WHERE rowid NOT IN (SELECT min(rowid) FROM {0} GROUP BY {1})",
-                  rows_, kIdColumn));
+  if (probes.size() == 1) return;
+  duck_.execute(fmt::format("CREATE TABLE _floodmark_once AS SELECT DISTINCT ON ({}) * FROM {}",
+                            kIdColumn, rows_));
+  duck_.execute("DELETE FROM " + rows_);
+  duck_.execute(fmt::format("INSERT INTO {} FROM _floodmark_once", rows_));
 }
 
 void Diff::check_key_is_unique() const {

@@ -53,6 +53,14 @@ class CrateLoad : public Load {
     adopt_types(plan);
     pending_.creates ? plan_creation(plan) : plan_changes(plan);
     pending_.columns = names_of(columns_);
+    std::set<std::string> lowered;
+    for (const std::string& name : pending_.columns) {
+      if (!lowered.insert(lower(name)).second)
+        refuse(
+            "{} would have two columns named \"{}\" but for their letter case. Rename one in "
+            "--select.",
+            to_string(target_), name);
+    }
     layout_ = {.columns = typed(spec_.columns), .changes = plan.changes};
     if (pending_.creates) layout_.creates = creation_of(target);
     const bool must_pick =
@@ -89,6 +97,7 @@ class CrateLoad : public Load {
                          to_string(target_));
     }
     if (!pending_.changes_nothing()) session_.refresh(staging());
+    if (has_generated_key_ && !starts_empty() && pending_.new_rows > 0) check_keys_are_new();
     return counts;
   }
 
@@ -145,13 +154,24 @@ class CrateLoad : public Load {
   void plan_creation(const TablePlan& plan) {
     columns_ = plan.added;
     key_ = plan.primary_key;
+    if (stored_ && std::ranges::any_of(
+                       Names{"PARTITIONED BY", " GENERATED ", " DEFAULT ", " CHECK("},
+                       [this](const std::string& word) { return contains(stored_->sql, word); }))
+      session_.context().warn(fmt::format(
+          "table {} is recreated, without its partitions, defaults, checks and generated columns.",
+          to_string(target_)));
   }
 
   void plan_widening(const Widening& widening) {
-    if (contains(stored_.value().info.key, widening.column) || widening.from.is_dated() ||
+    const Definition& stored = stored_.value();
+    const StoredColumn& column =
+        *std::ranges::find(stored.info.columns, widening.column, &StoredColumn::name);
+    if (column.required || !column.default_sql.empty() || stored.is_referred_to(column.name) ||
+        widening.from.is_dated() ||
         (widening.to.kind == kText && widening.from.kind > kInteger && widening.from.kind != kText))
       refuse(
-          "column \"{}\" of {} must become {}, which CrateDB cannot do. Convert it with --columns, "
+          "column \"{}\" of {} must become {}, which CrateDB cannot do to it. Convert it with "
+          "--columns, "
           "or rebuild the table with --full-refresh.",
           widening.column, to_string(target_), widening.to.native.name);
     retyped_.push_back(widening.column);
@@ -172,15 +192,21 @@ class CrateLoad : public Load {
       columns_.push_back(loaded != nullptr ? *loaded : Column{column.name, column.type});
       if (contains(table.key, column.name)) key_.push_back(column.name);
     }
-    if (std::ranges::any_of(
-            unwritten, [&table](const std::string& name) { return contains(table.key, name); }))
-      key_.clear();
+    const auto is_in_key = [&table](const std::string& name) { return contains(table.key, name); };
+    const bool key_has_default = std::ranges::any_of(unwritten, is_in_key);
+    // ON CONFLICT cannot set a column from which a partition is generated.
+    has_generated_key_ =
+        !key_has_default &&
+        std::ranges::any_of(std::views::keys(stored_.value().generated), is_in_key);
+    if (key_has_default || has_generated_key_) key_.clear();
     if (!key_.empty()) pending_.key = table.key;
-    if (!unwritten.empty() && key_.empty() && !starts_empty() &&
-        (spec_.rule.on_match == WriteRule::OnMatch::kUpdate || spec_.rule.keeps_history()))
+    const bool keeps_others = spec_.rule.on_match == WriteRule::OnMatch::kUpdate ||
+                              spec_.rule.keeps_history() ||
+                              (key_has_default && spec_.rule.updates());
+    if (!unwritten.empty() && key_.empty() && !starts_empty() && keeps_others)
       refuse(
-          "table {} has no primary key, so a row that changes would lose its value of \"{}\". Load "
-          "that column too, or use merge.",
+          "a row of {} can change only by being written again, and would then lose its value of "
+          "\"{}\". Load that column too, or give the table a primary key among the columns loaded.",
           to_string(target_), unwritten[0]);
     std::ranges::for_each(plan.widened, std::bind_front(&CrateLoad::plan_widening, this));
     for (const Column& column : plan.added) {
@@ -202,14 +228,23 @@ class CrateLoad : public Load {
                                   is_required ? " NOT NULL" : ""));
     }
     if (!pending_.creates) parts.push_back(fmt::format("{} bigint", kRowColumn));
-    if (!key_.empty()) parts.push_back("PRIMARY KEY (" + dialect().quote_all(key_) + ")");
-    for (const std::string& check : pending_.creates ? Names{} : stored_.value().checks) {
-      const auto is_missed = [&](const StoredColumn& each) {
-        return find_column(columns_, each.name) == nullptr &&
-               contains(check, dialect().quote(each.name));
-      };
-      if (std::ranges::none_of(stored_.value().info.columns, is_missed)) parts.push_back(check);
+    Names present = names_of(columns_);
+    const auto can_have = [&](const std::string& sql) {
+      return std::ranges::none_of(stored_.value().info.columns, [&](const StoredColumn& each) {
+        return !contains(present, each.name) && contains(sql, dialect().quote(each.name));
+      });
+    };
+    if (!pending_.creates) {
+      for (const auto& [column, definition] : stored_.value().generated) {
+        if (!can_have(definition) || contains(definition, " AS (")) continue;
+        parts.push_back(dialect().quote(column) + " " + definition);
+        present.push_back(column);
+      }
+      std::ranges::copy_if(stored_.value().checks, std::back_inserter(parts), can_have);
     }
+    const Names& key = has_generated_key_ ? stored_.value().info.key : key_;
+    if (!key.empty() && is_within(key, present))
+      parts.push_back("PRIMARY KEY (" + dialect().quote_all(key) + ")");
     return fmt::format("CREATE TABLE {} ({}){}", dialect().table(name), join(parts),
                        pending_.creates ? "" : kStagingSettings);
   }
@@ -239,6 +274,21 @@ class CrateLoad : public Load {
     session_.refresh(gone);
   }
 
+  // Only CrateDB can compute a generated key.
+  void check_keys_are_new() {
+    const Names& key = stored_.value().info.key;
+    const std::string gone = fmt::format("t._id NOT IN (SELECT id FROM {})",
+                                         dialect().table(pending_.table(target_, "gone")));
+    Names equal;
+    for (const std::string& name : key)
+      equal.push_back(fmt::format("t.{0} = n.{0}", dialect().quote(name)));
+    if (session_.count(fmt::format("SELECT count(*) FROM {} t JOIN {} n ON {}{}",
+                                   dialect().table(target_), dialect().table(staging()),
+                                   all_of(equal), where(pending_.gone_rows > 0 ? gone : ""))) > 0)
+      fail(ErrorKind::kData, "table {} would have two rows with one primary key, ({}). Use merge.",
+           to_string(target_), join(key));
+  }
+
   Diff& diff() { return diff_ ? *diff_ : diff_.emplace(session_, target_, columns_, key_, spec_); }
 
   Session& session_;
@@ -251,6 +301,7 @@ class CrateLoad : public Load {
   Names retyped_;
   LoadLayout layout_;
   std::optional<Diff> diff_;
+  bool has_generated_key_ = false;
   bool is_direct_ = false;
   bool has_staging_ = false;
   std::int64_t direct_rows_ = 0;

@@ -71,8 +71,10 @@ class Redo {
         if (!has(wider)) add(wider, definition);
         session_.refresh(target_);
         const std::int64_t rows = session_.count_rows(target_);
-        if (execute(fmt::format("UPDATE {} SET {} = {}", into_, dialect().quote(wider),
-                                dialect().quote(name))) != rows)
+        // Without the cast, a numeric would keep its digits and change its scale.
+        if (execute(fmt::format("UPDATE {} SET {} = CAST({} AS {})", into_, dialect().quote(wider),
+                                dialect().quote(name),
+                                definition.substr(0, definition.find(" INDEX")))) != rows)
           fail(ErrorKind::kDestination, "CrateDB did not convert every value of column \"{}\"",
                name);
         session_.refresh(target_);

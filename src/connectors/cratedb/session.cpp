@@ -234,14 +234,20 @@ std::optional<TableInfo> Session::inspect(const TableName& table) {
   return info;
 }
 
+bool Definition::is_referred_to(const std::string& column) const {
+  const std::string name = dialect().quote(column);
+  const std::size_t body = sql.find('\n');
+  return sql.find(name, body) != sql.rfind(name);
+}
+
 // information_schema has neither a numeric's scale nor a text's index.
 std::optional<Definition> Session::define(const TableName& table) {
   const auto info = inspect(table);
   if (!info) return std::nullopt;
-  Definition definition{*info};
-  const Names lines = split(
-      info->is_view ? "" : strings("SHOW CREATE TABLE " + dialect().table(table)).at(0), '\n');
-  for (const std::string& line : lines) {
+  Definition definition{
+      .info = *info,
+      .sql = info->is_view ? "" : strings("SHOW CREATE TABLE " + dialect().table(table)).at(0)};
+  for (const std::string& line : split(definition.sql, '\n')) {
     if (line.starts_with("   CONSTRAINT ") && contains(line, " CHECK("))
       definition.checks.push_back(
           line.substr(line.find(" CHECK("), line.find_last_not_of(',') + 1 - line.find(" CHECK(")));
@@ -249,6 +255,13 @@ std::optional<Definition> Session::define(const TableName& table) {
       const std::string start = "   " + dialect().quote(column.name) + " ";
       if (!line.starts_with(start)) continue;
       const std::string rest = line.substr(start.size());
+      if (column.generated)
+        definition.generated[column.name] = rest.substr(0, rest.find_last_not_of(',') + 1);
+      column.is_fixed = column.type.kind == kText && column.type.size > 0;
+      column.required =
+          column.required ||
+          (column.default_sql.empty() && !column.generated &&
+           contains(definition.sql, "CLUSTERED BY (" + dialect().quote(column.name) + ")"));
       if (contains(rest, " INDEX OFF") || contains(rest, " FULLTEXT"))
         definition.long_texts.push_back(column.name);
       if (!rest.starts_with("NUMERIC(")) continue;

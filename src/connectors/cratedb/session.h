@@ -12,6 +12,11 @@ struct Definition {
   TableInfo info;
   Names long_texts;  // These columns have no index, and so take text of any length.
   Names checks;
+  std::map<std::string, std::string> generated;  // Maps each such column to its definition.
+  std::string sql;                               // The whole statement.
+
+  // Whether a key, a check, a partition or another column refers to this column.
+  bool is_referred_to(const std::string& column) const;
 };
 
 class Session : public SqlReader {

@@ -110,7 +110,8 @@ void append_received(ColumnBuilder& column, const std::string& text) {
   if (type.native.name == "bit" && text.starts_with("B'"))
     return column.append_bytes(text.substr(2, text.size() - 3));
   const auto millis = type.is_dated() ? try_parse_integer(text) : std::nullopt;
-  if (!millis) return append_text(column, text);
+  if (!millis)
+    return append_text(column, type.is_dated() && text.starts_with('+') ? text.substr(1) : text);
   const Instant time = Instant::from_ticks(*millis, 1000);
   append_text(column, type.kind == kDate ? date_text(static_cast<std::int32_t>(time.day()))
                                          : time.text(type.kind == kTimestampTz));

@@ -117,7 +117,8 @@ std::map<std::string, Type> types_of(const Setting& columns) {
                              "json", "date",   "time",    "decimal"};
   std::map<std::string, Type> types;
   for (const Setting& column : columns.items) {
-    column.allow({"name", "data_type", "precision", "scale", "timezone"});
+    column.allow({"name", "data_type", "precision", "scale", "timezone", "nullable"});
+    if (!column.has("data_type")) continue;
     Type type = Type::parse(ours[column.required("data_type").choice(theirs)]);
     if (type.kind == kDecimal)
       type = Type::parse(fmt::format("decimal({},{})", column["precision"].integer().value_or(38),
@@ -231,7 +232,9 @@ class Reader {
     }
     resource.headers = usual.overlaid(endpoint["headers"]);
     for (const Setting& header : resource.headers.items)
-      configuration_.secrets.push_back(header.written);
+      configuration_.secrets.insert(
+          configuration_.secrets.end(),
+          {header.written, header.written.substr(header.written.rfind(' ') + 1)});
 
     web::Listing& listing = resource.listing;
     const Names methods = {"GET", "POST", "get", "post"};

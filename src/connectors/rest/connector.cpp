@@ -49,10 +49,13 @@ class RestConnector : public web::WebConnector, TableCatalog {
   // A pattern leaves views out, as dlt does a resource that is not selected.
   std::vector<ListedTable> list_tables() override {
     std::vector<ListedTable> tables;
+    tables.reserve(configuration_.resources.size());
     for (const auto& [name, resource] : configuration_.resources)
       tables.push_back({{"", name},
                         resource.is_selected ? ListedTable::Kind::kTable : ListedTable::Kind::kView,
-                        true});
+                        true,
+                        {},
+                        replace_all(resource.table_name, ".", "_")});
     return tables;
   }
 
@@ -69,7 +72,12 @@ class RestConnector : public web::WebConnector, TableCatalog {
          suggestion(name, known));
   }
 
-  // dlt appends by default, which without a cursor would add every record again.
+  // dlt appends by default. That would add every record again without a cursor, and all the
+  // children of a parent that changed.
+  static WriteStrategy usual_strategy(const Resource& resource) {
+    if (resource.incremental) return kAppend;
+    return resource.followed() != nullptr && !resource.listing.key.empty() ? kMerge : kReplace;
+  }
   web::WebTable table_named(const std::string& name) const override {
     const Resource& resource = resource_named(name);
     const Incremental* followed = resource.followed();
@@ -77,7 +85,7 @@ class RestConnector : public web::WebConnector, TableCatalog {
     return {.location = files::origin_of(base_url),
             .name = name,
             .definition = definition_of(base_url, resource),
-            .defaults = {resource.strategy.value_or(followed != nullptr ? kAppend : kReplace),
+            .defaults = {resource.strategy.value_or(usual_strategy(resource)),
                          resource.strategy.has_value(), resource.cursor(),
                          followed != nullptr ? followed->lag : std::nullopt},
             .key = resource.listing.key,

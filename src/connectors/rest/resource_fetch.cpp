@@ -99,6 +99,7 @@ class ResourceFetch {
                                                : start_;
     };
     web::Listing listing = resource_.listing;
+    listing.is_child = parent.is_present();
     web::Request& request = listing.request;
     request.url = filled_url(base_url_, resource_.path, values, request);
     request.query = filled_pairs(resource_.params, values);
@@ -172,12 +173,10 @@ class ResourceFetch {
 
 void describe(const Setting& setting, std::set<std::string>& parts, const std::string& above) {
   const std::string name = lower(setting.name);
-  const auto has = [&name](std::string_view word) { return contains(name, word); };
   if (contains(Names{"limit", "per_page", "perpage", "page_size", "pagesize", "_size", "maxresults",
-                     "key", "sig", "auth"},
-               name) ||
-      std::ranges::any_of(Names{"token", "secret", "password", "apikey", "api_key", "api-key"},
-                          has))
+                     "key", "sig", "auth", "password", "apikey", "api_key", "access_token",
+                     "api_token", "auth_token", "private_token", "client_secret"},
+               name))
     return;
   for (const Setting& item : setting.items) describe(item, parts, above + "." + setting.name);
   if (setting.items.empty() && !setting.is_null() && !setting.is_map() && !setting.is_list())
@@ -198,6 +197,15 @@ std::string definition_of(const std::string& base_url, const Resource& resource)
   describe(resource.path, parts, "");
   for (const Setting& param : resource.params.items) describe(param, parts, "params");
   for (const Setting* body : {&resource.json, &resource.data}) describe(*body, parts, "");
+  for (const Setting& header : resource.headers.items) {
+    const auto has = [name = lower(header.name)](const std::string& word) {
+      return contains(name, word);
+    };
+    if (std::ranges::none_of(Names{"auth", "key", "token", "secret", "cookie", "agent"}, has))
+      describe(header, parts, "headers");
+  }
+  if (resource.incremental && !resource.incremental->end.is_null())
+    parts.insert("end=" + resource.incremental->end.text());
   if (resource.listing.selector) parts.insert(resource.listing.selector->text());
   return fmt::format("{}\n{}",
                      resource.parent != nullptr

@@ -209,7 +209,7 @@ class Lister {
           default_name.empty()
               ? ""
               : filled(entry.dest_table,
-                       listed != nullptr ? listed->name : TableName::parse(default_name));
+                       listed != nullptr ? listed->copy_name() : TableName::parse(default_name));
     }
     // A file destination gets a folder for each table.
     if (entry.dest_table.empty() && destination_.catalog() == nullptr)

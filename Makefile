@@ -19,6 +19,7 @@ test:
 	scripts/check-example
 	scripts/with-postgres scripts/run-tests build
 	POSTGRES_WAL_LEVEL=logical scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
+	scripts/check-oldest-python
 	@scripts/report-skips "$$TEST_SKIPS"
 
 # It needs a server of yours: see docs/cratedb.md.

@@ -97,9 +97,9 @@ def logged_database() -> Iterator[Postgres]:
 
 
 @contextlib.contextmanager
-def servers(kind: str) -> Iterator[list[str]]:
+def servers(*kind: str) -> Iterator[list[str]]:
     """Gives the URIs of other systems' servers. bench_servers.py has the kinds."""
-    command = [sys.executable, str(Path(__file__).parents[1] / "tests/e2e/bench_servers.py"), kind]
+    command = [sys.executable, str(Path(__file__).parents[1] / "tests/e2e/bench_servers.py"), *kind]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as started:

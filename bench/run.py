@@ -12,6 +12,7 @@ import lake_loads
 import log_catch_up
 import log_stream
 import many_tables
+import migration
 import on_spark
 import other_logs
 import other_sources
@@ -33,6 +34,7 @@ SECTIONS = {
     "rest": web_loads.from_rest,
     "mysql": other_sources.mysql,
     "mongodb": other_sources.mongodb,
+    "migration": migration.to_postgres,
     "binlog-catch-up": other_logs.binlog,
     "oplog-catch-up": other_logs.oplog,
     "spark": on_spark.read,

@@ -29,7 +29,7 @@ class DBWriter {
  public:
   DBWriter(Connection connection, WriterOptions options);
 
-  // Both return the number of rows written, and throw Error. The second refuses nested types.
+  // Both return the number of rows written, and throw Error.
   std::int64_t run(const Stream& rows) const;
   std::int64_t run(arrow::RecordBatchReader& rows) const;
 

@@ -8,6 +8,7 @@
 #include "floodmark/history.h"
 #include "floodmark/ingest.h"
 #include "floodmark/maintain.h"
+#include "floodmark/preview.h"
 #include "floodmark/state.h"
 #include "floodmark/systems.h"
 #include "floodmark/tables.h"

@@ -47,6 +47,9 @@ struct IngestPlan {
   ChangeMethod method = ChangeMethod::kNone;
   std::string method_reason;  // Why this run reads the whole table, if it does.
   std::vector<TextColumn> text_columns;
+  std::vector<std::string> not_copied;  // What copy_schema leaves out of the table.
+  std::vector<std::string> before_sql;  // The user's statements, as they are sent.
+  std::vector<std::string> after_sql;
 };
 
 struct IngestReport {

@@ -44,6 +44,9 @@ struct Transfer {
   bool without_children = false;
   // Makes columns of the fields of structs and JSON, so many levels deep.
   std::int64_t flatten = 0;
+  std::map<std::string, std::string> rename;  // Maps a column's name to its new one.
+  std::string loaded_at;
+  std::string soft_delete;
 };
 
 // How a run that reads a log is doing.
@@ -97,6 +100,11 @@ struct IngestRequest : Transfer {
   bool filesystem_incremental = false;
   bool dest_is_masked = false;
   StreamOptions streaming;
+  bool copy_schema = false;
+  std::string rejects;
+  std::optional<std::int64_t> max_rejects;  // Empty: 1,000.
+  std::vector<std::string> before_sql;
+  std::vector<std::string> after_sql;
 };
 
 }  // namespace floodmark

@@ -29,6 +29,8 @@ struct TablesRequest {
   std::int64_t jobs = 4;             // How many tables load at a time.
   bool dry_run = false;
   StreamOptions streaming;
+  // The entries are meant to cover their schemas, so a table that none matches gets a warning.
+  bool lists_every_table = false;
 };
 
 // With neither a report nor an error, the table was left alone because the request was refused.

@@ -27,12 +27,14 @@ struct RowCounts {
   std::int64_t inserted = 0;
   std::int64_t updated = 0;
   std::int64_t deleted = 0;
+  std::int64_t rejected = 0;  // These went to the table of rejects. They count as read.
 
   RowCounts& operator+=(const RowCounts& more) {
     read += more.read;
     inserted += more.inserted;
     updated += more.updated;
     deleted += more.deleted;
+    rejected += more.rejected;
     return *this;
   }
 };

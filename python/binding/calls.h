@@ -78,5 +78,6 @@ nb::capsule export_schema(const arrow::Schema& schema);
 
 void bind_commands(nb::module_& module);
 void bind_pipelines(nb::module_& module);
+void bind_upkeep(nb::module_& module);
 
 }  // namespace floodmark::python

@@ -4,24 +4,22 @@
 
 #include "base/failure.h"
 #include "base/file.h"
-#include "calls.h"
 #include "cluster/cluster.h"
 #include "cluster/split_read.h"
 #include "data/prefetch.h"
-#include "options/flags.h"
-#include "options/reports.h"
+#include "flags.h"
+#include "options/run_file.h"
 #include "transform/arrow_input.h"
 
 namespace floodmark::python {
 namespace {
 
-std::string text_of(const options::Json& json) {
-  return json.dump(-1, ' ', false, options::Json::error_handler_t::replace);
-}
-
-void set_flags(options::Flags flags, const Options& given, Context& context) {
-  std::ranges::move(options::context_flags(context), std::back_inserter(flags));
-  options::set_by_name(flags, given);
+// `stop` is a threading.Event, or None.
+void stop_on(const nb::object& stop, Caller& caller, const StreamOptions& streaming) {
+  if (stop.is_none()) return;
+  caller.on_tick([&stop, token = streaming.stop] {
+    if (nb::cast<bool>(stop.attr("is_set")())) token.cancel();
+  });
 }
 
 // One call, with its request.
@@ -30,14 +28,6 @@ struct Ingest {
     using options::operator+;
     set_flags(options::ingest_flags(request, caller.context().on_warning) + more, given,
               caller.context());
-  }
-
-  // `stop` is a threading.Event, or None.
-  void stop_on(const nb::object& stop) {
-    if (stop.is_none()) return;
-    caller.on_tick([&stop, token = request.streaming.stop] {
-      if (nb::cast<bool>(stop.attr("is_set")())) token.cancel();
-    });
   }
 
   template <typename Call>
@@ -51,39 +41,67 @@ struct Ingest {
   IngestRequest request;
 };
 
-// A stream can be read only once, but a run may need its rows twice. Returns the file's URI.
-std::string spool(arrow::RecordBatchReader& rows, const std::filesystem::path& folder,
-                  const Context& context) {
-  const std::string path = folder / "rows.arrows";
+// The user's Arrow stream, and what messages call it.
+using Given = std::optional<std::pair<nb::capsule, std::string>>;
+
+void write_file(arrow::RecordBatchReader& rows, const std::string& path, const std::string& name,
+                const Context& context) {
   const auto file = unwrap(arrow::io::FileOutputStream::Open(path));
   const auto writer = unwrap(arrow::ipc::MakeStreamWriter(file, rows.schema()));
   for (const auto& batch : rows) {
     context.cancel.throw_if_cancelled();
-    if (!batch.ok())
-      fail(ErrorKind::kSource, "the Arrow stream failed: {}", batch.status().message());
+    if (!batch.ok()) fail(ErrorKind::kSource, "{} failed: {}", name, batch.status().message());
     check(writer->WriteRecordBatch(**batch));
   }
   check(writer->Close());
   check(file->Close());
-  return "mmap://" + path + "?ledger=false";
 }
 
-std::string run_ingest(const Options& given, const std::optional<nb::capsule>& stream,
-                       const nb::object& stop) {
-  Ingest call(given);
-  call.stop_on(stop);
-  const auto rows = stream ? import_stream(*stream) : nullptr;
-  return call.report([&](const Context& context) {
-    if (!rows) return ingest(call.request, context);
+// A stream can be read only once, but a run may need its rows twice. So they go into a file, which
+// becomes the transfer's source, and which no message names.
+std::string report_on(const Given& given, Caller& caller, Transfer& transfer,
+                      const std::function<options::Json(const Context&)>& call) {
+  const auto rows = given ? import_stream(given->first) : nullptr;
+  std::string report;
+  caller.run([&] {
+    if (!rows) return void(report = text_of(call(caller.context())));
     const auto folder = temporary_folder();
-    call.request.source_uri = spool(*rows, *folder, context);
-    if (call.request.state_name.empty()) call.request.state_name = "arrow";
-    return ingest(call.request, context);
+    const std::string path = *folder / "rows.arrows";
+    const std::string& name = given.value().second;
+    write_file(*rows, path, name, caller.context());
+    transfer.source_uri = "mmap://" + path + "?ledger=false";
+    const auto named = [&](std::string text) {
+      for (const std::string& spooled : {"1 file of " + path, path, std::string("table rows")})
+        text = replace_all(text, spooled, name);
+      return text;
+    };
+    Context context = caller.context();
+    context.on_warning = [&](const std::string& message) { caller.context().warn(named(message)); };
+    try {
+      options::Json json = call(context);
+      if (json.contains("reads")) {
+        for (options::Json& read : json["reads"]) read = named(read);
+      }
+      report = text_of(json);
+    } catch (const Error& error) {
+      throw Error(error.kind(), named(error.what()));
+    }
+  });
+  return report;
+}
+
+std::string run_ingest(const Options& given, const Given& stream, const nb::object& stop) {
+  Ingest call(given);
+  stop_on(stop, call.caller, call.request.streaming);
+  if (stream && call.request.state_name.empty()) call.request.state_name = "arrow";
+  return report_on(stream, call.caller, call.request, [&call](const Context& context) {
+    return options::report_json(ingest(call.request, context), call.request.dry_run);
   });
 }
 
 // A refusal says that nothing was written, so it is not the kind if other tables were loaded.
-void throw_failures(const TablesReport<IngestReport>& report) {
+template <typename Report>
+void throw_failures(const TablesReport<Report>& report) {
   ErrorKind kind = report.refused ? ErrorKind::kRefused : ErrorKind::kData;
   Names messages;
   for (const auto& table : report.tables) {
@@ -94,42 +112,103 @@ void throw_failures(const TablesReport<IngestReport>& report) {
   if (!messages.empty()) throw Error(kind, join(messages, " "));
 }
 
-std::string run_ingest_tables(const Options& given, const nb::object& stop) {
-  TablesRequest many;
-  Ingest call(given, options::tables_flags(many));
-  call.stop_on(stop);
-  options::set_only_entry(many, call.request);
+// How many tasks a table's read may have, and the function that runs them on Spark.
+using Cluster = std::optional<std::pair<std::size_t, nb::callable>>;
+
+TaskRunner runner_of(const nb::callable& run_tasks, Caller& caller) {
+  return [&run_tasks, &caller](const Names& tasks) {
+    Names receipts;
+    caller.in_python([&] { receipts = nb::cast<Names>(run_tasks(tasks)); });
+    return receipts;
+  };
+}
+
+std::string load_many(const TablesRequest& many, Caller& caller, const Cluster& cluster,
+                      const nb::object& stop) {
+  stop_on(stop, caller, many.streaming);
   TablesReport<IngestReport> report;
-  call.caller.run([&] { report = ingest_tables(many, call.caller.context()); });
+  caller.run([&] {
+    report = cluster ? ingest_tables_with(many, cluster->first, runner_of(cluster->second, caller),
+                                          caller.context())
+                     : ingest_tables(many, caller.context());
+  });
   throw_failures(report);
   return text_of(options::report_json(report, many.dry_run));
 }
 
-std::string run_verify(const Options& given, const std::optional<nb::capsule>& stream) {
+std::string run_ingest_tables(const Options& given, const Cluster& cluster,
+                              const nb::object& stop) {
+  TablesRequest many;
+  Ingest call(given, options::tables_flags(many));
+  options::set_only_entry(many, call.request);
+  return load_many(many, call.caller, cluster, stop);
+}
+
+// The keywords override the file.
+TablesRequest read_file(const std::string& path, const Options& given, Context& context) {
+  using options::operator+;
+  TablesRequest many;
+  bool full_refresh = false;
+  const options::Flags flags =
+      options::run_file_flags(many, full_refresh) + options::context_flags(context);
+  options::set_by_name(flags, given);
+  std::set<std::string> typed;
+  for (const auto& [name, values] : given) {
+    if (!values.empty()) typed.insert(name);
+  }
+  const auto unused = [&context](const std::string& name) {
+    return options::Flag{name, "VALUE", "", [&context, name](const std::string&) {
+                           context.warn(name + " is for the command, and does nothing here.");
+                         }};
+  };
+  options::read_run_file(path, many,
+                         flags + options::Flags{unused("metrics-file"), unused("metrics-addr")},
+                         typed, context.on_warning);
+  for (IngestRequest& table : many.tables) table.full_refresh = table.full_refresh || full_refresh;
+  return many;
+}
+
+std::string run_file(const std::string& path, const Options& given, const Cluster& cluster,
+                     const nb::object& stop) {
   Caller caller;
-  VerifyRequest request;
-  set_flags(options::verify_flags(request), given, caller.context());
-  const auto rows = stream ? import_stream(*stream) : nullptr;
-  VerifyReport report;
-  caller.run([&] {
-    const auto folder = rows ? temporary_folder() : nullptr;
-    if (rows) request.source_uri = spool(*rows, *folder, caller.context());
-    report = verify(request, caller.context());
-  });
+  return load_many(read_file(path, given, caller.context()), caller, cluster, stop);
+}
+
+std::string verify_file(const std::string& path, const Options& given, std::int64_t samples) {
+  Caller caller;
+  const TablesRequest many = read_file(path, given, caller.context());
+  TablesReport<VerifyReport> report;
+  caller.run([&] { report = verify_tables(many, samples, caller.context()); });
+  throw_failures(report);
   return text_of(options::report_json(report));
 }
 
-std::string run_on_cluster(const Options& given, std::size_t width, const nb::callable& run_tasks,
-                           const nb::object& stop) {
+std::string run_verify(const Options& given, const Given& stream) {
+  Caller caller;
+  VerifyRequest request;
+  set_flags(options::verify_flags(request), given, caller.context());
+  return report_on(stream, caller, request, [&request](const Context& context) {
+    return options::report_json(verify(request, context));
+  });
+}
+
+std::string run_preview(const Options& given, const Given& stream) {
+  Caller caller;
+  Transfer transfer;
+  std::int64_t rows = 10;
+  set_flags(options::preview_flags(transfer, rows), given, caller.context());
+  return report_on(stream, caller, transfer, [&](const Context& context) {
+    return options::report_json(preview(transfer, rows, context));
+  });
+}
+
+std::string run_on_cluster(const Options& given, const Cluster& cluster, const nb::object& stop) {
   Ingest call(given);
-  call.stop_on(stop);
-  const TaskRunner runner = [&](const Names& tasks) {
-    Names receipts;
-    call.caller.in_python([&] { receipts = nb::cast<Names>(run_tasks(tasks)); });
-    return receipts;
-  };
-  return call.report(
-      [&](const Context& context) { return ingest_with(call.request, width, runner, context); });
+  stop_on(stop, call.caller, call.request.streaming);
+  return call.report([&](const Context& context) {
+    return ingest_with(call.request, cluster.value().first,
+                       runner_of(cluster.value().second, call.caller), context);
+  });
 }
 
 template <typename Call>
@@ -203,10 +282,15 @@ void bind_reads(nb::module_& module) {
 void bind_commands(nb::module_& module) {
   module.def("ingest", run_ingest, nb::arg("options"), nb::arg("stream").none(),
              nb::arg("stop").none());
-  module.def("ingest_tables", run_ingest_tables, nb::arg("options"), nb::arg("stop").none());
+  module.def("ingest_tables", run_ingest_tables, nb::arg("options"), nb::arg("cluster").none(),
+             nb::arg("stop").none());
+  module.def("run_file", run_file, nb::arg("path"), nb::arg("options"), nb::arg("cluster").none(),
+             nb::arg("stop").none());
   module.def("verify", run_verify, nb::arg("options"), nb::arg("stream").none());
-  module.def("ingest_with", run_on_cluster, nb::arg("options"), nb::arg("width"),
-             nb::arg("run_tasks"), nb::arg("stop").none());
+  module.def("verify_file", verify_file);
+  module.def("preview", run_preview, nb::arg("options"), nb::arg("stream").none());
+  module.def("ingest_with", run_on_cluster, nb::arg("options"), nb::arg("cluster"),
+             nb::arg("stop").none());
   module.def("run_task", [](const std::string& task) {
     Caller caller;
     return text_from(caller, [&](const Context& context) { return run_task(task, context); });

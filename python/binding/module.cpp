@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
       .def("stream", &Rows::stream)
       .def("keep_if_untouched", &Rows::keep_if_untouched);
   floodmark::python::bind_commands(module);
+  floodmark::python::bind_upkeep(module);
   nanobind::module_::import_("atexit").attr("register")(
       nanobind::cpp_function(floodmark::python::end_other_calls));
   floodmark::python::bind_pipelines(module);

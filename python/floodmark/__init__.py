@@ -1,15 +1,36 @@
 """Copies tables between databases, files and lakes, reading only what changed."""
 
-from floodmark.commands import IngestReport, VerifyReport, run_ingest, run_ingest_tables, verify
+from floodmark.commands import (
+    IngestReport,
+    Preview,
+    VerifyReport,
+    preview,
+    run,
+    run_ingest,
+    run_ingest_tables,
+    verify,
+    verify_tables,
+)
 from floodmark.errors import FloodmarkError, IngestError, ValidationError
 from floodmark.marks import HWM, AutoDetectHWM, Edge
-from floodmark.readers import DBReader, DBWriter, Partitioning, Rows
+from floodmark.readers import DBReader, DBWriter, Partitioning
+from floodmark.rows import Rows
 from floodmark.stores import HWMStore, MemoryHWMStore, SQLHWMStore, YAMLHWMStore
 from floodmark.strategies import (
     IncrementalBatchStrategy,
     IncrementalStrategy,
     SnapshotBatchStrategy,
     SnapshotStrategy,
+)
+from floodmark.upkeep import (
+    capture_status,
+    discover,
+    drop_capture,
+    history,
+    maintain,
+    reset_state,
+    set_state,
+    state,
 )
 
 __all__ = [
@@ -26,6 +47,7 @@ __all__ = [
     "IngestReport",
     "MemoryHWMStore",
     "Partitioning",
+    "Preview",
     "Rows",
     "SQLHWMStore",
     "SnapshotBatchStrategy",
@@ -33,7 +55,18 @@ __all__ = [
     "ValidationError",
     "VerifyReport",
     "YAMLHWMStore",
+    "capture_status",
+    "discover",
+    "drop_capture",
+    "history",
+    "maintain",
+    "preview",
+    "reset_state",
+    "run",
     "run_ingest",
     "run_ingest_tables",
+    "set_state",
+    "state",
     "verify",
+    "verify_tables",
 ]

@@ -17,6 +17,12 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
 
 
+def name_of(data: ArrowStream) -> str:
+    """Returns what messages call it, such as "the pandas DataFrame"."""
+    kind = type(data)
+    return f"the {kind.__module__.split('.')[0].strip('_')} {kind.__name__}"
+
+
 def stream_of(data: ArrowStream) -> object:
     if not hasattr(data, "__arrow_c_stream__"):
         raise ValidationError(f"a {type(data).__name__} has no __arrow_c_stream__ to read.")

@@ -6,22 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from floodmark import _core
 from floodmark.arguments import ArrowStream, stream_of
+from floodmark.commands import IngestOptions, run_ingest
+from floodmark.errors import ValidationError
 from floodmark.marks import HWM, Value, to_core
+from floodmark.rows import Rows
 from floodmark.strategies import current_strategy
-
-
-class Rows:
-    """The rows of one read, as a stream that can be consumed once. pyarrow, Polars, pandas and
-    DuckDB take them without a copy."""
-
-    def __init__(self, native: _core.Rows) -> None:
-        self.native = native
-
-    def __arrow_c_schema__(self) -> object:
-        return self.native.schema()
-
-    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
-        return self.native.stream()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +74,7 @@ class DBReader:
 
     def run(self) -> Rows:
         strategy = current_strategy()
-        rows = Rows(self._reader().run(strategy.native))
+        rows = Rows(self._reader().run(strategy.native), strategy)
         strategy.watch(rows)
         return rows
 
@@ -99,15 +88,37 @@ class DBReader:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DBWriter:
-    """Writes rows to a table. `if_exists` is append, ignore, error or replace_entire_table."""
+    """Writes rows to a table. `if_exists` is append, ignore, error or replace_entire_table.
+
+    `options` are run_ingest's keywords, such as a strategy, a key or masks.
+    """
 
     connection: str = dataclasses.field(repr=False)
     target: str
     if_exists: str = "append"
+    options: IngestOptions | None = dataclasses.field(default=None, repr=False)
 
     def run(self, data: ArrowStream) -> int:
         """Writes all the rows or none, and returns their number."""
+        if self.options:
+            return self._ingest(data, self.options)
         read = (
             data.native if isinstance(data, Rows) and isinstance(data.native, _core.Read) else None
         )
         return _core.write(self.connection, self.target, self.if_exists, read, stream_of(data))
+
+    def _ingest(self, data: ArrowStream, given: IngestOptions) -> int:
+        if self.if_exists not in ("append", "replace_entire_table"):
+            raise ValidationError("with options, if_exists is append or replace_entire_table.")
+        if taken := sorted(given.keys() & {"source_uri", "dest_uri", "dest_table", "dry_run"}):
+            raise ValidationError(f"a DBWriter's options take no {taken[0]}.")
+        options: IngestOptions = {"dest_uri": self.connection, "dest_table": self.target, **given}
+        if self.if_exists == "replace_entire_table":
+            options["full_refresh"] = True
+        try:
+            report = run_ingest(source=data, **options)
+        except BaseException:
+            if isinstance(data, Rows) and data.strategy:
+                data.strategy.note_unwritten()
+            raise
+        return report.rows_read - report.rows_rejected

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -22,7 +21,7 @@ from pyspark.sql.types import StructType
 
 from floodmark import _core
 from floodmark.errors import FloodmarkError, ValidationError, error_of
-from floodmark.readers import Rows
+from floodmark.rows import Rows
 
 Flags = dict[str, list[str]]
 
@@ -34,6 +33,7 @@ READ_FLAGS = {
     "sql-exclude-columns",
     "columns",
     "schema-naming",
+    "rename",
     "where",
     "strip-nul",
     "flatten",
@@ -75,7 +75,8 @@ def _run_task(task: str) -> tuple[str, str]:
         return _kind_of(error), str(error)
 
 
-def ingest_on(spark: SparkSession, flags: Flags, stop: threading.Event | None) -> str:
+def cluster_of(spark: SparkSession, flags: Flags) -> "_core.Cluster":
+    """Takes extract-parallelism out of the flags, as the number of tasks."""
     context = spark.sparkContext
 
     def run_tasks(tasks: list[str]) -> list[str]:
@@ -94,9 +95,9 @@ def ingest_on(spark: SparkSession, flags: Flags, stop: threading.Event | None) -
         return [receipt for _, receipt in results]
 
     given = flags.pop("extract-parallelism", None)
-    return _core.ingest_with(
-        flags, int(given[0]) if given else 2 * context.defaultParallelism, run_tasks, stop
-    )
+    if given and not (given[0].isdecimal() and int(given[0]) > 0):
+        raise ValidationError("extract_parallelism must be a whole number above 0.")
+    return int(given[0]) if given else 2 * context.defaultParallelism, run_tasks
 
 
 class _Reader(DataSourceReader):

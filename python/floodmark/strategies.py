@@ -37,7 +37,7 @@ class Strategy:
             None if each is None else text_of(each) for each in (step, offset)
         )
         self._start, self._stop = to_core(start), to_core(stop)
-        self._is_entered = False
+        self._is_entered = self._has_unwritten = False
         self._results: weakref.WeakSet[Result] = weakref.WeakSet()
         self.native = _core.Strategy(None, self._step, None, self._start, self._stop)
 
@@ -55,7 +55,7 @@ class Strategy:
             raise ValidationError("this strategy is in use. Give each block its own.")
         store = current_store().native if self.keeps_mark else None
         self.native = _core.Strategy(store, self._step, self._offset, self._start, self._stop)
-        self._is_entered = True
+        self._is_entered, self._has_unwritten = True, False
         _entered.set((*_entered.get(), self))
         return self
 
@@ -72,8 +72,13 @@ class Strategy:
     def watch(self, result: Result) -> None:
         self._results.add(result)
 
+    def note_unwritten(self) -> None:
+        self._has_unwritten = True
+
     def _commit(self) -> None:
         """Buffers unread results first, since the mark may cover only rows that were read."""
+        if self.keeps_mark and self._has_unwritten:
+            raise ValidationError("the rows were not written, so the mark stays.")
         for result in list(self._results) if self.keeps_mark else []:
             result.native.keep_if_untouched()
         self._results.clear()

@@ -44,6 +44,8 @@ class BadRow : public Error {
   // `row` counts from 0. `cells` are the row's known values, by column name.
   BadRow(std::string_view column, std::int64_t row, const BadValue& cause, Cells cells = {});
 
+  const std::string& column() const { return details_->column; }
+  const BadValue& cause() const { return details_->cause; }
   std::int64_t row() const { return details_->row; }
   const Cells& cells() const { return details_->cells; }
   BadRow with_cells(Cells cells) const;

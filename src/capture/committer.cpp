@@ -1,5 +1,6 @@
 #include "capture/committer.h"
 
+#include "base/redaction.h"
 #include "run/version_finder.h"
 
 namespace floodmark {
@@ -14,6 +15,19 @@ void check_state_is_ours(const Member& member, const TableState& target, bool fo
 bool is_moved_by(const Member& member, const TableChanges& changes, const Flush& flush) {
   return member.way == Way::kFollow && changes.is_verified &&
          flush.end >= member.checkpoint.log.value().position;
+}
+
+// Runs a step of a load, and keeps what its failure has shown for the next examination.
+void examining_again(Outcome& outcome, const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const NeedsRepair& cause) {
+    throw ExamineAgain(outcome.damage = cause.what());
+  } catch (const WrongGuess& cause) {
+    throw ExamineAgain(cause.what());
+  } catch (const CompareInstead& cause) {
+    throw ExamineAgain(outcome.versions_problem = cause.what());
+  }
 }
 
 }  // namespace
@@ -53,44 +67,45 @@ void Committer::commit(const std::optional<MemberFlush>& changes, const Members&
   for (Member* member : whole) {
     if (member->way != Way::kFailed) tasks.push_back({member});
   }
-  if (pool_.destination().traits().commits_many_tables) {
-    while (!tasks.empty() && !commit_together(tasks, snapshot)) {
-    }
-    return;
-  }
+  std::ranges::stable_sort(
+      tasks, {}, [](const Task& task) { return std::pair(task.member->group, task.member->rank); });
+  const ConnectorTraits& traits = pool_.destination().traits();
+  std::map<std::size_t, Tasks> commits;
   for (const Task& task : tasks) {
+    if (traits.commits_many_tables || (traits.commits_linked_tables && task.member->group != 0)) {
+      commits[traits.commits_many_tables ? 0 : task.member->group].push_back(task);
+      continue;
+    }
     pool_.with(task.member->index, [&](std::size_t, Connector& source, Connector& destination) {
-      if (outcomes_.attempt(*task.member,
-                            [&] { load(task, snapshot, source, destination, nullptr); }))
-        land(task);
+      commit_alone(task, snapshot, source, destination);
     });
+  }
+  for (auto& [group, together] : commits) {
+    while (!together.empty() && !commit_together(together, snapshot))
+      std::erase_if(together, [](const Task& task) { return task.member->way == Way::kFailed; });
   }
 }
 
+void Committer::commit_alone(const Task& task, const LogSnapshot* snapshot, Connector& source,
+                             Connector& destination) {
+  if (outcomes_.attempt(*task.member,
+                        [&] { send(stage(task, snapshot, source, destination, nullptr)); }))
+    pool_.notify([&] { land(task); });
+}
+
 // Returns false if a table has failed. The others must then be loaded again.
-bool Committer::commit_together(std::vector<Task>& tasks, const LogSnapshot* snapshot) {
+bool Committer::commit_together(Tasks& tasks, const LogSnapshot* snapshot) {
   std::vector<TableName> tables;
   tables.reserve(tasks.size());
   for (const Task& task : tasks) tables.push_back(task.member->request.table);
   const std::shared_ptr<Transaction> transaction = pool_.destination().begin(tables);
-  for (auto task = tasks.begin(); task != tasks.end(); ++task) {
-    bool is_postponed = false;
-    const bool is_loaded = outcomes_.attempt(*task->member, [&] {
-      try {
-        pool_.with(task->member->index,
-                   [&](std::size_t, Connector& source, Connector& destination) {
-                     load(*task, snapshot, source, destination, transaction.get());
-                   });
-      } catch (const Error& error) {
-        // A foreign key in the destination may need another table's rows first.
-        is_postponed = error.kind() == ErrorKind::kData && task + 1 != tasks.end() &&
-                       !std::exchange(task->was_postponed, true);
-        if (!is_postponed) throw;
-      }
-    });
-    if (is_postponed) std::rotate(task, task + 1, tasks.end());
-    if (!is_loaded) tasks.erase(task);
-    if (is_postponed || !is_loaded) return false;
+  for (auto first = tasks.begin(); first != tasks.end();) {
+    const auto end =
+        std::find_if(first + 1, tasks.end(), [group = first->member->group](const Task& task) {
+          return group == 0 || task.member->group != group;
+        });
+    if (!load_group({first, end}, snapshot, *transaction)) return false;
+    first = end;
   }
   try {
     transaction->commit();
@@ -103,18 +118,50 @@ bool Committer::commit_together(std::vector<Task>& tasks, const LogSnapshot* sna
   return true;
 }
 
+// Takes one table, or several that are linked. Those are applied at once, and so fail together.
+bool Committer::load_group(std::span<const Task> group, const LogSnapshot* snapshot,
+                           Transaction& transaction) {
+  std::vector<Loading> staged;
+  for (const Task& task : group) {
+    if (!outcomes_.attempt(*task.member, [&] {
+          pool_.with(task.member->index,
+                     [&](std::size_t, Connector& source, Connector& destination) {
+                       staged.push_back(stage(task, snapshot, source, destination, &transaction));
+                     });
+        }))
+      return false;
+    staged.back().attempt->source().release();
+  }
+  try {
+    for (const Loading& loading : staged)
+      pool_.with(loading.task->member->index, [&](auto&&...) { send(loading); });
+    return true;
+  } catch (const Error& error) {
+    const auto is_compared = [](const Task& task) { return task.member->way == Way::kCompare; };
+    if (error.kind() == ErrorKind::kData && group[0].member->is_linked_to_compared &&
+        group[0].changes != nullptr && std::ranges::none_of(group, is_compared))
+      throw ExamineAgain("a change needs the rows of a table that is compared");
+    const bool masks = std::ranges::any_of(
+        group, [](const Task& task) { return hides_values(task.member->request); });
+    for (const Task& task : group)
+      outcomes_.attempt(*task.member, [&] { with_redacted_errors(masks, [] { throw; }); });
+    return false;
+  }
+}
+
 void Committer::copy_each(const Members& members, const LogSnapshot& snapshot) {
   std::map<std::size_t, Member*> by_index;
   std::vector<std::size_t> indexes;
-  for (Member* member : members) by_index[indexes.emplace_back(member->index)] = member;
+  Members linked;
+  for (Member* member : members)
+    (member->group != 0 ? linked.emplace_back() : by_index[indexes.emplace_back(member->index)]) =
+        member;
+  commit(std::nullopt, linked, &snapshot);
   const std::size_t width =
       snapshot.has_one_reader || pool_.destination().traits().loads_one_at_a_time ? 1
                                                                                   : indexes.size();
   pool_.each(indexes, width, [&](std::size_t i, Connector& source, Connector& destination) {
-    const Task task{by_index.at(i)};
-    if (outcomes_.attempt(*task.member,
-                          [&] { load(task, &snapshot, source, destination, nullptr); }))
-      pool_.notify([&] { land(task); });
+    commit_alone({by_index.at(i)}, &snapshot, source, destination);
   });
 }
 
@@ -133,46 +180,52 @@ std::unique_ptr<ChangeFinder> Committer::finder_for(const Task& task, const LogS
                                         "");
 }
 
-void Committer::load(const Task& task, const LogSnapshot* snapshot, Connector& source,
-                     Connector& destination, Transaction* transaction) {
+Committer::Loading Committer::stage(const Task& task, const LogSnapshot* snapshot,
+                                    Connector& source, Connector& destination,
+                                    Transaction* transaction) {
   Member& member = *task.member;
   Outcome& outcome = member.outcome;
   const bool is_whole = task.changes == nullptr;
   Relation relation = member.request.relation;
-  std::shared_ptr<void> progress_line;
+  Loading loading{&task};
   if (is_whole) {
     if (snapshot != nullptr) relation.snapshot = snapshot->held->share(relation);
     if (events_.on_start) pool_.notify([&] { events_.on_start(outcome.name); });
     if (events_.on_end)
-      progress_line = {nullptr,
-                       [&](void*) { pool_.notify([&] { events_.on_end({outcome.name}); }); }};
+      loading.progress_line = {nullptr, [this, &outcome](void*) {
+                                 pool_.notify([&] { events_.on_end({outcome.name}); });
+                               }};
   }
-  RowCopier local;
-  RowCopier& copier = member.way == Way::kCopy ? copier_ : local;
-  const std::unique_ptr<ChangeFinder> finder = finder_for(task, snapshot, destination, copier);
+  RowCopier& copier = member.way == Way::kCopy ? copier_ : local_;
+  loading.finder = finder_for(task, snapshot, destination, copier);
   const TableName& table = member.request.table;
   std::unique_ptr<Source> opened = log_.open_source(source, relation);
   if (!is_whole)
     opened = with_changes_as_rows(std::move(opened), rows_of(member, *task.changes, log_));
-  Attempt attempt(member.request, source.context(), std::move(opened), destination,
-                  transaction != nullptr ? transaction->open_destination(table)
-                                         : destination.open_destination(table));
+  loading.attempt =
+      std::make_unique<Attempt>(member.request, source.context(), std::move(opened), destination,
+                                transaction != nullptr ? transaction->open_destination(table)
+                                                       : destination.open_destination(table));
+  Attempt& attempt = *loading.attempt;
   const TableState& target = attempt.lock();
   check_state_is_ours(member, target, !is_whole);
-  try {
-    outcome.unconfirmed = attempt.apply(attempt.plan(target, *finder).value(), target, copier,
-                                        *finder, outcome.report, started_);
-  } catch (const NeedsRepair& cause) {
-    throw ExamineAgain(outcome.damage = cause.what());
-  } catch (const WrongGuess& cause) {
-    throw ExamineAgain(cause.what());
-  } catch (const CompareInstead& cause) {
-    throw ExamineAgain(outcome.versions_problem = cause.what());
-  }
-  IngestReport& report = outcome.unconfirmed->report;
+  examining_again(outcome, [&] {
+    attempt.stage(attempt.plan(target, *loading.finder).value(), target, copier, *loading.finder,
+                  outcome.report);
+  });
+  return loading;
+}
+
+void Committer::send(const Loading& loading) {
+  const Member& member = *loading.task->member;
+  Outcome& outcome = member.outcome;
+  examining_again(outcome, [&] { outcome.unconfirmed = loading.attempt->apply(started_); });
+  IngestReport& report = outcome.unconfirmed.value().report;
   if (member.way == Way::kCompare) report.plan.method_reason = member.reason;
-  if (is_whole && (member.way == Way::kRepair || member.way == Way::kFollow)) ++report.repairs;
-  attempt.destination().commit(outcome.unconfirmed->update);
+  if (loading.task->changes == nullptr &&
+      (member.way == Way::kRepair || member.way == Way::kFollow))
+    ++report.repairs;
+  loading.attempt->commit(outcome.unconfirmed.value().update);
 }
 
 void Committer::land(const Task& task) {

@@ -40,14 +40,26 @@ class Committer {
     Member* member;
     const TableChanges* changes = nullptr;  // Null for a load of every row.
     LogState next;
-    bool was_postponed = false;
+  };
+  using Tasks = std::vector<Task>;
+  // A task whose rows are staged.
+  struct Loading {
+    const Task* task;
+    std::shared_ptr<void> progress_line;
+    std::unique_ptr<ChangeFinder> finder;
+    std::unique_ptr<Attempt> attempt;
   };
 
   LogState state_after(const Member& member, const TableChanges& changes, const Flush& flush,
                        LogState state) const;
-  bool commit_together(std::vector<Task>& tasks, const LogSnapshot* snapshot);
-  void load(const Task& task, const LogSnapshot* snapshot, Connector& source,
-            Connector& destination, Transaction* transaction);
+  bool commit_together(Tasks& tasks, const LogSnapshot* snapshot);
+  bool load_group(std::span<const Task> group, const LogSnapshot* snapshot,
+                  Transaction& transaction);
+  void commit_alone(const Task& task, const LogSnapshot* snapshot, Connector& source,
+                    Connector& destination);
+  Loading stage(const Task& task, const LogSnapshot* snapshot, Connector& source,
+                Connector& destination, Transaction* transaction);
+  void send(const Loading& loading);
   std::unique_ptr<ChangeFinder> finder_for(const Task& task, const LogSnapshot* snapshot,
                                            Connector& destination, const RowCopier& copier);
   void land(const Task& task);
@@ -58,6 +70,7 @@ class Committer {
   const LogFacts& facts_;
   const Outcomes& outcomes_;
   RowCopier& copier_;
+  RowCopier local_;
   const TableEvents& events_;
   Instant started_;
   // What a table's changes have left to store, where they gave it no row to load.

@@ -1,6 +1,5 @@
 #include "capture/log_loads.h"
 
-#include "base/failure_point.h"
 #include "data/prefetch.h"
 #include "plan/checks/loaded_columns.h"
 
@@ -9,9 +8,10 @@ namespace {
 
 using Remove = WriteRule::Remove;
 
-void add_column(Plan& plan, const Column& column, std::optional<std::string> constant = {}) {
+void add_column(Plan& plan, const Column& column, const std::optional<std::string>& constant = {}) {
   plan.spec.columns.push_back(column);
-  plan.routes.push_back({.source = column, .constant = std::move(constant)});
+  plan.routes.push_back(
+      {.source = column, .is_constant = constant.has_value(), .constant = constant});
 }
 
 void check_names_are_free(const Job& job) {
@@ -21,17 +21,17 @@ void check_names_are_free(const Job& job) {
           return equal_ignoring_case(column.name, name);
         }))
       refuse(
-          "{} from a log adds the column \"{}\", and the source has one. Rename that with AS in "
-          "--select, or leave it out.",
+          "{} from a log adds the column \"{}\", and the source has one. Give that another name "
+          "with --rename, or leave it out.",
           to_string(job.request.strategy.value()), name);
   }
 }
 
-SoftDelete soft_delete_at(const LogPosition& position) {
-  return {std::string(kSoftDeleteColumn),
-          {{column_for(Extra::kPosition).name, Value::parse(ValueKind::kText, position)},
-           {column_for(Extra::kSyncedAt).name,
-            Value::parse(ValueKind::kTimestampTz, stamp_text(micros_of(Instant::now())))}}};
+void mark_deletes(LoadSpec& spec, const LogPosition& position) {
+  spec.soft_delete = {std::string(kSoftDeleteColumn)};
+  spec.stamps.emplace(column_for(Extra::kPosition).name, Value::parse(ValueKind::kText, position));
+  spec.stamps.emplace(column_for(Extra::kSyncedAt).name,
+                      Value::parse(ValueKind::kTimestampTz, stamp_text(micros_of(Instant::now()))));
 }
 
 std::vector<std::size_t> places_in(const Names& all, const Names& some) {
@@ -126,7 +126,7 @@ void SnapshotLoad::adjust(Plan& plan, const Job& job, Source& /*source*/,
     add_column(plan, column_for(extra), constants.at(extra));
   if (member_.strategy() == kMerge && !job.request.full_refresh) {
     plan.spec.rule.remove = Remove::kUnmatched;
-    plan.spec.soft_delete = soft_delete_at(at_.position);
+    mark_deletes(plan.spec, at_.position);
     plan.spec.can_sort = false;
   }
   plan.spec.version_time = Instant::from_ticks(at_.micros, kMicrosPerSecond);
@@ -157,6 +157,8 @@ void FlushLoad::adjust(Plan& plan, const Job& job, Source& source, Destination& 
           difference_from(former, job, plan, target, member_.new_columns);
       !difference.empty())
     throw NeedsRepair(difference);
+  if (plan.log.lacks_rejected && !changes_.unsent.empty())
+    throw NeedsRepair("a change leaves out a value, which a rejected row may lack");
   columns_ = {.key = feed_of(member_).key, .stored = stored_extras(member_.strategy())};
   for (const Extra extra : columns_.stored) {
     if (!has_column(target, column_for(extra).name))
@@ -170,7 +172,7 @@ void FlushLoad::adjust(Plan& plan, const Job& job, Source& source, Destination& 
   plan.reads.clear();
   plan.spec.rule.remove = Remove::kNothing;
   plan.spec.key_is_declared = plan.spec.can_sort = false;
-  if (member_.strategy() == kMerge) plan.spec.soft_delete = soft_delete_at(next_.position);
+  if (member_.strategy() == kMerge) mark_deletes(plan.spec, next_.position);
   plan.spec.has_checkpoint = true;
   plan.earlier_source.clear();
   plan.method = ChangeMethod::kLog;
@@ -202,7 +204,7 @@ void FlushLoad::add_helpers(Plan& plan, const Job& job) {
   for (const Extra extra : columns_.helpers) add_column(plan, column_for(extra));
 }
 
-RowCounts FlushLoad::copy_and_apply(const Copy& copy, RowCopier& /*copier*/) {
+void FlushLoad::copy(const Copy& copy, RowCopier& /*copier*/) {
   const LoadLayout& layout = copy.load.layout();
   const WireSchema read = read_columns(copy.plan.routes, layout.columns);
   std::vector<std::size_t> origins = feed_of(member_).origins;
@@ -211,14 +213,16 @@ RowCounts FlushLoad::copy_and_apply(const Copy& copy, RowCopier& /*copier*/) {
     origins.push_back(std::size_t{origins[columns_.key[part]]});
     decoded.push_back(read[next_.origins.size() + columns_.stored.size() + part]);
   }
+  Prefetch rows(
+      convert(change_rows(changes_, columns_, log_.decoder(member_.logged, origins, decoded), read,
+                          member_.checkpoint.sequence),
+              copy.plan.routes, layout.columns, copy.check()));
+  copy.load.write(rows, ReadKind::kNew);
+}
+
+void FlushLoad::explaining(const Copy& copy, const std::function<void()>& step) {
   try {
-    Prefetch rows(
-        convert(change_rows(changes_, columns_, log_.decoder(member_.logged, origins, decoded),
-                            read, member_.checkpoint.sequence),
-                copy.plan.routes, layout.columns));
-    copy.load.write(rows, ReadKind::kNew);
-    reach(FailurePoint::kAfterWrite, copy.context);
-    return copy.load.apply();
+    step();
   } catch (const BadRow& bad) {
     // The attempt tries again with another type.
     if (copy.plan.may_have_caused(bad) && !copy.job.request.findings->must_measure) throw;

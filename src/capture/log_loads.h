@@ -38,7 +38,8 @@ class FlushLoad : public ChangeFinder {
 
   void adjust(Plan& plan, const Job& job, Source& source, Destination& destination,
               const TableState& target) override;
-  RowCounts copy_and_apply(const Copy& copy, RowCopier& copier) override;
+  void copy(const Copy& copy, RowCopier& copier) override;
+  void explaining(const Copy& copy, const std::function<void()>& step) override;
   void settle(Plan& plan, const RowCounts& counts, const Load& load) override;
 
  private:

@@ -72,6 +72,11 @@ struct Member {
   bool needs_load = false;     // Its columns have changed, so it is loaded even if no row has.
   bool needs_witness = false;  // See Feed::witness.
 
+  // Tables that the destination's foreign keys link have one group, and parents have lower ranks.
+  std::size_t group = 0;  // It is 0 for a table that is linked to none.
+  std::size_t rank = 0;
+  bool is_linked_to_compared = false;
+
   WriteStrategy strategy() const { return request.strategy.value(); }
 
   // The state for which the slot must keep its log, if any.

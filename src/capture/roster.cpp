@@ -36,7 +36,30 @@ Roster::Roster(const TablesRequest& request, WorkerPool& pool, ChangeLog& log, O
     find_absent();
     check_slot_is_ours();
   }
+  link();
   choose_ways(copier);
+  note_compared_links();
+}
+
+void Roster::link() {
+  std::size_t number = 0;
+  for (const LinkedGroup& group : pool_.linked_groups()) {
+    ++number;
+    for (std::size_t rank = 0; rank < group.positions.size(); ++rank) {
+      Member& member = members_[group.positions[rank]];
+      member.request.linked = group.tables;
+      member.group = number;
+      member.rank = rank;
+    }
+  }
+  note_compared_links();
+}
+
+void Roster::note_compared_links() {
+  std::set<std::size_t> groups;
+  for (const Member* member : taking(Way::kCompare)) groups.insert(member->group);
+  for (Member& member : members_)
+    member.is_linked_to_compared = member.group != 0 && groups.contains(member.group);
 }
 
 Members Roster::all() {

@@ -19,6 +19,8 @@ class Roster {
   Members taking(Way way);
   Members all();
 
+  // Finds the members that foreign keys link in the destination. Call it again if they are added.
+  void link();
   // Makes the log carry the tables that need it, and no others.
   void publish();
   // Call once a snapshot has made the slot anew.
@@ -48,6 +50,7 @@ class Roster {
   void check_destinations();
   void examine(const Members& members);
   void choose_ways(RowCopier& copier);
+  void note_compared_links();
   std::vector<TableState> other_tables();
   void find_absent();
   void check_slot_is_ours();

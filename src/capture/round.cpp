@@ -1,6 +1,7 @@
 #include "capture/round.h"
 
 #include "base/failure.h"
+#include "run/schema_copy.h"
 
 namespace floodmark {
 namespace {
@@ -93,6 +94,7 @@ void Round::catch_up() {
   if (roster_.facts().end.empty()) return;
   const auto start = Clock::now();
   run_.meter.look(log_);
+  warn_of_tables();
   roster_.publish();
   std::optional<LogSnapshot> snapshot = take_snapshot();
   const LogSnapshot* held = snapshot ? &*snapshot : nullptr;
@@ -102,7 +104,7 @@ void Round::catch_up() {
   const LoggedCommit until = snapshot ? snapshot->at : LoggedCommit{roster_.facts().end};
   if (options_.stream && !snapshot && whole.empty() && has_followers() &&
       !has_reshaped(roster_.taking(Way::kFollow)))
-    return;
+    return finish_schemas();
 
   // The followers reach the snapshot first, so that a table which is new agrees with them at once.
   has_followers() ? read_until(until.position, whole, held)
@@ -114,6 +116,7 @@ void Round::catch_up() {
   const SlotState& slot = roster_.facts().state;
   if (slot.exists && slot.loss.empty()) log_.confirm(roster_.lowest_position(until.position));
   run_.meter.note_applied(log_, until.position, until.micros);
+  finish_schemas();
 
   const milliseconds interval = log_.options().discover_interval;
   if (!roster_.taking(Way::kCompare).empty())
@@ -122,6 +125,36 @@ void Round::catch_up() {
         std::max<Clock::duration>(interval.count() > 0 ? interval : LogOptions().discover_interval,
                                   (Clock::now() - start) * kComparisonShare);
   check_no_repair_is_due();
+}
+
+void Round::warn_of_tables() {
+  Names loaded;
+  for (const Member* member : roster_.all()) {
+    if (!member->target.location.empty()) loaded.push_back(to_string(member->target.name));
+  }
+  if (std::exchange(run_.noted_tables, loaded) == loaded) return;
+  for (const std::string& note : table_notes(run_.request, pool_.tables(), pool_.source(),
+                                             pool_.destination(), log_.location(), loaded))
+    run_.context.warn(note);
+}
+
+void Round::finish_schemas() {
+  const Members members = roster_.taking(Way::kFollow) + roster_.taking(Way::kCompare);
+  std::vector<CopiedTable> loaded;
+  std::vector<TableName> sources;
+  for (const Member* member : members) {
+    loaded.push_back({&member->request});
+    sources.push_back(member->logged.name);
+  }
+  if (!finish_schema_copies(loaded, pool_.source(), pool_.destination(),
+                            static_cast<std::size_t>(run_.request.jobs)))
+    return;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (const auto& error = loaded[i].error)
+      run_.outcomes.attempt(*members[i], [&] { throw *error; });
+  }
+  warn_of_other_objects(pool_.source(), sources);
+  roster_.link();
 }
 
 void Round::release() {
@@ -185,8 +218,8 @@ void Round::check(const Flush& flush, const Members& followers) {
 }
 
 // While a table awaits its repair, the others must not move ahead of it. A limit on deletes is for
-// the whole run. An altered table must not stop between two of its definitions. Each of these makes
-// all the changes one flush.
+// the whole run. An altered table must not stop between two of its definitions. A change may need
+// the rows of a compared table. Each of these makes all the changes one flush.
 void Round::read_until(const LogPosition& until, const Members& whole,
                        const LogSnapshot* snapshot) {
   const Members followers = roster_.taking(Way::kFollow);
@@ -194,8 +227,9 @@ void Round::read_until(const LogPosition& until, const Members& whole,
       !options_.stream && std::ranges::any_of(followers, [](const Member* member) {
         return member->request.delete_limit.has_value();
       });
-  const bool is_one_flush =
-      limits_deletes || !roster_.taking(Way::kRepair).empty() || has_reshaped(followers);
+  const bool is_one_flush = limits_deletes || !roster_.taking(Way::kRepair).empty() ||
+                            has_reshaped(followers) ||
+                            std::ranges::any_of(followers, &Member::is_linked_to_compared);
   auto reader = open_reader(followers, until, is_one_flush ? kOneFlush : limits());
   for (bool is_last = false; !is_last;) {
     run_.context.cancel.throw_if_cancelled();

@@ -21,6 +21,7 @@ struct RunParts {
   std::atomic<bool> is_following = false;  // A stop then waits for a commit.
   std::int64_t flushes = 0;
   bool has_made_slot = false;
+  Names noted_tables;  // The run's tables, when it last looked for others.
 };
 
 class Round {
@@ -50,6 +51,8 @@ class Round {
   void read_until(const LogPosition& until, const Members& whole, const LogSnapshot* snapshot);
   void check(const Flush& flush, const Members& followers);
   void check_no_repair_is_due();
+  void warn_of_tables();
+  void finish_schemas();
   void announce(const Member& member);
   bool is_advance_due(const Flush& flush);
   Clock::time_point next_examination();

@@ -16,11 +16,12 @@ std::string settings_of(const ResolvedRequest& request) {
     masks.push_back(column + ":" + mask.signature());
   }
   return digest_of(
-      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", to_string(request.strategy.value()),
-                  request.strategy_is_default, request.primary_key, request.select,
-                  request.sql_exclude_columns, request.columns, masks,
-                  static_cast<int>(request.schema_naming), request.validity_columns, request.scope,
-                  request.without_children, request.partition_by, request.flatten),
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}",
+                  to_string(request.strategy.value()), request.strategy_is_default,
+                  request.primary_key, request.select, request.sql_exclude_columns, request.columns,
+                  masks, static_cast<int>(request.schema_naming), request.validity_columns,
+                  request.scope, request.without_children, request.partition_by, request.flatten,
+                  request.rename, request.loaded_at, request.soft_delete),
       kDigestDigits);
 }
 

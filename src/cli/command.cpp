@@ -18,8 +18,9 @@ Flags invocation_flags(Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> all_commands(Invocation& invocation) {
-  std::vector<Command> commands = {ingest_command(), run_command(),     discover_command(),
-                                   verify_command(), history_command(), maintain_command()};
+  std::vector<Command> commands = {ingest_command(),  run_command(),    discover_command(),
+                                   preview_command(), verify_command(), history_command(),
+                                   maintain_command()};
   std::ranges::move(state_commands(), std::back_inserter(commands));
   std::ranges::move(capture_commands(), std::back_inserter(commands));
   commands.push_back(connectors_command());

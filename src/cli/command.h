@@ -54,6 +54,7 @@ std::vector<Command> all_commands(Invocation& invocation);
 Command ingest_command();
 Command run_command();
 Command discover_command();
+Command preview_command();
 Command verify_command();
 Command history_command();
 Command maintain_command();

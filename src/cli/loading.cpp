@@ -41,12 +41,16 @@ void print_plan(const IngestReport& report) {
   for (const SchemaChange& change : report.schema_changes) line("change:", to_string(change));
   for (const auto& [column, reason] : plan.text_columns)
     line("text:", fmt::format("column \"{}\": {}", column, reason));
+  for (const std::string& part : plan.not_copied) line("not copied:", part);
+  for (const std::string& sql : plan.before_sql) line("before:", sql);
+  for (const std::string& sql : plan.after_sql) line("after:", sql);
   line("commit:", plan.atomicity);
 }
 
 std::string counts_text(const RowCounts& rows) {
-  return fmt::format("{} read, {} inserted, {} updated, {} deleted", rows.read, rows.inserted,
-                     rows.updated, rows.deleted);
+  return fmt::format("{} read, {} inserted, {} updated, {} deleted{}", rows.read, rows.inserted,
+                     rows.updated, rows.deleted,
+                     rows.rejected > 0 ? fmt::format(", {} rejected", rows.rejected) : "");
 }
 
 void print_summary(const IngestReport& report, const std::string& prefix) {
@@ -54,6 +58,8 @@ void print_summary(const IngestReport& report, const std::string& prefix) {
     say(fmt::format("note: {}{}.", prefix, to_string(change)));
   for (const auto& [column, reason] : report.plan.text_columns)
     say(fmt::format("note: {}column \"{}\" is text: {}.", prefix, column, reason));
+  for (const std::string& part : report.plan.not_copied)
+    say(fmt::format("note: {}not copied: {}.", prefix, part));
   say(fmt::format("{}{} into {}: {}{} ({:.2f} s)", prefix, to_string(report.strategy),
                   report.plan.table, counts_text(report.rows),
                   report.mark ? "; mark " + report.mark->text()
@@ -102,6 +108,12 @@ void watch(StreamOptions& streaming, const Monitoring& monitoring, ProgressDispl
   };
 }
 
+void check_output_is_free(const std::string& dest_uri, bool dry_run, const Invocation& invocation) {
+  const std::string start = dest_uri.substr(0, dest_uri.find_first_of("?#"));
+  if (invocation.json && !dry_run && start.ends_with("://-"))
+    refuse("--json and the rows would both go to standard output. Drop --json, or write a file.");
+}
+
 // Writes the metrics however the load ends.
 Report with_metrics(const Monitoring& monitoring, bool dry_run,
                     const std::function<Report()>& load) {
@@ -146,6 +158,7 @@ void record_refusal(const Monitoring& monitoring, bool dry_run) {
 }
 
 int load_table(IngestRequest request, const Monitoring& monitoring, Invocation& invocation) {
+  check_output_is_free(request.dest_uri, request.dry_run, invocation);
   const bool is_query = request.source_table.starts_with("query:");
   std::string name =
       is_query || request.source_table.empty() ? request.dest_table : request.source_table;
@@ -177,6 +190,7 @@ int load_table(IngestRequest request, const Monitoring& monitoring, Invocation& 
 }
 
 int load_tables(TablesRequest request, const Monitoring& monitoring, Invocation& invocation) {
+  check_output_is_free(request.dest_uri, request.dry_run, invocation);
   const Report report = with_metrics(monitoring, request.dry_run, [&] {
     ProgressDisplay display(monitoring.progress);
     watch(request.streaming, monitoring, display);

@@ -17,6 +17,9 @@ class ClusterCopier : public RowCopier {
  public:
   std::unique_ptr<Load> prepare(const Job& job, const Plan& plan, Destination& destination,
                                 const TableState& target) override {
+    if (plan.spec.rejects || job.request.copy_schema)
+      refuse(
+          "executors cannot load with --rejects or --copy-schema. Drop it, or load without Spark.");
     LoadSpec spec = plan.spec;
     spec.is_distributed = true;
     auto load = destination.prepare(spec);
@@ -91,7 +94,13 @@ class FrameCopier : public ClusterCopier {
 
  private:
   void check(const Ticket& planned) const override {
-    if (!staged_by_.empty() && staged_by_ != planned.text())
+    if (staged_by_.empty()) return;
+    // The rows have the time at which they were staged.
+    Ticket same = planned;
+    const Routes staged = Ticket::parse(staged_by_).routes;
+    for (std::size_t i = 0; i < std::min(staged.size(), same.routes.size()); ++i)
+      same.routes[i].constant = staged[i].constant;
+    if (staged_by_ != same.text())
       fail(ErrorKind::kBusy,
            "the table changed while the rows were being staged. Write them again.");
   }
@@ -146,6 +155,12 @@ IngestReport ingest_with(const IngestRequest& request, std::size_t width, const 
   return ingest_from(nullptr, request, context, std::make_shared<TaskCopier>(width, runner));
 }
 
+TablesReport<IngestReport> ingest_tables_with(TablesRequest request, std::size_t width,
+                                              const TaskRunner& runner, const Context& context) {
+  request.jobs = 1;  // Each table has the whole cluster.
+  return ingest_tables_by(request, context, {}, std::make_shared<TaskCopier>(width, runner));
+}
+
 std::string run_task(const std::string& task, const Context& context) {
   const auto end = task.find('\n');
   return stage(Ticket::parse(task.substr(0, end)),
@@ -163,7 +178,9 @@ std::string stage_frame(const std::string& ticket, std::unique_ptr<BatchStream> 
                         const Context& context) {
   const Ticket parsed = Ticket::parse(ticket);
   Schema offered;
-  for (const ColumnRoute& route : parsed.routes) offered.push_back(route.source);
+  for (const ColumnRoute& route : parsed.routes) {
+    if (!route.is_constant) offered.push_back(route.source);
+  }
   return stage(
       parsed,
       convert(cast_rows(std::move(rows), offered, read_columns(parsed.routes, parsed.written)),

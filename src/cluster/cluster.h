@@ -5,6 +5,7 @@
 
 #include "contract/source.h"
 #include "floodmark/ingest.h"
+#include "floodmark/tables.h"
 
 namespace floodmark {
 
@@ -14,6 +15,8 @@ using TaskRunner = std::function<Names(const Names& tasks)>;
 // Runs ingest() with each read cut into about `width` tasks.
 IngestReport ingest_with(const IngestRequest& request, std::size_t width, const TaskRunner& runner,
                          const Context& context);
+TablesReport<IngestReport> ingest_tables_with(TablesRequest request, std::size_t width,
+                                              const TaskRunner& runner, const Context& context);
 std::string run_task(const std::string& task, const Context& context);
 
 // These three load a data frame, whose rows the executors already have. The request has no source.

@@ -53,7 +53,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldMask, path, mask)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TakenField, name, path, type, skips_objects, is_new, is_inferred,
                                    known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnRoute, source, hint, strips_nul, unquotes_json, is_key,
-                                   mask, constant, field)
+                                   mask, is_constant, constant, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relation, table, sql, interval_start, interval_end, types,
                                    listed, needed, without_children, snapshot)
@@ -73,7 +73,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeleteLimit, amount, is_percentage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteRule, on_match, remove)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadSpec, rule, columns, key, key_is_declared, last_column,
                                    validity, start_over, refuse_drift, max_deletes, partition_by,
-                                   is_distributed, erase_old_values, renames, retyped)
+                                   is_distributed, erase_old_values, renames, retyped,
+                                   is_always_staged)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ticket, uri, table, spec, routes, written)
 // NOLINTEND(bugprone-macro-parentheses)
 

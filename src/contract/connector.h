@@ -16,8 +16,10 @@ struct ConnectorTraits {
   std::string default_cursor;
   std::string file;  // The path of an embedded database.
   bool loads_one_at_a_time = false;
-  bool commits_many_tables = false;  // Needs transactional DDL, on staging tables too.
-  bool reads_log = false;            // The URI asks for the changes in its log.
+  bool commits_many_tables = false;    // Needs transactional DDL, on staging tables too.
+  bool commits_linked_tables = false;  // The same, but only for loads that are enlisted.
+  bool lists_slowly = false;           // loaded_tables() lists every file of a bucket.
+  bool reads_log = false;              // The URI asks for the changes in its log.
   // A flush from a log grows to so many changes. Where a load rewrites files, more are cheaper.
   std::int64_t most_changes = 1'000'000;
 };
@@ -29,6 +31,12 @@ struct TableDefaults {
   std::string cursor;      // Every strategy but replace follows it.
   std::optional<Step> lookback;
   bool takes_interval = false;
+};
+
+// Tables that foreign keys link, directly or not. Parents come before their children.
+struct LinkedGroup {
+  std::vector<std::size_t> positions;  // In the list that was asked about.
+  std::vector<TableName> tables;       // As the database spells them.
 };
 
 class Maintenance {
@@ -72,6 +80,11 @@ class Connector : public std::enable_shared_from_this<Connector> {
   virtual std::shared_ptr<Transaction> begin(const std::vector<TableName>& /*tables*/) {
     return nullptr;
   }
+  // Leaves out a table that is linked to none of the others.
+  virtual std::vector<LinkedGroup> linked_groups(const std::vector<TableName>& /*tables*/) {
+    return {};
+  }
+  virtual SchemaBuilder* schema_builder() { return nullptr; }
   // Returns null unless the system is a lake.
   virtual Maintenance* maintenance() { return nullptr; }
   // Returns null unless the system has named tables.

@@ -19,6 +19,9 @@ enum class Access : std::uint8_t { kRead, kWrite };
 struct NameRules {
   std::size_t max_bytes = std::string::npos;
   bool ignores_case = false;
+  // Says why no column can have this name, as in "PostgreSQL reserves it", or returns "". It may be
+  // null.
+  std::string (*obstacle)(const std::string& column) = nullptr;
 
   bool same(std::string_view a, std::string_view b) const {
     return ignores_case ? equal_ignoring_case(a, b) : a == b;
@@ -40,6 +43,24 @@ class EditCheck {
                          const std::string& valid_to) = 0;
   // Call after Load::apply(), and after is_intact(). Returns "" if no proof can be had.
   virtual std::string seal() = 0;
+};
+
+// Runs the statements of --before-sql and --after-sql.
+class UserSql {
+ public:
+  enum class Safety : std::uint8_t {
+    kNone,  // Each takes effect at once.
+    kRows,  // They are a part of the load's transaction, which DDL would commit.
+    kWhole,
+  };
+  using Rows = std::vector<std::vector<std::optional<std::string>>>;
+
+  virtual ~UserSql() = default;
+
+  virtual Safety safety() const = 0;
+  virtual std::string quoted_table() const = 0;
+  virtual void perform(const std::string& statement) = 0;
+  virtual Rows ask(const std::string& query) = 0;
 };
 
 class Destination {
@@ -65,6 +86,8 @@ class Destination {
 
   // Returns null unless the destination can tell cheaply whether a table was edited.
   virtual EditCheck* edit_check() { return nullptr; }
+  // Returns null unless the destination speaks SQL.
+  virtual UserSql* user_sql() { return nullptr; }
 };
 
 // Reads and moves on the states of many tables in a few statements.
@@ -86,7 +109,7 @@ class BulkStates {
 };
 
 // Several tables whose rows and states commit at once. It holds all their locks from the start.
-// They are loaded one after another, and each one's commit() only adds it to the transaction.
+// They are written one after another, and each one's commit() only adds it to the transaction.
 class Transaction {
  public:
   virtual ~Transaction() = default;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/query.h"
+#include "contract/table_design.h"
 #include "contract/write_rule.h"
 #include "data/batch.h"
 #include "data/time_text.h"
@@ -59,9 +60,9 @@ inline constexpr std::string_view kSoftDeleteColumn = "_cdc_deleted";
 
 // Rows that the rule would remove stay in the table, and are marked.
 struct SoftDelete {
-  std::string flag;  // This boolean column becomes true.
-  // These columns take these values. They say when a row changed, and so are not compared.
-  std::vector<std::pair<std::string, Value>> stamps;
+  // With a `time`, this column takes it, and is NULL in a live row. Otherwise it becomes true.
+  std::string flag;
+  std::optional<Value> time;
 };
 
 // Column names here are the destination's.
@@ -101,12 +102,33 @@ struct LoadSpec {
   std::optional<LoggedVersions> versions;
   std::optional<SoftDelete> soft_delete;
   std::optional<Instant> version_time;  // When scd2's versions begin, if not now.
+  // These columns say when a row changed, and so are not compared. A row that is marked as deleted,
+  // or whose version is closed, takes these values.
+  std::map<std::string, Value> stamps;
+  // The run also loads these tables, which foreign keys link to this one or to each other.
+  std::vector<TableName> linked;
+  std::optional<TableDesign> design;  // A new table gets it, but for its indexes and foreign keys.
+  std::optional<TableName> rejects;
+  // A destination with UserSql in its transaction calls this when the table has its columns, and
+  // before its first row changes.
+  std::function<void()> before_changes;
+  bool is_always_staged = false;  // Every row is staged, and none goes straight into the table.
 
   bool has_changes() const { return last_column == LastColumn::kDeleted; }
   std::size_t stored_count() const {
     return columns.size() - helper_columns - (last_column == LastColumn::kStored ? 0 : 1);
   }
   bool stores_every_column() const { return stored_count() == columns.size(); }
+  bool stamps_deletes() const { return soft_delete && soft_delete->time; }
+  // Returns the column that is NULL just in the rows which the source should have, or "".
+  std::string end_column() const {
+    return stamps_deletes() ? soft_delete.value().flag : (validity.empty() ? "" : validity[1]);
+  }
+  Names compared_columns() const {
+    Names names = names_of(stored_columns());
+    std::erase_if(names, [this](const std::string& name) { return stamps.contains(name); });
+    return names;
+  }
   Schema stored_columns() const {
     return {columns.begin(), columns.begin() + static_cast<std::ptrdiff_t>(stored_count())};
   }
@@ -118,6 +140,7 @@ struct LoadLayout {
   std::string creates;  // The definition of a table that is created or recreated.
   bool wants_sorted = false;
   std::int64_t read_ahead = kReadAhead;
+  Names not_copied;  // The parts of LoadSpec::design that the new table cannot have.
 };
 
 enum class ReadKind : std::uint8_t {
@@ -135,6 +158,29 @@ class DistributedLoad {
   virtual void adopt(const std::string& receipt, ReadKind read_kind) = 0;
 };
 
+// A row of the table of rejects.
+struct Reject {
+  std::string id;  // The same in every run that rejects this row for this reason.
+  std::optional<std::string> key;
+  std::string column;
+  std::string reason;
+  std::string row;
+};
+
+// Throws BadRow if a row has a value that the table cannot take. Its rows count from `first`.
+using RowCheck = std::function<void(const arrow::RecordBatch& rows, std::int64_t first)>;
+
+class RejectingLoad {
+ public:
+  virtual ~RejectingLoad() = default;
+
+  // `columns` are some of the layout's. Any thread may call the result.
+  virtual RowCheck row_check(const WireSchema& columns) const = 0;
+  // Call once, after the last write(). `keys` has LoadSpec::key's columns, or is null. A stored row
+  // with one of those keys does not count as vanished.
+  virtual void reject(const std::vector<Reject>& rejects, const Batch& keys) = 0;
+};
+
 class Load {
  public:
   virtual ~Load() = default;
@@ -142,6 +188,9 @@ class Load {
   virtual const LoadLayout& layout() const = 0;
   // Takes rows or changes, as the spec says.
   virtual void write(BatchStream& rows, ReadKind read_kind) = 0;
+  // Call this on each linked load of one Transaction, after its reads. The first apply() then
+  // carries out all their rules, in the order that the foreign keys need.
+  virtual void enlist() {}
   // Carries out the rule. Call it once, after the reads have ended.
   virtual RowCounts apply() = 0;
   // After apply(), returns when the versions that scd2 made begin, if it made any.
@@ -149,6 +198,8 @@ class Load {
 
   // Returns null unless other processes can stage its rows.
   virtual DistributedLoad* distributed() { return nullptr; }
+  // Returns null unless the spec has a table of rejects.
+  virtual RejectingLoad* rejecting() { return nullptr; }
 };
 
 }  // namespace floodmark

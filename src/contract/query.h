@@ -45,8 +45,9 @@ struct Relation {
   std::string snapshot;            // If set, the source reads only from this shared snapshot.
   bool needs_one_instant = false;  // A read that sees later writes too would give a false history.
 
-  bool takes_interval = false;  // The source uses the interval, as a query that binds it does.
-  bool wants_sample = false;    // Only the columns matter, so a source may fetch just some rows.
+  bool takes_interval = false;    // The source uses the interval, as a query that binds it does.
+  bool wants_sample = false;      // Only the columns matter, so a source may fetch just some rows.
+  bool rejects_bad_rows = false;  // The load will read it with a BadRowSink.
 
   // Accepts a table's name, or "query:SELECT ...".
   static Relation parse(std::string_view text);

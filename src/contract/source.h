@@ -10,6 +10,7 @@
 
 #include "contract/read_snapshot.h"
 #include "contract/source_roles.h"
+#include "contract/table_design.h"
 #include "floodmark/systems.h"
 
 namespace floodmark {
@@ -71,6 +72,11 @@ class Source {
   virtual std::unique_ptr<ReadSnapshot> begin(Completeness completeness) = 0;
   // Returns the read in the source's own language, for a plan.
   virtual std::string explain(const Query& query) const = 0;
+
+  // Returns nothing unless the relation is a table, in an engine whose catalog floodmark can read.
+  virtual std::optional<TableDesign> design() { return std::nullopt; }
+  // Gives back its connection. Afterwards, only info() and resumable() may be called.
+  virtual void release() {}
 
   // Each optional role is null in a source that lacks it.
   virtual Resumable* resumable() { return nullptr; }

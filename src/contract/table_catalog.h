@@ -48,6 +48,8 @@ class TableCatalog {
   virtual ~TableCatalog() = default;
 
   virtual std::vector<ListedTable> list_tables() = 0;
+  // Names the views, functions and the like in these schemas, each with its kind: "view sales".
+  virtual Names other_objects(const Names& /*schemas*/) { return {}; }
   // Pass the relations from Source::info(). Returns null if sessions cannot share a snapshot.
   virtual std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& /*relations*/) {
     return nullptr;

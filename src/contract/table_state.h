@@ -15,6 +15,8 @@ struct DestinationCapabilities {
   bool partitions = false;
   bool renames_columns = false;      // It carries out LoadSpec::renames.
   bool replace_starts_over = false;  // replace keeps neither the table's columns nor their types.
+  bool copies_schema = false;
+  bool takes_rejects = false;
 };
 
 // Returns what all tables of the system can do. `reason` explains its unsupported strategies.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "data/type.h"
 
@@ -32,6 +33,15 @@ class BatchStream {
   virtual void interrupt() {}
 };
 
+class OneBatch : public BatchStream {
+ public:
+  explicit OneBatch(Batch batch) : batch_(std::move(batch)) {}
+  Batch next() override { return std::exchange(batch_, nullptr); }
+
+ private:
+  Batch batch_;
+};
+
 std::unique_ptr<BatchStream> map_batches(std::unique_ptr<BatchStream> input,
                                          std::function<Batch(const Batch&)> change);
 
@@ -41,10 +51,14 @@ enum class Transport : std::uint8_t {
   kVerbatim,  // As bytes that only the same engine reads.
 };
 
+class BadRowSink;
+
 struct WireColumn {
   std::string name;
   Type type;
   Transport transport = Transport::kTyped;
+  // If it is set in a read's columns, a row with a bad value may go there, and not fail the read.
+  BadRowSink* bad_rows = nullptr;
 
   // Returns the type whose layout the values have.
   Type carried_type() const;

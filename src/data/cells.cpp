@@ -135,7 +135,11 @@ BatchBuilder::BatchBuilder(const WireSchema& schema) : schema_(schema), layout_(
 }
 
 void BatchBuilder::reject(std::size_t index, const BadValue& cause) {
-  if (!rejected_) rejected_.emplace(schema_[index].name, row(), cause);
+  if (sink_of(schema_) != nullptr) {
+    flaws_.emplace_back(schema_[index].name, rows_, cause);
+  } else if (!rejected_) {
+    rejected_.emplace(schema_[index].name, row(), cause);
+  }
   columns_[index].truncate(static_cast<std::size_t>(rows_));
   columns_[index].append_null();
 }
@@ -156,7 +160,9 @@ Batch BatchBuilder::finish() {
   arrow::ArrayDataVector arrays;
   for (ColumnBuilder& column : columns_) arrays.push_back(column.finish());
   rows_before_ += rows_;
-  return arrow::RecordBatch::Make(layout_, std::exchange(rows_, 0), std::move(arrays));
+  Batch batch = arrow::RecordBatch::Make(layout_, std::exchange(rows_, 0), std::move(arrays));
+  if (flaws_.empty()) return batch;
+  return without_flaws(batch, schema_, std::exchange(flaws_, {}), *sink_of(schema_));
 }
 
 ColumnView::ColumnView(const arrow::ArrayData& data, std::int64_t first)

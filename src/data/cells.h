@@ -10,7 +10,7 @@
 
 #include <ranges>
 #include "base/failure.h"
-#include "data/batch.h"
+#include "data/bad_rows.h"
 #include "data/bytes.h"
 
 namespace floodmark {
@@ -76,7 +76,8 @@ class BatchBuilder {
   explicit BatchBuilder(const WireSchema& schema);
 
   ColumnBuilder& column(std::size_t index) { return columns_[index]; }
-  // Call this instead of appending a bad value. end_row() then throws BadRow with the other cells.
+  // Call this instead of appending a bad value. end_row() then throws BadRow with the other cells,
+  // or finish() gives the row to the columns' BadRowSink.
   void reject(std::size_t index, const BadValue& cause);
   void end_row() {
     ++rows_;
@@ -95,6 +96,7 @@ class BatchBuilder {
   std::shared_ptr<arrow::Schema> layout_;
   std::vector<ColumnBuilder> columns_;
   std::optional<BadRow> rejected_;
+  Flaws flaws_;
   std::int64_t rows_ = 0;
   std::int64_t rows_before_ = 0;
 };
@@ -178,6 +180,21 @@ std::shared_ptr<arrow::ArrayData> with_children(
                                                           std::size_t)>& change);
 
 std::vector<ColumnView> views_of(const arrow::RecordBatch& batch);
+
+// Calls `test` for each cell that is not NULL, and turns its BadValue into a BadRow.
+template <typename Test>
+void test_cells(const arrow::RecordBatch& batch, std::int64_t first_row, const Test& test) {
+  const std::vector<ColumnView> views = views_of(batch);
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      try {
+        if (!views[i].is_null(row)) test(i, views[i], row);
+      } catch (const BadValue& cause) {
+        fail_at(batch.column_name(static_cast<int>(i)), first_row + row, cause);
+      }
+    }
+  }
+}
 
 // Returns one row as text, for a BadRow.
 BadRow::Cells cells_of(const WireSchema& columns, const std::vector<ColumnView>& views,

@@ -53,7 +53,11 @@ ColumnBuilder& SparseBatchBuilder::column(std::size_t index) {
 }
 
 void SparseBatchBuilder::reject(std::size_t index, const BadValue& cause) {
-  if (!rejected_) rejected_.emplace(schema_[index].name, rows_before_ + rows_, cause);
+  if (sink_of(schema_) != nullptr) {
+    flaws_.emplace_back(schema_[index].name, rows_, cause);
+  } else if (!rejected_) {
+    rejected_.emplace(schema_[index].name, rows_before_ + rows_, cause);
+  }
   columns_[index].values.truncate(static_cast<std::size_t>(rows_));
   columns_[index].values.append_null();
 }
@@ -92,7 +96,9 @@ Batch SparseBatchBuilder::finish() {
   }
   bytes_ = 0;
   rows_before_ += rows_;
-  return arrow::RecordBatch::Make(layout_, std::exchange(rows_, 0), std::move(arrays));
+  Batch batch = arrow::RecordBatch::Make(layout_, std::exchange(rows_, 0), std::move(arrays));
+  if (flaws_.empty()) return batch;
+  return without_flaws(batch, schema_, std::exchange(flaws_, {}), *sink_of(schema_));
 }
 
 }  // namespace floodmark

@@ -43,6 +43,7 @@ class SparseBatchBuilder {
   const ColumnBuilder* last_ = nullptr;  // Its latest value is not yet counted in bytes_.
   std::int64_t bytes_ = 0;
   std::optional<BadRow> rejected_;
+  Flaws flaws_;
   std::int64_t rows_ = 0;
   std::int64_t rows_before_ = 0;
 };

@@ -5,19 +5,15 @@
 namespace floodmark::files {
 namespace {
 
-// This copies the rows, since not every reader of a batch heeds an offset.
-Batch rows_from(const arrow::RecordBatch& batch, std::int64_t first) {
-  return unwrap(arrow::ConcatenateRecordBatches({batch.Slice(first)}, arrow::system_memory_pool()));
-}
-
 class DataFileRows : public BatchStream {
  public:
   DataFileRows(std::vector<DataFile> files, OpenDataFile open, Schema columns,
-               std::function<void(const DataFile&)> finished)
+               std::function<void(const DataFile&)> finished, FlawHandler on_flaws)
       : files_(std::move(files)),
         open_(std::move(open)),
         columns_(std::move(columns)),
         finished_(std::move(finished)),
+        on_flaws_(std::move(on_flaws)),
         layout_(layout_of(typed(columns_))) {}
 
   Batch next() override {
@@ -27,8 +23,11 @@ class DataFileRows : public BatchStream {
         const std::int64_t skipped =
             std::max<std::int64_t>(files_[index_].skipped_rows - count_, 0);
         count_ += batch->num_rows();
-        if (batch->num_rows() > skipped)
-          return completed(skipped > 0 ? *rows_from(*batch, skipped) : *batch, files_[index_]);
+        if (batch->num_rows() <= skipped) continue;
+        // The rest is copied, since not every reader of a batch heeds an offset.
+        Batch rest = completed(skipped > 0 ? *concatenated({batch->Slice(skipped)}) : *batch,
+                               files_[index_]);
+        return on_flaws_ ? on_flaws_(rest, flaws_after(skipped)) : rest;
       }
       rows_.reset();
       files_[index_].rows = std::exchange(count_, 0);
@@ -51,7 +50,19 @@ class DataFileRows : public BatchStream {
     }
     // Some column must be read, to count the rows.
     if (wanted.empty() && !opened_->columns().empty()) wanted.push_back(opened_->columns()[0]);
-    if (!wanted.empty()) rows_ = opened_->read(wanted);
+    if (wanted.empty()) return;
+    std::unique_ptr<FlawedStream> flawed = on_flaws_ ? opened_->read_flawed(wanted) : nullptr;
+    flawed_ = flawed.get();
+    rows_ = flawed ? std::move(flawed) : opened_->read(wanted);
+  }
+
+  Flaws flaws_after(std::int64_t skipped) {
+    Flaws rest;
+    for (const BadRow& flaw : flawed_ != nullptr ? flawed_->take_flaws() : Flaws{}) {
+      if (flaw.row() >= skipped)
+        rest.emplace_back(flaw.column(), flaw.row() - skipped, flaw.cause());
+    }
+    return rest;
   }
 
   Batch completed(const arrow::RecordBatch& batch, const DataFile& file) const {
@@ -78,11 +89,13 @@ class DataFileRows : public BatchStream {
   OpenDataFile open_;
   Schema columns_;
   std::function<void(const DataFile&)> finished_;
+  FlawHandler on_flaws_;
   std::shared_ptr<arrow::Schema> layout_;
   std::size_t index_ = 0;
   std::int64_t count_ = 0;  // Counts the current file's rows.
   std::shared_ptr<TableFile> opened_;
   std::unique_ptr<BatchStream> rows_;
+  FlawedStream* flawed_ = nullptr;  // It is rows_, if that can have flaws.
   std::map<std::string, int> positions_;
 };
 
@@ -94,9 +107,10 @@ Input input_of(const std::shared_ptr<ObjectStore>& store, const FileEntry& file)
 
 std::unique_ptr<BatchStream> read_data_files(std::vector<DataFile> files, OpenDataFile open,
                                              Schema columns,
-                                             std::function<void(const DataFile&)> finished) {
+                                             std::function<void(const DataFile&)> finished,
+                                             FlawHandler on_flaws) {
   return std::make_unique<DataFileRows>(std::move(files), std::move(open), std::move(columns),
-                                        std::move(finished));
+                                        std::move(finished), std::move(on_flaws));
 }
 
 }  // namespace floodmark::files

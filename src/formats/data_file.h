@@ -29,10 +29,14 @@ using OpenDataFile = std::function<std::shared_ptr<TableFile>(const DataFile&)>;
 
 Input input_of(const std::shared_ptr<ObjectStore>& store, const FileEntry& file);
 
+// Gets every batch, with the values that did not fit their types, and returns the rows to pass on.
+using FlawHandler = std::function<Batch(const Batch&, Flaws)>;
+
 // Reads the files in turn, with NULL where one lacks a column. `finished` is called after each
-// file, with its `rows` filled in.
+// file, with its `rows` filled in. Without `on_flaws`, a value that does not fit is an error.
 std::unique_ptr<BatchStream> read_data_files(std::vector<DataFile> files, OpenDataFile open,
                                              Schema columns,
-                                             std::function<void(const DataFile&)> finished = {});
+                                             std::function<void(const DataFile&)> finished = {},
+                                             FlawHandler on_flaws = {});
 
 }  // namespace floodmark::files

@@ -4,6 +4,7 @@
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 
+#include "data/bad_rows.h"
 #include "data/batch.h"
 #include "formats/field.h"
 #include "storage/address.h"
@@ -106,6 +107,27 @@ struct ParquetFacts {
   std::vector<std::int64_t> group_rows;  // Counts the rows of each row group.
 };
 
+// A batch in which each value that could not be read is NULL.
+struct FlawedBatch {
+  Batch rows;
+  Flaws flaws;
+};
+
+class FlawedStream : public BatchStream {
+ public:
+  // Returns those of the batch that next() gave last.
+  Flaws take_flaws() { return std::exchange(flaws_, {}); }
+
+ protected:
+  Batch keep_flaws(std::optional<FlawedBatch> batch) {
+    flaws_ = batch ? std::move(batch->flaws) : Flaws{};
+    return batch ? batch->rows : nullptr;
+  }
+
+ private:
+  Flaws flaws_;
+};
+
 class TableFile {
  public:
   virtual ~TableFile() = default;
@@ -114,6 +136,10 @@ class TableFile {
   virtual const Schema& columns() const = 0;
   // Reads some columns, each exactly as the type given. The stream must not outlive this file.
   virtual std::unique_ptr<BatchStream> read(const Schema& wanted) = 0;
+
+  // Like read(), but a value that does not fit its type fails nothing. Returns null for a format
+  // whose values have types of their own.
+  virtual std::unique_ptr<FlawedStream> read_flawed(const Schema& /*wanted*/) { return nullptr; }
 
   // Returns null for another format.
   virtual const ParquetFacts* parquet() const { return nullptr; }

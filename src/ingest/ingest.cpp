@@ -8,6 +8,7 @@
 #include "connectors/registry.h"
 #include "plan/tables/table_list.h"
 #include "run/many_tables.h"
+#include "run/schema_copy.h"
 #include "run/table_run.h"
 
 namespace floodmark {
@@ -69,10 +70,15 @@ IngestReport ingest(const IngestRequest& request, const Context& context) {
 
 TablesReport<IngestReport> ingest_tables(const TablesRequest& request, const Context& context,
                                          const TableEvents& events) {
-  RowCopier copier;
+  return ingest_tables_by(request, context, events, std::make_shared<RowCopier>());
+}
+
+TablesReport<IngestReport> ingest_tables_by(const TablesRequest& request, const Context& context,
+                                            const TableEvents& events,
+                                            const std::shared_ptr<RowCopier>& copier) {
   if (reads_log(*make_connector(request.source_uri, context, "--source-uri"), request.streaming))
-    return capture_tables(request, context, events, copier);
-  return load_tables(request, context, events);
+    return capture_tables(request, context, events, *copier);
+  return load_tables(request, context, events, copier);
 }
 
 IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest& request,
@@ -90,8 +96,13 @@ IngestReport ingest_from(std::shared_ptr<Connector> source, const IngestRequest&
       std::move(copier));
   if (!request.dry_run) source->expect_writes(*destination);
   return with_redacted_errors(masks, [&] {
-    return request.dry_run ? run.preflight(*source, *destination).report
-                           : run.load(*source, *destination);
+    if (request.dry_run) return run.preflight(*source, *destination).report;
+    IngestReport report = run.load(*source, *destination);
+    std::vector<CopiedTable> loaded = {{&run.request()}};
+    finish_schema_copies(loaded, *source, *destination,
+                         static_cast<std::size_t>(TablesRequest{}.jobs));
+    if (const auto& error = loaded[0].error) throw Error(*error);
+    return report;
   });
 }
 

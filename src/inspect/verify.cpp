@@ -107,10 +107,12 @@ class Tally {
 
 // The destination's rows that the source should account for: those in scope, current, and not
 // marked as deleted.
-Scope destination_scope(const Selection& selection, const Names& history, const Schema& stored,
+Scope destination_scope(const Selection& selection, const Names& history,
+                        const std::string& soft_delete, const Schema& stored,
                         const NameRules& rules) {
   Scope scope = selection.dest_scope;
   if (!history.empty()) scope.push_back({{.expression = history[1]}, "IS NULL", {}});
+  if (!soft_delete.empty()) scope.push_back({{.expression = soft_delete}, "IS NULL", {}});
   const std::string flag(kSoftDeleteColumn);
   if (find_column(stored, flag) != nullptr && find_column(selection.offered, flag) == nullptr)
     scope.push_back({{.expression = flag, .kind = ValueKind::kInteger}, "=", {0}});
@@ -119,7 +121,7 @@ Scope destination_scope(const Selection& selection, const Names& history, const 
       return rules.same(column.name, comparison.column.expression);
     });
     if (found == stored.end())
-      refuse("--scope uses column \"{}\", which the destination lacks.",
+      refuse("--scope or --soft-delete uses column \"{}\", which the destination lacks.",
              comparison.column.expression);
     comparison.column.type = found->type;
   }
@@ -186,9 +188,14 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
   const Names history = history_columns(target, request.validity_columns, selection.offered);
   const Schema& stored = loaded->columns();
 
+  if (request.soft_delete.empty() && find_column(stored, known.log.soft_delete) != nullptr &&
+      !known.log.soft_delete.empty())
+    request.soft_delete = known.log.soft_delete;
+
   VerifyReport report;
   Side ours{.query = selection.query, .completeness = completeness_for(request, target)};
-  Side theirs{.query = {.scope = destination_scope(selection, history, stored, rules)}};
+  Side theirs{.query = {.scope = destination_scope(selection, history, request.soft_delete, stored,
+                                                   rules)}};
   ours.query.columns.clear();
   std::vector<std::size_t> key;
   Names key_names;

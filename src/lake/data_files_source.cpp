@@ -28,6 +28,13 @@ class FirstRows : public BatchStream {
   std::int64_t left_;
 };
 
+// Gives a flaw the name under which its column is read.
+BadRow as_read(const BadRow& flaw, std::int64_t row, const Names& origins, const WireSchema& read) {
+  const auto origin = std::ranges::find(origins, flaw.column());
+  return {origin != origins.end() ? read[origin - origins.begin()].name : flaw.column(), row,
+          flaw.cause()};
+}
+
 class LakeSource : public DataFilesSource {
  public:
   explicit LakeSource(std::shared_ptr<TableFormat> format)
@@ -41,7 +48,8 @@ class LakeSource : public DataFilesSource {
 
  private:
   std::size_t file_count() const override { return table_.files.size(); }
-  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted,
+                                          files::FlawHandler /*on_flaws*/) override {
     return scan(*format_, table_.files, wanted);
   }
 
@@ -80,6 +88,18 @@ void DataFilesSource::forget_rows() {
   scratch_.reset();
   engine_.reset();
   is_filled_ = false;
+  flaws_.clear();
+}
+
+// The scratch table gets NULL for a bad value, and its row is rejected if a load reads it.
+files::FlawHandler DataFilesSource::flaw_recorder() {
+  if (!rejects_bad_rows_) return {};
+  return [this, first = std::int64_t{0}](const Batch& batch, const Flaws& flaws) mutable {
+    for (const BadRow& flaw : flaws) flaws_.emplace(first + flaw.row(), flaw);
+    if (std::ssize(flaws_) > kMostRejects) throw BadRow(flaws_.begin()->second);
+    first += batch->num_rows();
+    return batch;
+  };
 }
 
 Source& DataFilesSource::engine(bool filled) {
@@ -92,7 +112,7 @@ Source& DataFilesSource::engine(bool filled) {
     for (Column& column : read) {
       if (column.type.kind == kGeometry && column.type.size > 0) column.type = Type::of(kBinary);
     }
-    Prefetch rows(cast_rows(nanoseconds_.cut(read_files(read), read), read,
+    Prefetch rows(cast_rows(nanoseconds_.cut(read_files(read, flaw_recorder()), read), read,
                             typed(scratch_.value().columns())));
     scratch_.value().add(rows);
     is_filled_ = true;
@@ -117,7 +137,7 @@ std::optional<Bounds> DataFilesSource::bounds(const Query& query, const Cursor& 
 std::string DataFilesSource::second_reading(const Column& reading) {
   ScratchTable& scratch = scratch_.value();
   if (!scratch.has_reading(reading)) {
-    Prefetch rows(read_files({reading}));
+    Prefetch rows(read_files({reading}, flaw_recorder()));
     scratch.add_reading(reading, rows);
   }
   return scratch.select_reading(reading);
@@ -179,13 +199,47 @@ Query DataFilesSource::with_second_readings(Query query, const WireSchema& wante
   return query;
 }
 
+// `origins` are the files' names for the columns.
+std::unique_ptr<BatchStream> DataFilesSource::read_scratch(Query query, const Schema& result,
+                                                           const WireSchema& columns,
+                                                           const Names& origins) {
+  SqlConnection& scratch = scratch_.value().connection();
+  BadRowSink* sink = sink_of(columns);
+  if (flaws_.empty() || sink == nullptr)
+    return scratch.read(engine(true).explain(query), typed(result));
+  // A filter could drop such a row unseen.
+  for (const auto& [row, flaw] : flaws_) {
+    if (contains(lower(query.where), lower(flaw.column())) ||
+        std::ranges::count(query.scope, flaw.column(),
+                           [](const Comparison& term) { return term.column.expression; }) > 0)
+      throw BadRow(flaw.column(), row, flaw.cause());
+  }
+  const std::string row_id = scratch.dialect().row_id("", this->columns()).substr(1);
+  query.columns.push_back(row_id + " AS _floodmark_row");
+  WireSchema given = typed(result);
+  auto rows = scratch.read(engine(true).explain(query), typed(engine(true).schema(query)));
+  for (std::size_t i = 0; i < given.size(); ++i) given[i].name = columns[i].name;
+  return map_batches(std::move(rows), [this, given, origins, sink](const Batch& batch) {
+    const ColumnView ids(*batch->column_data().back());
+    Flaws flaws;
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      if (const auto found = flaws_.find(ids.integer(row)); found != flaws_.end())
+        flaws.push_back(as_read(found->second, row, origins, given));
+    }
+    return without_flaws(unwrap(batch->RemoveColumn(batch->num_columns() - 1)), given, flaws,
+                         *sink);
+  });
+}
+
 std::unique_ptr<BatchStream> DataFilesSource::read(const Query& query, const WireSchema& columns) {
   if (!is_plain(query)) {
     const Query exact = with_second_readings(query, columns);
     const Schema result = engine(true).schema(exact);
     nanoseconds_.check(expanded(query.columns, this->columns()), this->columns(), result);
-    return cast_rows(scratch_.value().connection().read(engine(true).explain(exact), typed(result)),
-                     result, columns);
+    Names names;
+    for (const Column* column : origins(query))
+      names.push_back(column != nullptr ? column->name : "");
+    return cast_rows(read_scratch(exact, result, columns, names), result, columns);
   }
   const std::vector<const Column*> read = origins(query);
   Schema wanted;
@@ -193,8 +247,20 @@ std::unique_ptr<BatchStream> DataFilesSource::read(const Query& query, const Wir
     wanted.push_back(
         {read.at(wanted.size())->name, column.type.inferred ? column.carried_type() : column.type});
   }
-  return cast_rows(std::make_unique<FirstRows>(read_files(wanted), query.limit.value_or(INT64_MAX)),
-                   wanted, columns);
+  files::FlawHandler on_flaws;
+  if (BadRowSink* sink = sink_of(columns)) {
+    WireSchema given = typed(wanted);
+    for (std::size_t i = 0; i < given.size(); ++i) given[i].name = columns[i].name;
+    on_flaws = [given, names = names_of(wanted), sink](const Batch& batch, Flaws flaws) {
+      for (BadRow& flaw : flaws) flaw = as_read(flaw, flaw.row(), names, given);
+      return without_flaws(batch, given, std::move(flaws), *sink);
+    };
+  } else if (rejects_bad_rows_) {
+    on_flaws = [](const Batch& batch, const Flaws& /*flaws*/) { return batch; };  // It is a trial.
+  }
+  return cast_rows(
+      std::make_unique<FirstRows>(read_files(wanted, on_flaws), query.limit.value_or(INT64_MAX)),
+      wanted, columns);
 }
 
 std::string DataFilesSource::explain(const Query& query) const {

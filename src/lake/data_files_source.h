@@ -23,9 +23,12 @@ class DataFilesSource : public Source {
  protected:
   virtual std::size_t file_count() const = 0;
   // Reads some of columns(), each once, as the types given.
-  virtual std::unique_ptr<BatchStream> read_files(const Schema& wanted) = 0;
+  virtual std::unique_ptr<BatchStream> read_files(const Schema& wanted,
+                                                  files::FlawHandler on_flaws) = 0;
   // Call this after the files to read have changed.
   void forget_rows();
+
+  bool rejects_bad_rows_ = false;  // As in Relation.
 
  private:
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns);
@@ -33,6 +36,9 @@ class DataFilesSource : public Source {
   bool is_plain(const Query& query) const;
   Source& engine(bool filled);
   std::string second_reading(const Column& reading);
+  files::FlawHandler flaw_recorder();
+  std::unique_ptr<BatchStream> read_scratch(Query query, const Schema& result,
+                                            const WireSchema& columns, const Names& origins);
   Query respecting_uses(Query query, bool is_run);
   Query with_second_readings(Query query, const WireSchema& wanted);
 
@@ -41,6 +47,7 @@ class DataFilesSource : public Source {
   std::optional<ScratchTable> scratch_;
   ZonedNanoseconds nanoseconds_;
   bool is_filled_ = false;
+  std::map<std::int64_t, BadRow> flaws_;  // By their row in the scratch table.
 };
 
 // Reads the latest version of a table that has a log. Fails if there is none.

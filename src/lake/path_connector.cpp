@@ -26,6 +26,11 @@ std::string as_path(const std::string& table) {
   return is_path ? table : replace_all(table, ".", "/");
 }
 
+ConnectorTraits with_listing(ConnectorTraits traits, const Uri& uri) {
+  traits.lists_slowly = Address::parse(uri).kind != Address::Kind::kDisk;
+  return traits;
+}
+
 }  // namespace
 
 // In a path, these characters mean something, and a leading underscore marks a table's log.
@@ -37,9 +42,13 @@ std::string without_forbidden_characters(std::string name, NameOf of) {
 
 PathConnector::PathConnector(const Uri& uri, const Context& context, std::string log_folder,
                              ConnectorTraits traits)
-    : Connector(context, std::move(traits)),
+    : Connector(context, with_listing(std::move(traits), uri)),
       address_(Address::parse(uri)),
-      log_folder_(std::move(log_folder)) {}
+      log_folder_(std::move(log_folder)) {
+  if (!address_.is_standard()) return;
+
+  standard_ = files::open_standard_stream(context, ErrorKind::kSource);
+}
 
 std::string PathConnector::table_for(const std::string& typed, const std::string& otherwise) const {
   if (typed.starts_with("query:"))
@@ -51,6 +60,7 @@ std::string PathConnector::table_for(const std::string& typed, const std::string
 
 std::string PathConnector::default_dest_table(const std::string& typed) const {
   std::string given = Address(address_).take_fragment(typed);
+  if (standard_) return given;
   if (!given.empty() && !address_.path.empty() && !contains(given, "/") &&
       !files::format_of(given) && !files::is_pattern(given))
     return given;
@@ -77,6 +87,13 @@ PathConnector::TablePath PathConnector::locate(const TableName& table, ErrorKind
   if (target.name == kNoName) target.name.clear();
   if (kind == ErrorKind::kDestination && !address_.is_writable())
     refuse("{} can only be a source.", address_.scheme);
+  if (standard_) {
+    target.store = standard_;
+    target.address.path =
+        kind == ErrorKind::kSource ? files::kStandardInput : files::kStandardOutput;
+    target.is_label = is_given;
+    return target;
+  }
   target.store = open_store(target.address, context(), kind);
   std::string& path = target.address.path;
   if (path.empty()) {

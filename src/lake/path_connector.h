@@ -20,6 +20,7 @@ class PathConnector : public Connector {
   std::vector<TableName> loaded_tables() override;
 
  protected:
+  bool is_standard() const { return standard_ != nullptr; }
   struct TablePath {
     files::Address address;  // This has the table's whole path, and the unused options.
     std::shared_ptr<files::ObjectStore> store;
@@ -36,6 +37,7 @@ class PathConnector : public Connector {
  private:
   files::Address address_;
   std::string log_folder_;
+  std::shared_ptr<files::ObjectStore> standard_;  // It is set if the path is -.
 };
 
 }  // namespace floodmark::lake

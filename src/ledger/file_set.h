@@ -19,7 +19,8 @@ struct FileSet {
   std::optional<ChangedFiles> changed_files;
   EqualFiles equal_files = EqualFiles::kError;
   bool keeps_ledger = true;
-  bool is_table = false;  // The files are those of a folder that floodmark wrote.
+  bool is_table = false;          // The files are those of a folder that floodmark wrote.
+  bool rejects_bad_rows = false;  // As in Relation.
 };
 
 // A Source has this role if its rows come from files that can be loaded one by one.

@@ -43,6 +43,25 @@ Setter column_types(std::map<std::string, std::string>& target) {
   };
 }
 
+// An old name may hold commas and colons, and a new one neither.
+Setter renames(std::map<std::string, std::string>& target) {
+  return [&target](const std::string& value) {
+    std::string item;
+    for (const std::string& piece : split(value, ',')) {
+      const auto colon = (item += piece).rfind(':');
+      if (colon == std::string::npos) {
+        item += ',';
+        continue;
+      }
+      const std::string name(trim(item.substr(colon + 1)));
+      if (name.empty() || !target.emplace(item.substr(0, colon), name).second)
+        refuse("'{}' has no new name, or names a column a second time.", item);
+      item.clear();
+    }
+    if (!item.empty()) refuse("'{}' has no new name. Write old:new.", value);
+  };
+}
+
 Setter naming(SchemaNaming& target) {
   return [&target](const std::string& value) {
     const bool direct =
@@ -168,6 +187,15 @@ Flags transfer_flags(Transfer& transfer) {
               {"flatten", "N", "Make columns of the fields of structs and JSON, N levels deep",
                [&transfer](const std::string& value) { transfer.flatten = parse_count(value); }},
               mask_flag(transfer.mask),
+              with({.takes_map = true},
+                   {"rename", "OLD:NEW", "Give a column another name in the destination",
+                    renames(transfer.rename), kRepeatable}),
+              {"loaded-at", "COLUMN",
+               "Add a column with the time at which a run last wrote the row",
+               text(transfer.loaded_at)},
+              {"soft-delete", "COLUMN",
+               "With cdc, keep a vanished row, and put the time in this column",
+               text(transfer.soft_delete)},
               {.name = "schema-naming",
                .value = "NAMING",
                .help = "direct (the default) keeps column names; snake_case converts them",
@@ -203,6 +231,11 @@ Flags verify_flags(VerifyRequest& request) {
                              count(request.samples)}});
 }
 
+Flags preview_flags(Transfer& transfer, std::int64_t& rows) {
+  return transfer_flags(transfer) +
+         grouped("Output", {{"rows", "N", "How many rows to show (default: 10)", count(rows)}});
+}
+
 Flags tables_flags(TablesRequest& request) {
   return grouped(
       "Many tables",
@@ -229,25 +262,6 @@ Flags streaming_flags(StreamOptions& options) {
         duration(options.flush_interval)},
        {"flush-records", "N", "Commit after this many changes (default: as suits the destination)",
         count(options.flush_records)}});
-}
-
-Flags state_flags(StateRequest& request) {
-  return grouped("Destination",
-                 {dest_uri_flag(request.dest_uri),
-                  {"dest-table", "TABLE", "The destination table", text(request.dest_table)},
-                  {"state-name", "NAME", "One source of the table, as state show names it",
-                   text(request.state_name)}});
-}
-
-Flags maintain_flags(MaintainRequest& request) {
-  return grouped(
-      "Destination",
-      {with(as_uri("dest-uri"),
-            {"dest-uri", "URI", "A Delta table, a folder of them, or an Iceberg catalog",
-             text(request.dest_uri), kRequired, "DESTINATION_URI"}),
-       {"dest-table", "TABLE", "One table (default: all that floodmark loads there)",
-        text(request.dest_table)},
-       {"dry-run", "", "Count what would be done, but change nothing", turn_on(request.dry_run)}});
 }
 
 Flags context_flags(Context& context) {

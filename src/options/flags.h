@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "floodmark/capture.h"
+#include "floodmark/discover.h"
 #include "floodmark/maintain.h"
 #include "floodmark/state.h"
 #include "floodmark/tables.h"
@@ -82,11 +84,18 @@ Flags transfer_flags(Transfer& transfer);
 // `note` reports a flag that does nothing.
 Flags ingest_flags(IngestRequest& request, const Setter& note);
 Flags verify_flags(VerifyRequest& request);
+Flags preview_flags(Transfer& transfer, std::int64_t& rows);
 Flags streaming_flags(StreamOptions& options);
 // These flags pick among the tables, and say how many load at once.
 Flags tables_flags(TablesRequest& request);
 // Makes `many` the run of one request, whose table may be a pattern.
 void set_only_entry(TablesRequest& many, const IngestRequest& request);
+// These override a run file's.
+Flags run_file_flags(TablesRequest& request, bool& full_refresh);
+Flags discover_flags(DiscoverRequest& request);
+Flags capture_flags(CaptureRequest& request);
+// This one is only for the status.
+Flags capture_dest_flags(CaptureRequest& request);
 Flags state_flags(StateRequest& request);
 Flags maintain_flags(MaintainRequest& request);
 Flags context_flags(Context& context);

@@ -9,6 +9,10 @@ Setter step(std::optional<Step>& target) {
   return [&target](const std::string& value) { target = Step::parse(value); };
 }
 
+Setter each(Names& target) {
+  return [&target](const std::string& value) { target.push_back(value); };
+}
+
 // Accepts other loaders' flags that change no data, so that their commands run unchanged.
 Flag ignored(const std::string& name, const std::string& value, const Setter& note) {
   return {name, value, "",
@@ -22,14 +26,26 @@ Flags strategy_flags(IngestRequest& request) {
       "replace (the default), append (the default from files and Kafka), merge, upsert, "
       "delete+insert, scd2 or cdc (the default from a log)",
       [&request](const std::string& value) { request.strategy = parse_write_strategy(value); }};
-  for (const WriteStrategy each : kWriteStrategies) strategy.choices.emplace_back(to_string(each));
-  return grouped("Writing",
-                 {strategy,
-                  {"full-refresh", "", "Forget the mark and reload the table, in one commit",
-                   turn_on(request.full_refresh)},
-                  {"partition-by", "COLUMNS",
-                   "Partition a folder or a lake's table; Iceberg takes day(ts) too",
-                   list(request.partition_by), kRepeatable}}) +
+  for (const WriteStrategy one : kWriteStrategies) strategy.choices.emplace_back(to_string(one));
+  return grouped(
+             "Writing",
+             {strategy,
+              {"full-refresh", "", "Forget the mark and reload the table, in one commit",
+               turn_on(request.full_refresh)},
+              {"partition-by", "COLUMNS",
+               "Partition a folder or a lake's table; Iceberg takes day(ts) too",
+               list(request.partition_by), kRepeatable},
+              {"copy-schema", "",
+               "Give new tables the source's constraints, defaults, indexes and comments",
+               turn_on(request.copy_schema)},
+              {"rejects", "TABLE",
+               "Put the rows with a value that cannot be loaded there, and go on",
+               text(request.rejects)},
+              {"before-sql", "SQL", "Run this in the load's transaction, before the rows change",
+               each(request.before_sql), kRepeatable},
+              {"after-sql", "SQL",
+               "Run this before the commit; an error or a false query undoes the load",
+               each(request.after_sql), kRepeatable}}) +
          grouped(
              "Guards",
              {with({.is_allowed = false},
@@ -37,6 +53,9 @@ Flags strategy_flags(IngestRequest& request) {
                     turn_on(request.dry_run)}),
               {"max-deletes", "N|N%", "Fail, with nothing changed, rather than remove more rows",
                text(request.max_deletes)},
+              {"max-rejects", "N",
+               "Fail, with nothing changed, rather than reject more rows (default: 1000)",
+               count(request.max_rejects)},
               choice<SchemaDrift>(
                   "schema-change", "RULE",
                   "evolve (the default) adds and widens columns; fail refuses all drift",

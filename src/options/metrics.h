@@ -8,7 +8,8 @@ namespace floodmark::options {
 
 inline constexpr std::array kRowCountNames = {
     std::pair{"read", &RowCounts::read}, std::pair{"inserted", &RowCounts::inserted},
-    std::pair{"updated", &RowCounts::updated}, std::pair{"deleted", &RowCounts::deleted}};
+    std::pair{"updated", &RowCounts::updated}, std::pair{"deleted", &RowCounts::deleted},
+    std::pair{"rejected", &RowCounts::rejected}};
 
 // A run that failed as a whole has no tables. `run` is the label that identifies its series.
 std::string metrics_text(const TablesReport<IngestReport>& report, bool succeeded,

@@ -70,10 +70,12 @@ Json report_json(const IngestReport& report, bool dry_run) {
           {"rows_inserted", report.rows.inserted},
           {"rows_updated", report.rows.updated},
           {"rows_deleted", report.rows.deleted},
+          {"rows_rejected", report.rows.rejected},
           {"window", window_json(report.window)},
           {"mark", to_json(report.mark)},
           {"schema_changes", changes},
           {"text_columns", texts},
+          {"not_copied", plan.not_copied},
           {"reads", plan.reads},
           {"creates", or_null(plan.creates)},
           {"atomicity", plan.atomicity},
@@ -141,6 +143,18 @@ Json report_json(const std::vector<DiscoveredTable>& tables) {
   return {{"tables", all}};
 }
 
+Json report_json(const Preview& preview) {
+  Json columns = Json::array();
+  for (const auto& [name, type] : preview.columns)
+    columns.push_back({{"name", name}, {"type", type}});
+  Json rows = Json::array();
+  for (const auto& cells : preview.rows) {
+    Json& row = rows.emplace_back(Json::array());
+    for (const auto& cell : cells) row.push_back(or_null(cell));
+  }
+  return {{"columns", columns}, {"rows", rows}};
+}
+
 Json report_json(const std::vector<PastRun>& runs) {
   Json all = Json::array();
   for (const PastRun& run : runs) {
@@ -152,6 +166,7 @@ Json report_json(const std::vector<PastRun>& runs) {
                    {"rows_inserted", run.rows.inserted},
                    {"rows_updated", run.rows.updated},
                    {"rows_deleted", run.rows.deleted},
+                   {"rows_rejected", run.rows.rejected},
                    {"window", window_json(run.window)},
                    {"commits", run.commits},
                    {"seconds", run.seconds}});

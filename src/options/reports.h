@@ -7,6 +7,7 @@
 #include "floodmark/discover.h"
 #include "floodmark/history.h"
 #include "floodmark/maintain.h"
+#include "floodmark/preview.h"
 #include "floodmark/tables.h"
 
 namespace floodmark::options {
@@ -15,6 +16,7 @@ using Json = nlohmann::ordered_json;
 
 Json report_json(const IngestReport& report, bool dry_run);
 Json report_json(const VerifyReport& report);
+Json report_json(const Preview& preview);
 Json report_json(const TablesReport<IngestReport>& report, bool dry_run);
 Json report_json(const TablesReport<VerifyReport>& report);
 Json report_json(const std::vector<DiscoveredTable>& tables);

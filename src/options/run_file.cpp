@@ -193,6 +193,7 @@ class RunFile {
 void read_run_file(const std::string& path, TablesRequest& request, const Flags& flags,
                    const std::set<std::string>& typed, const Setter& note) {
   RunFile(path, note).read(request, flags, typed);
+  request.lists_every_table = true;
   if (request.source_uri.empty())
     refuse("{} names no source. Add source-uri to it, or give --source-uri.", path);
 }

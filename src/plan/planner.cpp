@@ -5,6 +5,8 @@
 #include "plan/checks/column_history.h"
 #include "plan/checks/mask_checks.h"
 #include "plan/checks/state_checks.h"
+#include "plan/job/copied_design.h"
+#include "plan/job/own_columns.h"
 #include "plan/job/paths.h"
 #include "plan/types/measured_types.h"
 #include "plan/types/released_forms.h"
@@ -19,6 +21,21 @@ void check_no_later_commit(const Preflight& preflight, const TableState& target)
     if (!state.load_ids.empty() && !contains(preflight.load_ids, state.load_ids.back()))
       throw OutsideSnapshot("another run has loaded it since.");
   }
+}
+
+// The table of rejects holds values too, so a run that erases old values must know it.
+void record_rejects(const ResolvedRequest& request, const TableState& target, const RunLog& latest,
+                    Plan& plan) {
+  if (!request.rejects.empty() && !target.capabilities.takes_rejects)
+    refuse(
+        "--rejects needs a destination that commits two tables at once: PostgreSQL, MySQL, SQLite, "
+        "libSQL or DuckDB. Drop it.");
+  if (plan.spec.erase_old_values && !latest.rejects.empty() && latest.rejects != request.rejects)
+    refuse(
+        "the rejects of {0} may hold values that are now masked or left out. Give --rejects {1} "
+        "again, and this run deletes them.",
+        to_string(target.name), latest.rejects);
+  plan.log.rejects = request.rejects.empty() ? latest.rejects : request.rejects;
 }
 
 // Another source that has a checkpoint with the table, or "".
@@ -142,6 +159,9 @@ Plan Planner::plan_load(Destination& destination, const TableState& target) {
 
   fit_to_table(job(), source_, table, plan);
   settle_types(job(), source_, destination, table, plan);
+  add_own_columns(job(), target, latest, rules_, plan);
+  add_design(job(), source_, target, destination_.context(), plan);
+  record_rejects(request_, target, latest, plan);
   return plan;
 }
 

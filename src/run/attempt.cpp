@@ -55,6 +55,14 @@ void Attempt::add_to(IngestReport& report, const Plan& plan, const LoadLayout& l
     report.plan.key = planner_.job().selection.key;
     report.plan.creates = layout.creates;
     report.plan.atomicity = target.capabilities.atomicity;
+    report.plan.not_copied = layout.not_copied;
+    if (statements_) {
+      report.plan.before_sql = statements_->before();
+      report.plan.after_sql = statements_->after();
+      if (!statements_->is_in_transaction())
+        report.plan.atomicity +=
+            "; no transaction holds --before-sql or --after-sql, so one that fails undoes nothing";
+    }
     for (const Read& read : reads_for(layout, plan, planner_.job()))
       report.plan.reads.push_back(redact(source_->explain(without_repeats(read.query))));
   }
@@ -67,26 +75,34 @@ void Attempt::add_to(IngestReport& report, const Plan& plan, const LoadLayout& l
   if (!report.window) report.window = plan.window;
   if (plan.window) report.window.value().stop = plan.window->stop;
   report.mark = plan.checkpoint.mark;
-  if (plan.checkpoint.log) report.position = plan.checkpoint.log->position;
   for (const SchemaChange& change : layout.changes) {
     if (std::ranges::count(report.schema_changes, change.column, &SchemaChange::column) == 0)
       report.schema_changes.push_back(change);
   }
 }
 
-IngestReport Attempt::preview(const Plan& plan, const TableState& target, RowCopier& copier,
+std::unique_ptr<Load> Attempt::prepare(Plan& plan, const TableState& target, RowCopier& copier) {
+  const Job& job = planner_.job();
+  if (job.request.has_user_sql() &&
+      statements_.emplace(job.request, *destination_).is_in_transaction())
+    plan.spec.before_changes = [this] { statements_.value().run_before(); };
+  std::unique_ptr<Load> load = copier.prepare(job, plan, *destination_, target);
+  if (!load->layout().creates.empty())
+    plan.log.schema_copy = plan.spec.design ? SchemaCopy::kOwed : SchemaCopy::kNone;
+  return load;
+}
+
+IngestReport Attempt::preview(Plan plan, const TableState& target, RowCopier& copier,
                               IngestReport report) {
-  add_to(report, plan, copier.prepare(planner_.job(), plan, *destination_, target)->layout(),
-         target);
+  const std::unique_ptr<Load> load = prepare(plan, target, copier);
+  add_to(report, plan, load->layout(), target);
   return report;
 }
 
-RowCounts Attempt::copy_and_apply(const Copy& copy, RowCopier& copier, ChangeFinder& finder) {
+void Attempt::guarded(const Copy& copy, ChangeFinder& finder, const std::function<void()>& step) {
   Findings& findings = *copy.job.request.findings;
   try {
-    const RowCounts counts = finder.copy_and_apply(copy, copier);
-    findings = {.documents = std::move(findings.documents)};
-    return counts;
+    finder.explaining(copy, step);
   } catch (const Error& error) {
     if (!copy.plan.may_have_caused(error) || contains(findings.misfits, error.what()) ||
         findings.misfits.size() == kMostWrongGuesses)
@@ -98,17 +114,53 @@ RowCounts Attempt::copy_and_apply(const Copy& copy, RowCopier& copier, ChangeFin
   }
 }
 
-AppliedLoad Attempt::apply(Plan plan, const TableState& target, RowCopier& copier,
-                           ChangeFinder& finder, IngestReport report, const Instant& started) {
+void Attempt::stage(Plan plan, const TableState& target, RowCopier& copier, ChangeFinder& finder,
+                    IngestReport report) {
   const Job& job = planner_.job();
-  const std::unique_ptr<Load> load = copier.prepare(job, plan, *destination_, target);
-  const RowCounts counts =
-      copy_and_apply({job, plan, *source_, *load, context_, report.rows.read}, copier, finder);
+  Staged& staged = staged_.emplace(std::move(plan), target, finder, std::move(report));
+  staged.load = prepare(staged.plan, target, copier);
+  std::optional<RejectedRows> rejects;
+  if (job.spec.rejects)
+    rejects.emplace(job, staged.plan, *staged.load,
+                    job.request.from_log ? 0 : staged.report.rows.rejected);
+  const Copy copy{job,
+                  staged.plan,
+                  *source_,
+                  *staged.load,
+                  context_,
+                  staged.report.rows.read,
+                  rejects ? &*rejects : nullptr};
+  guarded(copy, finder, [&] {
+    finder.copy(copy, copier);
+    reach(FailurePoint::kAfterWrite, context_);
+    if (rejects) staged.rejected = rejects->hand_over();
+    staged.load->enlist();
+  });
+  add_to(staged.report, staged.plan, staged.load->layout(), target);
+}
+
+AppliedLoad Attempt::apply(const Instant& started) {
+  const Job& job = planner_.job();
+  const std::shared_ptr<void> ends(nullptr, [this](void*) { staged_.reset(); });
+  Plan& plan = staged_.value().plan;
+  const TableState& target = staged_->target;
+  ChangeFinder& finder = staged_->finder;
+  IngestReport& report = staged_->report;
+  const Copy copy{job, plan, *source_, *staged_->load, context_};
+  if (statements_ && !statements_->is_in_transaction()) statements_->run_before();
+  RowCounts counts;
+  guarded(copy, finder, [&] { counts = finder.apply(copy); });
+  Findings& findings = *job.request.findings;
+  findings = {.documents = std::move(findings.documents)};
+  if (statements_ && statements_->is_in_transaction()) statements_->run_after();
   reach(FailurePoint::kAfterApply, context_);
   planner_.settle(plan, counts, target);
-  finder.settle(plan, counts, *load);
+  finder.settle(plan, counts, copy.load);
 
-  add_to(report, plan, load->layout(), target);
+  counts.read += counts.rejected = staged_->rejected;
+  if (!plan.reads.empty()) plan.log.lacks_rejected = counts.rejected > 0;
+  report.mark = plan.checkpoint.mark;
+  if (plan.checkpoint.log) report.position = plan.checkpoint.log->position;
   plan.log.record({.started_at = started.text(true),
                    .seconds = seconds_since(started),
                    .strategy = report.strategy,
@@ -128,6 +180,11 @@ AppliedLoad Attempt::apply(Plan plan, const TableState& target, RowCopier& copie
     if (!plan.probes) snapshot_->ids_with_floors.push_back(applied.load_id);
   }
   return applied;
+}
+
+void Attempt::commit(const StateUpdate& update) {
+  destination_->commit(update);
+  if (statements_ && !statements_->is_in_transaction()) statements_->run_after();
 }
 
 }  // namespace floodmark

@@ -5,6 +5,8 @@
 #include "data/time_text.h"
 #include "plan/planner.h"
 #include "run/change_finder.h"
+#include "run/rejected_rows.h"
+#include "run/user_statements.h"
 
 namespace floodmark {
 
@@ -39,25 +41,40 @@ class Attempt {
   const TableState& lock();
   // Returns nothing if the source has nothing new.
   std::optional<Plan> plan(const TableState& target, ChangeFinder& finder);
-  // These two return `report` with the plan added. The first makes every check, and writes nothing.
-  IngestReport preview(const Plan& plan, const TableState& target, RowCopier& copier,
-                       IngestReport report);
-  AppliedLoad apply(Plan plan, const TableState& target, RowCopier& copier, ChangeFinder& finder,
-                    IngestReport report, const Instant& started);
+  // Returns `report` with the plan added. It makes every check, and writes nothing.
+  IngestReport preview(Plan plan, const TableState& target, RowCopier& copier, IngestReport report);
+
+  // These three make one commit. Between the first two, other tables of the transaction may be
+  // staged. The target and the finder must last until apply() has returned.
+  void stage(Plan plan, const TableState& target, RowCopier& copier, ChangeFinder& finder,
+             IngestReport report);
+  AppliedLoad apply(const Instant& started);
+  void commit(const StateUpdate& update);
 
   IngestPlan describe(const TableState& target) const;
 
  private:
+  struct Staged {
+    Plan plan;
+    const TableState& target;
+    ChangeFinder& finder;
+    IngestReport report;
+    std::unique_ptr<Load> load;
+    std::int64_t rejected = 0;
+  };
+
+  std::unique_ptr<Load> prepare(Plan& plan, const TableState& target, RowCopier& copier);
   void add_to(IngestReport& report, const Plan& plan, const LoadLayout& layout,
               const TableState& target) const;
-
-  RowCounts copy_and_apply(const Copy& copy, RowCopier& copier, ChangeFinder& finder);
+  void guarded(const Copy& copy, ChangeFinder& finder, const std::function<void()>& step);
 
   const Context& context_;
   SharedSnapshot* snapshot_;
   std::unique_ptr<Destination> destination_;
   std::unique_ptr<Source> source_;
   Planner planner_;
+  std::optional<UserStatements> statements_;
+  std::optional<Staged> staged_;
 };
 
 std::int64_t micros_of(const Instant& instant);  // Counted from 1970.

@@ -13,8 +13,16 @@ class ChangeFinder {
   // Writes nothing, so a dry run calls it too.
   virtual void adjust(Plan& /*plan*/, const Job& /*job*/, Source& /*source*/,
                       Destination& /*destination*/, const TableState& /*target*/) {}
-  virtual RowCounts copy_and_apply(const Copy& copy, RowCopier& copier) {
-    return copier.copy_and_apply(copy);
+  virtual void copy(const Copy& copy, RowCopier& copier) { copier.copy_all(copy); }
+  virtual RowCounts apply(const Copy& copy) { return copy.load.apply(); }
+  // Runs a step of the load, and explains its failure.
+  virtual void explaining(const Copy& copy, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const BadRow& bad) {
+      if (const auto named = named_by_key(copy.job, bad)) throw Error(*named);
+      throw;
+    }
   }
   // Completes the plan's checkpoint once the rows are applied.
   virtual void settle(Plan& /*plan*/, const RowCounts& /*counts*/, const Load& /*load*/) {}

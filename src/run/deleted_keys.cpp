@@ -141,8 +141,7 @@ class MissingKeys : public BatchStream {
         table_(open_for_reading(destination, copy.job.request.table)),
         snapshot_(table_->begin(Completeness::kEveryRow)) {
     WireSchema wanted = key.written;
-    if (const Names& validity = copy.job.spec.validity; !validity.empty())
-      wanted.push_back({validity[1]});
+    if (const std::string end = copy.plan.spec.end_column(); !end.empty()) wanted.push_back({end});
     Query query;
     Schema stored;
     WireSchema read;

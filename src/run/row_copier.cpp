@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "base/failure_point.h"
 #include "contract/distinct_reads.h"
 #include "data/prefetch.h"
 #include "read/slices.h"
@@ -44,34 +43,28 @@ std::optional<Error> named_by_key(const Job& job, const BadRow& bad) {
   return key.empty() ? std::nullopt : std::optional(bad.placed("the row with " + key));
 }
 
-RowCounts RowCopier::copy_and_apply(Copy copy, const std::function<bool(ReadSnapshot&)>& first) {
-  try {
-    const auto snapshot = copy.source.begin(copy.job.completeness());
-    if (!first || first(*snapshot)) {
-      report_estimate(copy);
-      for (const Read& read : reads_for(copy.load.layout(), copy.plan, copy.job))
-        copy_one(copy, *snapshot, read);
-    }
-    snapshot->end();
-    reach(FailurePoint::kAfterWrite, copy.context);
-    return copy.load.apply();
-  } catch (const BadRow& bad) {
-    if (const auto named = named_by_key(copy.job, bad)) throw Error(*named);
-    throw;
+void RowCopier::copy_all(Copy copy, const std::function<bool(ReadSnapshot&)>& first) {
+  const auto snapshot = copy.source.begin(copy.job.completeness());
+  if (!first || first(*snapshot)) {
+    report_estimate(copy);
+    for (const Read& read : reads_for(copy.load.layout(), copy.plan, copy.job))
+      copy_one(copy, *snapshot, read);
   }
+  snapshot->end();
 }
 
 void RowCopier::copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read) {
   const Routes& routes = copy.plan.routes;
   const LoadLayout& layout = copy.load.layout();
   const Context& context = copy.context;
-  auto rows = read_distinct(read.query, read_columns(routes, layout.columns),
+  auto rows = read_distinct(read.query, read_columns(routes, layout.columns, copy.bad_rows),
                             [&](const Query& query, const WireSchema& columns) {
                               return read_sliced(snapshot, query, columns,
                                                  sessions_for(copy.job.request), context);
                             });
-  rows = std::make_unique<Prefetch>(convert(std::move(rows), routes, layout.columns),
-                                    layout.read_ahead);
+  rows = std::make_unique<Prefetch>(
+      convert(std::move(rows), routes, layout.columns, copy.check(), copy.bad_rows),
+      layout.read_ahead);
   rows = map_batches(std::move(rows), [&](const Batch& batch) {
     context.cancel.throw_if_cancelled();
     if (context.on_progress) context.on_progress(copy.rows_read += batch->num_rows());

@@ -12,7 +12,13 @@ struct Copy {
   Source& source;
   Load& load;
   const Context& context;
-  std::int64_t rows_read;  // Counts the whole run so far.
+  std::int64_t rows_read;          // Counts the whole run so far.
+  BadRowSink* bad_rows = nullptr;  // It is set with --rejects.
+
+  // Returns what the rows must pass before they are written, if anything.
+  RowCheck check() const {
+    return bad_rows != nullptr ? load.rejecting()->row_check(load.layout().columns) : RowCheck{};
+  }
 };
 
 class RowCopier {
@@ -26,9 +32,9 @@ class RowCopier {
   }
   // Whether the rows pass through this process.
   virtual bool is_local() const { return true; }
-  // Makes the plan's reads in one snapshot, and applies them. `first` works in that snapshot before
-  // them, and returns whether they are still needed.
-  RowCounts copy_and_apply(Copy copy, const std::function<bool(ReadSnapshot&)>& first = {});
+  // Writes the plan's reads, from one snapshot. `first` works in that snapshot before them, and
+  // returns whether they are still needed.
+  void copy_all(Copy copy, const std::function<bool(ReadSnapshot&)>& first = {});
 
  protected:
   virtual void copy_one(Copy& copy, ReadSnapshot& snapshot, const Read& read);

@@ -18,6 +18,7 @@ Preflight preflight_of(const SourceInfo& source, const TableState& target, const
     return location + "#" + (rules.ignores_case ? lower(to_string(table)) : to_string(table));
   };
   Preflight found{.relation = source.relation,
+                  .location = source.location,
                   .source = address(source.location, source.relation.table),
                   .destination = address(target.location, target.name)};
   for (const StoredState& state : target.states) {
@@ -28,12 +29,26 @@ Preflight preflight_of(const SourceInfo& source, const TableState& target, const
 
 }  // namespace
 
-// Returns whether there is more to do, as there may be with --step.
-bool TableRun::load_one_commit(Attempt& attempt, Connector& destination) {
-  const TableState& target = attempt.lock();
-  if (confirm_lost_commit(target)) return false;
+void TableRun::begin() {
+  report_.strategy = request_.strategy.value();
+  if (!started_) started_ = Instant::now();
+}
 
-  VersionFinder finder(destination, *copier_, versions_problem_);
+std::unique_ptr<Attempt> TableRun::attempt_at(Connector& source, Connector& destination,
+                                              Transaction* transaction,
+                                              SharedSnapshot* snapshot) const {
+  auto table = transaction != nullptr ? transaction->open_destination(request_.table)
+                                      : destination.open_destination(request_.table);
+  return std::make_unique<Attempt>(
+      request_, source.context(),
+      source.open_source(snapshot != nullptr ? relation_in(*snapshot) : request_.relation),
+      destination, std::move(table), snapshot);
+}
+
+bool TableRun::stage(Attempt& attempt, ChangeFinder& finder) {
+  const TableState& target = attempt.lock();
+  is_last_staged_ = true;
+  if (confirm_lost_commit(target)) return false;
   std::optional<Plan> plan = attempt.plan(target, finder);
   if (!plan) {
     report_.plan = attempt.describe(target);
@@ -41,13 +56,19 @@ bool TableRun::load_one_commit(Attempt& attempt, Connector& destination) {
       attempt.destination().commit(*update);
     return false;
   }
+  is_last_staged_ = plan->is_last;
+  attempt.stage(*std::move(plan), target, *copier_, finder, report_);
+  return true;
+}
 
-  unconfirmed_ =
-      attempt.apply(*std::move(plan), target, *copier_, finder, report_, started_.value());
-  attempt.destination().commit(unconfirmed_->update);
-  const AppliedLoad landed = std::exchange(unconfirmed_, std::nullopt).value();
-  report_ = landed.report;
-  return !landed.is_last;
+void TableRun::send(Attempt& attempt) {
+  attempt.commit(unconfirmed_.emplace(attempt.apply(started_.value())).update);
+}
+
+void TableRun::land() {
+  if (const auto landed = std::exchange(unconfirmed_, std::nullopt)) report_ = landed->report;
+  report_.seconds = seconds_since(started_.value());
+  is_done_ = is_last_staged_;
 }
 
 // Returns true if a commit whose reply was lost has landed, and was the run's last.
@@ -59,19 +80,15 @@ bool TableRun::confirm_lost_commit(const TableState& target) {
 }
 
 IngestReport TableRun::load(Connector& source, Connector& destination, SharedSnapshot* snapshot) {
-  report_.strategy = request_.strategy.value();
-  if (!started_) started_ = Instant::now();
-  for (Retries retries(first_wait_);;) {
+  begin();
+  for (Retries retries(first_wait_); !is_done_;) {
     const std::int64_t commits = report_.commits;
     try {
-      auto table = destination.open_destination(request_.table);
-      Attempt attempt(
-          request_, source.context(),
-          source.open_source(snapshot != nullptr ? relation_in(*snapshot) : request_.relation),
-          destination, std::move(table), snapshot);
-      while (load_one_commit(attempt, destination)) {
+      for (const auto attempt = attempt_at(source, destination, nullptr, snapshot); !is_done_;
+           land()) {
+        VersionFinder finder(destination, *copier_, versions_problem_);
+        if (stage(*attempt, finder)) send(*attempt);
       }
-      break;
     } catch (const WrongGuess& cause) {
       source.context().trace(cause.what());
     } catch (const CompareInstead& cause) {
@@ -84,7 +101,6 @@ IngestReport TableRun::load(Connector& source, Connector& destination, SharedSna
            error.what());
     }
   }
-  report_.seconds = seconds_since(started_.value());
   return report_;
 }
 

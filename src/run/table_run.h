@@ -19,8 +19,29 @@ class TableRun {
   // resumes after its last commit.
   IngestReport load(Connector& source, Connector& destination, SharedSnapshot* snapshot = nullptr);
 
+  const ResolvedRequest& request() const { return request_; }
+
+  // Loads tables that foreign keys link, parents first, in one transaction. Each has its snapshot,
+  // or all have null. `turn_to` is called with a table's position before each piece of work on it.
+  // Returns false if the destination has no such transactions.
+  static bool load_linked(const std::vector<TableRun*>& runs, Connector& source,
+                          Connector& destination, const std::vector<SharedSnapshot*>& snapshots,
+                          const std::function<void(std::size_t)>& turn_to);
+  // Covers the commits that have landed.
+  const IngestReport& report() const { return report_; }
+  bool is_done() const { return is_done_; }
+
  private:
-  bool load_one_commit(Attempt& attempt, Connector& destination);
+  class Linked;
+
+  void begin();
+  std::unique_ptr<Attempt> attempt_at(Connector& source, Connector& destination,
+                                      Transaction* transaction, SharedSnapshot* snapshot) const;
+  // Returns whether there is anything to apply.
+  bool stage(Attempt& attempt, ChangeFinder& finder);
+  void send(Attempt& attempt);
+  void land();
+
   bool confirm_lost_commit(const TableState& target);
 
   ResolvedRequest request_;
@@ -30,6 +51,8 @@ class TableRun {
   IngestReport report_;                     // Covers the commits that are known to have landed.
   std::optional<AppliedLoad> unconfirmed_;  // Its commit was sent, and not answered.
   std::string versions_problem_;            // Why row versions have failed in this run.
+  bool is_done_ = false;
+  bool is_last_staged_ = true;  // If not, there is more to do after it, as with --step.
 };
 
 }  // namespace floodmark

@@ -10,7 +10,7 @@ namespace {
 void read_only_changes(Plan& plan, const std::string& filter) {
   const Column deleted{std::string(kDeletedColumn), Type::of(kBoolean)};
   plan.reads.at(0).query.where = filter;
-  plan.routes.push_back({.source = deleted, .constant = "false"});
+  plan.routes.push_back({.source = deleted, .is_constant = true, .constant = "false"});
   plan.spec.columns.push_back(deleted);
   plan.spec.last_column = LastColumn::kDeleted;
   plan.spec.rule.remove = WriteRule::Remove::kNothing;
@@ -20,6 +20,8 @@ void read_only_changes(Plan& plan, const std::string& filter) {
 // Explains why this job can never use row versions, whatever its destination, or returns "".
 std::string obstacle_to_versions(const Job& job, Source& source) {
   if (std::string part = unsteady_part(job); !part.empty()) return part;
+  if (job.spec.rejects) return "it has --rejects";
+  if (job.request.has_user_sql()) return "--before-sql or --after-sql may change its rows";
   if (source.row_versions() == nullptr) return "the source has no row versions";
   if (std::string obstacle = source.row_versions()->obstacle(); !obstacle.empty()) return obstacle;
   const Selection& selection = job.selection;
@@ -49,9 +51,9 @@ void VersionFinder::adjust(Plan& plan, const Job& job, Source& source, Destinati
 
   plan.method_reason = distrust(plan, job, target);
   const bool is_trusted = plan.method_reason.empty();
-  const bool is_intact = edits_->is_intact(is_trusted ? former_.value().seal : "",
-                                           is_trusted ? former_.value().rows : 0,
-                                           job.spec.validity.empty() ? "" : job.spec.validity[1]);
+  const bool is_intact =
+      edits_->is_intact(is_trusted ? former_.value().seal : "",
+                        is_trusted ? former_.value().rows : 0, plan.spec.end_column());
   if (is_trusted && !is_intact)
     plan.method_reason = "the destination may have been edited since the last run";
   if (!plan.method_reason.empty()) return former_.reset();
@@ -66,17 +68,19 @@ std::string VersionFinder::distrust(const Plan& plan, const Job& job, const Tabl
   return difference.empty() ? versions_->distrust(former_->versions) : difference;
 }
 
-RowCounts VersionFinder::copy_and_apply(const Copy& copy, RowCopier& copier) {
-  if (versions_ == nullptr) return copier.copy_and_apply(copy);
-  std::int64_t deletes = 0;
-  RowCounts counts = copier.copy_and_apply(copy, [&](ReadSnapshot& snapshot) {
+void VersionFinder::copy(const Copy& copy, RowCopier& copier) {
+  if (versions_ == nullptr) return copier.copy_all(copy);
+  copier.copy_all(copy, [&](ReadSnapshot& snapshot) {
     scan_ = versions_->scan(former_ ? former_->versions : "");
     if (!former_) return true;
-
-    if (!scan_.shrunken.empty()) deletes = write_deleted_keys(copy, snapshot, destination_, scan_);
+    if (!scan_.shrunken.empty()) deletes_ = write_deleted_keys(copy, snapshot, destination_, scan_);
     return scan_.candidates > 0;
   });
-  counts.read -= deletes;
+}
+
+RowCounts VersionFinder::apply(const Copy& copy) {
+  RowCounts counts = copy.load.apply();
+  counts.read -= deletes_;
   // The table had the former rows, and now has every row that was written since. So it lacks none,
   // and if the count is right, it has none too many.
   if (former_ && former_->rows + counts.inserted - counts.deleted != scan_.rows)

@@ -16,7 +16,8 @@ class VersionFinder : public ChangeFinder {
 
   void adjust(Plan& plan, const Job& job, Source& source, Destination& destination,
               const TableState& target) override;
-  RowCounts copy_and_apply(const Copy& copy, RowCopier& copier) override;
+  void copy(const Copy& copy, RowCopier& copier) override;
+  RowCounts apply(const Copy& copy) override;
   void settle(Plan& plan, const RowCounts& counts, const Load& load) override;
 
  private:
@@ -30,6 +31,7 @@ class VersionFinder : public ChangeFinder {
   std::optional<VersionState> former_;  // Empty if the table is compared.
   LoadedColumns loaded_;
   VersionScan scan_;
+  std::int64_t deletes_ = 0;  // The load counts these as read.
 };
 
 }  // namespace floodmark

@@ -5,6 +5,8 @@
 #include "base/failure.h"
 #include "base/redaction.h"
 #include "connectors/registry.h"
+#include "plan/job/request.h"
+#include "run/retries.h"
 
 namespace floodmark {
 
@@ -58,6 +60,39 @@ void WorkerPool::with(std::size_t table, const Work& work) {
   Worker& worker = workers_.front();
   const std::shared_ptr<void> label(nullptr, [&worker](void*) { worker.table.reset(); });
   work(worker.table.emplace(table), *worker.source, *worker.destination);
+}
+
+void WorkerPool::turn_to(const Connector& source, std::size_t table) {
+  for (Worker& worker : workers_) {
+    if (worker.source.get() == &source) worker.table = table;
+  }
+}
+
+std::vector<LinkedGroup> WorkerPool::linked_groups() {
+  if (tables_.size() == 1) return {};
+  std::vector<TableName> names;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < tables_.size(); ++i) {
+    try {
+      IngestRequest named = tables_[i].request;
+      name_tables(named, source(), destination());
+      names.push_back(TableName::parse(named.dest_table));
+      positions.push_back(i);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the table's own check reports it.
+    }
+  }
+  for (Retries retries(Retries::kFirstWait);;) {
+    try {
+      std::vector<LinkedGroup> groups = destination().linked_groups(names);
+      for (LinkedGroup& group : groups) {
+        for (std::size_t& position : group.positions) position = positions[position];
+      }
+      return groups;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kRefused) return {};
+      if (!retries.wait_after(error, context_)) throw;
+    }
+  }
 }
 
 void WorkerPool::close_connections() {

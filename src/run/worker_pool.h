@@ -29,7 +29,11 @@ class WorkerPool {
   void each(const std::vector<std::size_t>& tables, std::size_t width, const Work& work);
   // Does the work for one table in this thread, with the connectors of source() and destination().
   void with(std::size_t table, const Work& work);
+  // Says that the worker with this source goes on with another table.
+  void turn_to(const Connector& source, std::size_t table);
   void close_connections();
+  // Asks the destination which of the tables its foreign keys link.
+  std::vector<LinkedGroup> linked_groups();
 
   // Runs the call under the lock that keeps the caller's callbacks from overlapping.
   void notify(const std::function<void()>& call);

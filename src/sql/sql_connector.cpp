@@ -12,6 +12,7 @@ std::unique_ptr<Source> SqlConnector::open_source(const Relation& relation) {
 }
 
 std::vector<TableName> SqlConnector::loaded_tables() {
+  if (reuses_) return StateTable::loaded_tables(*borrow(Purpose::kInspect));
   return StateTable::loaded_tables(*connect(Purpose::kSource));
 }
 

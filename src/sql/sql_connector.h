@@ -17,7 +17,7 @@ inline ErrorKind error_kind(Purpose purpose) {
 }
 
 // Turns an engine's connections into Sources and Destinations.
-class SqlConnector : public Connector, public TableCatalog, BulkStates {
+class SqlConnector : public Connector, public TableCatalog, BulkStates, SchemaBuilder {
  public:
   using Connector::Connector;
 
@@ -33,6 +33,11 @@ class SqlConnector : public Connector, public TableCatalog, BulkStates {
   std::shared_ptr<Transaction> begin(const std::vector<TableName>& tables) override;
   TableCatalog* catalog() override { return this; }
   std::vector<ListedTable> list_tables() override;
+  Names other_objects(const Names& schemas) override {
+    return borrow(Purpose::kSource)->other_objects(schemas);
+  }
+  std::vector<LinkedGroup> linked_groups(const std::vector<TableName>& tables) override;
+  SchemaBuilder* schema_builder() override { return this; }
   BulkStates* bulk_states() override { return traits().commits_many_tables ? this : nullptr; }
   void reuse_connections() override { reuses_ = true; }
   void close_connections() override { spares_.clear(); }
@@ -42,6 +47,7 @@ class SqlConnector : public Connector, public TableCatalog, BulkStates {
  private:
   std::vector<TableState> read(const std::vector<TableName>& tables) override;
   void store(const std::vector<Change>& changes) override;
+  void build(std::vector<OwedSchema>& tables, std::size_t jobs) override;
 
   bool reuses_ = false;
   std::map<Purpose, SpareConnection> spares_;

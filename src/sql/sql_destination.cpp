@@ -1,10 +1,13 @@
 // The writing half of SqlConnector.
 #include "base/failure.h"
 #include "base/failure_point.h"
+#include "sql/schema/schema_builder.h"
 #include "sql/sql_connector.h"
 #include "sql/state/state_table.h"
+#include "sql/write/linked_loads.h"
 #include "sql/write/sql_load.h"
 #include "sql/write/staged_rows.h"
+#include "sql/write/table_order.h"
 
 namespace floodmark {
 namespace {
@@ -14,7 +17,7 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
   if (!table) return capabilities;
   // floodmark has no catalog support for an append-only system, so it renames no columns there.
   capabilities.renames_columns = !capabilities.cannot.contains(kMerge);
-  const auto cascade = std::ranges::find(table->references, true, &Reference::follows_deletes);
+
   const bool key_has_time = std::ranges::any_of(table->columns, [&](const StoredColumn& column) {
     return column.type.is_timestamp() && contains(table->key, column.name);
   });
@@ -25,9 +28,7 @@ DestinationCapabilities narrowed(DestinationCapabilities capabilities,
     } else if (passes_rows_on(*table) && strategy != kAppend) {
       capabilities.cannot[strategy] =
           "a trigger or rule may pass its rows on to its child tables, which no run changes";
-    } else if (rule.deletes() && cascade != table->references.end()) {
-      capabilities.cannot[strategy] =
-          fmt::format("its deletes would change {}, through a foreign key", cascade->from_table);
+
     } else if (rule.keeps_history() && !table->key.empty() && !key_has_time) {
       capabilities.cannot[strategy] =
           "its primary key allows one version of a row only (--full-refresh rebuilds it)";
@@ -44,6 +45,7 @@ class SqlTransaction : public Transaction, public std::enable_shared_from_this<S
 
   const std::shared_ptr<SqlConnection>& connection() const { return connection_; }
   const std::optional<Erasure>& erasure() const { return erasure_; }
+  const std::shared_ptr<LinkedLoads>& linked() const { return linked_; }
 
   // It may be called again after a commit.
   void begin(std::vector<TableName> tables) {
@@ -71,9 +73,10 @@ class SqlTransaction : public Transaction, public std::enable_shared_from_this<S
   std::optional<Erasure> erasure_;
   std::shared_ptr<SqlConnection> connection_;
   std::vector<TableName> erased_;
+  std::shared_ptr<LinkedLoads> linked_ = std::make_shared<LinkedLoads>();
 };
 
-class SqlDestination : public Destination {
+class SqlDestination : public Destination, UserSql {
  public:
   // Without a `shared` transaction, it begins and commits its own.
   SqlDestination(std::shared_ptr<SqlConnector> connector, TableName table,
@@ -105,6 +108,9 @@ class SqlDestination : public Destination {
                     .name = target_.name,
                     .states = state_->states(target_.table ? target_.table->identity : ""),
                     .capabilities = narrowed(connection_->traits().capabilities, target_.table)};
+    DestinationCapabilities& can = table_state_.capabilities;
+    can.copies_schema = connection_->schema_dialect() != nullptr;
+    can.takes_rejects = !connection_->traits().capabilities.cannot.contains(kMerge);
     if (target_.table) {
       Schema& columns = table_state_.columns.emplace();
       for (const StoredColumn& column : target_.table->columns)
@@ -130,7 +136,8 @@ class SqlDestination : public Destination {
     // An executor has only inspected the table so far, and needs to write to stage its rows.
     if (spec.is_distributed && !transaction_->connection() && connection_->traits().takes_parts)
       connection_ = connector_->borrow(Purpose::kWrite);
-    return prepare_sql_load(*connection_, connector_->context(), target_, spec);
+    return prepare_sql_load(*connection_, connector_->context(), target_, spec,
+                            transaction_->linked());
   }
 
   void commit(const StateUpdate& update) override {
@@ -152,7 +159,16 @@ class SqlDestination : public Destination {
     return state_.value().read_page(name);
   }
 
+  UserSql* user_sql() override { return this; }
+
  private:
+  Safety safety() const override {
+    return connection_->traits().ddl_commits ? Safety::kRows : Safety::kWhole;
+  }
+  std::string quoted_table() const override { return connection_->dialect().table(target_.name); }
+  void perform(const std::string& statement) override { connection_->execute(statement); }
+  Rows ask(const std::string& query) override { return connection_->query(query); }
+
   std::shared_ptr<SqlConnector> connector_;
   std::shared_ptr<SqlTransaction> transaction_;
   bool owns_transaction_;
@@ -175,8 +191,43 @@ std::unique_ptr<Destination> SqlConnector::open_destination(const TableName& tab
       std::static_pointer_cast<SqlConnector>(shared_from_this()), table, nullptr);
 }
 
+// Resolving a name takes a round trip, so only the names that some foreign key may mean are.
+std::vector<LinkedGroup> SqlConnector::linked_groups(const std::vector<TableName>& tables) {
+  const auto connection = borrow(Purpose::kInspect);
+  const std::vector<TableLink> links = connection->links();
+  std::set<std::string> linked_names;
+  for (const auto& [child, parent] : links)
+    linked_names.insert({lower(child.name), lower(parent.name)});
+  std::vector<TableName> resolved(tables.size());
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    if (std::ranges::any_of(linked_names, [name = lower(tables[i].name)](const std::string& each) {
+          return each.ends_with(name);
+        }))
+      positions.emplace(to_string(resolved[i] = connection->resolve(tables[i])), i);
+  }
+  Parents parents(tables.size());
+  for (const TableLink& link : links) {
+    const auto child = positions.find(to_string(link.child));
+    const auto parent = positions.find(to_string(link.parent));
+    if (child != positions.end() && parent != positions.end())
+      parents[child->second].push_back(parent->second);
+  }
+  std::vector<LinkedGroup> groups;
+  for (const auto& members : linked_sets(parents)) {
+    LinkedGroup& group = groups.emplace_back(LinkedGroup{members});
+    for (const std::size_t i : members) group.tables.push_back(resolved[i]);
+  }
+  return groups;
+}
+
+void SqlConnector::build(std::vector<OwedSchema>& tables, std::size_t jobs) {
+  build_schemas([this] { return connect(Purpose::kWrite); }, tables,
+                traits().loads_one_at_a_time ? 1 : jobs);
+}
+
 std::shared_ptr<Transaction> SqlConnector::begin(const std::vector<TableName>& tables) {
-  if (!traits().commits_many_tables) return nullptr;
+  if (!traits().commits_many_tables && !traits().commits_linked_tables) return nullptr;
   auto transaction =
       std::make_shared<SqlTransaction>(std::static_pointer_cast<SqlConnector>(shared_from_this()));
   transaction->begin(tables);

@@ -13,14 +13,16 @@ using namespace stored;
 constexpr int kLogFormat = 2;
 constexpr std::size_t kRunsKept = 30;
 constexpr std::array<std::string_view, 4> kTypedBy = {"values", "nothing", "json", "other"};
+constexpr std::array<std::string_view, 3> kSchemaCopy = {"none", "owed", "done"};
 
 Json run_json(const PastRun& run) {
-  const auto& [read, inserted, updated, deleted] = run.rows;
+  const auto& [read, inserted, updated, deleted, rejected] = run.rows;
   Json json = {{"started_at", run.started_at},
                {"seconds", std::round(run.seconds * 1000) / 1000},
                {"strategy", to_string(run.strategy)},
                {"rows", {read, inserted, updated, deleted}},
                {"commits", run.commits}};
+  if (rejected > 0) json["rejected"] = rejected;
   if (const auto& window = run.window) {
     json["window"] = {{"cursor", window->expression},
                       {"start", to_json(window->start.value)},
@@ -35,7 +37,8 @@ PastRun run_from(const Json& json) {
   PastRun run{.started_at = json.at("started_at"),
               .seconds = json.at("seconds"),
               .strategy = parse_write_strategy(json.at("strategy").get<std::string>()),
-              .rows = {rows.at(0), rows.at(1), rows.at(2), rows.at(3)},
+              .rows = {rows.at(0), rows.at(1), rows.at(2), rows.at(3),
+                       json.value("rejected", std::int64_t{0})},
               .commits = json.at("commits")};
   if (const auto window = json.find("window"); window != json.end()) {
     run.window = {window->at("cursor"),
@@ -77,7 +80,13 @@ RunLog RunLog::parse(const std::string& json) {
                .unseen_fields = whole.value("unseen_fields", Names{}),
                .field_forms = whole.value("field_forms", Origins{}),
                .documents = whole.value("documents", Origins{}),
-               .dimensions = whole.value("dimensions", std::map<std::string, int>{})};
+               .dimensions = whole.value("dimensions", std::map<std::string, int>{}),
+               .loaded_at = whole.value("loaded_at", ""),
+               .soft_delete = whole.value("soft_delete", ""),
+               .rejects = whole.value("rejects", ""),
+               .lacks_rejected = whole.value("lacks_rejected", false),
+               .schema_copy = static_cast<SchemaCopy>(
+                   choose("schema_copy", whole.value("schema_copy", "none"), kSchemaCopy))};
     for (const auto& [name, by] : whole.value("typed_by", Origins{}))
       log.typed_by[name] = static_cast<TypedBy>(choose("typed_by", by, kTypedBy));
     for (const Json& run : whole.at("runs")) log.runs.push_back(run_from(run));
@@ -102,6 +111,11 @@ std::string RunLog::json() const {
                   {"field_forms", field_forms},
                   {"documents", documents},
                   {"dimensions", dimensions},
+                  {"loaded_at", loaded_at},
+                  {"soft_delete", soft_delete},
+                  {"rejects", rejects},
+                  {"lacks_rejected", lacks_rejected},
+                  {"schema_copy", kSchemaCopy.at(static_cast<std::size_t>(schema_copy))},
                   {"runs", std::move(all)}});
 }
 

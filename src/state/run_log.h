@@ -16,6 +16,9 @@ enum class TypedBy : std::uint8_t {
   kOther,    // --columns, a mask or values such as 1,000; or it was not recorded.
 };
 
+// How far --copy-schema has got with a table that it created.
+enum class SchemaCopy : std::uint8_t { kNone, kOwed, kDone };
+
 struct RunLog {
   // Both are keyed by destination column. They give its mask's signature, and the source column
   // that it was loaded from ("" for an expression).
@@ -37,6 +40,11 @@ struct RunLog {
   std::map<std::string, std::string> documents;
   std::map<std::string, int> dimensions;  // Of the source's arrays, where that is not 1.
   std::vector<PastRun> runs;              // Newest last, without their table and source.
+  std::string loaded_at;                  // These three are the flags' latest values.
+  std::string soft_delete;
+  std::string rejects;
+  bool lacks_rejected = false;  // A row may be older than the source's, since that was rejected.
+  SchemaCopy schema_copy = SchemaCopy::kNone;
 
   // A log of format 1 records runs but no origins.
   bool has_format_1() const { return !runs.empty() && origins.empty(); }

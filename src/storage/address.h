@@ -38,6 +38,8 @@ struct Address {
   // Takes a trailing "#name=value&..." off the text, into the options.
   std::string take_fragment(const std::string& text);
   bool is_writable() const { return kind != Kind::kWeb && kind != Kind::kSftp; }
+  // Whether the path is -, for standard input or output.
+  bool is_standard() const { return kind == Kind::kDisk && path == "-"; }
 };
 
 // Where a URL in a table's log points. Hadoop has schemes of its own for the stores, such as s3a.
@@ -54,6 +56,10 @@ std::optional<Place> place_of(const std::string& url);
 std::shared_ptr<ObjectStore> open_store(Address& address, const Context& context, ErrorKind kind);
 
 std::shared_ptr<ObjectStore> open_disk(bool mapped, const Context& context, ErrorKind kind);
+// Its one file has one of these paths.
+inline constexpr std::string_view kStandardInput = "standard input";
+inline constexpr std::string_view kStandardOutput = "standard output";
+std::shared_ptr<ObjectStore> open_standard_stream(const Context& context, ErrorKind kind);
 std::shared_ptr<ObjectStore> open_bucket(Address& address, const Context& context, ErrorKind kind);
 std::shared_ptr<ObjectStore> open_server(Address& address, const Context& context, ErrorKind kind);
 

@@ -225,14 +225,19 @@ std::shared_ptr<arrow::ArrayData> strip_nul(const std::shared_ptr<arrow::ArrayDa
 }
 
 std::unique_ptr<BatchStream> cast_rows(std::unique_ptr<BatchStream> input, Schema from,
-                                       WireSchema to) {
-  return map_batches(std::move(input), [from = std::move(from), to = std::move(to),
-                                        rows = std::int64_t{0}](const Batch& batch) mutable {
+                                       const WireSchema& to) {
+  const RowConversion convert = [from, to](const Batch& batch, std::int64_t first) {
     arrow::ArrayDataVector arrays = batch->column_data();
     for (std::size_t i = 0; i < arrays.size(); ++i)
-      arrays[i] = cast(arrays[i], from.at(i).type, {to.at(i).name, to[i].carried_type()}, rows);
-    rows += batch->num_rows();
+      arrays[i] = cast(arrays[i], from.at(i).type, {to.at(i).name, to[i].carried_type()}, first);
     return arrow::RecordBatch::Make(layout_of(to), batch->num_rows(), std::move(arrays));
+  };
+  for (std::size_t i = 0; i < from.size(); ++i) from[i].name = to.at(i).name;
+  return map_batches(std::move(input), [convert, given = typed(from), sink = sink_of(to),
+                                        rows = std::int64_t{0}](const Batch& batch) mutable {
+    const std::int64_t first = std::exchange(rows, rows + batch->num_rows());
+    return sink != nullptr ? convert_good_rows(batch, first, given, convert, *sink)
+                           : convert(batch, first);
   });
 }
 

@@ -18,7 +18,7 @@ std::shared_ptr<arrow::ArrayData> cast(const std::shared_ptr<arrow::ArrayData>& 
                                        const Type& from, const Column& to, std::int64_t first_row);
 
 std::unique_ptr<BatchStream> cast_rows(std::unique_ptr<BatchStream> input, Schema from,
-                                       WireSchema to);
+                                       const WireSchema& to);
 
 // Removes the quotes and escapes from values that are JSON strings.
 std::shared_ptr<arrow::ArrayData> unquote_json(const arrow::ArrayData& values);

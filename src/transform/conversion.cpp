@@ -10,10 +10,14 @@ namespace {
 
 class Conversion : public BatchStream {
  public:
-  Conversion(std::unique_ptr<BatchStream> input, Routes routes, WireSchema written)
+  Conversion(std::unique_ptr<BatchStream> input, Routes routes, WireSchema written, RowCheck check,
+             BadRowSink* bad_rows)
       : input_(std::move(input)),
         routes_(std::move(routes)),
         written_(std::move(written)),
+        read_(read_columns(routes_, written_)),
+        check_(std::move(check)),
+        bad_rows_(bad_rows),
         layout_(layout_of(written_)) {}
 
   Batch next() override {
@@ -23,45 +27,57 @@ class Conversion : public BatchStream {
 
  private:
   Batch next_converted() {
-    const Batch batch = input_->next();
-    if (!batch) return nullptr;
-    try {
-      return converted(*batch);
-    } catch (const BadRow& bad) {
-      throw bad.with_cells(
-          cells_of(read_columns(routes_, written_), views_of(*batch), bad.row() - rows_));
+    while (const Batch batch = input_->next()) {
+      const std::int64_t first = std::exchange(rows_, rows_ + batch->num_rows());
+      try {
+        if (bad_rows_ == nullptr) return converted(batch, first);
+        Batch good = convert_good_rows(batch, first, read_,
+                                       std::bind_front(&Conversion::converted, this), *bad_rows_);
+        if (good->num_rows() > 0) return good;
+      } catch (const BadRow& bad) {
+        throw bad.with_cells(cells_of(read_, views_of(*batch), bad.row() - first));
+      }
     }
+    return nullptr;
   }
 
-  Batch converted(const arrow::RecordBatch& batch) {
-    arrow::ArrayDataVector columns = batch.column_data();
-    converter_.begin_batch(rows_);
-    for (std::size_t i = 0; i < routes_.size(); ++i) {
-      if (const auto& constant = routes_[i].constant)
-        columns.push_back(repeated(routes_[i].source.type, constant, batch.num_rows()));
-      if (written_[i].transport == Transport::kTyped)
-        columns[i] = converter_.convert(columns[i], routes_[i], written_[i]);
-      if (routes_[i].is_key) check_key(*columns[i], routes_[i].name());
+  Batch converted(const Batch& batch, std::int64_t first) {
+    arrow::ArrayDataVector columns;
+    converter_.begin_batch(first);
+    for (int read = 0; const ColumnRoute& route : routes_) {
+      const WireColumn& written = written_[columns.size()];
+      auto& values = columns.emplace_back(
+          route.is_constant ? repeated(route.source.type, route.constant, batch->num_rows())
+                            : batch->column_data(read++));
+      if (written.transport == Transport::kTyped)
+        values = converter_.convert(values, route, written);
+      if (route.is_key) check_key(*values, route.name(), first);
     }
-    rows_ += batch.num_rows();
-    return arrow::RecordBatch::Make(layout_, batch.num_rows(), std::move(columns));
+    Batch result = arrow::RecordBatch::Make(layout_, batch->num_rows(), std::move(columns));
+    if (check_) check_(*result, first);
+    return result;
   }
 
-  void check_key(const arrow::ArrayData& values, const std::string& name) const {
+  void check_key(const arrow::ArrayData& values, const std::string& name,
+                 std::int64_t first) const {
     if (values.GetNullCount() == 0) return;
     const ColumnView view(values);
     std::int64_t row = 0;
     while (!view.is_null(row)) ++row;
+    if (bad_rows_ != nullptr) fail_at(name, first + row, BadValue("a key cannot be NULL"));
     fail(
         ErrorKind::kData,
         "column \"{}\", row {}: a key cannot be NULL. Fill it in, or choose another --primary-key.",
-        name, rows_ + row + 1);
+        name, first + row + 1);
   }
 
   std::unique_ptr<BatchStream> input_;
   Converter converter_;
   Routes routes_;
   WireSchema written_;
+  WireSchema read_;
+  RowCheck check_;
+  BadRowSink* bad_rows_;
   std::shared_ptr<arrow::Schema> layout_;
   std::int64_t rows_ = 0;
 };
@@ -177,16 +193,19 @@ Routes routes_of(const Schema& columns, const std::map<std::string, std::string>
   return routes;
 }
 
-WireSchema read_columns(const Routes& routes, const WireSchema& written) {
+WireSchema read_columns(const Routes& routes, const WireSchema& written, BadRowSink* bad_rows) {
   WireSchema columns;
-  for (std::size_t i = 0; i < routes.size() && !routes[i].constant; ++i)
-    columns.push_back(routes[i].read_as(written[i]));
+  for (std::size_t i = 0; i < routes.size(); ++i) {
+    if (!routes[i].is_constant)
+      columns.emplace_back(routes[i].read_as(written[i])).bad_rows = bad_rows;
+  }
   return columns;
 }
 
 std::unique_ptr<BatchStream> convert(std::unique_ptr<BatchStream> input, Routes routes,
-                                     WireSchema written) {
-  return std::make_unique<Conversion>(std::move(input), std::move(routes), std::move(written));
+                                     WireSchema written, RowCheck check, BadRowSink* bad_rows) {
+  return std::make_unique<Conversion>(std::move(input), std::move(routes), std::move(written),
+                                      std::move(check), bad_rows);
 }
 
 }  // namespace floodmark

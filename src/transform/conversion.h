@@ -4,7 +4,8 @@
 
 #include <map>
 
-#include "data/batch.h"
+#include "contract/load.h"
+#include "data/bad_rows.h"
 #include "transform/fields.h"
 #include "transform/mask.h"
 
@@ -17,7 +18,7 @@ struct ColumnRoute {
   bool unquotes_json = false;  // A JSON string arrives as its text.
   bool is_key = false;         // A NULL in it is a data error.
   std::optional<Mask> mask;  // Applied after the cast to `hint`, and to the field if one is taken.
-  // The column is not read, and has this value in every row. Such routes come last.
+  bool is_constant = false;  // The column is not read, and has `constant` in every row.
   std::optional<std::string> constant;
   std::optional<TakenField> field;  // Taken after the cast to `hint`.
 
@@ -45,7 +46,8 @@ Routes routes_of(const Schema& columns, const std::map<std::string, std::string>
 // refuses, naming `option`.
 std::size_t column_position(const Names& names, const std::string& typed, std::string_view option);
 
-WireSchema read_columns(const Routes& routes, const WireSchema& written);
+WireSchema read_columns(const Routes& routes, const WireSchema& written,
+                        BadRowSink* bad_rows = nullptr);
 
 // Converts the columns of one batch after another.
 class Converter {
@@ -60,8 +62,10 @@ class Converter {
   std::int64_t first_row_ = 0;
 };
 
-// Turns batches of read_columns(routes, written) into batches of `written`.
+// Turns batches of read_columns(routes, written) into batches of `written`, which must pass any
+// `check`. A row that fails goes to `bad_rows`, if that is given.
 std::unique_ptr<BatchStream> convert(std::unique_ptr<BatchStream> input, Routes routes,
-                                     WireSchema written);
+                                     WireSchema written, RowCheck check = {},
+                                     BadRowSink* bad_rows = nullptr);
 
 }  // namespace floodmark

@@ -1,10 +1,26 @@
 #include "transform/naming.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/failure.h"
 
 namespace floodmark {
+namespace {
+
+constexpr std::string_view kOwnPrefix = "_floodmark_";
+
+std::string_view without_own_prefix(std::string_view name) {
+  return name.substr(lower(name).starts_with(kOwnPrefix) ? 1 : 0);
+}
+
+std::string obstacle_to(const std::string& name, const NameRules& rules) {
+  if (without_own_prefix(name) != name)
+    return "names that begin with _floodmark_ are floodmark's own";
+  return rules.obstacle != nullptr ? rules.obstacle(name) : "";
+}
+
+}  // namespace
 
 std::string snake_case(std::string_view name) {
   name = trim(name);
@@ -23,19 +39,29 @@ std::string snake_case(std::string_view name) {
 }
 
 Names destination_names(const Names& source, SchemaNaming naming, const NameRules& rules,
-                        const Context& context) {
+                        const Context& context, const std::map<std::string, std::string>& renamed) {
   Names names;
   std::map<std::string, std::string> taken;
   for (const std::string& original : source) {
-    const std::string whole = naming == SchemaNaming::kSnakeCase ? snake_case(original) : original;
+    const std::string whole = renamed.contains(original)           ? renamed.at(original)
+                              : naming == SchemaNaming::kSnakeCase ? snake_case(original)
+                                                                   : original;
     const std::string& name = names.emplace_back(utf8_prefix(whole, rules.max_bytes));
-    if (name.empty())
-      refuse("a column has no name. Give it one with AS, in --select or the query.");
+    if (name.empty()) refuse("a column has no name. Give it one with --rename :NAME.");
+    if (const std::string why = obstacle_to(name, rules); !why.empty()) {
+      std::string plain = snake_case(without_own_prefix(name));
+      std::ranges::replace_if(
+          plain, [](char byte) { return static_cast<unsigned char>(byte) > 0x7F; }, '_');
+      refuse("a column cannot be named \"{}\": {}. Give --rename {}, or leave it out.", name, why,
+             enclose(fmt::format("{}:{}", original,
+                                 obstacle_to(plain, rules).empty() ? plain : plain + "_"),
+                     '"'));
+    }
     const auto [other, is_new] = taken.emplace(rules.ignores_case ? lower(name) : name, original);
     if (!is_new) {
       refuse(
-          "columns \"{}\" and \"{}\" would both be \"{}\" in the destination. Rename one with AS "
-          "in --select, or leave it out.",
+          "columns \"{}\" and \"{}\" would both be \"{}\" in the destination. Give one another "
+          "name with --rename OLD:NEW, or leave it out.",
           other->second, original, name);
     }
     if (name != whole)

@@ -23,6 +23,7 @@ class FetchedSource : public lake::DataFilesSource, Fetching {
         table_(std::move(table)),
         relation_(relation) {
     info_.key = table_.key;
+    rejects_bad_rows_ = relation.rejects_bad_rows;
     info_.key_may_repeat = true;
     info_.full_scan = table_.full_scan;
     info_.definition = digest_of(table_.definition, kDigestDigits);
@@ -129,8 +130,10 @@ class FetchedSource : public lake::DataFilesSource, Fetching {
   }
 
   std::size_t file_count() const override { return 1; }
-  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
-    return files::read_data_files({{}}, [this](const files::DataFile&) { return file_; }, wanted);
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted,
+                                          files::FlawHandler on_flaws) override {
+    return files::read_data_files(
+        {{}}, [this](const files::DataFile&) { return file_; }, wanted, {}, std::move(on_flaws));
   }
 
   std::shared_ptr<WebConnector> connector_;

@@ -4,10 +4,12 @@ input ends."""
 import contextlib
 import sys
 
+import rentals
 from binlogs import binlog_server
-from database_servers import iceberg_rest, lone_mongodb, mysql
+from database_servers import iceberg_rest, lone_mongodb, mariadb, mysql
 from oplogs import oplog_server
 from servers import SECRET
+from stores import Mysql
 
 
 def start(kind, running):
@@ -26,9 +28,17 @@ def start(kind, running):
     ]
 
 
+def uris(kind, running, *size):
+    if kind == "rentals":
+        database = Mysql(running.enter_context(mariadb("--innodb-buffer-pool-size=1G")))
+        database.run(*rentals.statements(int(*size)))
+        return [database.uri]
+    prefix = f"mysql://tester:{SECRET}@" if kind in ("mysql", "binlog") else "mongodb://"
+    prefix = "iceberg+rest://" if kind == "iceberg_rest" else prefix
+    return [prefix + each.address for each in start(kind, running)]
+
+
 if __name__ == "__main__":
     with contextlib.ExitStack() as stack:
-        prefix = f"mysql://tester:{SECRET}@" if sys.argv[1] in ("mysql", "binlog") else "mongodb://"
-        prefix = "iceberg+rest://" if sys.argv[1] == "iceberg_rest" else prefix
-        print(*(prefix + each.address for each in start(sys.argv[1], stack)), flush=True)
+        print(*uris(sys.argv[1], stack, *sys.argv[2:]), flush=True)
         sys.stdin.read()

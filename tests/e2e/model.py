@@ -6,6 +6,12 @@ STRATEGIES = ["replace", "append", "merge", "upsert", "delete+insert", "scd2", "
 TAKE_A_CURSOR = ["append", "merge", "upsert", "delete+insert"]
 
 
+def in_full(strategy):
+    """The options of a load of every row. delete+insert needs a cursor, so it looks far back."""
+    needs_cursor = {"cursor": "id", "lookback": 1000} if strategy == "delete+insert" else {}
+    return {"strategy": strategy, **needs_cursor}
+
+
 class Model:
     def __init__(self):
         self.rows = []  # Under scd2, the current versions.

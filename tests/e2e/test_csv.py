@@ -153,7 +153,7 @@ def test_a_repeated_name_gets_a_number(drop):
 
 
 def test_names_that_differ_by_case_can_be_renamed(drop):
-    assert "Rename one with AS" in drop.put("a.csv", "ID,id\n1,2\n").refuses()
+    assert "--rename OLD:NEW" in drop.put("a.csv", "ID,id\n1,2\n").refuses()
     assert drop.table(select='"ID", "id" AS other') == {
         "ID": ("BIGINT", ["1"]),
         "other": ("BIGINT", ["2"]),

@@ -2,18 +2,22 @@
 
 import os
 import re
+import shlex
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from command import BINARY, floodmark
+from command import BINARY, finish, floodmark, start
+from logs import eventually
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = [
     "ingest",
     "run",
     "discover",
+    "preview",
     "verify",
     "history",
     "state show",
@@ -87,25 +91,35 @@ def shop(log):
     return source
 
 
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def ask_duckdb(folder, file, query):
+    command = 'duckdb -no-init -csv -noheader "$1" "$2"'
+    return shell("bash", command, file, query, folder=folder).split()
+
+
 def test_the_shell_examples_of_the_readme_run(shop, tmp_path):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    lead, builds, *examples = blocks
+    install, load, stream, builds = shell_blocks("README.md")
     # These are what builds and runs this test, so here they are only planned.
-    targets = re.findall(r"^make (\w+)", builds, re.MULTILINE)
-    assert len(targets) == len(builds.splitlines())
+    targets = re.findall(r"^make (\w+)", install + builds, re.MULTILINE)
+    assert len(targets) == len((install + builds).splitlines())
     subprocess.run(["make", "--dry-run", *targets], cwd=ROOT, check=True, capture_output=True)
-    printed = shell(
-        "bash",
-        "set -euo pipefail\n" + lead + "".join(examples),
-        folder=tmp_path,
-        SOURCE_URI=shop.uri,
-        SHOP=shop.log_uri,
-    )
-    assert "2 of 2 tables equal" in printed and shop.published() == ["customers", "orders"]
-    query = "SELECT count(*) FROM raw.orders UNION ALL SELECT length(email) FROM customers"
-    assert shell(
-        "bash", 'duckdb -no-init -csv -noheader lake.duckdb "$1"', query, folder=tmp_path
-    ).split() == ["2", "64"]
+    here = "me@localhost/shop", shop.uri.split("://")[1]
+    shell("bash", load.replace(*here), folder=tmp_path)
+    assert ask_duckdb(tmp_path, "lake.duckdb", "SELECT count(*) FROM orders") == ["2"]
+    process = start(*shlex.split(stream.replace(*here))[1:], cwd=tmp_path)
+    eventually(lambda: True in shop.slots("active") and shop.rows("pg_stat_replication", "pid"))
+    process.send_signal(signal.SIGINT)
+    assert finish(process).returncode == 0
+    assert ask_duckdb(tmp_path, "mirror.duckdb", "SELECT count(*) FROM public.customers") == ["1"]
+
+
+def test_the_first_steps_run(tmp_path):
+    script = "set -euo pipefail\n" + "".join(shell_blocks("docs/first-steps.md"))
+    assert "1 of 1 tables equal" in shell("bash", script, folder=tmp_path)
+    assert ask_duckdb(tmp_path, "lake.duckdb", "SELECT length(email) FROM orders") == ["64", "64"]
 
 
 def test_the_examples_of_the_help_run(shop, database, tmp_path):

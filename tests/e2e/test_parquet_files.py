@@ -305,5 +305,5 @@ def test_columns_of_one_name_are_numbered(drop, name):
 
 
 def test_columns_that_differ_only_in_case_can_be_renamed(drop):
-    assert "Rename one with AS" in put(drop, {"A": [1], "a": [2]}).fails(2)
+    assert "--rename OLD:NEW" in put(drop, {"A": [1], "a": [2]}).fails(2)
     assert values(drop, select='"A", "a" AS b') == {"A": ["1"], "b": ["2"]}

@@ -173,9 +173,9 @@ def test_two_spellings_of_a_time_are_two_keys(records, keys):
 @pytest.mark.parametrize(
     ("name", "words", "way_out", "expected"),
     [
-        ("X", "Rename one with AS", {"select": 'id, x, "X" AS y'}, [(1, 2, 3)]),
+        ("X", "--rename OLD:NEW", {"select": 'id, x, "X" AS y'}, [(1, 2, 3)]),
         ("X", "or leave it out", {"sql_exclude_columns": "X"}, None),
-        ("", "Give it one with AS", {"select": 'id, x, "" AS y'}, [(1, 2, 3)]),
+        ("", "--rename :NAME", {"select": 'id, x, "" AS y'}, [(1, 2, 3)]),
     ],
 )
 def test_a_key_that_cannot_name_a_column_has_a_way_out(records, name, words, way_out, expected):

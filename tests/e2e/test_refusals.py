@@ -91,7 +91,7 @@ def test_no_delete_reaches_another_table(pipe, engine, action):
     both.dest.run(f"CREATE TABLE child (t BIGINT REFERENCES t ON DELETE {action})")
     for options in [{}, {"strategy": "cdc"}, DELETE_INSERT, MERGE | {"full_refresh": True}]:
         line = both.refuses(**options)
-        assert "child" in line and "It can take: append, merge, upsert." in line
+        assert "child" in line and "use merge or append" in line
 
 
 @pytest.mark.parametrize("engine", ["postgres", "sqlite"])
@@ -102,7 +102,7 @@ def test_no_update_reaches_another_table(pipe, engine):
         "CREATE TABLE t (id BIGINT PRIMARY KEY, v TEXT UNIQUE, ts BIGINT)",
         "CREATE TABLE child (v TEXT REFERENCES t (v) ON UPDATE CASCADE)",
     )
-    assert "could change child" in both.refuses(strategy="upsert")
+    assert "child, through a foreign key" in both.refuses(strategy="upsert")
 
 
 def test_a_table_says_which_strategies_it_can_take(from_sqlite):

@@ -126,7 +126,7 @@ def test_only_and_exclude_reach_named_tables_and_queries(run):
 
 
 def test_the_file_may_name_a_metrics_file_in_the_working_folder(run, tmp_path):
-    assert report_of(run(ENDS + "metrics-file: shop.prom\ntables: [a]", "--json"))["stderr"] == ""
+    assert report_of(run(ENDS + "metrics-file: shop.prom\ntables: ['*']", "--json"))["stderr"] == ""
     assert 'floodmark_run_success{run="shop"} 1' in (tmp_path / "shop.prom").read_text()
 
 
@@ -146,3 +146,13 @@ def test_a_pattern_does_not_load_a_table_past_its_masks(run, light, name, cause)
     assert cause in error_of(run(text.replace("NAME", name)), 2) and light.dest.tables() == []
     assert len(report_of(run(text.replace("NAME", "B"), "--json"))["tables"]) == 3
     assert light.dest.rows("b", "v") == [("REDACTED",)]
+
+
+def test_a_run_names_the_tables_that_its_file_lacks_or_its_source_has_lost(run, light):
+    listed = ENDS + "exclude: [tmp_*]\ntables: [a, b]\n"
+    assert "warning" not in report_of(run(listed, "--json"))["stderr"]
+    light.source.run("CREATE TABLE fresh (id INTEGER)")
+    assert "the run file lacks: fresh." in report_of(run(listed, "--json"))["stderr"]
+    light.source.run("DROP TABLE b")
+    warnings = report_of(run(ENDS + "tables: ['*']\n", "--json"))["stderr"]
+    assert "the destination still holds: b (in b)" in warnings and "lacks" not in warnings

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import duckdb
 import pandas
@@ -13,6 +14,7 @@ import polars
 import pyarrow
 import pytest
 
+import floodmark
 from floodmark import IngestError, ValidationError, run_ingest, run_ingest_tables, verify
 
 
@@ -175,3 +177,49 @@ def test_a_stream_runs_until_its_event_is_set(shop, warehouse):
             time.sleep(0.05)
         stop.set()
     assert (stream.result().method, stream.result().rows_inserted) == ("log", 2)
+
+
+def test_a_run_file_is_loaded_verified_and_on_record(shop, warehouse):
+    Path("shop.yaml").write_text(
+        "defaults: {incremental-strategy: merge, incremental-key: id}\ntables: [orders]\n"
+    )
+    ends = {"source_uri": shop.uri, "dest_uri": warehouse.uri}
+    table = {"dest_uri": warehouse.uri, "dest_table": "orders"}
+    assert [each["key"] for each in floodmark.discover(source_uri=shop.uri)] == [["id"]]
+    assert floodmark.run("shop.yaml", **ends)["orders"].rows_inserted == 100
+    assert floodmark.verify_tables(Path("shop.yaml"), **ends)["orders"].equal
+    assert [each["rows_inserted"] for each in floodmark.history(**table)] == [100]
+    floodmark.set_state(value=90, **table)
+    assert [each["mark"] for each in floodmark.state(**table)] == [90]
+    assert floodmark.reset_state(**table) == 1
+    with pytest.raises(ValidationError, match=r"missing\.yaml"):
+        floodmark.run("missing.yaml")
+
+
+def test_a_run_files_stream_can_be_stopped_and_its_slot_dropped(shop, warehouse):
+    Path("shop.yaml").write_text("stream: true\nflush-interval: 50ms\ntables: [orders]\n")
+    ends, stop = {"source_uri": shop.log_uri, "dest_uri": warehouse.uri}, threading.Event()
+    floodmark.run("shop.yaml", stream=False, **ends)
+    with ThreadPoolExecutor() as pool:
+        stream = pool.submit(floodmark.run, "shop.yaml", stop=stop, **ends)
+        shop.add_orders(101, 102)
+        while len(warehouse.rows()) < 102 and not stream.done():
+            time.sleep(0.05)
+        stop.set()
+        assert stream.result()["orders"].rows_inserted == 2
+    [slot] = floodmark.capture_status(source_uri=shop.log_uri)
+    assert floodmark.drop_capture(source_uri=shop.log_uri)["slot"] == slot["slot"]
+
+
+def test_preview_and_maintain():
+    frame = pandas.DataFrame({"email": ["a@x"]})
+    assert floodmark.preview(source=frame, mask={"email": "stars"}).rows == [["***"]]
+    run_ingest(source=frame, dest_uri="delta://lake", dest_table="t", rename={"email": "to"})
+    assert len(floodmark.maintain(dest_uri="delta://lake", dest_table="t")) == 1
+
+
+@pytest.mark.parametrize("option", [{"where": "nope > 1"}, {"columns": "n:int"}, {"select": "x"}])
+def test_an_error_names_no_temporary_file(option):
+    with pytest.raises(floodmark.FloodmarkError) as caught:
+        run_ingest(source=pandas.DataFrame({"n": ["x"]}), dest_table="t", **option)
+    assert "arrows" not in str(caught.value) and "/" not in str(caught.value)

@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
+import pandas
 import polars
 import pyarrow
 import pytest
@@ -66,13 +67,14 @@ def test_batches_resume_after_a_failure(shop, warehouse, store):
     assert warehouse.rows() == shop.rows()
 
 
-def test_a_failed_write_holds_the_mark_even_if_it_is_caught(shop, warehouse):
+@pytest.mark.parametrize("options", [None, {"primary_key": "id"}])
+def test_a_failed_write_holds_the_mark_even_if_it_is_caught(shop, warehouse, options):
     warehouse.sql("CREATE TABLE t (id bigint CHECK (id <> 5))")
     store = fm.MemoryHWMStore()
     with pytest.raises(fm.ValidationError, match="written"), store, fm.IncrementalStrategy():
         rows = reader_of(shop, columns=["id"]).run()
         with pytest.raises(fm.IngestError):
-            fm.DBWriter(connection=warehouse.uri, target="t").run(rows)
+            fm.DBWriter(connection=warehouse.uri, target="t", options=options).run(rows)
     assert store.get_hwm("orders") is None
 
 
@@ -139,3 +141,37 @@ def test_every_consumer_takes_the_rows(shop):
     assert list(frame.sort_values("id").itertuples(index=False, name=None)) == shop.rows()
     with pytest.raises(pyarrow.ArrowInvalid, match="read already"):
         pyarrow.table(rows)
+
+
+def test_a_writer_takes_the_keywords_of_run_ingest(shop, warehouse):
+    options = {"incremental_strategy": "upsert", "primary_key": "id", "mask": {"note": "redact"}}
+    writer = fm.DBWriter(connection=warehouse.uri, target="orders", options=options)
+    for _ in range(2):
+        assert writer.run(reader_of_all(shop).run()) == 100
+    assert warehouse.sql("SELECT count(*), count(DISTINCT note) FROM orders") == [(100, 1)]
+
+
+def reader_of_all(shop):
+    return fm.DBReader(connection=shop.uri, source="orders")
+
+
+def test_a_writer_takes_the_data_that_run_ingest_takes(warehouse):
+    frame = pandas.DataFrame(
+        {
+            "tags": [[1, 2], None],
+            "place": [{"city": "Oslo"}, {"city": None}],
+            "kind": pandas.Categorical(["a", "b"]),
+            "nothing": [None, None],
+            "wait": pandas.to_timedelta([1, 2], unit="s"),
+            "at": pandas.to_datetime(["2025-01-01", None], utc=True),
+        },
+        index=pandas.Index([7, 9], name="id"),
+    )
+    polar = polars.DataFrame(
+        {"tags": [["a"]], "kind": ["a"]}, {"tags": None, "kind": polars.Categorical}
+    )
+    unnamed = frame.reset_index(drop=True).iloc[[1, 0, 1]]
+    for number, data in enumerate([frame, unnamed, polar]):
+        fm.run_ingest(source=data, dest_uri=warehouse.uri, dest_table=f"a{number}")
+        fm.DBWriter(connection=warehouse.uri, target=f"b{number}").run(data)
+        assert warehouse.sql(f"TABLE b{number}") == warehouse.sql(f"TABLE a{number}")

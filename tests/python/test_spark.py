@@ -3,6 +3,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import deltalake
 import pyarrow.parquet
@@ -10,7 +11,7 @@ import pytest
 from pyspark import TaskContext
 
 import servers
-from floodmark import IngestError, ValidationError, run_ingest, verify
+from floodmark import IngestError, ValidationError, run, run_ingest, verify
 
 
 def read(spark, shop, **options):
@@ -265,3 +266,20 @@ def test_the_executors_make_a_logs_first_copy(spark, shop, warehouse):
     assert run_ingest(**job).rows_read == 1
     assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("first copy")) == 1
     assert warehouse.rows("orders WHERE NOT _cdc_deleted") == shop.rows()
+
+
+def test_a_run_file_loads_on_the_cluster(spark, shop, warehouse):
+    Path("shop.yaml").write_text(
+        "tables:\n- {source-table: orders, incremental-strategy: cdc, loaded-at: at, "
+        "soft-delete: gone, rename: 'note:word', after-sql: 'SELECT COUNT(*) = 100 FROM :table'}"
+    )
+    job = {"source_uri": shop.uri, "dest_uri": warehouse.uri, "spark": spark}
+    assert run("shop.yaml", **job)["orders"].rows_inserted == 100
+    shop.sql("DELETE FROM orders WHERE id = 1")
+    report = run("shop.yaml", **job)["orders"]
+    assert (report.rows_updated, report.rows_deleted) == (0, 1)
+    assert warehouse.sql("SELECT count(word), count(gone), count(DISTINCT at) FROM orders") == [
+        (100, 1, 2)
+    ]
+    with pytest.raises(ValidationError, match="without Spark"):
+        run_ingest(source_table="orders", dest_table="u", rejects="bad", **job)

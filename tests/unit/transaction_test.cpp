@@ -77,7 +77,7 @@ TEST_P(ManyTablesInOneCommit, EveryTableIsLockedFromTheStart) {
 }
 
 TEST(ManyTablesInOneCommitElsewhere, ADestinationWithoutItSaysSo) {
-  for (const char* uri : {"mysql://127.0.0.1/shop", "mongodb://127.0.0.1/shop", "delta://lake"})
+  for (const char* uri : {"mongodb://127.0.0.1/shop", "delta://lake"})
     EXPECT_EQ(make_connector(uri, {}, "the test's URI")->begin({{"", "a"}, {"", "b"}}), nullptr);
 }
 

@@ -45,6 +45,7 @@ class FlushSource : public Source {
   }
   std::string explain(const Query& query) const override { return table_->explain(query); }
   Resumable* resumable() override { return table_->resumable(); }
+  void release() override { table_->release(); }
 
   std::unique_ptr<ReadSnapshot> begin(Completeness /*completeness*/) override {
     return std::make_unique<PlainReads>([this](const Query& query, const WireSchema& wire) {

@@ -60,21 +60,14 @@ int drop_slot(const CaptureRequest& request, const Invocation& invocation) {
 
 std::vector<Command> capture_commands() {
   const auto request = std::make_shared<CaptureRequest>();
-  const Flags flags = grouped(
-      "Source", {source_uri_flag(request->source_uri),
-                 {"slot", "NAME", "One slot, as capture status names it", text(request->slot)}});
-  Flags status_flags = flags;
-  std::ranges::copy(grouped("Destination",
-                            {{"dest-uri", "URI", "Where the copies are, if the source has no slots",
-                              text(request->dest_uri)}}),
-                    std::back_inserter(status_flags));
+  const Flags flags = capture_flags(*request);
   const auto bound = [request](auto action) {
     return [request, action](Invocation& invocation) { return action(*request, invocation); };
   };
   return {{kCaptureGroup,
            "status",
            "Show the position, the lag and the log that the source retains",
-           status_flags,
+           flags + capture_dest_flags(*request),
            bound(show_slots),
            {"floodmark capture status --source-uri postgresql+cdc://localhost/shop"}},
           {kCaptureGroup,

@@ -72,30 +72,19 @@ int run(const DiscoverOptions& options, const Invocation& invocation) {
 
 Command discover_command() {
   const auto options = std::make_shared<DiscoverOptions>();
-  Flag destination = dest_uri_flag(options->request.dest_uri);
-  destination.help = "The destination to write into the run file";
-  destination.other_variable.clear();
-  return {
-      .name = "discover",
-      .help = "List a source's tables, with their sizes, keys and likely cursors",
-      .flags =
-          grouped("Source",
-                  {source_uri_flag(options->request.source_uri),
-                   {"source-table", "PATTERN",
-                    "The tables to list, such as 'public.*' (default: those of the URI's database)",
-                    text(options->request.source_table)}}) +
-          grouped("Run file", {{"yaml", "", "Write a run file, with strategies that miss no change",
-                                turn_on(options->yaml)},
-                               destination,
-                               {"dest-table", "PATTERN",
-                                "Where the tables go, such as 'raw.*' (default: as in the source)",
-                                text(options->request.dest_table)}}),
-      .run = [options](Invocation& invocation) { return run(*options, invocation); },
-      .examples =
-          {"floodmark discover --source-uri sqlite:///shop.db",
-           "floodmark discover --source-uri \"$SHOP\" --dest-table 'raw.*' --yaml shop.yaml"},
-      .argument = "FILE",
-      .argument_help = "Where --yaml writes (default: standard output)"};
+
+  return {.name = "discover",
+          .help = "List a source's tables, with their sizes, keys and likely cursors",
+          .flags = discover_flags(options->request) +
+                   grouped("Run file",
+                           {{"yaml", "", "Write a run file, with strategies that miss no change",
+                             turn_on(options->yaml)}}),
+          .run = [options](Invocation& invocation) { return run(*options, invocation); },
+          .examples =
+              {"floodmark discover --source-uri sqlite:///shop.db",
+               "floodmark discover --source-uri \"$SHOP\" --dest-table 'raw.*' --yaml shop.yaml"},
+          .argument = "FILE",
+          .argument_help = "Where --yaml writes (default: standard output)"};
 }
 
 }  // namespace floodmark::cli

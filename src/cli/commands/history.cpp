@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "base/failure.h"
 #include "cli/command.h"
 #include "options/reports.h"
@@ -20,6 +21,11 @@ void print_runs(const std::vector<PastRun>& runs) {
                     with_commas(run.rows.inserted), with_commas(run.rows.updated),
                     with_commas(run.rows.deleted), fmt::format("{:.2f}", run.seconds),
                     run.window ? run.window->expression + " in " + to_string(*run.window) : ""});
+  }
+  if (std::ranges::any_of(runs, [](const PastRun& run) { return run.rows.rejected > 0; })) {
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      rows[i].insert(rows[i].end() - 2,
+                     i == 0 ? ">REJECTED" : with_commas(runs[i - 1].rows.rejected));
   }
   print_table(rows);
 }

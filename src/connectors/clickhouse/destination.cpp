@@ -6,6 +6,7 @@
 #include "connectors/clickhouse/load.h"
 #include "connectors/clickhouse/state_store.h"
 #include "connectors/clickhouse/types.h"
+#include "sql/immediate_sql.h"
 
 namespace floodmark::clickhouse {
 
@@ -82,6 +83,8 @@ class ClickHouseDestination : public Destination {
     stored.required = stored.is_nested();
     return stored;
   }
+
+  UserSql* user_sql() override { return &user_sql_; }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     erases_ = spec.erase_old_values;
@@ -215,6 +218,7 @@ class ClickHouseDestination : public Destination {
   Json state_;
   TableState table_state_;
   std::optional<PendingCommit> pending_;
+  ImmediateSql user_sql_{session_, target_.name};
 };
 
 }  // namespace

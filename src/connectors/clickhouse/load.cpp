@@ -88,8 +88,11 @@ class ClickHouseLoad : public Load {
       alter(table_);
       pending_.rows_before = count(table_);
       if (!spec_.partial.columns.empty()) complete_partial_rows();
-      if (spec_.soft_delete && spec_.rule.needs_whole_read()) stage_soft_deletes();
+      if (spec_.soft_delete && (spec_.rule.needs_whole_read() || spec_.has_changes()))
+        stage_soft_deletes();
       spec_.rule.one_row_per_key() ? find_diff() : find_new_rows();
+      stamped_.updated = -stamped_.inserted - stamped_.deleted;
+      counts_ += stamped_;
     }
     if (pending_.replaces || counts_.inserted + counts_.updated + counts_.deleted > 0)
       result_ = pending_;
@@ -286,7 +289,7 @@ class ClickHouseLoad : public Load {
                                  kUnsentColumn));
     session_.execute(fmt::format("INSERT INTO {} SELECT {} FROM {} AS s INNER JOIN {} AS t ON {}",
                                  rows_, join(values), partial, bases, all_of(equal)));
-    if (spec_.soft_delete)
+    if (spec_.soft_delete && !spec_.stamps_deletes())
       session_.execute(
           fmt::format("INSERT INTO {} SELECT {} FROM {} AS s LEFT ANTI JOIN {} AS t ON {} WHERE {}",
                       rows_, sql_.quote_all(names_of(numbered()), "s"), partial, bases,
@@ -294,20 +297,35 @@ class ClickHouseLoad : public Load {
     if (count(rows_) != counts_.read) throw MissingBaseRow(to_string(target_.name));
   }
 
-  // The rows that were not read join those that were, with their marks.
+  // The rows that have vanished join those that were read, with their marks. They get the last
+  // numbers, and so overrule the changes that delete them.
   void stage_soft_deletes() {
-    const auto& [flag, stamps] = spec_.soft_delete.value();
-    Names values = {"0"};
-    for (const Column& column : plan_.loaded) {
-      const auto stamp =
-          std::ranges::find(stamps, column.name, &std::pair<std::string, Value>::first);
-      values.push_back(column.name == flag     ? "true"
-                       : stamp != stamps.end() ? sql_.literal(stamp->second)
-                                               : sql_.quote(column.name));
+    const auto& [flag, time] = spec_.soft_delete.value();
+    Names values = {std::to_string(counts_.read + 1)};
+    for (std::size_t i = 0; i < plan_.loaded.size(); ++i) {
+      const std::string& name = plan_.loaded[i].name;
+
+      values.push_back(i >= spec_.stored_count()     ? "NULL"
+                       : name == flag                ? (time ? sql_.literal(*time) : "true")
+                       : spec_.stamps.contains(name) ? sql_.literal(spec_.stamps.at(name))
+                                                     : sql_.quote(name));
+    }
+    const std::string live =
+        filtered(table_, all_of({fmt::format(time ? fmt::runtime("{} IS NULL")
+                                                  : fmt::runtime("NOT ifNull({}, false)"),
+                                             sql_.quote(flag)),
+                                 sql_.condition(spec_.scope)}));
+    const std::string vanished = filtered(
+        live, spec_.has_changes() ? is_among(spec_.key, filtered(latest_rows(), is_delete()))
+                                  : "NOT " + is_among(spec_.key, rows_));
+    if (time) {
+      stamped_.deleted = count(vanished);
+      stamped_.inserted = count(filtered(
+          table_, sql_.quote(flag) + " IS NOT NULL AND " + is_among(spec_.key, rows_to_keep())));
+      check_delete_limit(spec_.max_deletes, stamped_.deleted, count(live), to_string(target_.name));
     }
     session_.execute(
-        fmt::format("INSERT INTO {} SELECT {} FROM {} WHERE NOT ifNull({}, false) AND NOT {}",
-                    rows_, join(values), table_, sql_.quote(flag), is_among(spec_.key, rows_)));
+        fmt::format("INSERT INTO {} SELECT {} FROM {}", rows_, join(values), vanished));
     spec_.rule.remove = Remove::kNothing;
   }
 
@@ -317,7 +335,7 @@ class ClickHouseLoad : public Load {
       const std::string seen = filtered(rows_, fmt::format("{} <= {}", kRowNumber, overlap_rows_));
       const std::string held =
           spec_.cursor ? filtered(table_, is_among({spec_.cursor->expression}, seen)) : table_;
-      const Names& identity = spec_.identity.empty() ? pending_.columns : spec_.identity;
+      const Names identity = spec_.identity.empty() ? spec_.compared_columns() : spec_.identity;
       add_new("(" + missing_rows(pending_.columns, identity, seen, held) + ")");
     }
     counts_.inserted = count(new_);
@@ -372,11 +390,11 @@ class ClickHouseLoad : public Load {
   void find_diff() {
     pending_.match = spec_.key;
     std::string unread = unread_rows();
-    if (spec_.has_changes())
+    if (spec_.has_changes() && !spec_.soft_delete)
       unread += " OR " + is_among(spec_.key, filtered(latest_rows(), is_delete()));
     const std::string matched = is_keyed() ? filtered(table_, is_among(spec_.key, rows_)) : "";
     if (is_keyed()) check_unique(matched, true);
-    const std::string hash = fingerprint(pending_.columns);
+    const std::string hash = fingerprint(spec_.compared_columns());
     add_new(spec_.rule.updates()
                 ? filtered(rows_to_keep(),
                            fmt::format("{0} NOT IN (SELECT {0} FROM {1})", hash, matched))
@@ -415,6 +433,7 @@ class ClickHouseLoad : public Load {
   std::vector<StoredColumn> kept_;  // These columns are not read, and keep their values.
   LoadLayout layout_;
   RowCounts counts_;
+  RowCounts stamped_;  // The updates that count as deletes and inserts.
   std::int64_t overlap_rows_ = 0;
   bool is_direct_ = false;
   bool started_ = false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "connectors/clickhouse/session.h"
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 
 namespace floodmark::clickhouse {
 

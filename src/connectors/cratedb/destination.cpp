@@ -7,6 +7,7 @@
 #include "connectors/cratedb/state_store.h"
 #include "connectors/cratedb/types.h"
 #include "sql/connection/connection.h"
+#include "sql/immediate_sql.h"
 
 namespace floodmark::cratedb {
 
@@ -16,6 +17,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PendingCommit, prefix, creates, empties, colu
 namespace {
 
 constexpr int kStateFormat = 1;
+
+std::string obstacle_to_name(const std::string& column) {
+  static const Names reserved = {"_id",    "_uid", "_version", "_seq_no", "_primary_term",
+                                 "_score", "_raw", "_doc",     "_docid",  "_fetchid"};
+  if (contains(reserved, column)) return "CrateDB reserves it";
+  return column.find_first_of(".[]\n\t\r") != std::string::npos
+             ? "CrateDB takes no dot, square bracket, tab or line break"
+             : "";
+}
 
 class CrateDestination : public Destination {
  public:
@@ -37,7 +47,7 @@ class CrateDestination : public Destination {
     }
   }
 
-  NameRules name_rules() const override { return {}; }
+  NameRules name_rules() const override { return {.obstacle = obstacle_to_name}; }
 
   const TableState& load_state(Access access) override {
     const bool writes = access == Access::kWrite;
@@ -63,6 +73,8 @@ class CrateDestination : public Destination {
   }
 
   std::optional<Type> stored_type(const Type& type) override { return cratedb::stored_type(type); }
+
+  UserSql* user_sql() override { return &user_sql_; }
 
   std::unique_ptr<Load> prepare(const LoadSpec& spec) override {
     erases_ = spec.erase_old_values;
@@ -200,6 +212,9 @@ class CrateDestination : public Destination {
   TableState table_state_;
   std::optional<PendingCommit> pending_;
   bool erases_ = false;
+  ImmediateSql user_sql_{session_, target_, [this] {
+                           if (session_.inspect(target_)) session_.refresh(target_);
+                         }};
 };
 
 }  // namespace

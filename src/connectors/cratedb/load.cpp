@@ -10,14 +10,6 @@ namespace {
 constexpr std::string_view kStagingSettings =
     " CLUSTERED INTO 1 SHARDS WITH (refresh_interval = 0)";
 
-void check_name(const std::string& name) {
-  static const Names reserved = {"_id",    "_uid", "_version", "_seq_no", "_primary_term",
-                                 "_score", "_raw", "_doc",     "_docid",  "_fetchid"};
-  if (contains(reserved, name) || name.find_first_of(".[]\n\t\r") != std::string::npos)
-    refuse("CrateDB cannot have a column named \"{}\". Rename it in --select, or leave it out.",
-           name);
-}
-
 // Gives the batch that was already taken, and then the rest.
 class Resumed : public BatchStream {
  public:
@@ -126,7 +118,7 @@ class CrateLoad : public Load {
       Column& column = spec_.columns[i];
       const bool is_hex = column.type.kind == kBinary && plan.loaded[i].type.kind == kText;
       column.type = is_hex ? stored_type(column.type) : plan.loaded[i].type;
-      if (i < spec_.stored_count()) check_name(column.name);
+
       if (!is_writable(column.type))
         refuse(
             "column \"{}\" of {} is of the type {}, in which CrateDB may change a value. Load it "

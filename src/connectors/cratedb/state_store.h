@@ -4,7 +4,7 @@
 
 #include "base/lease.h"
 #include "connectors/cratedb/session.h"
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 
 namespace floodmark::cratedb {
 

@@ -14,7 +14,9 @@ namespace {
 class DeltaConnector : public lake::PathConnector, Maintenance {
  public:
   DeltaConnector(const Uri& uri, const Context& context)
-      : PathConnector(uri, context, std::string(kLogFolder)) {}
+      : PathConnector(uri, context, std::string(kLogFolder)) {
+    if (is_standard()) refuse("a Delta table is a folder, so its path cannot be -.");
+  }
 
   std::unique_ptr<Source> open_source(const Relation& relation) override {
     return lake::open_lake_source(table_at(locate(relation.table, ErrorKind::kSource)));

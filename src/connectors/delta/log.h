@@ -1,7 +1,7 @@
 // Delta Lake's transaction log: numbered commits of JSON actions, and checkpoints that sum them up.
 #pragma once
 
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 #include "storage/object_store.h"
 
 namespace floodmark::delta {

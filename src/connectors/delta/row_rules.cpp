@@ -32,15 +32,6 @@ std::shared_ptr<arrow::ArrayData> with_variants_read_back(
   });
 }
 
-class OneBatch : public BatchStream {
- public:
-  explicit OneBatch(Batch batch) : batch_(std::move(batch)) {}
-  Batch next() override { return std::exchange(batch_, nullptr); }
-
- private:
-  Batch batch_;
-};
-
 class DeltaRules : public lake::RowRules {
  public:
   DeltaRules(const lake::TableFormat& format, const Json& metadata, const lake::Snapshot& table,

@@ -62,7 +62,7 @@ class StandardConnection : public DriverConnection, ServerActivity {
     if (driver().purpose() == Purpose::kSource || table.name.starts_with("_floodmark_"))
       return info;
     for (const std::string& child : is_loading_ ? cascades_ : cascades_from(table))
-      info.references.push_back({.from_table = child, .follows_deletes = true});
+      info.references.push_back({.from = TableName::parse(child), .follows_deletes = true});
     return info;
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "connectors/duckdb/database_file.h"
+#include "connectors/duckdb/design.h"
 #include "connectors/duckdb/fresh_copy.h"
 #include "scratch/duckdb/connection.h"
 #include "sql/sql_connector.h"
@@ -54,6 +55,14 @@ class FileConnection : FileShare, public DuckConnection {
     });
   }
 
+  const SchemaDialect* schema_dialect() const override { return schema_dialect_.get(); }
+  std::optional<TableDesign> design(const TableName& table) override {
+    return indexes_of(*this, table);
+  }
+  void advance_sequence(const StoredColumn& column, const std::string& rows) override {
+    duckdb::advance_sequence(*this, column, rows, context_);
+  }
+
   void commit() override {
     DuckConnection::commit();
     turn.reset();
@@ -79,6 +88,7 @@ class FileConnection : FileShare, public DuckConnection {
  private:
   std::filesystem::path path_;
   Context context_;
+  std::unique_ptr<SchemaDialect> schema_dialect_ = make_schema_dialect(dialect());
 };
 
 class DuckConnector : public SqlConnector {

@@ -25,9 +25,7 @@ std::vector<CopiedTable> tables_in_order(DuckSession& session, const DuckDialect
   const auto must_wait = [&waiting](const CopiedTable& table) {
     return std::ranges::any_of(waiting, [&table](const CopiedTable& other) {
       const std::vector<Reference>& referrers = other.info.references;
-      return other.name.schema == table.name.schema &&
-             std::ranges::find(referrers, table.name.name, &Reference::from_table) !=
-                 referrers.end();
+      return std::ranges::count(referrers, table.name, &Reference::from) > 0;
     });
   };
   std::vector<CopiedTable> ordered;

@@ -71,6 +71,10 @@ void take_ledger_options(Options& options, FileSet& set) {
   set.keeps_ledger = choose("ledger", options.take("ledger").value_or("true"), kChoices) == 0;
 }
 
+[[noreturn]] void refuse_formatless() {
+  refuse("the path - tells no format. Write csv://-, jsonl://- or parquet://-, or file://-#tsv.");
+}
+
 class FileConnector : public lake::PathConnector {
  public:
   FileConnector(const Uri& uri, const Context& context)
@@ -85,14 +89,18 @@ class FileConnector : public lake::PathConnector {
     set.options_as_given = address.options.taken().substr(of_the_store);
     WriteOptions::take(address.options);  // verify reads a destination by its own URI.
     take_ledger_options(address.options, set);
+    // What is piped in has no name by which a later run could know it.
+    if (is_standard()) set.keeps_ledger = false;
     address.options.refuse_unknown();
     set.address = address;
+    set.rejects_bad_rows = relation.rejects_bad_rows;
     if (has_log(*target.store, address.path)) return open_folder_source(std::move(set));
     // The later pages of a reply have no extension of their own.
     if (!options.format && address.kind == Address::Kind::kWeb)
       options.format = format_of(address.path);
     if (!options.format && !format_of(address.path))
       options.format = format_of_scheme(address.scheme);
+    if (is_standard() && !options.format) refuse_formatless();
     if (relation.is_destination) {
       options.skip_rows_after_header = options.skip_footer = 0;
       options.decimal = '.';
@@ -110,11 +118,12 @@ class FileConnector : public lake::PathConnector {
     if (address.path.find_first_of("*?") != std::string::npos)
       refuse("a destination is one file or folder, so its path takes no * or ?.");
     const auto found = target.store->stat(address.path);
-    const bool is_folder =
-        target.ends_in_slash || (found ? found->is_folder : !names_a_file(address));
+    const bool is_folder = !is_standard() && (target.ends_in_slash ||
+                                              (found ? found->is_folder : !names_a_file(address)));
     // The path's extension wins over the scheme: csv://a.tsv has tabs.
     if (!options.format && !is_folder) options.format = format_of(address.path);
     if (!options.format) options.format = format_of_scheme(address.scheme);
+    if (is_standard() && !options.format) refuse_formatless();
     if (!is_folder && !options.format)
       refuse(
           "the name of {} tells no format. End it in .csv, .jsonl, .xlsx, .parquet or .arrow, or "

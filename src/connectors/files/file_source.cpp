@@ -46,7 +46,9 @@ class ListedSource : public lake::DataFilesSource, public ListedFiles {
 class FileSource : public ListedSource {
  public:
   explicit FileSource(const FileSet& set)
-      : ListedSource(set, find_data_files(set), identity_of(set, set.address.path)) {}
+      : ListedSource(set, find_data_files(set), identity_of(set, set.address.path)) {
+    rejects_bad_rows_ = set.rejects_bad_rows;
+  }
 
   const Schema& columns() const override {
     if (columns_.empty()) columns_ = united_columns();
@@ -151,12 +153,15 @@ class FileSource : public ListedSource {
       };
       auto column = std::ranges::find(columns, name, &Column::name);
       if (column == columns.end()) column = std::ranges::find_if(columns, alike);
-      if (column != columns.end()) column->type = type;
+      // A file with types of its own could only fail on a value that does not convert.
+      const bool converts_later =
+          rejects_bad_rows_ && !files_.empty() && is_columnar(format(files_[0]));
+      if (column != columns.end() && !converts_later) column->type = type;
     }
     return columns;
   }
 
-  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted, FlawHandler on_flaws) override {
     std::vector<DataFile> files = files_;
     // A column that is in the file wins over a folder's name.
     for (DataFile& file : files)
@@ -168,7 +173,8 @@ class FileSource : public ListedSource {
         [this](const DataFile& file) {
           check_is_unchanged(*set_.store, file.entry);
           counted_rows_[file.entry.path] = file.rows.value();
-        });
+        },
+        std::move(on_flaws));
   }
 
   // A text file is scanned only when its columns are needed, which a loaded file's never are.
@@ -186,7 +192,7 @@ class FolderSource : public ListedSource {
   const Schema& columns() const override { return columns_; }
 
  private:
-  std::unique_ptr<BatchStream> read_files(const Schema& wanted) override {
+  std::unique_ptr<BatchStream> read_files(const Schema& wanted, FlawHandler /*on_flaws*/) override {
     return read_data_files(
         files_, std::bind_front(&lake::TableFormat::open, folder_), wanted,
         [this](const DataFile& file) { counted_rows_[file.entry.path] = file.rows.value(); });

@@ -1,6 +1,6 @@
 #include "connectors/files/folder.h"
 
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 #include "data/number_text.h"
 #include "lake/write/lake_load.h"
 #include "lake/write/load_notes.h"

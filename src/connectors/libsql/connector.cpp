@@ -85,6 +85,10 @@ class RemoteConnection : public sqlite::ValueConnection, ServerActivity {
         kRowsPerRequest);
   }
 
+  RowCheck value_check(const WireSchema& columns) const override {
+    return literal_check(columns, literal_writer);
+  }
+
   std::optional<TableInfo> inspect(const TableName& table) override {
     auto info = ValueConnection::inspect(table);
     if (info) identities_[table.name] = info->identity;

@@ -8,7 +8,7 @@
 #include "connectors/mongodb/load.h"
 #include "connectors/mongodb/read/filters.h"
 #include "connectors/mongodb/redo_log.h"
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 #include "sql/state/state_table.h"
 
 namespace floodmark::mongodb {

@@ -21,17 +21,8 @@ Schema incoming_columns() {
           {"identity", bytes_type()},        {"probe", bytes_type()},
           {"document", bytes_type()},        {"rough_rank", Type::floating(64)},
           {"whole_rank", Type::integer(64)}, {"text_rank", bytes_type()},
-          {"deletes", Type::of(kBoolean)}};
+          {"deletes", Type::of(kBoolean)},   {"compared", bytes_type()}};
 }
-
-class OneBatch : public BatchStream {
- public:
-  explicit OneBatch(Batch batch) : batch_(std::move(batch)) {}
-  Batch next() override { return std::exchange(batch_, nullptr); }
-
- private:
-  Batch batch_;
-};
 
 // Encodes the named fields in order. In an identity, 7 equals 7.0, and missing equals null.
 std::string picked(const Document& document, const Names& names, bool as_identity) {
@@ -94,13 +85,14 @@ Diff::Diff(const Client& client, const TableName& target, const LoadSpec& spec,
       target_(target),
       spec_(spec),
       columns_(columns),
-      fields_(names_of(spec.stored_columns())),
+      fields_(spec.compared_columns()),
       scratch_(client.context(), ErrorKind::kDestination, "incoming", incoming_columns()),
       batch_(typed(incoming_columns())) {
   identity_ =
       spec.rule.one_row_per_key() ? spec.key : (spec.identity.empty() ? fields_ : spec.identity);
   scratch_.connection().execute(
-      "CREATE TABLE held (id BLOB, identity BLOB, content BLOB, in_scope BOOLEAN)");
+      "CREATE TABLE held (id BLOB, identity BLOB, content BLOB, in_scope BOOLEAN, is_stamped "
+      "BOOLEAN)");
 }
 
 const std::string& Diff::probe_field() const {
@@ -128,6 +120,8 @@ void Diff::add_incoming(const Document& document, const std::vector<ColumnView>&
   }
   append_rank(batch_, cursor, spec_.cursor ? spec_.cursor->kind : ValueKind::kText);
   batch_.column(8).append_boolean(spec_.has_changes() && row_of.back().boolean(row));
+  spec_.stamps.empty() ? batch_.column(9).append_null()
+                       : batch_.column(9).append_bytes(picked(document, fields_, false));
   batch_.end_row();
   if (batch_.full()) flush_incoming();
 }
@@ -139,8 +133,11 @@ void Diff::flush_incoming() {
 
 void Diff::add_existing(const Document& filter, bool in_scope) {
   const Type bytes = bytes_type();
-  const WireSchema columns = {
-      {"id", bytes}, {"identity", bytes}, {"content", bytes}, {"in_scope", Type::of(kBoolean)}};
+  const WireSchema columns = {{"id", bytes},
+                              {"identity", bytes},
+                              {"content", bytes},
+                              {"in_scope", Type::of(kBoolean)},
+                              {"is_stamped", Type::of(kBoolean)}};
   BatchBuilder rows(columns);
   const auto flush = [&] {
     OneBatch batch(rows.finish());
@@ -152,13 +149,17 @@ void Diff::add_existing(const Document& filter, bool in_scope) {
     const Document document(*found);
     Names compared = fields_;
     for_each_field(*found, [&](const bson_iter_t& field) {
-      if (!keeps_others && name_of(field) != "_id" && !contains(fields_, name_of(field)))
+      if (!keeps_others && name_of(field) != "_id" && !contains(fields_, name_of(field)) &&
+          !spec_.stamps.contains(std::string(name_of(field))))
         compared.emplace_back(name_of(field));
     });
     rows.column(0).append_bytes(id_of(document).value().bytes());
     rows.column(1).append_bytes(picked(document, identity_, true));
     rows.column(2).append_bytes(picked(document, compared, false));
-    rows.column(3).append_boolean(in_scope);
+    const auto stamp = spec_.stamps_deletes() ? document.find(spec_.end_column()) : std::nullopt;
+    const bool is_stamped = stamp && !BSON_ITER_HOLDS_NULL(&*stamp);
+    rows.column(3).append_boolean(in_scope && !is_stamped);
+    rows.column(4).append_boolean(is_stamped);
     rows.end_row();
     if (rows.full()) flush();
   }
@@ -193,8 +194,9 @@ void Diff::add_existing() {
   flush_incoming();
   if (!spec_.rule.needs_whole_read()) return fetch_by_value();
   // A document that is marked as deleted is out of scope, so it is not marked again.
-  const Json scope =
-      spec_.soft_delete ? Json{{spec_.soft_delete->flag, {{"$ne", true}}}} : filter_of(spec_.scope);
+  const Json scope = spec_.soft_delete && !spec_.stamps_deletes()
+                         ? Json{{spec_.soft_delete->flag, {{"$ne", true}}}}
+                         : filter_of(spec_.scope);
   add_existing(Document(scope), true);
   if (!scope.empty()) add_existing(Document(Json{{"$nor", {scope}}}), false);
 }
@@ -250,7 +252,7 @@ RowCounts Diff::visit(const Visit& visit) {
   if (spec_.has_changes()) {
     counts.deleted = each(
         "SELECT id, NULL::BLOB AS document FROM held SEMI JOIN (FROM incoming WHERE deletes) USING "
-        "(identity)",
+        "(identity) WHERE NOT is_stamped",
         visit);
     scratch.execute("DELETE FROM incoming WHERE deletes");
     if (spec_.max_deletes && counts.deleted > 0)
@@ -268,12 +270,17 @@ RowCounts Diff::visit(const Visit& visit) {
                        to_string(target_));
   }
   counts.updated = each(
-      "SELECT id, document FROM incoming JOIN held USING (identity) WHERE held.content <> document",
+      "SELECT id, document FROM incoming JOIN held USING (identity) WHERE held.content <> "
+      "COALESCE(compared, document)",
       visit);
-  counts.inserted = each(
-      "SELECT NULL::BLOB AS id, document FROM incoming ANTI JOIN held USING (identity) ORDER BY "
-      "number",
-      visit);
+  const std::int64_t returning = scratch.count(
+      "SELECT COUNT(*) FROM held SEMI JOIN incoming USING (identity) WHERE is_stamped");
+  counts.updated -= returning;
+  counts.inserted = returning + each(
+                                    "SELECT NULL::BLOB AS id, document FROM incoming ANTI JOIN "
+                                    "held USING (identity) ORDER BY "
+                                    "number",
+                                    visit);
   return counts;
 }
 

@@ -52,7 +52,8 @@ class MongoLoad : public Load {
                                 spec_.rule.on_match == WriteRule::OnMatch::kUpdate;
       if (is_path && is_looked_up)
         refuse(
-            "MongoDB would take the name \"{}\" for a path or an operator. Rename it in --select.",
+            "MongoDB would take the name \"{}\" for a path or an operator. Give it another with "
+            "--rename OLD:NEW.",
             name);
     }
     fields_ = names_of(spec_.stored_columns());
@@ -168,15 +169,17 @@ class MongoLoad : public Load {
       if (!latest || rank(*found) > rank(*latest)) latest.swap(found);
     }
     if (latest) return *std::move(latest);
-    if (spec_.soft_delete && views[position_of(spec_.soft_delete->flag)].boolean(row)) return {};
+    if (spec_.soft_delete && !spec_.stamps_deletes() &&
+        views[position_of(spec_.soft_delete->flag)].boolean(row))
+      return {};
     throw MissingBaseRow(to_string(target_.name));
   }
 
   // Marks a document that was not read.
   void stage_soft_delete(const Document& id) {
-    const auto& [flag, stamps] = spec_.soft_delete.value();
-    Json marks = {{flag, true}};
-    for (const auto& [name, value] : stamps)
+    const auto& [flag, time] = spec_.soft_delete.value();
+    Json marks = {{flag, time ? date_json(Instant::parse(time->text())) : Json(true)}};
+    for (const auto& [name, value] : spec_.stamps)
       marks[name] = value.kind() == ValueKind::kText ? Json(value.text())
                                                      : date_json(Instant::parse(value.text()));
     Document update;

@@ -6,11 +6,14 @@
 #include "connectors/mysql/client/abandoned_sessions.h"
 #include "connectors/mysql/client/catalog.h"
 #include "connectors/mysql/client/ddl.h"
+#include "connectors/mysql/design/circles.h"
+#include "connectors/mysql/design/design.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/literals.h"
 #include "connectors/mysql/open_transactions.h"
 #include "connectors/mysql/row_stream.h"
 #include "data/number_text.h"
+#include "sql/schema/schema_dialect.h"
 
 namespace floodmark::mysql {
 namespace {
@@ -32,7 +35,7 @@ class MySqlConnection : public LogConnection, ServerActivity {
   ~MySqlConnection() override {
     try {
       // A load that ends early cannot know whether the server sees it disconnect.
-      if (session_.is_broken() || !lock_.empty()) abandoned_->add(session_);
+      if (session_.is_broken() || !locks_.empty()) abandoned_->add(session_);
       if (!created_) return;
       session_.execute("ROLLBACK");
       session_.execute("DROP TABLE " + dialect_.table(*created_));
@@ -101,6 +104,29 @@ class MySqlConnection : public LogConnection, ServerActivity {
                                    server_.packet_bytes)});
   }
 
+  RowCheck value_check(const WireSchema& columns) const override {
+    return literal_check(columns, literal_writer);
+  }
+  std::vector<std::int64_t> execute_in_circle(const Names& statements,
+                                              const std::vector<TableName>& tables) override {
+    return mysql::execute_in_circle(*this, statements, tables);
+  }
+  // SETVAL takes only a constant, and never goes back.
+  void advance_sequence(const StoredColumn& column, const std::string& rows) override {
+    if (!server_.is_mariadb) return;
+    const auto greatest = try_parse_integer(
+        strings(fmt::format("SELECT MAX({}) FROM {}", dialect_.quote(column.name), rows)).at(0));
+    if (greatest) query(fmt::format("SELECT SETVAL({}, {})", column.sequence, *greatest));
+  }
+
+  std::optional<TableDesign> design(const TableName& table) override {
+    return design_of(*this, table, server_.is_mariadb);
+  }
+  Names other_objects(const Names& schemas) override {
+    return mysql::other_objects(*this, schemas);
+  }
+  const SchemaDialect* schema_dialect() const override { return schema_dialect_.get(); }
+
   TableName resolve(const TableName& name) override {
     TableName full{name.schema.empty() ? settings_.database : name.schema, name.name};
     if (full.schema.empty())
@@ -153,17 +179,23 @@ class MySqlConnection : public LogConnection, ServerActivity {
     return ServerClock{parse_integer(cell(row, 0)), try_parse_integer(cell(row, 1)).value_or(0)};
   }
 
-  // The lock is the session's, so it outlasts the commits that DDL makes.
+  // The locks are the session's, so they outlast the commits that DDL makes. Every run takes them
+  // in one order.
   void begin_load(const std::vector<TableName>& tables) override {
-    const TableName& table = tables.at(0);
     loads_->add_session(server_name(), session_.id());
-    lock_ = dialect_.text_literal("floodmark " + short_name(table));
-    for (LockWait wait(session_.context());
-         strings(fmt::format("SELECT GET_LOCK({}, 0)", lock_)).at(0) != "1";) {
-      wait.pause([&] {
-        return fmt::format("table {} is being loaded by another run (session {})", to_string(table),
-                           strings(fmt::format("SELECT IS_USED_LOCK({})", lock_)).at(0));
-      });
+    std::map<std::string, TableName> in_order;
+    for (const TableName& table : tables) in_order[short_name(table)] = table;
+    for (const auto& entry : in_order) {
+      const std::string& lock =
+          locks_.emplace_back(dialect_.text_literal("floodmark " + entry.first));
+      for (LockWait wait(session_.context());
+           strings(fmt::format("SELECT GET_LOCK({}, 0)", lock)).at(0) != "1";) {
+        wait.pause([&] {
+          return fmt::format("table {} is being loaded by another run (session {})",
+                             to_string(entry.second),
+                             strings(fmt::format("SELECT IS_USED_LOCK({})", lock)).at(0));
+        });
+      }
     }
     execute("SET autocommit = 0");
   }
@@ -200,7 +232,7 @@ class MySqlConnection : public LogConnection, ServerActivity {
     const auto references = inspect(table).value().references;
     if (!references.empty())
       refuse("table {} must be recreated, but {} refers to it. Change it by hand.",
-             to_string(table), references[0].from_table);
+             to_string(table), to_string(references[0].from));
     const std::string old = dialect_.table({table.schema, "_floodmark_old_" + short_name(table)});
     execute("DROP TABLE IF EXISTS " + old);
     execute(fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}", dialect_.table(table), old,
@@ -212,12 +244,13 @@ class MySqlConnection : public LogConnection, ServerActivity {
   void commit() override {
     created_.reset();
     execute("COMMIT");
-    execute(fmt::format("DO RELEASE_LOCK({})", std::exchange(lock_, "")));
+    for (const std::string& lock : std::exchange(locks_, {}))
+      execute(fmt::format("DO RELEASE_LOCK({})", lock));
   }
 
   bool reset() override {
-    if (lock_.empty()) execute("SET autocommit = 1");
-    return lock_.empty();
+    if (locks_.empty()) execute("SET autocommit = 1");
+    return locks_.empty();
   }
 
  private:
@@ -229,15 +262,33 @@ class MySqlConnection : public LogConnection, ServerActivity {
   const WriteDialect& dialect_;
   std::shared_ptr<OwnLoads> loads_;
   std::shared_ptr<AbandonedSessions> abandoned_;
-  std::string lock_;
+  std::unique_ptr<SchemaDialect> schema_dialect_ = make_schema_dialect(dialect_);
+  Names locks_;
   std::optional<TableName> created_;
   bool holds_snapshot_ = false;
 };
+
+// MySQL's names take no character of four bytes, and no space at the end.
+std::string without_forbidden_characters(std::string name, NameOf /*of*/) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (static_cast<unsigned char>(name[at]) >= 0xF0) name.replace(at, 4, "_");
+  }
+  return name.substr(0, name.find_last_not_of(" \t\r\n") + 1);
+}
+
+std::string obstacle_to_name(const std::string& column) {
+  if (contains(Names{"db_row_id", "db_roll_ptr", "db_trx_id", "fts_doc_id"}, lower(column)))
+    return "InnoDB reserves it";
+  return without_forbidden_characters(column, NameOf::kColumn) != column
+             ? "MySQL takes no character of four bytes, and no space at the end"
+             : "";
+}
 
 class MySqlConnector : public SqlConnector {
  public:
   MySqlConnector(const Uri& uri, const Context& context)
       : SqlConnector(context, {.default_strategy = asks_for_log(uri) ? kCdc : kReplace,
+                               .commits_linked_tables = true,
                                .reads_log = asks_for_log(uri)}) {
     ServerAddress address = ServerAddress::parse(uri);
     if (traits().reads_log) log_ = LogAddress::take_from(address);
@@ -261,21 +312,15 @@ class MySqlConnector : public SqlConnector {
     return std::make_unique<MySqlConnection>(settings_, context(), purpose, own_loads_, abandoned_);
   }
 
-  NameRules name_rules() const override { return {.max_bytes = 64, .ignores_case = true}; }
+  NameRules name_rules() const override {
+    return {.max_bytes = 64, .ignores_case = true, .obstacle = obstacle_to_name};
+  }
 
  private:
   LogAddress log_;
   Settings settings_;
   std::shared_ptr<AbandonedSessions> abandoned_ = std::make_shared<AbandonedSessions>();
 };
-
-// MySQL's names take no character of four bytes, and no space at the end.
-std::string without_forbidden_characters(std::string name, NameOf /*of*/) {
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    if (static_cast<unsigned char>(name[at]) >= 0xF0) name.replace(at, 4, "_");
-  }
-  return name.substr(0, name.find_last_not_of(" \t\r\n") + 1);
-}
 
 }  // namespace
 

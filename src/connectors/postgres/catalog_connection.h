@@ -1,7 +1,9 @@
 #pragma once
 
 #include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/design.h"
 #include "connectors/postgres/client/late_commits.h"
+#include "connectors/postgres/client/upkeep.h"
 
 namespace floodmark::postgres {
 
@@ -21,6 +23,24 @@ class CatalogConnection : public Base, ServerActivity {
   std::vector<TableName> tables() override { return names_of(list_tables()); }
   std::vector<ListedTable> list_tables() override { return postgres::list_tables(queries()); }
   TableFacts facts(const TableName& table) override { return postgres::facts(queries(), table); }
+  std::vector<TableLink> links() override { return postgres::links(queries()); }
+  std::optional<TableDesign> design(const TableName& table) override {
+    return design_of(queries(), table);
+  }
+  Names other_objects(const Names& schemas) override {
+    return postgres::other_objects(queries(), schemas);
+  }
+  const SchemaDialect* schema_dialect() const override { return &postgres::schema_dialect(); }
+
+  std::vector<std::int64_t> execute_in_circle(const Names& statements,
+                                              const std::vector<TableName>& /*tables*/) override {
+    return postgres::execute_in_circle(queries(), statements);
+  }
+  void advance_sequence(const StoredColumn& column, const std::string& rows) override {
+    postgres::advance_sequence(queries(), column, rows);
+  }
+  void allow_changes(const TableName& table) override { postgres::allow_changes(queries(), table); }
+
   std::string ensure_identity(const TableName& table) override {
     return queries().scalar("SELECT " + oid_of(table));
   }

@@ -104,6 +104,8 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     session_.wire().end_copy();
   }
 
+  RowCheck value_check(const WireSchema& columns) const override { return encoding_check(columns); }
+
   std::optional<std::int64_t> estimate_rows(const std::string& select) override {
     return postgres::estimate_rows(session_, select);
   }
@@ -219,6 +221,11 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
   SpareConnection spare_;
 };
 
+std::string obstacle_to_name(const std::string& column) {
+  static const Names reserved = {"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"};
+  return contains(reserved, column) ? "PostgreSQL has a system column of that name" : "";
+}
+
 class PostgresConnector : public SqlConnector {
  public:
   PostgresConnector(const Uri& uri, const Context& context)
@@ -263,7 +270,7 @@ class PostgresConnector : public SqlConnector {
                                                 lock_id_of(*own_loads_));
   }
 
-  NameRules name_rules() const override { return {.max_bytes = 63}; }
+  NameRules name_rules() const override { return {.max_bytes = 63, .obstacle = obstacle_to_name}; }
 
   std::unique_ptr<HeldSnapshot> hold_snapshot(const std::vector<Relation>& relations) override {
     return postgres::hold_snapshot(server_, context(), lock_id_of(*own_loads_), relations);

@@ -31,21 +31,26 @@ void add_columns(SqlReader& session, const TableName& name, TableInfo& table) {
                              .type = parse_type(cell(row, 1)),
                              .required = cell(row, 2) == "1" && !row[3] && !is_row_id,
                              .generated = cell(row, 4) != "0",
-                             .default_sql = "(" + row[3].value_or("NULL") + ")"});
+                             .default_sql = "(" + row[3].value_or("NULL") + ")",
+                             .not_null = cell(row, 2) == "1" && !is_row_id});
   }
 }
 
 void add_references(SqlReader& session, const TableName& name, TableInfo& table) {
   for (const Row& row : session.query(
            fmt::format("SELECT s.name, f.seq, f.\"to\", f.on_delete NOT IN ('NO ACTION', "
-                       "'RESTRICT'), f.on_update NOT IN ('NO ACTION', 'RESTRICT') FROM "
+                       "'RESTRICT'), f.on_update NOT IN ('NO ACTION', 'RESTRICT'), f.\"from\" FROM "
                        "sqlite_schema s, pragma_foreign_key_list(s.name) f WHERE s.type = 'table' "
                        "AND f.\"table\" = {} COLLATE NOCASE ORDER BY s.name, f.id, f.seq",
                        text(name.name)))) {
     if (cell(row, 1) == "0")
-      table.references.push_back(
-          {cell(row, 0), row[2] ? Names{} : table.key, cell(row, 3) == "1", cell(row, 4) == "1"});
+      table.references.push_back({{"", cell(row, 0)},
+                                  {},
+                                  row[2] ? Names{} : table.key,
+                                  cell(row, 3) == "1",
+                                  cell(row, 4) == "1"});
     if (row[2]) table.references.back().columns.push_back(cell(row, 2));
+    table.references.back().from_columns.push_back(cell(row, 5));
   }
 }
 
@@ -164,6 +169,15 @@ std::vector<ListedTable> CatalogConnection::list_tables() {
       table.kind = ListedTable::Kind::kPartition;
   }
   return listed;
+}
+
+std::vector<TableLink> CatalogConnection::links() {
+  std::vector<TableLink> found;
+  for (const Row& row :
+       query("SELECT s.name, f.\"table\" FROM sqlite_schema s, pragma_foreign_key_list(s.name) f "
+             "WHERE s.type = 'table' AND f.seq = 0"))
+    found.push_back({{"", cell(row, 0)}, resolve({"", cell(row, 1)})});
+  return found;
 }
 
 TableFacts CatalogConnection::facts(const TableName& table) {

@@ -14,6 +14,7 @@ class CatalogConnection : public SqlConnection {
   std::vector<TableName> tables() override;
   std::vector<ListedTable> list_tables() override;
   TableFacts facts(const TableName& table) override;
+  std::vector<TableLink> links() override;
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override;
   std::string ensure_identity(const TableName& table) override;
   void ensure_schema(const std::string& /*schema*/) override {}

@@ -1,6 +1,7 @@
 #include "connectors/sqlite/connector.h"
 
 #include "base/failure.h"
+#include "connectors/sqlite/design.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/session.h"
 #include "connectors/sqlite/source.h"
@@ -114,6 +115,26 @@ class SqliteConnection : public ValueConnection {
       }
     }
   }
+
+  RowCheck value_check(const WireSchema& columns) const override {
+    return [columns](const arrow::RecordBatch& rows, std::int64_t first) {
+      std::vector<Converter> converters(columns.begin(), columns.end());
+      test_cells(rows, first, [&](std::size_t i, const ColumnView& cells, std::int64_t row) {
+        converters[i].stored(cells, row);
+      });
+    };
+  }
+
+  std::optional<TableDesign> design(const TableName& table) override {
+    return design_of(*this, table);
+  }
+  Names other_objects(const Names& /*schemas*/) override {
+    return strings(
+        "SELECT iif(type = 'view', 'view ', 'virtual table ') || name FROM sqlite_schema WHERE "
+        "type "
+        "= 'view' OR sql LIKE 'CREATE VIRTUAL%' ORDER BY 1");
+  }
+  const SchemaDialect* schema_dialect() const override { return &sqlite::schema_dialect(); }
 
   std::unique_ptr<EditCheck> edit_check(const TableName& table) override {
     return digest_check(*this, table, [this](const Schema& columns) {

@@ -84,8 +84,8 @@ std::string SqliteDialect::row_id(const std::string& alias, const Schema& column
     }
   }
   refuse(
-      "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or rename "
-      "one.");
+      "columns named rowid, _rowid_ and oid hide SQLite's row ids. Give a --primary-key, or "
+      "--rename one.");
 }
 
 // OR ABORT overrules a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows.

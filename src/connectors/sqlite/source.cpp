@@ -68,6 +68,7 @@ class ValueSource : public Source, Resumable {
 
   Resumable* resumable() override { return this; }
   Statistics* statistics() override { return declared_->statistics(); }
+  std::optional<TableDesign> design() override { return declared_->design(); }
   OpenTransactions* transactions() override { return declared_->transactions(); }
   // A column has its declared type until schema() has seen its values.
   const Schema& columns() const override { return columns_; }

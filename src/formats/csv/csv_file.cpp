@@ -97,6 +97,13 @@ class CsvFile : public TableFile {
   const Schema& columns() const override { return columns_; }
 
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
+    return rows_of(wanted, false);
+  }
+  std::unique_ptr<FlawedStream> read_flawed(const Schema& wanted) override {
+    return rows_of(wanted, true);
+  }
+
+  std::unique_ptr<FlawedStream> rows_of(const Schema& wanted, bool takes_flaws) const {
     for (const auto& [name, type] : wanted) {
       const Field& field = fields_.at(name);
       if (!field.quoted.doubt.empty() && type.kind != kText && type.kind != kEnum)
@@ -105,7 +112,7 @@ class CsvFile : public TableFile {
         input_.context.warn(
             fmt::format("{}, column \"{}\", {}.", input_.name, name, field.bare.remark));
     }
-    return std::make_unique<Rows>(*this, wanted);
+    return std::make_unique<Rows>(*this, wanted, takes_flaws);
   }
 
   std::string why_text(const std::string& column) const override {
@@ -133,21 +140,23 @@ class CsvFile : public TableFile {
     CellParser quoted;
   };
 
-  class Rows : public BatchStream {
+  class Rows : public FlawedStream {
    public:
-    Rows(const CsvFile& file, const Schema& wanted)
+    Rows(const CsvFile& file, const Schema& wanted, bool takes_flaws)
         : blocks_(file.input_, file.options_),
           batches_(
               width_beside_writer(), [this] { return blocks_.next(); },
-              [&file, wanted](const TextBlock& block) { return file.convert(block, wanted); }) {
+              [&file, wanted, takes_flaws](const TextBlock& block) {
+                return file.convert(block, wanted, takes_flaws);
+              }) {
       blocks_.begin(file.layout_.data_start, file.layout_.delimiter);
     }
 
-    Batch next() override { return batches_.next().value_or(nullptr); }
+    Batch next() override { return keep_flaws(batches_.next()); }
 
    private:
     CsvBlocks blocks_;
-    InOrder<TextBlock, Batch> batches_;
+    InOrder<TextBlock, FlawedBatch> batches_;
   };
 
   Survey empty_survey() const {
@@ -260,7 +269,8 @@ class CsvFile : public TableFile {
                     parser.point == ',' ? "decimal commas" : "separators of thousands");
   }
 
-  Batch convert(const TextBlock& block, const Schema& wanted) const {
+  FlawedBatch convert(const TextBlock& block, const Schema& wanted, bool takes_flaws) const {
+    Flaws flaws;
     const CsvCells cells(input_, options_, layout_, block);
     arrow::ArrayDataVector arrays;
     for (const Column& column : wanted) {
@@ -271,14 +281,19 @@ class CsvFile : public TableFile {
         try {
           (quoted ? field.quoted : field.bare).append(values, *text);
         } catch (const BadValue& cause) {
-          input_.fail_at(cells.line_of(row),
-                         bad_value_in(column.name, cause) +
-                             (is_placeholder(trim(*text)) ? " " + null_advice(*text) : ""));
+          if (!takes_flaws)
+            input_.fail_at(cells.line_of(row),
+                           bad_value_in(column.name, cause) +
+                               (is_placeholder(trim(*text)) ? " " + null_advice(*text) : ""));
+          flaws.emplace_back(column.name, row, cause);
+          values.truncate(static_cast<std::size_t>(row));
+          values.append_null();
         }
       });
       arrays.push_back(values.finish());
     }
-    return arrow::RecordBatch::Make(layout_of(typed(wanted)), cells.rows(), std::move(arrays));
+    return {arrow::RecordBatch::Make(layout_of(typed(wanted)), cells.rows(), std::move(arrays)),
+            std::move(flaws)};
   }
 
   Input input_;

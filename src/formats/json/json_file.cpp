@@ -169,7 +169,10 @@ class JsonFile : public TableFile {
     strings_ = text_parser(options_, marks);
   }
   std::unique_ptr<BatchStream> read(const Schema& wanted) override {
-    return std::make_unique<Rows>(*this, wanted);
+    return std::make_unique<Rows>(*this, wanted, false);
+  }
+  std::unique_ptr<FlawedStream> read_flawed(const Schema& wanted) override {
+    return std::make_unique<Rows>(*this, wanted, true);
   }
 
  private:
@@ -181,22 +184,24 @@ class JsonFile : public TableFile {
     std::vector<CellParser> strings;
   };
 
-  class Rows : public BatchStream {
+  class Rows : public FlawedStream {
    public:
-    Rows(const JsonFile& file, const Schema& wanted)
+    Rows(const JsonFile& file, const Schema& wanted, bool takes_flaws)
         : wanted_(file.plan(wanted)),
           records_(file.input_, file.options_.encoding),
           batches_(
               width_beside_writer(),
               [this] { return records_.next(max_batch_rows(wanted_.columns.size())); },
-              [&file, this](const JsonBlock& block) { return file.convert(block, wanted_); }) {}
+              [&file, this, takes_flaws](const JsonBlock& block) {
+                return file.convert(block, wanted_, takes_flaws);
+              }) {}
 
-    Batch next() override { return batches_.next().value_or(nullptr); }
+    Batch next() override { return keep_flaws(batches_.next()); }
 
    private:
     Wanted wanted_;
     JsonRecords records_;
-    InOrder<JsonBlock, Batch> batches_;
+    InOrder<JsonBlock, FlawedBatch> batches_;
   };
 
   // Calls visit(row, member) for each member of each object.
@@ -277,7 +282,8 @@ class JsonFile : public TableFile {
     return wanted;
   }
 
-  Batch convert(const JsonBlock& block, const Wanted& wanted) const {
+  FlawedBatch convert(const JsonBlock& block, const Wanted& wanted, bool takes_flaws) const {
+    Flaws flaws;
     SparseBatchBuilder batch(wanted.columns);
     std::size_t rows = 0;
     std::size_t last = 0;
@@ -286,10 +292,18 @@ class JsonFile : public TableFile {
       const auto position = wanted.positions.find(member.name, last);
       if (!position) return;
       if (batch.has(*position)) throw BadValue("the object has this key twice");
-      append(batch.column(*position), member, wanted.is_json[*position], wanted.strings[*position]);
+      ColumnBuilder& column = batch.column(*position);
+      try {
+        append(column, member, wanted.is_json[*position], wanted.strings[*position]);
+      } catch (const BadValue& cause) {
+        if (!takes_flaws) throw;
+        flaws.emplace_back(wanted.columns[*position].name, row, cause);
+        column.truncate(row);
+        column.append_null();
+      }
     });
     for (; rows < block.records.size(); ++rows) batch.end_row();
-    return batch.finish();
+    return {batch.finish(), std::move(flaws)};
   }
 
   Input input_;

@@ -2,7 +2,7 @@
 
 #include "base/digest.h"
 #include "base/failure_point.h"
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 #include "lake/scan.h"
 #include "lake/write/erasure.h"
 #include "lake/write/lake_load.h"

@@ -124,19 +124,23 @@ void check_were_not_text(const Job& job, const TableState& target) {
 
 Renames renamed_columns(const Job& job, const Source& source, const TableState& target) {
   const ColumnIds ids = source.info().column_ids;
-  if (ids.empty() || !target.columns || job.request.full_refresh) return {};
+  if ((ids.empty() && job.selection.renamed.empty()) || !target.columns || job.request.full_refresh)
+    return {};
   const bool may_rename = target.capabilities.renames_columns && target.states.size() == 1;
   const RunLog log = log_of(target, job.source_id);
   const Names loaded = names_of(job.selection.offered);
   Renames renames;
   for (const auto& [held, origin] : log.origins) {
     const std::string id = id_in(log.column_ids, origin);
-    if (id.empty() || id == id_in(ids, origin)) continue;
+    const bool has_moved = !id.empty() && id != id_in(ids, origin);
+    if (!has_moved && (origin.empty() || contains(loaded, held))) continue;
     for (std::size_t i = 0; i < loaded.size(); ++i) {
       const std::string& now = job.selection.origins[i];
       const bool has_new_name = has_column(target, loaded[i]);
       const bool can_follow = has_column(target, held) ? may_rename && !has_new_name : has_new_name;
-      if (id_in(ids, now) == id && can_follow) renames.emplace(held, loaded[i]);
+      const bool is_same = has_moved ? id_in(ids, now) == id
+                                     : now == origin && contains(job.selection.renamed, loaded[i]);
+      if (is_same && can_follow) renames.emplace(held, loaded[i]);
     }
   }
   return renames;

@@ -78,6 +78,29 @@ void check_strategy(const ResolvedRequest& request) {
              "the rows outside the scope would be lost. Drop one of them.");
 }
 
+void check_added_options(const ResolvedRequest& request) {
+  const std::string_view name = to_string(request.strategy.value());
+  const bool is_mirror = request.strategy == kCdc;
+  refuse_any("--soft-delete", {{name, !request.soft_delete.empty() && !is_mirror}},
+             "only cdc finds the rows that have vanished. Use cdc, or drop it.");
+  if (!request.loaded_at.empty() && equal_ignoring_case(request.loaded_at, request.soft_delete))
+    refuse("--loaded-at and --soft-delete need a column each.");
+  if (request.max_rejects && request.rejects.empty())
+    refuse("--max-rejects needs a table for the rows. Give --rejects, or drop it.");
+  if (!request.rejects.empty() && request.from_log)
+    refuse_any("--rejects", {{fmt::format("{} from a log", name), !is_mirror}},
+               "a later change may build on one that was rejected. Use cdc, or drop it.");
+  if (!request.copy_schema) return;
+  refuse_any("--copy-schema",
+             {{name, request.strategy == kAppend || request.strategy == kScd2},
+              {"merge from a log", request.from_log && request.strategy == kMerge},
+              {"--soft-delete", !request.soft_delete.empty()}},
+             "that keeps rows which the source's constraints would not allow. Use replace or cdc, "
+             "or drop it.");
+  refuse_any("--copy-schema", {{"a query", request.relation.is_query()}},
+             "only a table has a schema to copy. Name the table, and give --select or --where.");
+}
+
 void check_cursor_options(const ResolvedRequest& request, const Context& context) {
   const bool open = !request.reads_overlap();
   refuse_any("--cursor-boundary open",
@@ -126,6 +149,7 @@ void check_cursor_options(const ResolvedRequest& request, const Context& context
 void check_flag_conflicts(const ResolvedRequest& request, const Context& context) {
   if (request.from_log) check_log(request);
   check_strategy(request);
+  check_added_options(request);
   check_cursor_options(request, context);
 }
 

@@ -199,6 +199,16 @@ Names volatile_columns_of(const Selection& selection, const Source& source) {
   return columns;
 }
 
+// A rejected row is shown as text, so its key and its plain values do not travel verbatim.
+void make_printable(Schema& columns, const Names& key) {
+  for (auto& [name, type] : columns) {
+    const bool is_plain =
+        !type.loose && type.kind <= kUuid && type.kind != kDecimal && type.kind != kInterval;
+    if (is_plain || contains(key, name))
+      type.native.reach = std::min(type.native.reach, NativeType::Reach::kPortable);
+  }
+}
+
 // A log has the columns that * leaves out, too.
 void trace_hidden_columns(Selection& selection, const Source& source) {
   Schema hidden;
@@ -265,6 +275,15 @@ Job::Job(const ResolvedRequest& request, Source& source, const NameRules& rules,
   // Every table is followed by default, and one with no key is mirrored by replacing its rows.
   if (request.from_log && request.strategy == kCdc && spec.key.empty() && spec.scope.empty())
     spec.rule = rule_of(kReplace);
+  if (!request.soft_delete.empty() && spec.key.empty())
+    refuse("--soft-delete needs a key, and {} declares none. Give --primary-key.",
+           describe(relation));
+  spec.linked = request.linked;
+  spec.is_always_staged = request.has_user_sql() || !request.rejects.empty();
+  if (!request.rejects.empty()) {
+    spec.rejects = TableName::parse(request.rejects);
+    make_printable(spec.columns, spec.key);
+  }
   if (request.from_log) trace_hidden_columns(selection, source);
   check_source(*this, source, rules);
 

@@ -21,7 +21,8 @@ struct Job {
   bool keeps_mark() const { return cursor && !is_backfill() && request.strategy != kReplace; }
   bool cursor_is_stored() const { return spec.cursor && spec.stores_every_column(); }
   bool rewrites_every_row() const {
-    return request.starts_over() || (request.strategy == kCdc && request.scope.empty());
+    return request.starts_over() || (request.strategy == kCdc && request.scope.empty() &&
+                                     request.soft_delete.empty() && request.rejects.empty());
   }
   // A run that deletes needs every row, or one that a policy hides would look deleted.
   Completeness completeness() const;

@@ -1,12 +1,15 @@
 #include "plan/job/request.h"
 
 #include "base/failure.h"
+#include "data/bad_rows.h"
 #include "data/number_text.h"
 #include "plan/job/flag_conflicts.h"
 #include "transform/mask.h"
 
 namespace floodmark {
 namespace {
+
+constexpr std::int64_t kUsualRejects = 1000;
 
 std::optional<std::int64_t> row_limit_of(const IngestRequest& request) {
   std::int64_t paged = 0;
@@ -85,6 +88,7 @@ Relation relation_of(const Transfer& transfer) {
 Relation relation_of(const IngestRequest& request) {
   Relation relation = relation_of(static_cast<const Transfer&>(request));
   if (!request.incremental_key.empty()) relation.needed.push_back(request.incremental_key);
+  relation.rejects_bad_rows = !request.rejects.empty();
   return relation;
 }
 
@@ -106,6 +110,9 @@ ResolvedRequest resolve(const IngestRequest& named, const Connector& source,
     refuse("--validity-columns takes two different names, as in valid_from,valid_to.");
   }
   request.delete_limit = delete_limit_of(request);
+  request.reject_limit = request.max_rejects.value_or(kUsualRejects);
+  if (request.reject_limit < 0 || request.reject_limit > kMostRejects)
+    refuse("--max-rejects must be from 0 to {}.", kMostRejects);
   for (const std::string& mask : request.mask) Mask::parse(mask);
   request.relation = relation_of(request);
   request.relation.takes_interval = defaults.takes_interval;

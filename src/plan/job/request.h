@@ -18,10 +18,13 @@ struct ResolvedRequest : IngestRequest {
   std::optional<std::int64_t> row_limit;  // --sql-limit and --yield-limit as one number.
   std::optional<Step> lookback_step;      // Empty for a --lookback of 0.
   std::optional<DeleteLimit> delete_limit;
+  std::int64_t reject_limit = 0;
+  std::vector<TableName> linked;  // As in LoadSpec.
   std::shared_ptr<Findings> findings = std::make_shared<Findings>();
 
   bool reads_overlap() const { return cursor_boundary == CursorBoundary::kClosed; }
   bool starts_over() const { return full_refresh || strategy == kReplace; }
+  bool has_user_sql() const { return !before_sql.empty() || !after_sql.empty(); }
 };
 
 // Fills in default table names, in the form that the connectors open. Call it before the rest.

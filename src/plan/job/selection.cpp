@@ -304,7 +304,10 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
   const Names masks = mask_fields(selection, transfer, excluded_fields, source, known, context);
 
   const Names read = route_names(selection.routes);
-  const Names names = destination_names(read, transfer.schema_naming, rules, context);
+  std::map<std::string, std::string> renamed;
+  for (const auto& [old, name] : transfer.rename)
+    renamed[read[column_position(read, column_for(selection, old), "--rename")]] = name;
+  const Names names = destination_names(read, transfer.schema_naming, rules, context, renamed);
   choose_masks(selection, masks, read, names);
   check_other_spellings(selection, source, read, names);
   for (std::size_t i = 0; i < read.size(); ++i) {
@@ -321,12 +324,7 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
         }))
       selection.unmasked.push_back(names[i]);
     selection.offered.push_back({names[i], route.offered_type()});
-    if (lower(names[i]).starts_with("_floodmark_")) {
-      refuse(
-          "column names that begin with _floodmark_ are floodmark's own. Rename \"{}\" with AS in "
-          "--select.",
-          names[i]);
-    }
+    if (renamed.contains(read[i])) selection.renamed.push_back(names[i]);
   }
   choose_key(selection, transfer, source, read);
   choose_scope(selection, transfer, source.columns());

@@ -23,6 +23,7 @@ struct Selection {
   Scope dest_scope;
   Names excluded;  // The source columns that are left out by name.
   Names unmasked;  // The columns given the mask none.
+  Names renamed;   // The new names that --rename gives.
   // The masks that are given by path, as in RunLog. One that is lifted has the signature "none".
   std::map<std::string, std::string> field_masks;
   Names unseen_fields;  // These three are as in RunLog.

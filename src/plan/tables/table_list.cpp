@@ -219,6 +219,7 @@ class Lister {
                                   : (entry.dest_table.empty() ? "a query" : entry.dest_table),
                         entry},
                        listed});
+    if (listed != nullptr) chosen_.back().named.listed = listed->name;
     // A slash in a table's name would let the source choose where files are written.
     if (listed != nullptr && destination_.catalog() == nullptr &&
         contains(to_string(listed->name), "/") && is_named_after_source)

@@ -10,7 +10,8 @@ namespace floodmark {
 struct Preflight {
   IngestReport report;  // As a dry run gives it.
   Relation relation;
-  std::string source;  // These two addresses are the same however a table's name is typed.
+  std::string location;  // Of the source.
+  std::string source;    // These two addresses are the same however a table's name is typed.
   std::string destination;
   std::optional<Value> upper_bound;  // The cursor's MAX, if any row was at or above the mark.
   Names load_ids;                    // The id of each source's latest commit to the table.

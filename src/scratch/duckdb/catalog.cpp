@@ -26,6 +26,13 @@ std::string identity_in(const std::string& comment) {
                                  : comment.substr(at + kIdentityPrefix.size(), kIdentityDigits);
 }
 
+// Returns the literal that names the sequence.
+std::string sequence_in(const std::string& default_sql) {
+  if (!default_sql.starts_with("nextval(")) return "";
+  const std::vector<Token> tokens = tokenize(default_sql);
+  return tokens.size() == 4 ? std::string(tokens[2].text) : "";
+}
+
 // The catalog functions do not tell a generated column from one with a default; the SQL does.
 Names generated_columns(const std::string& create) {
   Names names;
@@ -68,16 +75,33 @@ Catalog::Catalog(DuckSession& session) {
            kHere)))
     entries_[{cell(row, 0), cell(row, 1)}] = {cell(row, 2), cell(row, 3)};
   for (const Row& row : session.query(fmt::format(
-           "SELECT schema_name, table_name, referenced_table, unnest(constraint_column_names) FROM "
+           "SELECT schema_name, table_name, referenced_table, unnest(constraint_column_names), "
+           "unnest(referenced_column_names), generate_subscripts(constraint_column_names, 1) FROM "
            "duckdb_constraints() WHERE {} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')",
            kHere))) {
     // A foreign key may spell its parent in another letter case.
     const auto entry = entries_.find(
         {cell(row, 0), row[2] ? resolve({cell(row, 0), cell(row, 2)}).name : cell(row, 1)});
     if (entry == entries_.end()) continue;
-    row[2] ? entry->second.referrers.push_back(cell(row, 1))
-           : entry->second.key.push_back(cell(row, 3));
+    if (!row[2]) {
+      entry->second.key.push_back(cell(row, 3));
+      continue;
+    }
+    // DuckDB's foreign keys have no actions.
+    std::vector<Reference>& references = entry->second.references;
+    if (cell(row, 5) == "1") references.push_back({{cell(row, 0), cell(row, 1)}});
+    references.back().from_columns.push_back(cell(row, 3));
+    references.back().columns.push_back(cell(row, 4));
   }
+}
+
+std::vector<TableLink> Catalog::links() const {
+  std::vector<TableLink> found;
+  for (const auto& [name, entry] : entries_) {
+    for (const Reference& reference : entry.references)
+      found.push_back({reference.from, {name.first, name.second}});
+  }
+  return found;
 }
 
 std::vector<ListedTable> Catalog::tables() const {
@@ -106,9 +130,10 @@ std::optional<TableInfo> Catalog::inspect(DuckSession& session, const DuckDialec
                                           const TableName& table) const {
   const auto found = entries_.find({table.schema, table.name});
   if (found == entries_.end()) return std::nullopt;
-  const auto& [create, comment, key, referrers] = found->second;
+  const auto& [create, comment, key, references] = found->second;
   TableInfo info{.is_view = create.empty(),
                  .key = key,
+                 .references = references,
                  .has_collations = contains(create, "COLLATE"),
                  .identity = identity_in(comment)};
   const Names generated = generated_columns(create);
@@ -117,10 +142,10 @@ std::optional<TableInfo> Catalog::inspect(DuckSession& session, const DuckDialec
                             .type = parse_type(cell(row, 1)),
                             .required = cell(row, 2) == "NO" && !row.at(4),
                             .generated = contains(generated, cell(row, 0)),
-                            .default_sql = "DEFAULT"});
+                            .default_sql = "DEFAULT",
+                            .not_null = cell(row, 2) == "NO",
+                            .sequence = sequence_in(cell(row, 4))});
   }
-  // DuckDB's foreign keys have no actions.
-  for (const std::string& referrer : referrers) info.references.push_back({.from_table = referrer});
   return info;
 }
 

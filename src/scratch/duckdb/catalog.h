@@ -15,6 +15,7 @@ class Catalog {
   TableName resolve(const TableName& name) const;
   std::optional<TableInfo> inspect(DuckSession& session, const DuckDialect& dialect,
                                    const TableName& table) const;
+  std::vector<TableLink> links() const;
   // Returns the identity that ensure_identity() stored, or "".
   std::string identity(const TableName& table) const;
 
@@ -23,7 +24,7 @@ class Catalog {
     std::string create;  // Empty for a view.
     std::string comment;
     Names key;
-    Names referrers;
+    std::vector<Reference> references;
   };
 
   Names schemas_;

@@ -36,7 +36,8 @@ DuckConnection::DuckConnection(std::shared_ptr<DuckDatabase> database, const std
       dialect_(cell(session_.query("SELECT current_database()").at(0), 0)) {}
 
 const LoadTraits& DuckConnection::traits() const {
-  static const LoadTraits traits{.read_ahead = kReadFarAhead, .has_second_reader = true};
+  static const LoadTraits traits{
+      .read_ahead = kReadFarAhead, .has_second_reader = true, .checks_keys_as_it_goes = false};
   return traits;
 }
 

@@ -83,8 +83,8 @@ std::string DuckDialect::row_id(const std::string& alias, const Schema& columns)
         return equal_ignoring_case(column.name, "rowid");
       })) {
     refuse(
-        "a column named rowid hides DuckDB's row ids. Give a --primary-key, or rename the column "
-        "in --select.");
+        "a column named rowid hides DuckDB's row ids. Give a --primary-key, or --rename "
+        "rowid:NEW.");
   }
   return alias + ".rowid";
 }

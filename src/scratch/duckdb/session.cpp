@@ -2,6 +2,9 @@
 
 #include <arrow/c/bridge.h>
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/scalar.h>
 #include "base/failure.h"
 #include "base/file.h"
 #include "data/cell_text.h"
@@ -66,7 +69,7 @@ std::optional<std::string> result_cell(const arrow::ArrayData& values, std::int6
     case arrow::Type::BOOL: return view.boolean(row) ? "true" : "false";
     case arrow::Type::INT32:
     case arrow::Type::INT64: return std::to_string(view.integer(row));
-    default: throw std::logic_error("a query gave a column of " + values.type->ToString());
+    default: return unwrap(arrow::MakeArray(values.Copy())->GetScalar(row))->ToString();
   }
 }
 

@@ -22,6 +22,13 @@ void SqlConnection::exchange(const TableName& /*built*/, const TableName& table)
          to_string(table));
 }
 
+std::vector<std::int64_t> SqlConnection::execute_in_circle(
+    const Names& statements, const std::vector<TableName>& /*tables*/) {
+  std::vector<std::int64_t> counts;
+  for (const std::string& sql : statements) counts.push_back(execute(sql));
+  return counts;
+}
+
 Names SqlConnection::identities(const std::vector<TableName>& tables) {
   Names found;
   for (const TableName& table : tables)

@@ -40,7 +40,12 @@ struct LoadTraits {
   bool chains_updates = false;
   bool has_on_conflict = true;  // INSERT takes ON CONFLICT DO NOTHING.
   bool has_lag = true;          // It has the window functions LAG and LEAD.
+  // A foreign key's check sees the rows that its own statement inserted, and that its own
+  // transaction deleted.
+  bool checks_keys_as_it_goes = true;
 };
+
+class SchemaDialect;
 
 class SqlConnection : public SqlReader {
  public:
@@ -51,6 +56,19 @@ class SqlConnection : public SqlReader {
   virtual std::int64_t execute(const std::string& sql) = 0;
   // The table was created by this load, with exactly these columns, in this order.
   virtual void write(const TableName& table, const WireSchema& columns, BatchStream& rows) = 0;
+
+  // Returns a check that throws the BadRow that write() would. It must not use the connection.
+  virtual RowCheck value_check(const WireSchema& /*columns*/) const { return {}; }
+  // Runs INSERT, UPDATE or DELETE statements on tables that refer to each other in a circle, so
+  // that the foreign keys need hold only after the last. Returns the number of rows each changed.
+  virtual std::vector<std::int64_t> execute_in_circle(const Names& statements,
+                                                      const std::vector<TableName>& tables);
+  // Makes the next value of the column's sequence lie beyond all that `rows` has in that column.
+  virtual void advance_sequence(const StoredColumn& /*column*/, const std::string& /*rows*/) {}
+  // Lets a table with no primary key take updates and deletes.
+  virtual void allow_changes(const TableName& /*table*/) {}
+  // Returns null unless the engine is a destination of --copy-schema.
+  virtual const SchemaDialect* schema_dialect() const { return nullptr; }
 
   // Returns the type for a new column of a table in this schema. `key_columns` is 0 unless the
   // column is part of the key.
@@ -76,8 +94,8 @@ class SqlConnection : public SqlReader {
   }
   void end_snapshot() override { execute("ROLLBACK"); }
 
-  // Begins a transaction that holds the tables' locks, whether or not they exist. There are several
-  // only if the connector commits many tables.
+  // Begins a transaction that holds the tables' locks, whether or not they exist. There may be
+  // none or several only if the connector commits linked tables.
   virtual void begin_load(const std::vector<TableName>& tables) = 0;
   // Opens a second session, which sees the table as the load found it.
   virtual std::shared_ptr<SqlReader> second_reader(const TableName& /*table*/) { return nullptr; }

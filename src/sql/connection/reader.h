@@ -23,14 +23,23 @@ struct StoredColumn {
   bool is_fixed = false;
   bool is_cleared_by_update = false;  // A load sets it to NULL in each row that it changes.
   std::string id;                     // As in ColumnIds. Empty if the engine has none.
+  bool not_null = false;
+  // Names the sequence that gives its default, unless the engine moves that past inserted values.
+  std::string sequence;
 };
 
 // A foreign key that points at the table.
 struct Reference {
-  std::string from_table;
+  TableName from;
+  Names from_columns;            // Empty if they are not known.
   Names columns;                 // The columns that it refers to.
   bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
   bool follows_updates = false;
+};
+
+struct TableLink {
+  TableName child;
+  TableName parent;
 };
 
 struct TableInfo {
@@ -103,6 +112,11 @@ class SqlReader {
   // Lists the tables with their kinds. By default it inspects each one.
   virtual std::vector<ListedTable> list_tables();
   virtual TableFacts facts(const TableName& /*table*/) { return {}; }
+  // Returns the ends of every foreign key.
+  virtual std::vector<TableLink> links() { return {}; }
+  // These two are as in Source and TableCatalog.
+  virtual std::optional<TableDesign> design(const TableName& /*table*/) { return std::nullopt; }
+  virtual Names other_objects(const Names& /*schemas*/) { return {}; }
   // Asks the engine's query planner.
   virtual std::optional<std::int64_t> estimate_rows(const std::string& /*select*/) {
     return std::nullopt;

@@ -16,6 +16,19 @@ const std::string& longest_column(const WireSchema& columns, const std::vector<C
 
 }  // namespace
 
+RowCheck literal_check(const WireSchema& columns,
+                       const std::function<LiteralWriter(const WireColumn&)>& writer_for) {
+  std::vector<LiteralWriter> writers;
+  for (const WireColumn& column : columns) writers.push_back(writer_for(column));
+  return [writers](const arrow::RecordBatch& rows, std::int64_t first) {
+    std::string sql;
+    test_cells(rows, first, [&](std::size_t i, const ColumnView& cells, std::int64_t row) {
+      sql.clear();
+      writers[i](sql, cells, row);
+    });
+  };
+}
+
 void insert_literals(const std::string& table, const WireSchema& columns, BatchStream& rows,
                      const std::function<LiteralWriter(const WireColumn&)>& writer_for,
                      const std::function<void(const std::string&)>& send, std::int64_t most_rows,

@@ -1,6 +1,7 @@
 // Writes rows as INSERT statements of many rows each, for engines with no better way.
 #pragma once
 
+#include "contract/load.h"
 #include "data/cells.h"
 
 namespace floodmark {
@@ -20,5 +21,9 @@ void insert_literals(const std::string& table, const WireSchema& columns, BatchS
                      const std::function<LiteralWriter(const WireColumn&)>& writer_for,
                      const std::function<void(const std::string&)>& send, std::int64_t most_rows,
                      const StatementLimit& limit = {});
+
+// Returns a check that each value can be written as a literal.
+RowCheck literal_check(const WireSchema& columns,
+                       const std::function<LiteralWriter(const WireColumn&)>& writer_for);
 
 }  // namespace floodmark

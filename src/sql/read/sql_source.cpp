@@ -81,6 +81,15 @@ class SqlSource : public Source, OpenTransactions, Statistics {
     return versions_.get();
   }
 
+  std::optional<TableDesign> design() override {
+    return relation_.is_query() ? std::nullopt : connection_->design(relation_.table);
+  }
+
+  void release() override {
+    versions_.reset();
+    connection_.reset();
+  }
+
   TableFacts facts() override {
     return relation_.is_query() ? TableFacts{} : connection_->facts(relation_.table);
   }

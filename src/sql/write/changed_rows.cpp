@@ -20,13 +20,16 @@ bool is_plain_key(const WireColumn& column) {
 }
 
 ChangedRows::ChangedRows(BatchStream& read, BatchStream& held, const WireSchema& columns,
-                         const Names& key, std::string table)
+                         const LoadSpec& spec, std::string table)
     : columns_(columns),
       table_(std::move(table)),
       read_{read},
       held_{held},
       output_(as_changes(columns)) {
-  for (const std::string& name : key) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!spec.stamps.contains(columns[i].name)) compared_.push_back(i);
+  }
+  for (const std::string& name : spec.key) {
     const auto column = std::ranges::find(columns, name, &WireColumn::name);
     key_.push_back({static_cast<std::size_t>(column - columns.begin()),
                     column->type.kind == kInteger || column->type.kind == kDate});
@@ -89,10 +92,9 @@ std::strong_ordering ChangedRows::compare_keys() const {
 }
 
 bool ChangedRows::is_unchanged() const {
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (!read_.views[i].identical(read_.row, held_.views[i], held_.row)) return false;
-  }
-  return true;
+  return std::ranges::all_of(compared_, [this](std::size_t i) {
+    return read_.views[i].identical(read_.row, held_.views[i], held_.row);
+  });
 }
 
 void ChangedRows::emit_put() {

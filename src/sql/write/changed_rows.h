@@ -3,6 +3,7 @@
 // holds the same bytes. So an order that the two do not share costs time, and never a row.
 #pragma once
 
+#include "contract/load.h"
 #include "data/cells.h"
 
 namespace floodmark {
@@ -14,8 +15,9 @@ bool is_plain_key(const WireColumn& column);
 // `held` has is deleted. If the two orders differ, a key may be both deleted and put; the put wins.
 class ChangedRows : public BatchStream {
  public:
-  // Both streams have `columns`, and must outlive this. `table` is a name for errors.
-  ChangedRows(BatchStream& read, BatchStream& held, const WireSchema& columns, const Names& key,
+  // Both streams have `columns`, and must outlive this. The spec gives the key, and the columns
+  // that are compared. `table` is a name for errors.
+  ChangedRows(BatchStream& read, BatchStream& held, const WireSchema& columns, const LoadSpec& spec,
               std::string table);
 
   Batch next() override;
@@ -52,6 +54,7 @@ class ChangedRows : public BatchStream {
   WireSchema columns_;
   std::string table_;
   std::vector<KeyColumn> key_;
+  std::vector<std::size_t> compared_;
   Side read_;
   Side held_;
   BatchBuilder output_;

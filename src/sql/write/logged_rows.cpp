@@ -27,8 +27,9 @@ void StagedRows::complete_partial_rows() {
 
   // From here on, t is the staging table and s the rows that the table holds.
   const std::string needs_base = column("t", kUnsentColumn) + " IS NOT NULL";
-  const std::string is_live =
-      spec_.soft_delete ? "NOT " + column("t", spec_.soft_delete->flag) : "";
+  const std::string is_live = spec_.soft_delete && !spec_.stamps_deletes()
+                                  ? "NOT " + column("t", spec_.soft_delete->flag)
+                                  : "";
   if (connection_.count(
           fmt::format("SELECT COUNT(*) FROM {} AS t LEFT JOIN ({}) AS s ON {} WHERE {} AND {}",
                       staging_, bases, same_key(base_key, spec_.key), all_of({needs_base, is_live}),
@@ -102,9 +103,11 @@ void StagedRows::drop_idle_versions() {
                     number, key_terms("s"), column("s", kCommitColumn), staging_));
     const std::string deleted = column("s", kDeletedColumn);
     Names changed = {"1 = 0"};
-    for (const std::string& name : changeable_columns())
-      changed.push_back(
-          dialect_.differs(column("s", name), neighbour(name, End::kLow), type(name)));
+    for (const std::string& name : changeable_columns()) {
+      if (contains(compared_, name))
+        changed.push_back(
+            dialect_.differs(column("s", name), neighbour(name, End::kLow), type(name)));
+    }
     unstage_rows(
         fmt::format("SELECT id FROM (SELECT {0} AS id, CASE WHEN {1} = {2} AND ({1} OR NOT {3}) "
                     "THEN 1 ELSE 0 END "
@@ -129,7 +132,7 @@ RowCounts StagedRows::apply_logged_versions() {
   drop_idle_versions();
   const std::string firsts = first_of_each_key();
   const std::int64_t retired = connection_.execute(
-      update({{spec_.validity[1], column("s", kCommitTimeColumn)}}, true,
+      update(stamped(spec_.validity[1], column("s", kCommitTimeColumn)), true,
              all_of({is_current("t"), same_key(),
                      fmt::format("{} IN ({})", column("s", kRowNumber), firsts)})));
 

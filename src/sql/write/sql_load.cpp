@@ -3,10 +3,15 @@
 #include "base/failure.h"
 #include "data/prefetch.h"
 #include "data/time_text.h"
+#include "sql/schema/schema_dialect.h"
 #include "sql/state/state_table.h"
 #include "sql/write/changed_rows.h"
+#include "sql/write/linked_loads.h"
+#include "sql/write/references.h"
+#include "sql/write/rejects_table.h"
 #include "sql/write/shared_parts.h"
 #include "sql/write/staged_rows.h"
+#include "sql/write/staging_table.h"
 #include "sql/write/table_changes.h"
 #include "sql/write/written_rows.h"
 
@@ -14,7 +19,7 @@ namespace floodmark {
 namespace {
 
 using Action = TablePlan::Action;
-using OnMatch = WriteRule::OnMatch;
+
 using Remove = WriteRule::Remove;
 
 WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbatim) {
@@ -35,11 +40,12 @@ WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbat
 StoredType stored_types(SqlConnection& connection, const LoadTarget& target, const LoadSpec& spec) {
   Names key = spec.rule.one_row_per_key() ? spec.key : Names{};
   if (target.table && !target.table->key.empty() && !spec.start_over) key = target.table->key;
-  return
-      [&connection, key, schema = target.name.schema, rules = target.rules](const Column& column) {
-        return connection.column_type(column.type, schema,
-                                      names_within({column.name}, key, rules) ? key.size() : 0);
-      };
+  return [&connection, key, indexed = spec.design ? exactly_indexed(*spec.design) : KeySizes{},
+          schema = target.name.schema, rules = target.rules](const Column& column) {
+    const std::size_t others = indexed.contains(column.name) ? indexed.at(column.name) : 0;
+    return connection.column_type(column.type, schema,
+                                  names_within({column.name}, key, rules) ? key.size() : others);
+  };
 }
 
 // What ChangedRows found in the target table.
@@ -48,10 +54,10 @@ struct Compared {
   bool has_null_keys;
 };
 
-class SqlLoad : public Load, DistributedLoad {
+class SqlLoad : public Load, DistributedLoad, RejectingLoad {
  public:
   SqlLoad(SqlConnection& connection, Context context, const LoadTarget& target,
-          const LoadSpec& spec)
+          const LoadSpec& spec, std::shared_ptr<LinkedLoads> linked)
       : connection_(connection),
         dialect_(connection.dialect()),
         traits_(connection.traits()),
@@ -62,27 +68,43 @@ class SqlLoad : public Load, DistributedLoad {
             plan_table(stored_types(connection, target, spec), rules_, name_, target.table, spec)),
         table_(target.table.value_or(TableInfo{})),
         spec_(spec),
-        staging_(dialect_.temporary(std::string(kStagingTable))) {
+        staging_(dialect_.temporary(std::string(kStagingTable) +
+                                    (spec.linked.empty() ? "" : "_" + short_name(name_)))),
+        linked_(std::move(linked)) {
     for (std::size_t i = 0; i < spec.columns.size(); ++i) {
       layout_.columns.push_back(
           wire_column(spec.columns[i], plan_.loaded[i].type, traits_.takes_verbatim));
     }
     layout_.changes = plan_.changes;
-    if (plan_.action != Action::kKeep) layout_.creates = create_statement(plan_.primary_key);
+    if (plan_.action != Action::kKeep) {
+      const NewTable table = new_table();
+      layout_.creates = table.create_statement(dialect_, plan_.primary_key);
+      layout_.not_copied = table.left_out;
+    }
+    if (spec.rejects) rejects_.emplace(connection, *spec.rejects, name_);
     // A table that cannot be dropped and filled in one transaction is built beside the old one.
     if (plan_.action == Action::kRecreate && traits_.ddl_commits)
       replaced_ = std::exchange(name_, {name_.schema, "_floodmark_new_" + short_name(name_)});
     adopt_stored_types(dialect_, name_, plan_.loaded, spec_);
-    rule_ = effective_rule();
-    check_references();
+    if (plan_.action == Action::kKeep) rule_ = rule_for(table_, spec_, rules_);
+    check_references(name_, table_, spec_, rule_, rules_);
+    check_can_change();
     direct_ = can_write_directly();
     layout_.wants_sorted = can_compare_streams();
     layout_.read_ahead = traits_.read_ahead;
   }
 
+  SqlLoad(const SqlLoad&) = delete;
+  SqlLoad& operator=(const SqlLoad&) = delete;
+  ~SqlLoad() override {
+    if (steps_) linked_->forget(*steps_);
+  }
+
   const LoadLayout& layout() const override { return layout_; }
   std::optional<Instant> version_time() const override { return version_time_; }
   DistributedLoad* distributed() override { return traits_.takes_parts ? this : nullptr; }
+
+  RejectingLoad* rejecting() override { return rejects_ ? this : nullptr; }
 
   void write(BatchStream& rows, ReadKind read_kind) override {
     if (layout_.wants_sorted && write_differences(rows)) return;
@@ -104,61 +126,106 @@ class SqlLoad : public Load, DistributedLoad {
     if (read_kind == ReadKind::kOverlap) overlap_rows_ = rows_;
   }
 
-  RowCounts apply() override {
-    if (compared_ && !started_) {
-      const std::int64_t replaced = rule_.remove == Remove::kEverything ? rows_ : 0;
-      return {.read = rows_, .inserted = replaced, .deleted = replaced};
+  RowCheck row_check(const WireSchema& columns) const override {
+    Names required;
+    for (const WireColumn& column : columns) {
+      if (takes_no_null(column.name)) required.push_back(column.name);
     }
+    return [required, values = connection_.value_check(columns)](const arrow::RecordBatch& rows,
+                                                                 std::int64_t first) {
+      check_not_null(rows, first, required);
+      if (values) values(rows, first);
+    };
+  }
+
+  void reject(const std::vector<Reject>& rejects, const Batch& keys) override {
+    rejected_ = rejects;
+    rejected_keys_ = keys;
+  }
+
+  void enlist() override {
+    if (std::exchange(is_enlisted_, true) || (compared_ && !started_)) return;
     start();
     if (spec_.is_distributed) drop_parts(connection_, name_);
+    if (rejects_) rejects_->stage(rejected_);
     if (direct_) return finish_direct();
-    StagedRows staged(connection_, spec_, table_, name_, staging_);
+    StagedRows& staged = staged_.emplace(connection_, spec_, table_, name_, staging_);
     finish_staging(staged);
     const std::int64_t dropped = change_table();
     staged.complete_partial_rows();
-    const std::int64_t held = spec_.max_deletes ? dropped + staged.count_rows() : 0;
-    RowCounts counts{.read = rows_, .deleted = dropped};
-    const std::int64_t gone =
-        rule_.keeps_history() ? apply_history(staged, counts) : apply_current(staged, counts);
-    check_delete_limit(spec_.max_deletes, gone, held, to_string(replaced_.value_or(name_)));
+    advance_sequences(false);
+    linked_->enlist(steps_.emplace(
+        connection_, context_, spec_, table_, name_, staged,
+        Staging{.rule = rule_,
+                .is_new = plan_.action != Action::kKeep,
+                .key_is_unique = target_key_is_unique(),
+                .reset = resettable_columns(),
+                .linked = linked_references(name_, table_, spec_),
+                .rows = rows_,
+                .overlap_rows = overlap_rows_,
+                .dropped = dropped,
+                .compared = compared_ ? std::optional(compared_->rows) : std::nullopt}));
+  }
+
+  RowCounts apply() override {
+    enlist();
+    linked_->apply(connection_);
+    if (!started_) {
+      const std::int64_t replaced = rule_.remove == Remove::kEverything ? rows_ : 0;
+      return {.read = rows_, .inserted = replaced, .deleted = replaced};
+    }
+    const RowCounts counts = steps_ ? steps_->counts(replaced_.value_or(name_))
+                                    : RowCounts{.read = rows_, .inserted = rows_};
+    advance_sequences(true);
+    if (rejects_) rejects_->store(spec_.erase_old_values);
+    if (!staged_) return counts;
     if (!traits_.ddl_commits) index_new_history();
-    version_time_ = staged.version_instant();
-    staged.finish();
+    version_time_ = staged_->version_instant();
+    staged_->finish();
     connection_.drop_staging(staging_);
     if (replaced_) connection_.exchange(name_, *replaced_);
     return counts;
   }
 
  private:
-  WriteRule effective_rule() const {
-    if (plan_.action != Action::kKeep) return {};
-    const WriteRule rule = spec_.start_over ? rule_of(kReplace) : spec_.rule;
-    // Rows that a foreign key refers to cannot be deleted even briefly, so they are updated.
-    const bool in_place = rule.remove == Remove::kEverything && !table_.references.empty() &&
-                          !spec_.key.empty() && target_key_is_unique() && spec_.validity.empty();
-    return in_place ? WriteRule{OnMatch::kRewrite, Remove::kUnmatched} : rule;
+  bool target_key_is_unique() const { return has_unique_key(table_, spec_, rules_); }
+
+  void check_can_change() {
+    if (!table_.references.empty() && !plan_.widened.empty() &&
+        connection_.definition_to_rebuild(name_)) {
+      refuse(
+          "column \"{}\" must widen to {}, which means recreating {} here, but {} refers to "
+          "it. Widen it by hand.",
+          plan_.widened[0].column, plan_.widened[0].to.native.name, to_string(name_),
+          to_string(table_.references[0].from));
+    }
+    if (replaced_ && (spec_.before_changes || !spec_.linked.empty())) {
+      refuse(
+          "table {} must be recreated, which cannot be a part of a transaction here. Drop it, or "
+          "reload it alone and with no --before-sql or --after-sql.",
+          to_string(*replaced_));
+    }
   }
 
-  bool target_key_is_unique() const {
-    return !table_.key.empty() && names_within(table_.key, spec_.key, rules_);
+  bool takes_no_null(const std::string& name) const {
+    const auto forbids = [&](const auto& column) {
+      return column.not_null && rules_.same(column.name, name);
+    };
+    if (plan_.action == Action::kKeep) return std::ranges::any_of(table_.columns, forbids);
+    return spec_.design && std::ranges::any_of(spec_.design->columns, forbids);
   }
 
-  void check_references() {
-    for (const Reference& reference : table_.references) {
-      if (rule_.updates() && reference.follows_updates &&
-          !names_within(reference.columns, spec_.key, rules_)) {
-        refuse(
-            "updating {} could change {}, through a foreign key on {}. Make that the "
-            "--primary-key, or drop the foreign key's ON UPDATE action.",
-            to_string(name_), reference.from_table, join(reference.columns));
-      }
-      if (!plan_.widened.empty() && connection_.definition_to_rebuild(name_)) {
-        refuse(
-            "column \"{}\" must widen to {}, which means recreating {} here, but {} refers to "
-            "it. Widen it by hand.",
-            plan_.widened[0].column, plan_.widened[0].to.native.name, to_string(name_),
-            reference.from_table);
-      }
+  // An index gives the greatest value of the key's first column. Any other column's is taken from
+  // the staged rows, before they are applied.
+  void advance_sequences(bool is_applied) {
+    const bool is_new = plan_.action != Action::kKeep;
+    if (is_new && (!spec_.design || !is_applied)) return;
+    const TableInfo table = is_new ? connection_.inspect(name_).value() : table_;
+    for (const StoredColumn& column : table.columns) {
+      const bool is_read_whole = is_new || (!table_.key.empty() && table_.key[0] == column.name);
+      if (!column.sequence.empty() && is_read_whole == is_applied &&
+          names_within({column.name}, names_of(spec_.columns), rules_))
+        connection_.advance_sequence(column, dialect_.table(is_applied ? name_ : staging_));
     }
   }
 
@@ -167,7 +234,8 @@ class SqlLoad : public Load, DistributedLoad {
 
   bool can_write_directly() const {
     return plan_.action == Action::kCreate && spec_.stores_every_column() &&
-           traits_.writes_in_transaction && (!spec_.is_distributed || spec_.validity.empty()) &&
+           !spec_.is_always_staged && traits_.writes_in_transaction &&
+           (!spec_.is_distributed || spec_.validity.empty()) &&
            (!may_repeat_keys() || spec_.key_is_declared) &&
            !(spec_.read_from_same_database && traits_.readers_block_writers) &&
            std::ranges::all_of(layout_.columns, [this](const WireColumn& column) {
@@ -183,7 +251,7 @@ class SqlLoad : public Load, DistributedLoad {
              (is_plain_key(column) && (!replaces || column.type.kind == kInteger));
     };
     return spec_.can_sort && !spec_.is_distributed && !spec_.start_over &&
-           traits_.has_second_reader &&
+           !spec_.is_always_staged && traits_.has_second_reader &&
            (rule_.needs_whole_read() ||
             (replaces && plan_.unread.empty() && target_key_is_unique())) &&
            plan_.added.empty() && plan_.widened.empty() && spec_.renames.empty() &&
@@ -216,7 +284,7 @@ class SqlLoad : public Load, DistributedLoad {
     const StagedRows staged(connection_, spec_, table_, name_, staging_);
     Prefetch held(reader->read(staged.select_current() + dialect_.order_by(key_columns(), "t"),
                                layout_.columns));
-    ChangedRows changes(rows, held, layout_.columns, spec_.key, to_string(name_));
+    ChangedRows changes(rows, held, layout_.columns, spec_, to_string(name_));
     if (!changes.is_empty()) {
       const Column deleted{std::string(kDeletedColumn), dialect_.stored_type(Type::of(kBoolean))};
       spec_.columns.push_back(deleted);
@@ -232,10 +300,7 @@ class SqlLoad : public Load, DistributedLoad {
     WireSchema columns = layout_.columns;
     if (spec_.columns.size() > columns.size())
       columns.push_back({spec_.columns.back().name, spec_.columns.back().type});
-    for (WireColumn& column : columns) {
-      if (!dialect_.writes_directly(column))
-        column.type.native = dialect_.stored_type(Type::of(kText)).native;
-    }
+    columns = as_staged(dialect_, columns);
     for (const std::string& name : direct_ ? spec_.validity : Names{})
       columns.push_back({name, find_column(plan_.added, name)->type});
     if (!direct_)
@@ -244,15 +309,19 @@ class SqlLoad : public Load, DistributedLoad {
     return columns;
   }
 
-  std::string create_statement(const Names& key) const {
-    return fmt::format("CREATE TABLE {} ({})", dialect_.table(name_),
-                       column_definitions(dialect_, plan_.added, key));
+  NewTable new_table() const {
+    NewTable table{name_, plan_.added, plan_.primary_key};
+    if (spec_.design) connection_.schema_dialect()->apply(*spec_.design, table);
+    return table;
   }
 
   void create_table(const Names& key) {
     connection_.ensure_schema(name_.schema);
     if (replaced_) connection_.execute("DROP TABLE IF EXISTS " + dialect_.table(name_));
-    connection_.execute(create_statement(key));
+    const NewTable table = new_table();
+    for (const std::string& sql : table.before) connection_.execute(sql);
+    connection_.execute(table.create_statement(dialect_, key));
+    for (const std::string& sql : table.after) connection_.execute(sql);
     if (!traits_.ddl_commits) return;
     connection_.drop_unless_committed(name_);
     index_new_history();
@@ -269,15 +338,11 @@ class SqlLoad : public Load, DistributedLoad {
     if (std::exchange(started_, true)) return;
     connection_.ensure_types(plan_.loaded, name_.schema);
     if (direct_) return create_table(traits_.adds_key_later ? Names{} : plan_.primary_key);
-    Schema columns;
-    for (const WireColumn& column : written_columns())
-      columns.push_back({column.name, column.type});
     if (traits_.ddl_commits) connection_.ensure_schema(name_.schema);
-    connection_.stage(fmt::format("{} ({})", dialect_.create_staging(staging_),
-                                  column_definitions(dialect_, columns, {})));
+    create_staging(connection_, staging_, written_columns());
   }
 
-  RowCounts finish_direct() {
+  void finish_direct() {
     if (!plan_.primary_key.empty() && traits_.adds_key_later) {
       connection_.execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", dialect_.table(name_),
                                       dialect_.quote_all(plan_.primary_key)));
@@ -286,7 +351,6 @@ class SqlLoad : public Load, DistributedLoad {
     // A history table has no primary key that would catch a duplicate.
     if (has_keyed_history())
       StagedRows(connection_, spec_, table_, name_, name_).check_staged_keys();
-    return {.read = rows_, .inserted = rows_};
   }
 
   void index_new_history() {
@@ -295,20 +359,19 @@ class SqlLoad : public Load, DistributedLoad {
   }
 
   void finish_staging(StagedRows& staged) {
-    Names casts;
-    for (const WireColumn& column : layout_.columns) {
-      if (dialect_.writes_directly(column)) continue;
-      const std::string name = dialect_.quote(column.name);
-      casts.push_back(fmt::format("ALTER COLUMN {} TYPE {} USING {}", name, column.type.native.name,
-                                  dialect_.convert(name, Type::of(kText), column.type)));
-    }
-    if (!casts.empty())
-      connection_.execute(fmt::format("ALTER TABLE {} {}", dialect_.table(staging_), join(casts)));
+    parse_staged(connection_, staging_, layout_.columns);
 
     const std::string sql =
         dialect_.prepare_staging(staging_, may_repeat_keys() ? key_columns() : Schema{});
     if (!sql.empty()) connection_.stage(sql);
     if (compared_) staged.settle_deletes(compared_->has_null_keys);
+    if (!rejected_keys_) return;
+    WireSchema key;
+    for (const std::string& name : spec_.key)
+      key.push_back(*std::ranges::find(layout_.columns, name, &WireColumn::name));
+    const TableName spared = staged.new_temporary();
+    stage_batch(connection_, spared, key, rejected_keys_);
+    staged.spare(spared);
   }
 
   Schema key_columns() const {
@@ -326,6 +389,7 @@ class SqlLoad : public Load, DistributedLoad {
     if (plan_.action == Action::kKeep) {
       alter_table(connection_, name_, plan_);
       if (traits_.ddl_commits) finish_ddl();
+      if (table_.key.empty() && rule_.one_row_per_key()) connection_.allow_changes(name_);
       execute_if_any(dialect_.prepare_target(name_, spec_.columns[0].name));
       return 0;
     }
@@ -343,79 +407,9 @@ class SqlLoad : public Load, DistributedLoad {
     return dropped;
   }
 
-  void drop_repeated_keys(StagedRows& staged) {
-    const std::int64_t dropped = may_repeat_keys() ? staged.drop_repeated_keys() : 0;
-    // A strategy that matches by key is expected to keep one row for each, so it needs no warning.
-    if (dropped > 0 && !spec_.has_changes() && !spec_.rule.updates() && !spec_.rule.keeps_history())
-      warn_of_repeated_keys(context_, dropped, spec_.key);
-  }
-
-  // These three return the number of rows that are gone for good, rather than written again.
-
-  std::int64_t apply_current(StagedRows& staged, RowCounts& counts) {
-    if (compared_ && rule_.remove == Remove::kEverything)
-      return apply_replacement(staged, counts, compared_->rows);
-    const bool keyed = may_repeat_keys() && plan_.action == Action::kKeep;
-    if (keyed && rule_.on_match != OnMatch::kNothing && !target_key_is_unique())
-      staged.check_target_keys();
-    std::int64_t gone = 0;
-    if (keyed && rule_.on_match == OnMatch::kDelete) counts.deleted += staged.delete_matched();
-    switch (rule_.remove) {
-      case Remove::kNothing: break;
-      case Remove::kUnmatched:
-        counts.deleted += gone =
-            spec_.soft_delete ? staged.soft_delete_unmatched() : staged.delete_unmatched();
-        break;
-      case Remove::kCursorValues: counts.deleted += gone = staged.delete_cursor_values(); break;
-      case Remove::kEverything:
-        if (keyed && spec_.max_deletes) gone = staged.count_unstaged();
-        counts.deleted += staged.delete_all();
-    }
-    drop_repeated_keys(staged);
-    if (spec_.has_changes() && !compared_) {
-      const std::int64_t deleted = staged.delete_unmatched();
-      counts.deleted += deleted;
-      gone += deleted;
-    }
-    if (rule_.updates()) {
-      counts.updated = staged.update_changed(
-          rule_.on_match == OnMatch::kRewrite ? resettable_columns() : std::vector<StoredColumn>{});
-      counts.inserted = staged.insert_unmatched();
-    } else {
-      if (!rule_.one_row_per_key() && plan_.action == Action::kKeep && overlap_rows_ > 0)
-        staged.drop_existing(overlap_rows_);
-      counts.inserted = staged.insert_all();
-    }
-    return keyed ? gone : std::max<std::int64_t>(0, counts.deleted - counts.inserted);
-  }
-
-  // An unchanged row counts as deleted and inserted, as in any other replace.
-  std::int64_t apply_replacement(StagedRows& staged, RowCounts& counts, std::int64_t held) {
-    const std::int64_t gone = staged.delete_unmatched();
-    const std::int64_t kept = held - gone - staged.delete_matched();
-    counts.deleted = held;
-    counts.inserted = kept + staged.insert_all();
-    return gone;
-  }
-
-  std::int64_t apply_history(StagedRows& staged, RowCounts& counts) {
-    if (spec_.versions) return (counts += staged.apply_logged_versions()).deleted;
-    drop_repeated_keys(staged);
-    if (spec_.key.empty()) {
-      counts.deleted = staged.retire_unmatched();
-      staged.drop_existing(rows_);
-      counts.inserted = staged.insert_all();
-    } else {
-      staged.check_target_keys();
-      counts.deleted = staged.retire_unmatched();
-      counts.updated = staged.retire_changed();
-      counts.inserted = staged.insert_unmatched() - counts.updated;
-    }
-    return counts.deleted;
-  }
-
   // The target's own key, such as a serial id, identifies the row and is never reset.
   std::vector<StoredColumn> resettable_columns() const {
+    if (rule_.on_match != WriteRule::OnMatch::kRewrite) return {};
     std::vector<StoredColumn> columns = plan_.unread;
     std::erase_if(columns,
                   [this](const StoredColumn& column) { return contains(table_.key, column.name); });
@@ -433,6 +427,12 @@ class SqlLoad : public Load, DistributedLoad {
   TableInfo table_;
   LoadSpec spec_;
   TableName staging_;
+  std::shared_ptr<LinkedLoads> linked_;
+  std::optional<RejectsTable> rejects_;
+  std::vector<Reject> rejected_;
+  Batch rejected_keys_;
+  std::optional<StagedRows> staged_;
+  std::optional<RuleSteps> steps_;
 
   LoadLayout layout_;
   WriteRule rule_;                    // The spec's rule, adjusted to the table.
@@ -440,6 +440,7 @@ class SqlLoad : public Load, DistributedLoad {
   std::optional<Instant> version_time_;
   bool direct_ = false;
   bool started_ = false;
+  bool is_enlisted_ = false;
   std::int64_t rows_ = 0;
   std::int64_t overlap_rows_ = 0;
 };
@@ -447,9 +448,11 @@ class SqlLoad : public Load, DistributedLoad {
 }  // namespace
 
 std::unique_ptr<Load> prepare_sql_load(SqlConnection& connection, Context context,
-                                       LoadTarget target, const LoadSpec& spec) {
+                                       LoadTarget target, const LoadSpec& spec,
+                                       std::shared_ptr<LinkedLoads> linked) {
   if (target.table) rename_columns(*target.table, spec);
-  return std::make_unique<SqlLoad>(connection, std::move(context), target, spec);
+  if (!linked) linked = std::make_shared<LinkedLoads>();
+  return std::make_unique<SqlLoad>(connection, std::move(context), target, spec, std::move(linked));
 }
 
 }  // namespace floodmark

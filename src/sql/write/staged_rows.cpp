@@ -50,7 +50,9 @@ StagedRows::StagedRows(SqlConnection& connection, const LoadSpec& spec, const Ta
       target_(own_rows(dialect_, target, table)),
       inserted_(dialect_.table(target)),
       staging_(dialect_.table(staging)),
-      stored_(names_of(spec.stored_columns())) {}
+      stored_(names_of(spec.stored_columns())),
+      compared_(spec.compared_columns()),
+      temporary_stem_("_floodmark_aside_" + (spec.linked.empty() ? "" : short_name(target))) {}
 
 std::string StagedRows::column(std::string_view alias, std::string_view name) const {
   return dialect_.quote_all({std::string(name)}, alias);
@@ -88,12 +90,10 @@ std::string StagedRows::same_key(const Names& of_t, const Names& of_s) const {
 std::string StagedRows::differs(const Names& names) const {
   Names terms;
   for (const std::string& name : names) {
-    if (!spec_.soft_delete ||
-        std::ranges::none_of(spec_.soft_delete->stamps,
-                             [&](const auto& stamp) { return stamp.first == name; }))
+    if (contains(compared_, name))
       terms.push_back(dialect_.differs(column("t", name), column("s", name), type(name)));
   }
-  return any_of(terms);
+  return terms.empty() ? "1 = 0" : any_of(terms);
 }
 
 std::string StagedRows::is_staged(const std::string& condition) const {
@@ -101,9 +101,15 @@ std::string StagedRows::is_staged(const std::string& condition) const {
                      all_of({same_key(), condition}));
 }
 
+std::string StagedRows::is_unspared() const {
+  return spared_.empty()
+             ? ""
+             : fmt::format("NOT EXISTS (SELECT 1 FROM {} AS s WHERE {})", spared_, same_key());
+}
+
 // Each condition gets a statement of its own, since an OR would keep the engine from using a join.
 Names StagedRows::unmatched_conditions() const {
-  if (!spec_.has_changes()) return {all_of({in_scope("t"), "NOT " + is_staged()})};
+  if (!spec_.has_changes()) return {all_of({in_scope("t"), "NOT " + is_staged(), is_unspared()})};
   Names conditions = {all_of({in_scope("t"), is_staged(column("s", kDeletedColumn))})};
   if (deletes_null_keys_) conditions.push_back(all_of({in_scope("t"), has_null_key()}));
   return conditions;
@@ -124,17 +130,23 @@ std::string StagedRows::is_current(std::string_view alias) const {
 }
 
 std::string StagedRows::in_scope(std::string_view alias) const {
-  return all_of({is_current(alias), dialect_.condition(spec_.scope, alias)});
+  const std::string end = spec_.end_column();
+  return all_of(
+      {end.empty() ? "" : column(alias, end) + " IS NULL", dialect_.condition(spec_.scope, alias)});
 }
 
 // Copies the result to a temporary table if the engine cannot use the staging table twice in one
 // statement. Returns a SELECT of the same rows.
 std::string StagedRows::detached(const std::string& select) {
   if (connection_.traits().nests_subqueries) return select;
-  const TableName& table = temporaries_.emplace_back(
-      dialect_.temporary(fmt::format("_floodmark_aside_{}", temporaries_.size())));
+  const TableName table = new_temporary();
   connection_.execute(fmt::format("{} AS {}", dialect_.create_staging(table), select));
   return "SELECT * FROM " + dialect_.table(table);
+}
+
+TableName StagedRows::new_temporary() {
+  return temporaries_.emplace_back(
+      dialect_.temporary(fmt::format("{}{}", temporary_stem_, temporaries_.size())));
 }
 
 void StagedRows::finish() {
@@ -174,7 +186,7 @@ std::string StagedRows::paired_ids(const Side& left, const Names& right_froms,
   Names values;
   Names all;
   Names identifying;
-  for (const std::string& name : stored_) {
+  for (const std::string& name : compared_) {
     all.push_back(fmt::format("c{}", all.size()));
     values.push_back(dialect_.exact(column("r", name), type(name)) + " AS " + all.back());
     if (contains(identity, name)) identifying.push_back(all.back());
@@ -298,7 +310,10 @@ std::int64_t StagedRows::count_unstaged() {
 }
 
 std::int64_t StagedRows::delete_where(const std::string& condition) {
-  return connection_.execute(dialect_.delete_from(target_, condition));
+  if (gone_.empty()) return connection_.execute(dialect_.delete_from(target_, condition));
+  return connection_.execute(fmt::format("INSERT INTO {} SELECT {} FROM {} AS t{}", gone_,
+                                         dialect_.quote_all(table_.key, "t"), target_,
+                                         where(condition)));
 }
 
 // TRUNCATE would show older snapshots an empty table, and a foreign key forbids it.
@@ -308,19 +323,31 @@ std::int64_t StagedRows::delete_matched() { return delete_where(is_staged()); }
 
 std::int64_t StagedRows::delete_unmatched() {
   std::int64_t deleted = 0;
-  for (const std::string& condition : unmatched_conditions()) deleted += delete_where(condition);
+  for (const std::string& condition : unmatched_conditions())
+    deleted += spec_.soft_delete ? soft_delete_where(condition) : delete_where(condition);
   return unstage_deletes(deleted);
 }
 
-std::int64_t StagedRows::soft_delete_unmatched() {
-  const auto& [flag, stamps] = spec_.soft_delete.value();
-  Assignments assignments = {{flag, "TRUE"}};
-  for (const auto& [name, value] : stamps) assignments.emplace_back(name, dialect_.literal(value));
-  const std::string is_live = fmt::format("NOT COALESCE({}, FALSE)", column("t", flag));
-  return connection_.execute(update(assignments, false, all_of({is_live, "NOT " + is_staged()})));
+Assignments StagedRows::stamped(const std::string& name, const std::string& sql) const {
+  Assignments assignments = {{name, sql}};
+  for (const auto& [stamp, value] : spec_.stamps)
+    assignments.emplace_back(stamp, dialect_.literal(value));
+  return assignments;
 }
 
-std::int64_t StagedRows::delete_cursor_values() {
+std::int64_t StagedRows::soft_delete_where(const std::string& condition) {
+  const auto& [flag, time] = spec_.soft_delete.value();
+  const std::string is_live = time ? "" : fmt::format("NOT COALESCE({}, FALSE)", column("t", flag));
+  return connection_.execute(update(stamped(flag, time ? dialect_.literal(*time) : "TRUE"), false,
+                                    all_of({is_live, condition})));
+}
+
+std::int64_t StagedRows::count_returning() {
+  return connection_.count(fmt::format("SELECT COUNT(*) FROM {} AS t WHERE {} IS NOT NULL AND {}",
+                                       target_, column("t", spec_.end_column()), is_staged()));
+}
+
+std::int64_t StagedRows::delete_cursor_values(bool spares_staged) {
   const Cursor& cursor = spec_.cursor.value();
   const Names conditions =
       spec_.interval
@@ -328,14 +355,15 @@ std::int64_t StagedRows::delete_cursor_values() {
           : staged_cursor_conditions("t", "");
   std::int64_t deleted = 0;
   for (const std::string& condition : conditions)
-    deleted += delete_where(all_of({in_scope("t"), condition}));
+    deleted += delete_where(all_of(
+        {in_scope("t"), condition, spares_staged ? "NOT " + is_staged() : "", is_unspared()}));
   return deleted;
 }
 
 Names StagedRows::changeable_columns() const {
   Names names = stored_;
   std::erase_if(names, [this](const std::string& name) {
-    return contains(spec_.key, name) && !has_variants(type(name));
+    return (contains(spec_.key, name) && !has_variants(type(name))) || contains(unchanged_, name);
   });
   return names;
 }
@@ -348,15 +376,35 @@ std::string StagedRows::update(Assignments assignments, bool joins_staging,
   return dialect_.update(target_, assignments, joins_staging ? staging_ + " AS s" : "", condition);
 }
 
-std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) {
+void StagedRows::skip_unchanged_columns() {
+  Names names = changeable_columns();
+  std::erase_if(names, [this](const std::string& name) { return !contains(compared_, name); });
+  if (names.empty()) return;
+  Names tests;
+  for (const std::string& name : names)
+    tests.push_back(fmt::format("MAX(CASE WHEN {} THEN 1 ELSE 0 END)", differs({name})));
+  const Row changed = connection_
+                          .query(fmt::format("SELECT {} FROM {} AS t JOIN {} AS s ON {}",
+                                             join(tests), target_, staging_, same_key()))
+                          .at(0);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (cell(changed, i) != "1") unchanged_.push_back(names[i]);
+  }
+}
+
+std::string StagedRows::update_statement(const std::vector<StoredColumn>& reset) const {
   const Names names = changeable_columns();
-  if (names.empty() && (reset.empty() || !spec_.erase_old_values)) return 0;
+  const bool resets_all = spec_.erase_old_values && !reset.empty();
+  if (names.empty() && !resets_all) return "";
   Assignments assignments;
   for (const std::string& name : names) assignments.emplace_back(name, column("s", name));
   for (const StoredColumn& other : reset) assignments.emplace_back(other.name, other.default_sql);
-  const bool resets_all = spec_.erase_old_values && !reset.empty();
-  const std::string sql =
-      update(assignments, true, all_of({same_key(), resets_all ? "" : differs(names)}));
+  return update(assignments, true, all_of({same_key(), resets_all ? "" : differs(names)}));
+}
+
+std::int64_t StagedRows::update_changed(const std::vector<StoredColumn>& reset) {
+  const std::string sql = update_statement(reset);
+  if (sql.empty()) return 0;
   if (!connection_.traits().chains_updates || table_.has_rules) return connection_.execute(sql);
   // A row that is done leaves the staging table, so that its key is not looked up a second time.
   return connection_.execute(fmt::format(
@@ -388,7 +436,7 @@ std::string StagedRows::time_literal(const Instant& instant) const {
 
 std::int64_t StagedRows::retire_where(const std::string& condition, bool joins_staging) {
   return connection_.execute(
-      update({{spec_.validity[1], version_time()}}, joins_staging, condition));
+      update(stamped(spec_.validity[1], version_time()), joins_staging, condition));
 }
 
 std::int64_t StagedRows::retire_changed() {
@@ -429,24 +477,25 @@ std::int64_t StagedRows::retire_by_content(const std::string& id, const std::str
   return retired;
 }
 
-std::int64_t StagedRows::insert(const std::string& rest) {
+// This is a join because SQLite builds an automatic index for one, but not for NOT EXISTS.
+std::string StagedRows::insert_statement(bool only_unmatched, const std::string& condition) {
+  const std::string rest = only_unmatched
+                               ? fmt::format(" LEFT JOIN {} AS t ON {} WHERE {}", target_,
+                                             all_of({same_key(), is_current("t")}),
+                                             all_of({is_null("t", spec_.key[0]), condition}))
+                               : where(condition);
   std::string columns = dialect_.quote_all(stored_);
   std::string values = dialect_.quote_all(stored_, "s");
   if (!spec_.validity.empty()) {
     columns += ", " + dialect_.quote_all(spec_.validity);
     values += ", " + version_time() + ", NULL";
   }
-  return connection_.execute(fmt::format("{} SELECT {} FROM {} s{}",
-                                         dialect_.insert_into(inserted_, columns), values, staging_,
-                                         rest));
+  return fmt::format("{} SELECT {} FROM {} s{}", dialect_.insert_into(inserted_, columns), values,
+                     staging_, rest);
 }
 
-std::int64_t StagedRows::insert_all() { return insert(""); }
+std::int64_t StagedRows::insert_all() { return connection_.execute(insert_statement(false)); }
 
-// This is a join because SQLite builds an automatic index for one, but not for NOT EXISTS.
-std::int64_t StagedRows::insert_unmatched() {
-  return insert(fmt::format(" LEFT JOIN {} AS t ON {} WHERE {}", target_,
-                            all_of({same_key(), is_current("t")}), is_null("t", spec_.key[0])));
-}
+std::int64_t StagedRows::insert_unmatched() { return connection_.execute(insert_statement(true)); }
 
 }  // namespace floodmark

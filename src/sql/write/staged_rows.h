@@ -24,6 +24,10 @@ class StagedRows {
   StagedRows(SqlConnection& connection, const LoadSpec& spec, const TableInfo& table,
              const TableName& target, const TableName& staging);
 
+  // Returns a name for another temporary table.
+  TableName new_temporary();
+  // A stored row whose key is in this table does not count as vanished.
+  void spare(const TableName& keys) { spared_ = dialect_.table(keys); }
   // Drops the extra temporary tables that the statements have created.
   void finish();
 
@@ -54,10 +58,12 @@ class StagedRows {
 
   std::int64_t delete_all();
   std::int64_t delete_matched();
-  // Deletes the rows whose key was not read. If changes were staged, it deletes the keys that they
-  // delete instead, and drops those changes from the staging table.
+  // Deletes the rows whose key was not read, or marks them if the spec says so. If changes were
+  // staged, it takes the keys that they delete instead, and drops those changes from the staging
+  // table.
   std::int64_t delete_unmatched();
-  std::int64_t delete_cursor_values();
+  // With `spares_staged`, a row whose key was read stays.
+  std::int64_t delete_cursor_values(bool spares_staged);
 
   // `reset` are further columns, which take their defaults.
   std::int64_t update_changed(const std::vector<StoredColumn>& reset);
@@ -65,9 +71,22 @@ class StagedRows {
   std::int64_t retire_unmatched();
   std::int64_t insert_all();
   std::int64_t insert_unmatched();
-  std::int64_t soft_delete_unmatched();
+  // Counts the staged rows that are stamped as deleted in the target.
+  std::int64_t count_returning();
   // Makes a version for each commit that changed a row. LoadSpec::versions describes the input.
   RowCounts apply_logged_versions();
+
+  // These return the statements of update_changed() and the inserts, and run nothing. The first may
+  // return "".
+  std::string update_statement(const std::vector<StoredColumn>& reset) const;
+  std::string insert_statement(bool only_unmatched, const std::string& condition = "");
+
+  // From now on, the deletes only add their rows' primary keys to this table.
+  void list_deletes_in(std::string gone) { gone_ = std::move(gone); }
+  // Returns the target's name, for a SELECT, an UPDATE or a DELETE.
+  const std::string& target() const { return target_; }
+  // From now on, updates leave out the columns that are the same in every row.
+  void skip_unchanged_columns();
 
   // Returns when the versions that were opened or closed begin or end, if there were any.
   const std::optional<Instant>& version_instant() const { return version_time_; }
@@ -109,7 +128,9 @@ class StagedRows {
   std::int64_t retire_by_content(const std::string& id, const std::string& ids);
   std::int64_t delete_where(const std::string& condition);
   std::int64_t retire_where(const std::string& condition, bool joins_staging = false);
-  std::int64_t insert(const std::string& rest);
+  std::string is_unspared() const;
+  Assignments stamped(const std::string& name, const std::string& sql) const;
+  std::int64_t soft_delete_where(const std::string& condition);
   std::string version_time();
   std::string time_literal(const Instant& instant) const;
   void stage_truncations(const std::vector<std::int64_t>& times);
@@ -126,6 +147,11 @@ class StagedRows {
   std::string inserted_;
   std::string staging_;
   Names stored_;  // The columns that the target gets.
+  Names compared_;
+  Names unchanged_;
+  std::string temporary_stem_;
+  std::string spared_;
+  std::string gone_;
   std::optional<Instant> version_time_;
   bool deletes_null_keys_ = false;
   std::vector<TableName> temporaries_;

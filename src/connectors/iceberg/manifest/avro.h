@@ -4,7 +4,7 @@
 
 #include <deque>
 #include "base/failure.h"
-#include "contract/stored_state_json.h"
+#include "contract/json/stored_state.h"
 
 namespace floodmark::iceberg {
 

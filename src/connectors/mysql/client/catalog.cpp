@@ -15,6 +15,14 @@ std::string identity_in(const std::string& comment) {
   return at == std::string::npos ? "" : comment.substr(at, kIdentityLength);
 }
 
+// MariaDB has sequences. It would put a literal of this form in quotes, and MySQL has none.
+std::string sequence_in(const std::string& default_sql) {
+  constexpr std::string_view kCall = "nextval(";
+  const bool is_call =
+      default_sql.starts_with(std::string(kCall) + "`") && default_sql.ends_with("`)");
+  return is_call ? default_sql.substr(kCall.size(), default_sql.size() - kCall.size() - 1) : "";
+}
+
 }  // namespace
 
 std::vector<Row> CatalogConnection::ask(std::string_view list, std::string_view view,
@@ -39,7 +47,7 @@ Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
   Names indexed;
   for (const Row& row : ask("column_name", "statistics", name)) indexed.push_back(cell(row, 0));
   for (const Row& row : ask("column_name, column_type, collation_name, is_nullable = 'NO' AND "
-                            "column_default IS NULL, extra, column_default",
+                            "column_default IS NULL, extra, column_default, is_nullable = 'NO'",
                             "columns", name, " ORDER BY ordinal_position")) {
     if (cell(row, 0) == kSurrogateKey) continue;
     const std::string extra = lower(cell(row, 4));
@@ -54,7 +62,9 @@ Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
          .type = mysql::column_type(cell(row, 1), cell(row, 2)),
          .required = cell(row, 3) == "1" && !counts,
          .generated = contains(extra, " generated") || numbers_rows,
-         .default_sql = counts ? dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT"});
+         .default_sql = counts ? dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT",
+         .not_null = cell(row, 6) == "1" && !counts,
+         .sequence = sequence_in(cell(row, 5))});
     StoredColumn& column = table.columns.back();
     column.is_fixed = column.type.kind == kTimestampTz ||
                       contains(lower(extra + cell(row, 5)), "current_timestamp") ||
@@ -75,10 +85,16 @@ void CatalogConnection::add_references(const TableName& name, TableInfo& table) 
                          dialect().text_literal(name.schema), dialect().text_literal(name.name)))) {
     const TableName from{cell(row, 0), cell(row, 1)};
     Reference& reference = table.references.emplace_back(
-        Reference{to_string(from), {}, cell(row, 3) == "1", cell(row, 4) == "1"});
-    for (const Row& column : ask("referenced_column_name", "key_column_usage", from,
-                                 " AND constraint_name = " + dialect().text_literal(cell(row, 2))))
-      if (column[0]) reference.columns.push_back(cell(column, 0));
+        Reference{from, {}, {}, cell(row, 3) == "1", cell(row, 4) == "1"});
+    for (const Row& column :
+         ask("referenced_column_name, column_name", "key_column_usage", from,
+             fmt::format(
+                 " AND referenced_column_name IS NOT NULL AND constraint_name = {} ORDER BY "
+                 "ordinal_position",
+                 dialect().text_literal(cell(row, 2))))) {
+      reference.columns.push_back(cell(column, 0));
+      reference.from_columns.push_back(cell(column, 1));
+    }
   }
 }
 
@@ -119,6 +135,21 @@ std::vector<ListedTable> CatalogConnection::list_tables() {
       query("SELECT table_schema, table_name, table_type IN ('VIEW', 'SEQUENCE'), table_schema = "
             "DATABASE() FROM information_schema.tables WHERE table_schema NOT IN ('mysql', 'sys', "
             "'information_schema', 'performance_schema') ORDER BY 1, 2"));
+}
+
+std::vector<TableLink> CatalogConnection::links() {
+  std::vector<TableLink> found;
+  for (const Row& row :
+       query("SELECT constraint_schema, table_name, unique_constraint_schema, "
+             "referenced_table_name FROM information_schema.referential_constraints"))
+    found.push_back({{cell(row, 0), cell(row, 1)}, {cell(row, 2), cell(row, 3)}});
+  return found;
+}
+
+std::string without_identity(std::string comment) {
+  if (const auto at = comment.find(kIdentityPrefix); at != std::string::npos)
+    comment.erase(at, kIdentityLength);
+  return std::string(trim(comment));
 }
 
 TableFacts CatalogConnection::facts(const TableName& table) {

@@ -24,7 +24,15 @@ void add_columns(Queries& session, TableInfo& table) {
            "concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM pg_catalog.pg_depend "
            "JOIN pg_catalog.pg_class s ON s.oid = objid AND relkind = 'S' WHERE classid = "
            "'pg_class'::regclass AND refclassid = classid AND refobjid = attrelid AND refobjsubid "
-           "= attnum)) FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = "
+           "= attnum)), attnotnull, CASE WHEN attidentity <> '' THEN "
+           "pg_get_serial_sequence(attrelid::regclass::text, attname) WHEN atthasdef THEN (SELECT "
+           "MIN(refobjid::regclass::text) FROM pg_catalog.pg_attrdef d JOIN pg_catalog.pg_depend "
+           "ON classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = "
+           "'pg_class'::regclass JOIN pg_catalog.pg_sequence ON seqrelid = refobjid WHERE adrelid "
+           "= attrelid AND adnum = attnum AND pg_get_expr(adbin, adrelid) ~ "
+           "'^[(]*nextval[(][^()]*[)]+(::[a-z]+)?(?!.)') END FROM pg_catalog.pg_attribute LEFT "
+           "JOIN "
+           "pg_catalog.pg_collation o ON o.oid = "
            "attcollation WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
            {table.identity})) {
     ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
@@ -33,7 +41,9 @@ void add_columns(Queries& session, TableInfo& table) {
                              .generated = cell(row, 4) == "t",
                              .dependent_view = cell(row, 6),
                              .default_sql = "DEFAULT",
-                             .id = table.is_view ? "" : cell(row, 7)});
+                             .id = table.is_view ? "" : cell(row, 7),
+                             .not_null = cell(row, 8) == "t",
+                             .sequence = cell(row, 9)});
     table.has_collations = table.has_collations || cell(row, 5) == "t";
   }
   const std::vector<Type> types = types_of(session, ids);
@@ -47,22 +57,30 @@ void add_columns(Queries& session, TableInfo& table) {
 void add_constraints(Queries& session, TableInfo& table) {
   std::string previous;
   // A foreign key may point at one partition, which a delete from the whole table also reaches.
+  // One that a partition has counts as its whole table's.
   for (const Row& row : session.query_prepared(
-           "SELECT c.oid, contype = 'p', attname, conrelid::regclass, confdeltype IN ('c', 'n', "
-           "'d'), confupdtype IN ('c', 'n', 'd') FROM pg_catalog.pg_constraint c, "
+           "SELECT c.oid, contype = 'p', a.attname, nspname, relname, confdeltype IN ('c', 'n', "
+           "'d'), confupdtype IN ('c', 'n', 'd'), own.attname FROM pg_catalog.pg_constraint c, "
            "unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place), "
-           "pg_catalog.pg_attribute WHERE attnum = number AND attrelid = "
-           "COALESCE(NULLIF(confrelid, 0), conrelid) AND (contype = 'p' AND conrelid = $1 OR "
-           "contype = 'f' AND (confrelid = $1 OR confrelid IN (SELECT inhrelid FROM "
-           "pg_catalog.pg_inherits WHERE inhparent = $1))) ORDER BY 1, place",
+           "pg_catalog.pg_attribute a, pg_catalog.pg_attribute own, pg_catalog.pg_class r, "
+           "pg_catalog.pg_namespace n WHERE a.attnum = number AND a.attrelid = "
+           "COALESCE(NULLIF(confrelid, 0), conrelid) AND own.attrelid = conrelid AND own.attnum = "
+           "conkey[place] AND r.oid = COALESCE(pg_partition_root(conrelid)::oid, conrelid) AND "
+           "n.oid "
+           "= relnamespace AND (contype = 'p' AND conrelid = $1 OR contype = 'f' AND (confrelid = "
+           "$1 OR confrelid IN (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = "
+           "$1))) ORDER BY 1, place",
            {table.identity})) {
     if (cell(row, 1) == "t") {
       table.key.push_back(cell(row, 2));
       continue;
     }
     if (std::exchange(previous, cell(row, 0)) != cell(row, 0))
-      table.references.push_back({cell(row, 3), {}, cell(row, 4) == "t", cell(row, 5) == "t"});
+      table.references.push_back({.from = {cell(row, 3), cell(row, 4)},
+                                  .follows_deletes = cell(row, 5) == "t",
+                                  .follows_updates = cell(row, 6) == "t"});
     table.references.back().columns.push_back(cell(row, 2));
+    table.references.back().from_columns.push_back(cell(row, 7));
   }
 }
 
@@ -123,6 +141,20 @@ std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
   add_columns(session, info);
   add_constraints(session, info);
   return info;
+}
+
+std::vector<TableLink> links(Queries& session) {
+  std::vector<TableLink> found;
+  for (const Row& row : session.query(
+           "SELECT DISTINCT cn.nspname, c.relname, pn.nspname, p.relname FROM "
+           "pg_catalog.pg_constraint JOIN pg_catalog.pg_class c ON c.oid = "
+           "COALESCE(pg_partition_root(conrelid)::oid, conrelid) JOIN pg_catalog.pg_namespace cn "
+           "ON "
+           "cn.oid = c.relnamespace JOIN pg_catalog.pg_class p ON p.oid = "
+           "COALESCE(pg_partition_root(confrelid)::oid, confrelid) JOIN pg_catalog.pg_namespace pn "
+           "ON pn.oid = p.relnamespace WHERE contype = 'f'"))
+    found.push_back({{cell(row, 0), cell(row, 1)}, {cell(row, 2), cell(row, 3)}});
+  return found;
 }
 
 bool has_schema(Queries& session, const std::string& schema) {

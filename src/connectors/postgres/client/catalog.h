@@ -18,6 +18,7 @@ std::optional<std::int64_t> estimate_rows(Queries& session, const std::string& s
 // Returns conditions that split a large table into page ranges. It returns none for a small table,
 // a view, or a table with partitions or child tables.
 Names page_ranges(Queries& session, const TableName& table);
+std::vector<TableLink> links(Queries& session);
 bool has_schema(Queries& session, const std::string& schema);
 
 // Returns SQL that gives the table's OID, or NULL.

@@ -187,6 +187,18 @@ CopyEncoder::CopyEncoder(WireSchema columns) : columns_(std::move(columns)) {
   for (const WireColumn& column : columns_) encoders_.push_back(encoder_for(column));
 }
 
+RowCheck encoding_check(const WireSchema& columns) {
+  std::vector<CopyEncoder::EncodeValue> encoders;
+  for (const WireColumn& column : columns) encoders.push_back(encoder_for(column));
+  return [columns, encoders](const arrow::RecordBatch& rows, std::int64_t first) {
+    Bytes bytes;
+    test_cells(rows, first, [&](std::size_t i, const ColumnView& cells, std::int64_t row) {
+      bytes.clear();
+      encoders[i](bytes, cells, columns[i].type, row);
+    });
+  };
+}
+
 void CopyEncoder::encode(const arrow::RecordBatch& batch,
                          const std::function<void(std::string_view)>& send) {
   constexpr std::size_t kPieceBytes = std::size_t{1} << 16;

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "contract/load.h"
 #include "data/cells.h"
 
 namespace floodmark::postgres {
@@ -23,5 +24,7 @@ class CopyEncoder {
   Bytes bytes_;
   std::int64_t rows_ = 0;
 };
+
+RowCheck encoding_check(const WireSchema& columns);
 
 }  // namespace floodmark::postgres

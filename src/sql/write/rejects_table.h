@@ -1,0 +1,33 @@
+// The table that --rejects names. Any number of tables may share it.
+#pragma once
+
+#include "sql/connection/connection.h"
+
+namespace floodmark {
+
+// Throws BadRow if one of these columns is NULL in a row that does not delete its key.
+void check_not_null(const arrow::RecordBatch& rows, std::int64_t first, const Names& required);
+
+class RejectsTable {
+ public:
+  // Refuses a table of that name with other columns. A name with no schema gets that of `loaded`.
+  RejectsTable(SqlConnection& connection, TableName name, TableName loaded);
+
+  // Creates the table if need be, and stages the rows. It runs all the DDL that store() needs.
+  void stage(const std::vector<Reject>& rejects);
+  // Adds those that the table lacks. With `forgets`, it first deletes the loaded table's older
+  // ones.
+  void store(bool forgets);
+
+ private:
+  Schema columns() const;
+
+  SqlConnection& connection_;
+  const WriteDialect& dialect_;
+  TableName name_;
+  TableName loaded_;
+  bool exists_ = false;
+  std::optional<TableName> staged_;
+};
+
+}  // namespace floodmark

@@ -1,5 +1,6 @@
 """floodmark as a Spark 4 data source, and as a job whose rows Spark's executors move."""
 
+import ast
 import dataclasses
 import json
 import subprocess
@@ -44,6 +45,7 @@ READ_FLAGS = {
     "stall-timeout",
     "memory-limit",
 }
+LIST_FLAGS = {"mask", "before-sql", "after-sql", "rename", "columns", "sql-exclude-columns"}
 READ_OPTIONS = {
     "num-partitions": "8",
     "partition-column": "",
@@ -57,8 +59,23 @@ def register(spark: SparkSession) -> None:
     spark.dataSource.register(FloodmarkDataSource)
 
 
+def _values_of(flag: str, text: str) -> list[str]:
+    """Spark keeps one text for each option, and has printed a list as Python does."""
+    if flag not in LIST_FLAGS or not text.startswith(("['", '["')):
+        return [text]
+    try:
+        return [str(each) for each in ast.literal_eval(text)]
+    except (SyntaxError, ValueError):
+        raise ValidationError(f"{flag} begins as a list, but is not a list of texts.") from None
+
+
 def _flags_of(options: Mapping[str, str]) -> Flags:
-    return {name.lower().replace("_", "-"): [value] for name, value in options.items()}
+    given = {name.lower().replace("_", "-"): text for name, text in options.items()}
+    return {flag: _values_of(flag, text) for flag, text in given.items()}
+
+
+def _in_spark(columns: pyarrow.Schema) -> StructType:
+    return from_arrow_schema(columns, prefer_timestamp_ntz=True)
 
 
 def _kind_of(error: FloodmarkError) -> str:
@@ -101,8 +118,8 @@ def cluster_of(spark: SparkSession, flags: Flags) -> "_core.Cluster":
 
 
 class _Reader(DataSourceReader):
-    def __init__(self, flags: Flags, own: dict[str, str]) -> None:
-        self.flags, self.own = flags, own
+    def __init__(self, flags: Flags, own: dict[str, str], schema: StructType) -> None:
+        self.flags, self.own, self.schema = flags, own, schema
 
     def partitions(self) -> Sequence[InputPartition]:
         """Spark may end this process before the tasks begin, so another holds the snapshot."""
@@ -123,7 +140,17 @@ class _Reader(DataSourceReader):
             )
         if kind:
             raise error_of(kind, answer.encode())
-        return [InputPartition(task) for task in answer]
+        # Spark would take the columns by position, and round them to its own types.
+        found = _in_spark(
+            pyarrow.ipc.read_schema(pyarrow.py_buffer(bytes.fromhex(answer["columns"])))
+        )
+        if found.simpleString() != self.schema.simpleString():
+            planner.terminate()
+            raise ValidationError(
+                f"the data frame has the columns {self.schema.simpleString()}, and the source has "
+                f"{found.simpleString()}. Load it again with no schema, and cast in Spark."
+            )
+        return [InputPartition(task) for task in answer["tasks"]]
 
     def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
         yield from pyarrow.RecordBatchReader.from_stream(Rows(_core.open_task(partition.value)))
@@ -169,11 +196,10 @@ class FloodmarkDataSource(DataSource):
         return flags, own
 
     def schema(self) -> StructType:
-        columns = pyarrow.schema(_core.SplitRead(self._read_options()[0]))
-        return from_arrow_schema(columns, prefer_timestamp_ntz=True)
+        return _in_spark(pyarrow.schema(_core.SplitRead(self._read_options()[0])))
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        return _Reader(*self._read_options())
+        return _Reader(*self._read_options(), schema)
 
     def writer(self, schema: StructType, overwrite: bool) -> DataSourceArrowWriter:
         flags = _flags_of(self.options)

@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import pyarrow
+
 from floodmark import _core
 from floodmark.errors import FloodmarkError
 
@@ -34,7 +36,8 @@ def main() -> None:
     except (FloodmarkError, ValueError) as error:
         print(json.dumps([getattr(error, "kind", "refused"), str(error)]), flush=True)
         return
-    print(json.dumps(["", tasks]), flush=True)
+    columns = pyarrow.schema(read).serialize().to_pybytes().hex()
+    print(json.dumps(["", {"tasks": tasks, "columns": columns}]), flush=True)
     while read.holds_snapshot and driver.exists() and time.monotonic() < deadline:
         time.sleep(0.2)
 

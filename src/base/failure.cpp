@@ -39,7 +39,14 @@ Error::Error(ErrorKind kind, std::string_view message, Persistence persistence)
       persistence_(persistence) {}
 
 BadValue::BadValue(std::string_view value, std::string_view problem)
-    : BadValue(fmt::format("'{}' {}", excerpt(value, kShownBytes), problem)) {}
+    : Error(ErrorKind::kData, fmt::format("'{}' {}", excerpt(value, kShownBytes), problem)),
+      value_(std::make_shared<std::string>(value)) {}
+
+BadValue BadValue::in_cell(std::string_view text) const {
+  BadValue whole = *this;
+  whole.value_ = std::make_shared<std::string>(text);
+  return whole;
+}
 
 std::string bad_value_in(std::string_view column, const BadValue& cause) {
   return bad_value_at(column, "", cause);

@@ -31,6 +31,14 @@ class BadValue : public Error {
   // The message is: 'value' problem.
   BadValue(std::string_view value, std::string_view problem);
   explicit BadValue(std::string_view reason) : Error(ErrorKind::kData, reason) {}
+
+  // Returns the whole value, or null if that is not known.
+  const std::string* value() const { return value_.get(); }
+  // Returns the same error about a cell with this text, of which the bad value may be only a part.
+  BadValue in_cell(std::string_view text) const;
+
+ private:
+  std::shared_ptr<const std::string> value_;
 };
 
 // Returns the message for a bad value. The caller puts the value's location in front.

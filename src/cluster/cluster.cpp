@@ -54,7 +54,7 @@ class TaskCopier : public ClusterCopier {
  private:
   void check(const Ticket& planned) const override {
     for (const ColumnRoute& route : planned.routes) {
-      if (route.mask && route.mask->algorithm == Mask::Algorithm::kSequential)
+      if (route.mask && route.mask->counts())
         refuse("the mask sequential cannot count across executors. Use uuid or hmac.");
     }
   }
@@ -94,6 +94,9 @@ class FrameCopier : public ClusterCopier {
 
  private:
   void check(const Ticket& planned) const override {
+    if (std::ranges::any_of(planned.routes,
+                            [](const ColumnRoute& route) { return route.field.has_value(); }))
+      refuse("a data frame's fields do not become columns here. Select them in Spark first.");
     if (staged_by_.empty()) return;
     // The rows have the time at which they were staged.
     Ticket same = planned;

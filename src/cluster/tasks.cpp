@@ -92,7 +92,10 @@ class TaskRows : public BatchStream {
   Batch next() override {
     while (true) {
       if (Batch batch = current_.next()) return batch;
-      if (taken_ == task_.slices.size()) return nullptr;
+      if (taken_ == task_.slices.size()) {
+        if (const auto snapshot = std::exchange(snapshot_, nullptr)) snapshot->end();
+        return nullptr;
+      }
       task_.query.slice = task_.slices[taken_++];
       current_.set(read_distinct(task_.query, read_columns(task_.routes, task_.written),
                                  std::bind_front(&ReadSnapshot::read, snapshot_.get())));

@@ -109,6 +109,8 @@ struct LoadSpec {
   std::vector<TableName> linked;
   std::optional<TableDesign> design;  // A new table gets it, but for its indexes and foreign keys.
   std::optional<TableName> rejects;
+  // The load deletes this table's rejects from these, since they may hold what is now withheld.
+  std::vector<TableName> stale_rejects;
   // A destination with UserSql in its transaction calls this when the table has its columns, and
   // before its first row changes.
   std::function<void()> before_changes;

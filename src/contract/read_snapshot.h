@@ -25,6 +25,8 @@ class ReadSnapshot {
   // Fails if the reads cannot be trusted, as when the table was dropped meanwhile. A Source whose
   // snapshot was not ended must be discarded.
   virtual void end() = 0;
+  // Whether end() may follow a stream that was dropped before its end.
+  virtual bool can_stop_early() const { return true; }
   // Returns null unless other connections can read in this snapshot.
   virtual ParallelReads* parallel() { return nullptr; }
 };

@@ -34,10 +34,15 @@ Batch without_flaws(const Batch& batch, const WireSchema& columns, Flaws flaws, 
   std::ranges::stable_sort(flaws, {}, &BadRow::row);
   arrow::RecordBatchVector good;
   std::int64_t next = 0;
-  for (const BadRow& flaw : flaws) {
-    if (flaw.row() < next) continue;
+  for (auto each = flaws.begin(); each != flaws.end();) {
+    const BadRow& flaw = *each;
+    BadRow::Cells unread;
+    for (; each != flaws.end() && each->row() == flaw.row(); ++each) {
+      if (const std::string* text = each->cause().value()) unread.emplace(each->column(), *text);
+    }
     good.push_back(batch->Slice(next, flaw.row() - next));
-    sink.take(columns, concatenated({batch->Slice(flaw.row(), 1)}), flaw);
+    sink.take(columns, concatenated({batch->Slice(flaw.row(), 1)}),
+              flaw.with_cells(std::move(unread)));
     next = flaw.row() + 1;
   }
   good.push_back(batch->Slice(next));

@@ -14,8 +14,8 @@ class BadRowSink {
  public:
   virtual ~BadRowSink() = default;
 
-  // `row` is one row of `columns`, in which a value that could not be read is NULL. Throws if the
-  // row may not be left out.
+  // `row` is one row of `columns`. A value that could not be read is NULL there, and its text is in
+  // the cause's cells. Throws if the row may not be left out.
   virtual void take(const WireSchema& columns, const Batch& row, const BadRow& cause) = 0;
 };
 

@@ -35,6 +35,20 @@ BadRow as_read(const BadRow& flaw, std::int64_t row, const Names& origins, const
           flaw.cause()};
 }
 
+// The batch's last column holds the rows' numbers.
+Batch without_rows(const Batch& batch, const std::set<std::int64_t>& numbers) {
+  const ColumnView ids(*batch->column_data().back());
+  arrow::RecordBatchVector kept;
+  std::int64_t next = 0;
+  for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+    if (!numbers.contains(ids.integer(row))) continue;
+    kept.push_back(batch->Slice(next, row - next));
+    next = row + 1;
+  }
+  kept.push_back(batch->Slice(next));
+  return next == 0 ? batch : concatenated(kept);
+}
+
 class LakeSource : public DataFilesSource {
  public:
   explicit LakeSource(std::shared_ptr<TableFormat> format)
@@ -89,6 +103,7 @@ void DataFilesSource::forget_rows() {
   engine_.reset();
   is_filled_ = false;
   flaws_.clear();
+  rejected_unset_.reset();
 }
 
 // The scratch table gets NULL for a bad value, and its row is rejected if a load reads it.
@@ -217,17 +232,38 @@ std::unique_ptr<BatchStream> DataFilesSource::read_scratch(Query query, const Sc
   const std::string row_id = scratch.dialect().row_id("", this->columns()).substr(1);
   query.columns.push_back(row_id + " AS _floodmark_row");
   WireSchema given = typed(result);
-  auto rows = scratch.read(engine(true).explain(query), typed(engine(true).schema(query)));
   for (std::size_t i = 0; i < given.size(); ++i) given[i].name = columns[i].name;
-  return map_batches(std::move(rows), [this, given, origins, sink](const Batch& batch) {
+  // A bad cursor is NULL here, and so perhaps in no read of the load.
+  if (!query.ranges.empty() && !rejected_unset_) {
+    Query unset = query;
+    unset.ranges = {{query.ranges[0].cursor, std::nullopt, true}};
+    unset.without.reset();
+    std::set<std::int64_t> taken;
+    for (const auto rows = read_unflawed(unset, given, origins, *sink, &taken); rows->next();) {
+    }
+    rejected_unset_ = std::move(taken);
+  }
+  return read_unflawed(query, given, origins, *sink, nullptr);
+}
+
+// The query's last column is the row's number. Those of the sink's rows are added to any `taken`.
+std::unique_ptr<BatchStream> DataFilesSource::read_unflawed(const Query& query,
+                                                            const WireSchema& given,
+                                                            const Names& origins, BadRowSink& sink,
+                                                            std::set<std::int64_t>* taken) {
+  auto rows = scratch_.value().connection().read(engine(true).explain(query),
+                                                 typed(engine(true).schema(query)));
+  return map_batches(std::move(rows), [this, given, origins, &sink, taken](const Batch& whole) {
+    const Batch batch = rejected_unset_ ? without_rows(whole, *rejected_unset_) : whole;
     const ColumnView ids(*batch->column_data().back());
     Flaws flaws;
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
-      if (const auto found = flaws_.find(ids.integer(row)); found != flaws_.end())
-        flaws.push_back(as_read(found->second, row, origins, given));
+      for (auto [flaw, end] = flaws_.equal_range(ids.integer(row)); flaw != end; ++flaw) {
+        flaws.push_back(as_read(flaw->second, row, origins, given));
+        if (taken != nullptr) taken->insert(flaw->first);
+      }
     }
-    return without_flaws(unwrap(batch->RemoveColumn(batch->num_columns() - 1)), given, flaws,
-                         *sink);
+    return without_flaws(unwrap(batch->RemoveColumn(batch->num_columns() - 1)), given, flaws, sink);
   });
 }
 

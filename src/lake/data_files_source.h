@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "lake/table_format.h"
 #include "lake/zoned_nanoseconds.h"
 #include "scratch/scratch_table.h"
@@ -39,6 +41,9 @@ class DataFilesSource : public Source {
   files::FlawHandler flaw_recorder();
   std::unique_ptr<BatchStream> read_scratch(Query query, const Schema& result,
                                             const WireSchema& columns, const Names& origins);
+  std::unique_ptr<BatchStream> read_unflawed(const Query& query, const WireSchema& given,
+                                             const Names& origins, BadRowSink& sink,
+                                             std::set<std::int64_t>* taken);
   Query respecting_uses(Query query, bool is_run);
   Query with_second_readings(Query query, const WireSchema& wanted);
 
@@ -47,7 +52,9 @@ class DataFilesSource : public Source {
   std::optional<ScratchTable> scratch_;
   ZonedNanoseconds nanoseconds_;
   bool is_filled_ = false;
-  std::map<std::int64_t, BadRow> flaws_;  // By their row in the scratch table.
+  std::multimap<std::int64_t, BadRow> flaws_;  // By their row in the scratch table.
+  std::optional<std::set<std::int64_t>>
+      rejected_unset_;  // Rows with no cursor that a sink has had.
 };
 
 // Reads the latest version of a table that has a log. Fails if there is none.

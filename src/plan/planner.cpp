@@ -30,12 +30,26 @@ void record_rejects(const ResolvedRequest& request, const TableState& target, co
     refuse(
         "--rejects needs a destination that commits two tables at once: PostgreSQL, MySQL, SQLite, "
         "libSQL or DuckDB. Drop it.");
-  if (plan.spec.erase_old_values && !latest.rejects.empty() && latest.rejects != request.rejects)
+  RunLog& log = plan.log;
+  const bool hides_more = plan.spec.erase_old_values ||
+                          !std::ranges::includes(latest.masks, log.masks) ||
+                          !std::ranges::includes(latest.field_masks, log.field_masks) ||
+                          !is_within(log.excluded, latest.excluded);
+  if (hides_more && !latest.rejects.empty() && request.rejects.empty())
     refuse(
         "the rejects of {0} may hold values that are now masked or left out. Give --rejects {1} "
         "again, and this run deletes them.",
         to_string(target.name), latest.rejects);
-  plan.log.rejects = request.rejects.empty() ? latest.rejects : request.rejects;
+  log.rejects = request.rejects.empty() ? latest.rejects : request.rejects;
+  log.former_rejects = latest.former_rejects;
+  if (!latest.rejects.empty() && latest.rejects != log.rejects &&
+      !contains(log.former_rejects, latest.rejects))
+    log.former_rejects.push_back(latest.rejects);
+  if (!hides_more || latest.rejects.empty()) return;
+  plan.spec.erase_old_values = true;
+  for (const std::string& name : std::exchange(log.former_rejects, {}))
+    plan.spec.stale_rejects.push_back(TableName::parse(name));
+  plan.spec.stale_rejects.push_back(TableName::parse(log.rejects));
 }
 
 // Another source that has a checkpoint with the table, or "".

@@ -47,11 +47,14 @@ RejectedRows::RejectedRows(const Job& job, const Plan& plan, Load& load, std::in
       keys_(key_columns_) {}
 
 RejectedRows::Cell RejectedRows::cell_of(std::size_t i, const WireSchema& columns,
-                                         const arrow::RecordBatch& row) const {
+                                         const arrow::RecordBatch& row,
+                                         const BadRow::Cells& unread) const {
   const ColumnRoute& route = plan_.routes[i];
   const WireColumn& written = load_.layout().columns[i];
   const auto given = std::ranges::find(columns, route.source.name, &WireColumn::name);
   if (given == columns.end() || written.transport != Transport::kTyped) return {};
+  if (const auto text = unread.find(given->name); text != unread.end())
+    return route.mask || route.field ? Cell{} : Cell{nullptr, true, text->second};
   const auto read = row.column_data(static_cast<int>(given - columns.begin()));
   try {
     Converter converter;
@@ -96,7 +99,7 @@ void RejectedRows::take(const WireSchema& columns, const Batch& row, const BadRo
   auto values = nlohmann::ordered_json::object();
   auto key = nlohmann::ordered_json::object();
   for (std::size_t i = 0; i < offered.size(); ++i) {
-    const Cell& cell = cells.emplace_back(cell_of(i, columns, *row));
+    const Cell& cell = cells.emplace_back(cell_of(i, columns, *row, cause.cells()));
     const std::string& name = offered[i].name;
     if (plan_.routes[i].name() == cause.column() && find_column(offered, cause.column()) == nullptr)
       reject.column = name;

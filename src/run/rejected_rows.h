@@ -25,7 +25,8 @@ class RejectedRows : public BadRowSink {
     std::optional<std::string> text;  // As it would be loaded, or else as it was read.
   };
 
-  Cell cell_of(std::size_t i, const WireSchema& columns, const arrow::RecordBatch& row) const;
+  Cell cell_of(std::size_t i, const WireSchema& columns, const arrow::RecordBatch& row,
+               const BadRow::Cells& unread) const;
   void keep_key(const std::vector<Cell>& cells);
 
   const Job& job_;

@@ -29,9 +29,10 @@ void check_stays_inside(std::string_view flag, const std::string& statement,
   const std::vector<Token> tokens = tokenize(statement);
   const bool ends =
       is_one_of(tokens[0], {"abort", "begin", "commit", "end", "prepare", "rollback", "start"});
+  // A procedure of MySQL's may commit or roll back, which its functions and triggers cannot.
   const bool changes_only_rows =
       is_query(statement) ||
-      is_one_of(tokens[0], {"call", "delete", "do", "insert", "replace", "update", "with"});
+      is_one_of(tokens[0], {"delete", "do", "insert", "replace", "update", "with"});
   if (safety == UserSql::Safety::kNone ||
       (!ends && (safety == UserSql::Safety::kWhole || changes_only_rows)))
     return;
@@ -46,7 +47,8 @@ std::string fault_in(const UserSql::Rows& rows) {
     return fmt::format("it gave {} rows of {} columns, and a check gives one true value",
                        rows.size(), rows[0].size());
   const std::string value = lower(rows[0][0].value_or(""));
-  return value == "f" || value == "false" || value == "0" ? "the check is false" : "";
+  const bool is_zero = contains(value, "0") && value.find_first_not_of("-0.") == std::string::npos;
+  return value == "f" || value == "false" || is_zero ? "the check is false" : "";
 }
 
 }  // namespace

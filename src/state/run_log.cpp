@@ -84,6 +84,7 @@ RunLog RunLog::parse(const std::string& json) {
                .loaded_at = whole.value("loaded_at", ""),
                .soft_delete = whole.value("soft_delete", ""),
                .rejects = whole.value("rejects", ""),
+               .former_rejects = whole.value("former_rejects", Names{}),
                .lacks_rejected = whole.value("lacks_rejected", false),
                .schema_copy = static_cast<SchemaCopy>(
                    choose("schema_copy", whole.value("schema_copy", "none"), kSchemaCopy))};
@@ -114,6 +115,7 @@ std::string RunLog::json() const {
                   {"loaded_at", loaded_at},
                   {"soft_delete", soft_delete},
                   {"rejects", rejects},
+                  {"former_rejects", former_rejects},
                   {"lacks_rejected", lacks_rejected},
                   {"schema_copy", kSchemaCopy.at(static_cast<std::size_t>(schema_copy))},
                   {"runs", std::move(all)}});

@@ -43,6 +43,7 @@ struct RunLog {
   std::string loaded_at;                  // These three are the flags' latest values.
   std::string soft_delete;
   std::string rejects;
+  Names former_rejects;         // The other tables that --rejects has named.
   bool lacks_rejected = false;  // A row may be older than the source's, since that was rejected.
   SchemaCopy schema_copy = SchemaCopy::kNone;
 

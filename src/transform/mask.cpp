@@ -94,7 +94,9 @@ Type with_masked_field(const Column& column, std::span<const std::string> path,
 
 // A column's name and a parameter may both hold colons, so the algorithm's name divides them.
 std::pair<std::string, Mask> Mask::parse(std::string_view text) {
-  if (holds_two_masks(text)) refuse("--mask takes one mask. Repeat the flag for each column.");
+  if (holds_two_masks(text))
+    refuse(
+        "--mask takes one mask. Repeat the flag for each column; in Python or Spark, give a list.");
   const Names parts = split(text, ':');
   for (auto part = parts.begin() + 1; part < parts.end(); ++part) {
     const auto* const name = std::ranges::find(kNames, lower(*part));
@@ -124,6 +126,12 @@ bool Mask::is_stable() const {
          algorithm != kNoise && algorithm != kDateShift &&
          std::ranges::all_of(
              fields, [](const FieldMask& field) { return !field.mask || field.mask->is_stable(); });
+}
+
+bool Mask::counts() const {
+  return algorithm == Algorithm::kSequential ||
+         std::ranges::any_of(
+             fields, [](const FieldMask& field) { return field.mask && field.mask->counts(); });
 }
 
 std::string Mask::signature() const {

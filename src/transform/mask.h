@@ -52,6 +52,8 @@ struct Mask {
   // Whether a value is masked alike in every run, and whether distinct values stay distinct.
   bool is_stable() const;
   bool keeps_apart() const { return algorithm <= Algorithm::kHmac; }
+  // Whether it is sequential, or has a field that is.
+  bool counts() const;
   // Whether it works on a value's text, whatever its type.
   bool takes_text() const { return algorithm < Algorithm::kRandom; }
   // Returns a text that differs for masks that give different values. It holds no key.

@@ -241,3 +241,14 @@ def test_the_guide_moves_a_live_application_from_postgres(log):
     follow_the_guide(log, write, lambda: not log.dest.rows("buyer WHERE id = 1"))
     assert log.source.slots() == []
     assert log.dest.value("INSERT INTO sale (buyer_id) VALUES (4) RETURNING id") == 4
+
+
+def test_a_cast_in_a_default_is_kept_or_listed(pipe):
+    both = pipe("postgres", "duckdb")
+    both.source.run(
+        "CREATE TABLE t (id int, d timestamp DEFAULT now()::date, "
+        "x text DEFAULT 'abcdef'::varchar(3), n numeric(3, 1) DEFAULT 1.5::int)"
+    )
+    assert len(both.load(copy_schema=True)["not_copied"]) == 2
+    both.dest.run("INSERT INTO t (id) VALUES (1)")
+    assert both.dest.rows("t", "d::time::text, x, n") == [("00:00:00", None, None)]

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from catalogs import catalog_of
 from logs import ALL
 from model import STRATEGIES, in_full
 
@@ -149,6 +150,9 @@ COUNTED = {
     "identity": ("postgres", "", "int GENERATED ALWAYS AS IDENTITY"),
     "serial": ("postgres", "", "serial"),
     "sequence": ("postgres", "CREATE SEQUENCE s", "int DEFAULT nextval('s')"),
+    "domain": ("postgres", "CREATE SEQUENCE s; CREATE DOMAIN d AS int DEFAULT nextval('s')", "d"),
+    "by name": ("postgres", "CREATE SEQUENCE s", "int DEFAULT nextval('public.s'::text)"),
+    "quoted": ("postgres", """CREATE SEQUENCE "a'.B" """, """int DEFAULT nextval('"a''.B"')"""),
     "duckdb": ("duckdb", "CREATE SEQUENCE s", "int DEFAULT nextval('s')"),
     "mariadb": ("mariadb", "CREATE SEQUENCE s", "int DEFAULT nextval(s)"),
     "mysql": ("mysql", "", "int AUTO_INCREMENT"),
@@ -190,3 +194,12 @@ def test_a_destination_that_publishes_its_tables_keeps_working(pipe, strategy, k
     assert (1, "c") in both.dest.rows("t", "id, v")
     both.load(full_refresh=True, **options)
     assert both.dest.rows("t", "id, v") == [(1, "c")]
+
+
+@pytest.mark.parametrize("engine", ["postgres", "sqlite", "mysql"])
+def test_a_reload_with_a_new_column_keeps_the_keys(pipe, engine):
+    both = pipe("sqlite", engine)
+    make_chain(both, "ON DELETE CASCADE")
+    both.load(**EVERY, full_refresh=True, loaded_at="seen")
+    assert both.dest.value("SELECT COUNT(seen) FROM a") == 2
+    assert len(catalog_of(both.dest)["foreign keys"]) == 2

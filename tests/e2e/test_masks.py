@@ -249,3 +249,15 @@ def test_a_files_text_is_hashed_as_written_whatever_type_it_suggests(drop):
 def test_no_other_name_for_a_masked_key_can_be_the_cursor(light, cursor):
     light.source.run("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (987654321)")
     assert "the mark would show" in light.refuses(strategy="merge", cursor=cursor, mask="id:hash")
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+def test_a_field_is_masked_in_a_table_of_many_batches(pipe, engine):
+    both = pipe(engine, "duckdb")
+    both.source.run("CREATE TABLE seed (n int)", "CREATE TABLE t (doc json)")
+    both.source.insert("seed", *((n,) for n in range(400)))
+    both.source.run("""INSERT INTO t SELECT '{"email": "a@x"}' FROM seed a, seed b""")
+    both.load(mask="doc.email:redact")
+    assert both.dest.query("SELECT doc ->> 'email', COUNT(*) FROM t GROUP BY 1") == [
+        ("REDACTED", 160_000)
+    ]

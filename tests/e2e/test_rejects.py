@@ -126,3 +126,31 @@ def test_a_destination_that_cannot_commit_two_tables_is_refused(pipe, engine):
     both = pipe("sqlite", engine)
     fill(both.source)
     assert "two tables at once" in both.refuses(**REJECTING)
+
+
+@pytest.mark.parametrize("where", [None, "id > 0"])
+def test_a_reject_keeps_every_bad_value_whole(drop, where):
+    drop.put("a.csv", f"id,n,m,email\n1,{'x' * 99},y,a@x\n2,2,2,b@x\n")
+    drop.load(columns="n:int,m:int", mask="email:redact", rejects="bad", where=where)
+    row = json.loads(drop.dest.value("SELECT row_data FROM bad"))
+    assert row == {"id": "1", "n": "x" * 99, "m": "y", "email": "REDACTED"}
+
+
+@pytest.mark.parametrize("option", [{}, {"null_cursor": "skip"}, {"cursor_boundary": "open"}])
+def test_a_bad_cursor_is_rejected_once_and_not_taken_for_null(drop, option):
+    drop.put("a.csv", "id,n\n1,1\n2,two\n3,3\n")
+    drop.load(strategy="append", cursor="n", key="id", **REJECTING, **option)
+    assert drop.dest.rows("t") == [(1, 1), (3, 3)]
+    assert rejected(drop.dest) == [({"id": "2"}, "n")]
+
+
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_a_new_mask_reaches_a_former_table_of_rejects(light, is_dropped):
+    fill(light.source)
+    light.load(columns="n:int", rejects="older")
+    light.load(**REJECTING)
+    if is_dropped:
+        light.dest.run("DROP TABLE t")
+    light.load(mask="email:hash", **REJECTING)
+    assert light.dest.rows("older") == []
+    assert len(rejected(light.dest)) == 1 and "b@x" not in str(light.dest.rows("bad"))

@@ -65,3 +65,23 @@ def test_a_missing_column_and_a_taken_name_are_refused(light):
     light.source.run(TABLE)
     assert "--rename" in light.refuses(rename="nope:x")
     assert "would both be" in light.refuses(rename="v:ts")
+
+
+def test_two_columns_are_not_mixed_under_one_name(light):
+    light.source.run("CREATE TABLE t (id INTEGER PRIMARY KEY, a TEXT, b TEXT)")
+    light.source.insert("t", (1, "a", "b"))
+    options = {"strategy": "merge", "cursor": "id"}
+    light.load(**options)
+    assert "--full-refresh" in light.refuses(rename="a:b,b:a", **options)
+    assert "--full-refresh" in light.refuses(rename="a:b", sql_exclude_columns="b", **options)
+    light.load(rename="a:b,b:a", full_refresh=True, **options)
+    assert light.dest.rows("t", "a, b") == [("b", "a")]
+    assert "--full-refresh" in light.refuses(**options)
+
+
+def test_a_swap_unmasks_nothing(light):
+    light.source.run("CREATE TABLE t (contact TEXT, email TEXT)")
+    light.load(mask="email:redact")
+    swap = "email:contact,contact:email"
+    assert "loaded under that name" in light.refuses(rename=swap, mask="contact:redact")
+    assert "unmasked" in light.refuses(rename="email:word,contact:email", mask="contact:redact")

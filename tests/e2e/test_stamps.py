@@ -126,3 +126,17 @@ def test_max_deletes_counts_the_stamps(light):
     light.source.run("DELETE FROM t")
     assert "--max-deletes" in light.fails(max_deletes=2, **SOFTLY)
     assert light.dest.rows("t WHERE gone_at IS NOT NULL") == []
+
+
+@pytest.mark.parametrize(
+    "options", [{"strategy": "cdc", "soft_delete": "gone"}, {"strategy": "scd2"}]
+)
+def test_marking_a_row_as_gone_does_not_let_mysql_stamp_it(pipe, options):
+    both = pipe("sqlite", "mysql")
+    both.source.run("CREATE TABLE t (id INTEGER PRIMARY KEY, ts DATETIME)")
+    both.source.insert("t", (1, "2020-01-01 00:00:00"), (2, "2020-01-01 00:00:00"))
+    both.load(**options)
+    both.dest.run("ALTER TABLE t MODIFY ts datetime(6) ON UPDATE CURRENT_TIMESTAMP(6)")
+    both.source.run("DELETE FROM t WHERE id = 1")
+    assert both.load(**options)["rows_deleted"] == 1
+    assert both.dest.rows("t", "YEAR(ts)") == [(2020,), (2020,)]

@@ -45,7 +45,9 @@ def test_an_error_undoes_the_load(from_sqlite):
     assert from_sqlite.dest.tables() == []
 
 
-@pytest.mark.parametrize(("engine", "sql"), [("sqlite", "COMMIT"), ("mysql", "TRUNCATE t")])
+@pytest.mark.parametrize(
+    ("engine", "sql"), [("sqlite", "COMMIT"), ("mysql", "TRUNCATE t"), ("mysql", "CALL p()")]
+)
 def test_a_statement_that_would_end_the_transaction_is_refused(pipe, engine, sql):
     both = pipe("sqlite", engine)
     fill(both)
@@ -64,3 +66,10 @@ def test_a_destination_with_no_sql_is_refused(pipe, engine):
     both = pipe("sqlite", engine)
     fill(both)
     assert "speaks SQL" in both.refuses(after_sql=CHECK)
+
+
+def test_a_decimal_zero_fails_a_check(pipe):
+    both = pipe("sqlite", "postgres")
+    fill(both)
+    assert "the check is false" in both.fails(after_sql="SELECT 0.00")
+    both.load(after_sql="SELECT 0.01")

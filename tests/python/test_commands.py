@@ -190,7 +190,7 @@ def test_a_run_file_is_loaded_verified_and_on_record(shop, warehouse):
     assert floodmark.verify_tables(Path("shop.yaml"), **ends)["orders"].equal
     assert [each["rows_inserted"] for each in floodmark.history(**table)] == [100]
     floodmark.set_state(value=90, **table)
-    assert [each["mark"] for each in floodmark.state(**table)] == [90]
+    assert [each["mark"] for each in floodmark.state(**table)] == ["90"]
     assert floodmark.reset_state(**table) == 1
     with pytest.raises(ValidationError, match=r"missing\.yaml"):
         floodmark.run("missing.yaml")

@@ -283,3 +283,48 @@ def test_a_run_file_loads_on_the_cluster(spark, shop, warehouse):
     ]
     with pytest.raises(ValidationError, match="without Spark"):
         run_ingest(source_table="orders", dest_table="u", rejects="bad", **job)
+
+
+def test_a_table_that_was_swapped_is_not_read_as_empty(spark, warehouse):
+    warehouse.sql("CREATE SCHEMA live; CREATE TABLE live.t AS SELECT 1 AS id")
+    frame = spark.read.format("floodmark").load(source_uri=warehouse.uri, source_table="live.t")
+    assert len(frame.collect()) == 1
+    warehouse.sql(
+        "ALTER SCHEMA live RENAME TO old; CREATE SCHEMA live; CREATE TABLE live.t AS TABLE old.t"
+    )
+    with pytest.raises(Exception, match="replaced after the snapshot"):
+        frame.collect()
+
+
+def test_a_schema_that_is_not_the_sources_is_refused(spark, warehouse):
+    warehouse.sql("CREATE TABLE t AS SELECT 'A'::text AS a, 'B'::text AS b")
+    reader = spark.read.format("floodmark").schema("b string, a string")
+    with pytest.raises(Exception, match="cast in Spark"):
+        reader.load(source_uri=warehouse.uri, source_table="t").collect()
+
+
+def test_a_write_takes_a_list_of_masks_and_makes_no_field_a_column(spark, warehouse):
+    frame = spark.range(1).selectExpr("'a' AS a", "'bb' AS b", "named_struct('x', 1, 'y', 2) AS s")
+    ends = {"dest_uri": warehouse.uri, "dest_table": "t"}
+    with pytest.raises(Exception, match="Select them in Spark"):
+        frame.write.format("floodmark").mode("append").save(**ends, flatten=1)
+    frame.write.format("floodmark").mode("append").save(**ends, mask=["a:stars", "b:stars"])
+    assert warehouse.sql("SELECT a, b FROM t") == [("*", "**")]
+
+
+def test_a_field_cannot_be_numbered_across_executors(spark, shop, warehouse):
+    shop.sql("""CREATE TABLE t AS SELECT '{"email": "a@x"}'::jsonb AS doc""")
+    job = {"source_uri": shop.uri, "source_table": "t", "dest_uri": warehouse.uri}
+    with pytest.raises(ValidationError, match="sequential"):
+        run_ingest(**job, spark=spark, mask="doc.email:sequential")
+
+
+def test_a_masked_load_drops_what_a_failed_job_staged(spark, shop, warehouse):
+    ends = {"dest_uri": warehouse.uri, "dest_table": "orders"}
+    parts = "SELECT count(*) FROM pg_tables WHERE tablename ~ '_part_'"
+    writer = read(spark, shop).write.format("floodmark").mode("append")
+    with pytest.raises(Exception, match="the check is false"):
+        writer.save(**ends, after_sql="SELECT false")
+    assert warehouse.sql(parts) != [(0,)]
+    run_ingest(source_uri=shop.uri, source_table="orders", **ends, mask="note:hash")
+    assert warehouse.sql(parts) == [(0,)]

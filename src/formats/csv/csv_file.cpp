@@ -285,7 +285,7 @@ class CsvFile : public TableFile {
             input_.fail_at(cells.line_of(row),
                            bad_value_in(column.name, cause) +
                                (is_placeholder(trim(*text)) ? " " + null_advice(*text) : ""));
-          flaws.emplace_back(column.name, row, cause);
+          flaws.emplace_back(column.name, row, cause.in_cell(*text));
           values.truncate(static_cast<std::size_t>(row));
           values.append_null();
         }

@@ -297,7 +297,7 @@ class JsonFile : public TableFile {
         append(column, member, wanted.is_json[*position], wanted.strings[*position]);
       } catch (const BadValue& cause) {
         if (!takes_flaws) throw;
-        flaws.emplace_back(wanted.columns[*position].name, row, cause);
+        flaws.emplace_back(wanted.columns[*position].name, row, cause.in_cell(member.text));
         column.truncate(row);
         column.append_null();
       }

@@ -91,6 +91,27 @@ Names check_exclusions_hold(const Selection& selection, const Source& source, co
   return guarded;
 }
 
+// Whether a column of the table would get the values of another source column than it holds, by
+// --rename or by a swap. Refuses that if some of its rows would stay as they are.
+bool reuses_a_name(const Job& job, const Source& source, const TableState& target,
+                   const RunLog::Origins& held) {
+  const Selection& selection = job.selection;
+  for (std::size_t i = 0; i < selection.offered.size(); ++i) {
+    const std::string& name = selection.offered[i].name;
+    const std::string was = held.contains(name) ? held.at(name) : "";
+    if (find_column(source.columns(), was) == nullptr || selection.origins[i].empty() ||
+        was == selection.origins[i] ||
+        !(contains(selection.renamed, name) || contains(selection.origins, was)))
+      continue;
+    if (!target.has_rows || job.rewrites_every_row()) return true;
+    refuse(
+        "column \"{}\" of {} holds the source's \"{}\", and this run would add \"{}\" to it. Name "
+        "the columns as before, or reload with --full-refresh.",
+        name, to_string(target.name), was, selection.origins[i]);
+  }
+  return false;
+}
+
 // A log of format 1 does not say whether an excluded column that the table has was ever loaded.
 void check_excluded_were_never_loaded(const Job& job, const TableState& target) {
   const ResolvedRequest& request = job.request;
@@ -221,6 +242,8 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
     check_excluded_were_never_loaded(job, target);
   const RunLog::Origins held = held_origins(target, job.source_id, last);
   const Names withheld = withheld_columns(selection, source, held, last);
+  const bool moves_secrets =
+      !log.runs.empty() && reuses_a_name(job, source, target, held) && !withheld_names(job).empty();
   // upsert exists to update some columns and keep the others.
   const bool keeps_on_purpose =
       job.request.strategy == kUpsert && selection.excluded.empty() && !has_mask(selection.routes);
@@ -247,7 +270,8 @@ bool record_columns(const Job& job, const Source& source, const TableState& targ
                                 std::ranges::any_of(held, [&](const auto& entry) {
                                   return find_column(selection.offered, entry.first) == nullptr;
                                 });
-  return query_drops_some || (!withheld.empty() && (starts_over || !target.has_rows));
+  return moves_secrets || query_drops_some ||
+         (!withheld.empty() && (starts_over || !target.has_rows));
 }
 
 }  // namespace floodmark

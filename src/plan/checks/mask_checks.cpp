@@ -54,9 +54,11 @@ std::string masked_as(const Selection& selection, std::size_t column, const RunL
     const std::string was = log.origins.contains(held) ? log.origins.at(held) : held;
     const bool is_renamed = was != origin && ids.contains(origin) && log.column_ids.contains(was) &&
                             log.column_ids.at(was) == ids.at(origin);
-    const bool stands_in = find_column(selection.offered, held) == nullptr &&
-                           (equal_ignoring_case(held, name) || (!origin.empty() && was == origin));
-    if (is_renamed || stands_in) return held;
+    const Column* kept = find_column(selection.offered, held);
+    const bool is_moved =
+        !origin.empty() && was == origin &&
+        (kept == nullptr || selection.origins[kept - selection.offered.data()] != was);
+    if (is_renamed || is_moved || (kept == nullptr && equal_ignoring_case(held, name))) return held;
   }
   return "";
 }
@@ -84,7 +86,7 @@ void check_is_masked_alike(const Job& job, std::size_t column,
   const std::string& name = job.selection.offered[column].name;
   const auto& mask = job.selection.routes[column].mask;
   const std::string now = mask ? mask->signature() : "";
-  if (mask && mask->algorithm == Mask::Algorithm::kSequential) {
+  if (mask && mask->counts()) {
     refuse(
         "the mask sequential counts from 1 in each run, so in column \"{}\" of {} one number would "
         "stand for different values. Reload it with --full-refresh, and use hmac from then on.",

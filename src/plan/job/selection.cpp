@@ -198,6 +198,17 @@ void choose_masks(Selection& selection, const Names& masks, const Names& read_na
       route.mask = std::move(mask);
     }
   }
+  // With --rename, one name may be a column's old name and another's new one.
+  for (std::size_t i = 0; i < read_names.size(); ++i) {
+    const auto other =
+        static_cast<std::size_t>(std::ranges::find(dest_names, read_names[i]) - dest_names.begin());
+    if (selection.routes[i].mask && other < dest_names.size() && !selection.routes[other].mask &&
+        !contains(selection.unmasked, dest_names[other]))
+      refuse(
+          "--mask hides the source's column \"{0}\", but \"{1}\" is loaded under that name. Mask "
+          "that too, or give --mask {1}:none.",
+          read_names[i], read_names[other]);
+  }
 }
 
 void check_other_spellings(const Selection& selection, const Source& source,

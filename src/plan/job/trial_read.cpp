@@ -31,13 +31,13 @@ void TrialRead::each_batch(const std::vector<TrialColumn>& columns,
   const auto snapshot = source_.begin(completeness_);
   bool goes_on = true;
   for (Query query : queries_) {
+    if (!goes_on) break;
     query.columns = items;
     const auto rows =
-        goes_on ? read_distinct(query, wire, std::bind_front(&ReadSnapshot::read, snapshot.get()))
-                : nullptr;
-    while (const Batch batch = goes_on ? rows->next() : nullptr) {
+        read_distinct(query, wire, std::bind_front(&ReadSnapshot::read, snapshot.get()));
+    while (const Batch batch = goes_on || !snapshot->can_stop_early() ? rows->next() : nullptr) {
       context_.cancel.throw_if_cancelled();
-      goes_on = visit(*batch);
+      goes_on = goes_on && visit(*batch);
     }
   }
   snapshot->end();

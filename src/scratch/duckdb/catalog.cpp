@@ -119,6 +119,7 @@ TableName Catalog::resolve(const TableName& name) const {
   for (const std::string& schema : schemas_) {
     if (equal_ignoring_case(schema, resolved.schema)) resolved.schema = schema;
   }
+  if (entries_.contains({resolved.schema, resolved.name})) return resolved;
   for (const auto& [stored, entry] : entries_) {
     if (stored.first == resolved.schema && equal_ignoring_case(stored.second, resolved.name))
       return {stored.first, stored.second};
@@ -130,7 +131,8 @@ std::optional<TableInfo> Catalog::inspect(DuckSession& session, const DuckDialec
                                           const TableName& table) const {
   const auto found = entries_.find({table.schema, table.name});
   if (found == entries_.end()) return std::nullopt;
-  const auto& [create, comment, key, references] = found->second;
+  const auto& [create, comment, key, references, inspected] = found->second;
+  if (inspected) return inspected;
   TableInfo info{.is_view = create.empty(),
                  .key = key,
                  .references = references,
@@ -146,6 +148,7 @@ std::optional<TableInfo> Catalog::inspect(DuckSession& session, const DuckDialec
                             .not_null = cell(row, 2) == "NO",
                             .sequence = sequence_in(cell(row, 4))});
   }
+  if (!info.is_view) inspected = info;
   return info;
 }
 

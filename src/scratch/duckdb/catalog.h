@@ -25,6 +25,7 @@ class Catalog {
     std::string comment;
     Names key;
     std::vector<Reference> references;
+    mutable std::optional<TableInfo> inspected;  // A view may change with no DDL, and so has none.
   };
 
   Names schemas_;

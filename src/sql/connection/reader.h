@@ -26,6 +26,7 @@ struct StoredColumn {
   bool not_null = false;
   // Names the sequence that gives its default, unless the engine moves that past inserted values.
   std::string sequence;
+  bool is_stamped_on_update = false;  // The engine sets it in an UPDATE that does not.
 };
 
 // A foreign key that points at the table.

@@ -39,6 +39,8 @@ class SqlSnapshot : public ReadSnapshot, ParallelReads {
     return connection_->read(source_.explain(query), columns);
   }
   void end() override { connection_->end_snapshot(); }
+  // A server goes on sending, and stopping it would end the transaction.
+  bool can_stop_early() const override { return false; }
   ParallelReads* parallel() override { return connection_->sharing() != nullptr ? this : nullptr; }
 
   // An expression may look at other rows, and a window with a start is best read by an index.

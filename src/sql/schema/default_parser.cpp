@@ -13,13 +13,15 @@ bool is_part_of_type(const Token& token) {
          contains("::().,[]", token.text);
 }
 
-Tokens without_wrapping(Tokens tokens) {
+// Adds the casts that it takes off to `casts`, as their tokens with no spaces.
+Tokens without_wrapping(Tokens tokens, std::string& casts) {
   while (!tokens.empty()) {
     const int depth = tokens[0].depth;
     const auto is_outer = [depth](const Token& token) { return token.depth == depth; };
     const auto cast = std::ranges::find_if(
         tokens, [&](const Token& token) { return is_outer(token) && token.is("::"); });
     if (cast != tokens.end() && std::all_of(cast, tokens.end(), is_part_of_type)) {
+      for (const Token& token : Tokens(cast, tokens.end())) casts += lower(token.text);
       tokens = {tokens.begin(), cast};
     } else if (tokens[0].is("(") && std::ranges::count_if(tokens, is_outer) == 2) {
       tokens = tokens.subspan(1, tokens.size() - 2);
@@ -69,11 +71,21 @@ std::optional<ColumnDefault> parse_default(const std::string& sql) {
   } catch (const Error&) {
     return ColumnDefault{.sql = sql};
   }
-  const Tokens tokens = without_wrapping(all);
+  using enum ColumnDefault::Kind;
+  std::string casts;
+  const Tokens tokens = without_wrapping(all, casts);
   if (tokens.empty() || (tokens.size() == 1 && tokens[0].is("null"))) return std::nullopt;
-  if (const auto value = literal_in(tokens))
-    return ColumnDefault{ColumnDefault::Kind::kValue, *value, sql};
-  return ColumnDefault{function_in(tokens), "", sql};
+  // A cast that may cut or round the value is a part of an expression.
+  if (contains(casts, "(") || std::ranges::count(casts, ':') > 2) return ColumnDefault{.sql = sql};
+  if (const auto value = literal_in(tokens)) {
+    const bool rounds = tokens.back().kind == Token::Kind::kNumber && contains(*value, ".") &&
+                        contains(casts, "int");
+    return ColumnDefault{rounds ? kExpression : kValue, *value, sql};
+  }
+  const ColumnDefault::Kind kind = function_in(tokens);
+  if (kind == kNow && casts == "::date") return ColumnDefault{kToday, "", sql};
+  const bool stays = casts.empty() || kind == kRandomUuid || casts.starts_with("::timestamp");
+  return ColumnDefault{stays ? kind : kExpression, "", sql};
 }
 
 }  // namespace floodmark

@@ -91,12 +91,15 @@ void RejectsTable::stage(const std::vector<Reject>& rejects) {
   connection_.write(staged, written, rows);
 }
 
-void RejectsTable::store(bool forgets) {
-  const std::string table = dialect_.table(name_);
-  if (forgets)
-    connection_.execute(
-        dialect_.delete_from(table, "t.table_name = " + dialect_.text_literal(to_string(loaded_))));
+void RejectsTable::forget() {
+  if (!exists_) return;
+  connection_.execute(dialect_.delete_from(
+      dialect_.table(name_), "t.table_name = " + dialect_.text_literal(to_string(loaded_))));
+}
+
+void RejectsTable::store() {
   if (!staged_) return;
+  const std::string table = dialect_.table(name_);
   const Names names = names_of(columns());
   connection_.execute(fmt::format(
       "{} SELECT {} FROM {} AS s LEFT JOIN {} AS t ON t.reject_id = s.reject_id WHERE t.reject_id "

@@ -15,9 +15,10 @@ class RejectsTable {
 
   // Creates the table if need be, and stages the rows. It runs all the DDL that store() needs.
   void stage(const std::vector<Reject>& rejects);
-  // Adds those that the table lacks. With `forgets`, it first deletes the loaded table's older
-  // ones.
-  void store(bool forgets);
+  // Adds those that the table lacks.
+  void store();
+  // Deletes the loaded table's rejects, if the table exists.
+  void forget();
 
  private:
   Schema columns() const;

@@ -10,6 +10,7 @@
 #include "sql/write/references.h"
 #include "sql/write/rejects_table.h"
 #include "sql/write/shared_parts.h"
+#include "sql/write/short_read.h"
 #include "sql/write/staged_rows.h"
 #include "sql/write/staging_table.h"
 #include "sql/write/table_changes.h"
@@ -19,7 +20,6 @@ namespace floodmark {
 namespace {
 
 using Action = TablePlan::Action;
-
 using Remove = WriteRule::Remove;
 
 WireColumn wire_column(const Column& read, const Type& stored, bool takes_verbatim) {
@@ -108,6 +108,11 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
 
   void write(BatchStream& rows, ReadKind read_kind) override {
     if (layout_.wants_sorted && write_differences(rows)) return;
+    if (read_kind == ReadKind::kOverlap && !started_ && !overlap_ && can_look_up()) {
+      if (!overlap_.emplace(rows).is_whole()) stage_overlap();
+      return;
+    }
+    stage_overlap();
     write_rows(rows);
     if (read_kind == ReadKind::kOverlap) overlap_rows_ = rows_;
   }
@@ -145,8 +150,20 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
 
   void enlist() override {
     if (std::exchange(is_enlisted_, true) || (compared_ && !started_)) return;
+    if (overlap_ &&
+        overlap_->is_held(connection_,
+                          StagedRows(connection_, spec_, table_, name_, staging_).select_current(),
+                          layout_.columns, spec_)) {
+      rows_ = overlap_->rows();
+      return;
+    }
+    stage_overlap();
     start();
-    if (spec_.is_distributed) drop_parts(connection_, name_);
+    // What a failed job left may hold values that this load withholds.
+    const bool withholds_anew =
+        spec_.erase_old_values || (!plan_.added.empty() && !spec_.withheld.empty());
+    if (spec_.is_distributed || (traits_.takes_parts && withholds_anew))
+      drop_parts(connection_, name_);
     if (rejects_) rejects_->stage(rejected_);
     if (direct_) return finish_direct();
     StagedRows& staged = staged_.emplace(connection_, spec_, table_, name_, staging_);
@@ -177,7 +194,9 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
     const RowCounts counts = steps_ ? steps_->counts(replaced_.value_or(name_))
                                     : RowCounts{.read = rows_, .inserted = rows_};
     advance_sequences(true);
-    if (rejects_) rejects_->store(spec_.erase_old_values);
+    for (const TableName& stale : spec_.stale_rejects)
+      RejectsTable(connection_, stale, replaced_.value_or(name_)).forget();
+    if (rejects_) rejects_->store();
     if (!staged_) return counts;
     if (!traits_.ddl_commits) index_new_history();
     version_time_ = staged_->version_instant();
@@ -199,10 +218,10 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
           plan_.widened[0].column, plan_.widened[0].to.native.name, to_string(name_),
           to_string(table_.references[0].from));
     }
-    if (replaced_ && (spec_.before_changes || !spec_.linked.empty())) {
+    if (replaced_ && spec_.before_changes) {
       refuse(
           "table {} must be recreated, which cannot be a part of a transaction here. Drop it, or "
-          "reload it alone and with no --before-sql or --after-sql.",
+          "reload it with no --before-sql or --after-sql.",
           to_string(*replaced_));
     }
   }
@@ -256,6 +275,27 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
             (replaces && plan_.unread.empty() && target_key_is_unique())) &&
            plan_.added.empty() && plan_.widened.empty() && spec_.renames.empty() &&
            !table_.has_collations && std::ranges::all_of(layout_.columns, suits);
+  }
+
+  // Whether rows that the table holds already would leave it as it is.
+  bool can_look_up() const {
+    return traits_.has_second_reader && plan_.action == Action::kKeep && plan_.changes.empty() &&
+           plan_.added.empty() && plan_.widened.empty() && spec_.renames.empty() &&
+           rule_.updates() && rule_.remove == Remove::kNothing && spec_.stores_every_column() &&
+           spec_.scope.empty() && spec_.end_column().empty() && !spec_.erase_old_values &&
+           !spec_.is_always_staged && !spec_.is_distributed && target_key_is_unique() &&
+           !table_.has_collations &&
+           std::ranges::all_of(layout_.columns, [this](const WireColumn& column) {
+             return !contains(spec_.key, column.name) ||
+                    (is_plain_key(column) && column.type.kind != kDate);
+           });
+  }
+
+  void stage_overlap() {
+    if (!overlap_) return;
+    write_rows(*overlap_);
+    overlap_.reset();
+    overlap_rows_ = rows_;
   }
 
   void write_rows(BatchStream& rows) {
@@ -398,7 +438,7 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
       const TableName old = replaced_.value_or(name_);
       context_.warn(
           fmt::format("table {} is recreated, since its columns or key differ. Its indexes, "
-                      "triggers and grants are not kept.",
+                      "foreign keys, triggers and grants are not kept.",
                       to_string(old)));
       dropped = connection_.count("SELECT COUNT(*) FROM " + dialect_.table(old));
       if (!replaced_) connection_.execute("DROP TABLE " + dialect_.table(old));
@@ -431,6 +471,7 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
   std::optional<RejectsTable> rejects_;
   std::vector<Reject> rejected_;
   Batch rejected_keys_;
+  std::optional<ShortRead> overlap_;  // It waits to see whether any other read follows.
   std::optional<StagedRows> staged_;
   std::optional<RuleSteps> steps_;
 

@@ -372,6 +372,12 @@ std::string StagedRows::update(Assignments assignments, bool joins_staging,
                                const std::string& condition) const {
   for (const StoredColumn& stored : table_.columns) {
     if (stored.is_cleared_by_update) assignments.emplace_back(stored.name, "NULL");
+    const auto is_this = [&](const std::string& name) {
+      return equal_ignoring_case(name, stored.name);
+    };
+    if (stored.is_stamped_on_update && std::ranges::any_of(stored_, is_this) &&
+        std::ranges::none_of(assignments, is_this, &Assignments::value_type::first))
+      assignments.emplace_back(stored.name, column("t", stored.name));
   }
   return dialect_.update(target_, assignments, joins_staging ? staging_ + " AS s" : "", condition);
 }

@@ -47,14 +47,19 @@ class TablePlanner {
     return plan;
   }
 
+  // A table with foreign keys may lack columns, since adding those keeps the keys.
   bool matches(const TableInfo& table) const {
+    const bool may_add = !spec_.linked.empty() || !table.references.empty();
     const auto is_stored = [&](const Column& column) {
       const StoredColumn* stored = find(table, column.name);
-      return stored != nullptr && !is_stale(stored->type, column.type, stored_type_(column)) &&
-             fits(stored->type, column);
+      return stored == nullptr ? may_add
+                               : !is_stale(stored->type, column.type, stored_type_(column)) &&
+                                     fits(stored->type, column);
     };
     const auto written = std::ranges::count(table.columns, false, &StoredColumn::generated);
-    return std::cmp_equal(written, wanted_.size()) && std::ranges::all_of(wanted_, is_stored) &&
+    const auto found = std::ranges::count_if(
+        wanted_, [&](const Column& column) { return find(table, column.name) != nullptr; });
+    return written == found && std::ranges::all_of(wanted_, is_stored) &&
            names_within(table.key, wanted_key(), rules_) &&
            names_within(wanted_key(), table.key, rules_);
   }
@@ -204,6 +209,12 @@ TablePlan plan_table(const StoredType& stored_type, const NameRules& rules, cons
         "table {} must be recreated, since its columns or key differ, but the view {} uses it. "
         "Drop the view for this run.",
         to_string(name), column.dependent_view);
+  }
+  if (!spec.linked.empty()) {
+    refuse(
+        "table {} must be recreated, since its columns or key differ, but foreign keys link it to "
+        "other tables. Alter it by hand, or drop all of them.",
+        to_string(name));
   }
   return planner.create(Action::kRecreate);
 }

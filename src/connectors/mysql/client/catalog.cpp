@@ -64,7 +64,8 @@ Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
          .generated = contains(extra, " generated") || numbers_rows,
          .default_sql = counts ? dialect().quote_all({cell(row, 0)}, "t") : "DEFAULT",
          .not_null = cell(row, 6) == "1" && !counts,
-         .sequence = sequence_in(cell(row, 5))});
+         .sequence = sequence_in(cell(row, 5)),
+         .is_stamped_on_update = contains(extra, "on update")});
     StoredColumn& column = table.columns.back();
     column.is_fixed = column.type.kind == kTimestampTz ||
                       contains(lower(extra + cell(row, 5)), "current_timestamp") ||

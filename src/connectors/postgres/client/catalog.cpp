@@ -14,27 +14,31 @@ constexpr std::string_view kRelations =
 std::string text(std::string_view value) { return dialect().text_literal(value); }
 
 // A column's id includes its sequence's file, which changes on a restart but not a table rewrite.
+// A sequence that a domain names, or a default as text, has no dependency to be found by.
+constexpr std::string_view kColumnFacts = R"sql(
+SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = '',
+  attgenerated <> '', NOT collisdeterministic,
+  (SELECT MIN(ev_class::regclass::text) FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid
+    WHERE classid = 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = attnum),
+  concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM pg_catalog.pg_depend
+    JOIN pg_catalog.pg_class s ON s.oid = objid AND relkind = 'S' WHERE classid = 'pg_class'::regclass
+    AND refclassid = classid AND refobjid = attrelid AND refobjsubid = attnum)),
+  attnotnull,
+  CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname)
+    WHEN counter IS NOT NULL THEN COALESCE(
+      (SELECT MIN(refobjid::regclass::text) FROM pg_catalog.pg_depend JOIN pg_catalog.pg_sequence ON seqrelid = refobjid
+        WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = 'pg_class'::regclass),
+      (SELECT MIN(s.oid::regclass::text) FROM pg_catalog.pg_class s WHERE relkind = 'S' AND replace(counter, '''''', '''')
+        IN (s.oid::regclass::text, relnamespace::regnamespace || '.' || quote_ident(relname)))) END
+FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = attcollation
+LEFT JOIN pg_catalog.pg_attrdef d ON adrelid = attrelid AND adnum = attnum,
+substring(COALESCE(pg_get_expr(adbin, adrelid), (SELECT pg_get_expr(typdefaultbin, 0) FROM pg_catalog.pg_type t WHERE t.oid = atttypid)),
+  '^[(]*nextval[(]+''((?:[^'']|'''')*)''[a-z:)]*(?!.)') AS counter
+WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)sql";
+
 void add_columns(Queries& session, TableInfo& table) {
   Names ids;
-  for (const Row& row : session.query_prepared(
-           "SELECT attname, atttypid, atttypmod, attnotnull AND NOT atthasdef AND attidentity = "
-           "'', attgenerated <> '', NOT collisdeterministic, (SELECT MIN(ev_class::regclass::text) "
-           "FROM pg_catalog.pg_depend JOIN pg_catalog.pg_rewrite r ON r.oid = objid WHERE classid "
-           "= 'pg_rewrite'::regclass AND refobjid = attrelid AND refobjsubid = attnum), "
-           "concat_ws('.', attrelid, attnum, (SELECT MAX(relfilenode) FROM pg_catalog.pg_depend "
-           "JOIN pg_catalog.pg_class s ON s.oid = objid AND relkind = 'S' WHERE classid = "
-           "'pg_class'::regclass AND refclassid = classid AND refobjid = attrelid AND refobjsubid "
-           "= attnum)), attnotnull, CASE WHEN attidentity <> '' THEN "
-           "pg_get_serial_sequence(attrelid::regclass::text, attname) WHEN atthasdef THEN (SELECT "
-           "MIN(refobjid::regclass::text) FROM pg_catalog.pg_attrdef d JOIN pg_catalog.pg_depend "
-           "ON classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = "
-           "'pg_class'::regclass JOIN pg_catalog.pg_sequence ON seqrelid = refobjid WHERE adrelid "
-           "= attrelid AND adnum = attnum AND pg_get_expr(adbin, adrelid) ~ "
-           "'^[(]*nextval[(][^()]*[)]+(::[a-z]+)?(?!.)') END FROM pg_catalog.pg_attribute LEFT "
-           "JOIN "
-           "pg_catalog.pg_collation o ON o.oid = "
-           "attcollation WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-           {table.identity})) {
+  for (const Row& row : session.query_prepared(std::string(kColumnFacts), {table.identity})) {
     ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
     table.columns.push_back({.name = cell(row, 0),
                              .required = cell(row, 3) == "t",

@@ -7,8 +7,9 @@ from dataclasses import replace
 from databases import COLUMNS, Postgres, expect_equal, expect_same_rows
 from full_loads import into_duckdb, into_postgres
 from peers import OMNILOAD
+from results import report
 from setting import Setting, piped
-from timing import Job, report, run_in_turn
+from timing import Job, run_in_turn
 
 MERGE = ["--incremental-strategy", "merge", "--incremental-key", "updated_at"]
 LATEST = "SELECT max(updated_at) FROM orders"
@@ -101,8 +102,7 @@ def omniload_with_nothing_new(setting: Setting, copy: Postgres, ours: list[Job])
     peer.rounds = None
     setting.peers.forget()
     run_in_turn([peer], 1)
-    peer.seconds.clear()
-    peer.cpu_seconds.clear()
+    peer.taken.clear()
     return [*ours, peer] if peer.failure else [peer, *ours]
 
 

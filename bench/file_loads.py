@@ -16,8 +16,9 @@ from databases import (
     expect_equal,
     expect_same_rows,
 )
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 
 def ingest_file(path: Path, destination: str) -> list[str]:

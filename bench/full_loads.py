@@ -3,16 +3,15 @@
 from dataclasses import replace
 
 from databases import (
-    DUCKDB,
-    DUCKDB_COLUMNS,
     POSTGRES_COLUMNS,
     Postgres,
     duckdb,
     expect_equal,
     expect_same_rows,
 )
+from results import report
 from setting import Setting, piped
-from timing import Job, report, run_in_turn
+from timing import Job, run_in_turn
 
 
 def into_postgres(setting: Setting, copy: Postgres, name: str = "floodmark") -> Job:
@@ -60,18 +59,14 @@ def postgres(setting: Setting) -> None:
 
 
 def duck(setting: Setting) -> None:
-    lake, parquet = setting.folder / "lake.duckdb", setting.as_parquet()
+    lake = setting.folder / "lake.duckdb"
     ours = into_duckdb(setting)
-    load = f"CREATE TABLE orders ({DUCKDB_COLUMNS}, PRIMARY KEY (id)); COPY orders FROM '{parquet}'"
-    floors = [
-        setting.copy_out(),
-        Job("DuckDB loads Parquet, with the key", [*DUCKDB, str(lake), load], ours.prepare),
-    ]
     peers = setting.peer_jobs(
         "duckdb", str(lake), ours.prepare, lambda query: duckdb(lake, query + "peer.orders")
     )
-    run_in_turn([*floors, ours, *peers], setting.rounds)
-    report("PostgreSQL to DuckDB", [*floors, ours, *peers], sum(job.median for job in floors))
+    jobs = [*peers[:1], ours, *peers[1:]]
+    run_in_turn(jobs, setting.rounds)
+    report("PostgreSQL to DuckDB", jobs)
 
 
 def arrays(setting: Setting) -> None:

@@ -8,8 +8,9 @@ from changes import LATEST, MERGE, change, load_once
 from databases import Postgres, expect_same_rows, output, servers
 from file_loads import into_parquet, with_the_sources_types
 from peers import HERE, Peer, script
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 ADBC = ["adbc-driver-postgresql==1.13.0", "pyarrow==27.0.0"]
 LAKE_PEERS = {

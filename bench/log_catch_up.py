@@ -13,8 +13,9 @@ from databases import (
     expect_same_rows,
     logged_database,
 )
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 PUBLICATION = "peers"
 

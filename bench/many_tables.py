@@ -4,8 +4,9 @@ import subprocess
 
 from changes import MERGE, load_once, omniload_with_nothing_new
 from databases import Postgres, duckdb, expect_equal, logged_database
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 TABLES = [f"t{i}" for i in range(200)]
 ROWS = 1000

@@ -5,8 +5,9 @@ import subprocess
 from pathlib import Path
 
 from databases import Postgres, expect_equal, servers
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 PGLOADER = "pgloader 3.6.9"
 COUNTS = """SELECT (SELECT count(*) FROM rental), (SELECT sum(amount) FROM payment),

@@ -11,8 +11,9 @@ from backlog import Backlog, debezium
 from bson import Int64
 from changes import load_once
 from databases import COLUMNS, Postgres, expect_equal, output, servers
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 TOTALS = (
     "SELECT concat_ws(' ', count(*), sum(id), sum(amount), sum(length(note)), "

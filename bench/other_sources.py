@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from databases import COLUMNS, Postgres, duckdb, expect_equal, expect_same_rows, output, servers
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, report, run_in_turn
+from timing import FLOODMARK, Job, run_in_turn
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
-"""Runs commands in turn, and prints what they took as a Markdown table."""
+"""Runs commands in turn, and records what each round took."""
 
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -22,6 +21,22 @@ def nothing() -> None:
     pass
 
 
+def busy_seconds() -> float:
+    """The CPU time of the whole machine, which includes the servers'."""
+    user, nice, system, _idle, _waiting, *interrupts = map(
+        int, Path("/proc/stat").read_text().split()[1:8]
+    )
+    return (user + nice + system + sum(interrupts)) / os.sysconf("SC_CLK_TCK")
+
+
+@dataclass
+class Round:
+    seconds: float
+    all_cpu: float
+    client_cpu: float
+    megabytes: float
+
+
 @dataclass
 class Job:
     name: str
@@ -32,19 +47,13 @@ class Job:
     rounds: int | None = None  # Fewer than the others, for one that takes minutes.
     is_peer: bool = False  # Its failure is reported, and does not end the benchmark.
     failure: str = ""
-    seconds: list[float] = field(default_factory=list)
-    cpu_seconds: list[float] = field(default_factory=list)
-    peak_megabytes: float = 0
+    taken: list[Round] = field(default_factory=list)
     against: "Job | None" = None
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.seconds)
 
     def run(self) -> None:
         self.prepare()
         with tempfile.TemporaryFile() as log:
-            start = time.monotonic()
+            busy, start = busy_seconds(), time.monotonic()
             process = subprocess.Popen(
                 self.command,
                 env=os.environ | self.environment,
@@ -53,56 +62,41 @@ class Job:
                 stderr=log,
             )
             _, process.returncode, usage = os.wait4(process.pid, 0)
-            self.seconds.append(time.monotonic() - start)
+            seconds, busy = time.monotonic() - start, busy_seconds() - busy
             if process.returncode != 0:
                 log.seek(0)
                 raise JobError(log.read().decode(errors="replace").strip()[-600:])
-        self.cpu_seconds.append(usage.ru_utime + usage.ru_stime)
-        self.peak_megabytes = max(self.peak_megabytes, usage.ru_maxrss / 1024)
+        own = usage.ru_utime + usage.ru_stime
+        self.taken.append(Round(seconds, busy, own, usage.ru_maxrss / 1024))
+
+
+def take_turns(jobs: Sequence[Job], done: int, rounds: int) -> None:
+    for job in jobs:
+        wanted = min(job.rounds or rounds, rounds)
+        if job.failure or done >= wanted:
+            continue
+        try:
+            job.run()
+            if done + 1 == wanted:
+                job.check()
+        except JobError as error:
+            if not job.is_peer:
+                raise SystemExit(f"{job.name}: {error}") from error
+            job.failure = " ".join(str(error).split())
 
 
 def run_in_turn(
     jobs: Sequence[Job], rounds: int, before_round: Callable[[], object] = nothing
 ) -> None:
+    """Every other round goes backwards, so that no job always has the warmer or quieter turn."""
     for job in jobs:
         if AGAINST and job.command[0] == FLOODMARK:
             command = [AGAINST, *job.command[1:]]
             job.against = Job("the same, by the other build", command, job.prepare)
             job.against.environment = job.environment
+    others = [job.against for job in jobs if job.against]
     for done in range(rounds):
-        if others := [job.against for job in jobs if job.against]:
+        direction = -1 if done % 2 else 1
+        for group in filter(None, [others, jobs][::direction]):
             before_round()
-            for other in others:
-                other.run()
-        before_round()
-        for job in jobs:
-            wanted = min(job.rounds or rounds, rounds)
-            if job.failure or done >= wanted:
-                continue
-            try:
-                job.run()
-                if done + 1 == wanted:
-                    job.check()
-            except JobError as error:
-                if not job.is_peer:
-                    raise SystemExit(f"{job.name}: {error}") from error
-                job.failure = " ".join(str(error).split())
-
-
-def report(title: str, jobs: Sequence[Job], floor: float | None = None, digits: int = 2) -> None:
-    """Ratios are to `floor` seconds, else to the first job's."""
-    floor = floor or jobs[0].median
-    print(f"\n| {title} | Runs | Seconds | Spread | Ratio | Client CPU | Peak MB |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for job in (each for ours in jobs for each in (ours, ours.against)):
-        if job and not job.failure:
-            print(
-                f"| {job.name} | {len(job.seconds)} | {job.median:.{digits}f} "
-                f"| {(max(job.seconds) - min(job.seconds)) / job.median:.0%} "
-                f"| {job.median / floor:.3g} | {statistics.median(job.cpu_seconds):.2f} "
-                f"| {job.peak_megabytes:.0f} |"
-            )
-    for job in jobs:
-        if job.failure:
-            print(f"\n{job.name} could not be run: {job.failure}")
-    print(end="", flush=True)
+            take_turns(group[::direction], done, rounds)

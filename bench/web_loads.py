@@ -8,8 +8,9 @@ import urllib.parse
 
 from databases import output
 from peers import DUCKDB, Peer, script
+from results import report
 from setting import Setting
-from timing import FLOODMARK, Job, JobError, report, run_in_turn
+from timing import FLOODMARK, Job, JobError, run_in_turn
 
 RECORDS, PAGE = 200_000, 1000
 DLT = Peer(

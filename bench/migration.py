@@ -11,8 +11,7 @@ from timing import FLOODMARK, Job, run_in_turn
 
 PGLOADER = "pgloader 3.6.9"
 COUNTS = """SELECT (SELECT count(*) FROM rental), (SELECT sum(amount) FROM payment),
-    (SELECT count(*) FROM pg_index JOIN pg_class c ON c.oid = indrelid
-     WHERE relnamespace = current_schema::regnamespace AND relname IN ('rental', 'payment')),
+    (SELECT count(*) FROM pg_index WHERE indrelid IN ('rental'::regclass, 'payment'::regclass)),
     (SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated)"""
 
 

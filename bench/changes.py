@@ -2,7 +2,6 @@
 
 import itertools
 import subprocess
-from dataclasses import replace
 
 from databases import COLUMNS, Postgres, expect_equal, expect_same_rows
 from full_loads import into_duckdb, into_postgres
@@ -71,23 +70,6 @@ def merge(setting: Setting) -> None:
     rows = setting.rows // 100
     run_in_turn(jobs, setting.rounds, lambda: change(setting.source, rows, setting.rows))
     report("Merge of 1% by cursor", jobs)
-
-
-def merge_by_size(setting: Setting) -> None:
-    """The same change, to a table ten times as large."""
-    large = replace(setting, rows=10 * setting.rows, source=Postgres("large"))
-    large.source.make_orders(large.rows)
-    both = {"copy": setting, "by_hand": large}
-    jobs = [our_merge(each, f"{each.rows:,} rows", Postgres(name)) for name, each in both.items()]
-
-    def change_both() -> None:
-        for each in both.values():
-            change(each.source, setting.rows // 100, each.rows)
-
-    run_in_turn(jobs, setting.rounds, change_both)
-    report(f"Merge of {setting.rows // 100:,} rows into", jobs)
-    for name in ("large", "by_hand"):
-        Postgres(name)
 
 
 def omniload_with_nothing_new(setting: Setting, copy: Postgres, ours: list[Job]) -> list[Job]:

@@ -2,8 +2,6 @@
 
 import itertools
 import shutil
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from databases import (
@@ -136,23 +134,3 @@ def one_new_file(setting: Setting) -> None:
     jobs = [job(1, True)] + [job(n, kept) for kept in (False, True) for n in (20_000, 100_000)]
     run_in_turn(jobs, setting.rounds)
     report("One new file to DuckDB", jobs)
-
-
-def size(setting: Setting) -> None:
-    """Whether memory stays flat with five times the rows."""
-    folder = setting.folder / "large"
-    folder.mkdir()
-    large = replace(setting, rows=5 * setting.rows, folder=folder, source=Postgres("large"))
-    large.source.make_orders(large.rows)
-    copy = Postgres("copy")
-    makers: dict[str, Callable[[Setting, str], Job]] = {
-        "PostgreSQL to Parquet": into_parquet,
-        "CSV to DuckDB": lambda each, name: out_of_csv(each.exported(), name),
-        "Parquet to PostgreSQL": lambda each, name: out_of_parquet(each, copy, name),
-    }
-    for title, make in makers.items():
-        jobs = [make(each, f"{each.rows:,} rows") for each in (setting, large)]
-        run_in_turn(jobs, 1)
-        report(title, jobs)
-    shutil.rmtree(folder)
-    Postgres("large")

@@ -85,24 +85,3 @@ def arrays(setting: Setting) -> None:
     jobs = [*(job for job in peers if "extension" in job.name), ours]
     run_in_turn(jobs, setting.rounds)
     report("PostgreSQL's arrays to DuckDB", jobs)
-
-
-def size(setting: Setting) -> None:
-    """Ten times the rows, and rows of 5 MB."""
-    large = replace(setting, rows=10 * setting.rows, source=Postgres("large"))
-    large.source.make_orders(large.rows)
-    copy = Postgres("copy")
-    for title, jobs in {
-        "To PostgreSQL": [
-            into_postgres(each, copy, f"{each.rows:,} rows") for each in (setting, large)
-        ],
-        "To DuckDB": [into_duckdb(each, f"{each.rows:,} rows") for each in (setting, large)],
-    }.items():
-        run_in_turn(jobs, setting.rounds)
-        report(title, jobs)
-    wide = replace(setting, source=Postgres("large"))
-    wide.source.make_orders(200)
-    wide.source.sql("UPDATE orders SET note = repeat(md5(id::text), 5 * 1024 * 1024 / 32)")
-    jobs = [into_postgres(wide, copy, "To PostgreSQL")]
-    run_in_turn(jobs, setting.rounds)
-    report("200 rows of 5 MB", jobs)

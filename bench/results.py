@@ -22,6 +22,10 @@ def median(job: Job, measure: str = "seconds") -> float:
     return float(statistics.median(getattr(each, measure) for each in job.taken))
 
 
+def peak(job: Job) -> float:
+    return max(each.megabytes for each in job.taken)
+
+
 def ratio(job: Job, base: Job) -> Ratio:
     """Round by round. If the two did not run equally often, it is to the base's median."""
     is_paired = len(base.taken) == len(job.taken)
@@ -42,7 +46,7 @@ def report(title: str, jobs: Sequence[Job], digits: int = 2) -> None:
         print(
             f"| {job.name} | {len(job.taken)} | {median(job):.{digits}f} | {paired.median:.3g} "
             f"| {paired.least:.3g} to {paired.most:.3g} | {median(job, 'all_cpu'):.2f} "
-            f"| {median(job, 'client_cpu'):.2f} | {max(each.megabytes for each in job.taken):.0f} |"
+            f"| {median(job, 'client_cpu'):.2f} | {peak(job):.0f} |"
         )
     for job in jobs:
         if job.failure:

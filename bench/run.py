@@ -16,6 +16,7 @@ import migration
 import on_spark
 import other_logs
 import other_sources
+import scale
 import web_loads
 from databases import Postgres
 from peers import NOT_RUN, Peers
@@ -38,8 +39,7 @@ SECTIONS = {
     "binlog-catch-up": other_logs.binlog,
     "oplog-catch-up": other_logs.oplog,
     "spark": on_spark.read,
-    "size": full_loads.size,
-    "file-size": file_loads.size,
+    **scale.SECTIONS,
     "new-file": file_loads.one_new_file,
     "nothing-new": changes.nothing_new,
     "many-tables": many_tables.nothing_new,
@@ -51,14 +51,13 @@ SECTIONS = {
     "row-versions": changes.row_versions,
     "merge": changes.merge,
     "lake-merge": lake_loads.merge,
-    "merge-size": changes.merge_by_size,
     "compare": changes.compare,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", choices=list(SECTIONS), help="default: all")
+    parser.add_argument("sections", nargs="*", choices=[*SECTIONS, "scale"], help="default: all")
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true", help="run no other loader")
@@ -73,7 +72,8 @@ def main() -> None:
         peers = None if options.no_peers else Peers(Path(name))
         setting = Setting(options.rows, options.rounds, Path(name), source, peers)
         for section, run in SECTIONS.items():
-            if section in (options.sections or SECTIONS):
+            asked = options.sections or SECTIONS
+            if section in asked or (section in scale.SECTIONS and "scale" in asked):
                 run(setting)
     print("\nEvery load's contents were checked with psql or duckdb.", NOT_RUN)
 

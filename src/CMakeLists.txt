@@ -91,7 +91,8 @@ floodmark_layer(run COLD USES base data contract transform read connectors state
 floodmark_layer(capture USES base data contract connectors state plan run)
 floodmark_layer(ingest COLD USES base contract connectors plan run capture)
 floodmark_layer(cluster COLD USES base data contract transform read records connectors plan run ingest)
-floodmark_layer(inspect USES base data contract transform read scratch connectors state plan run capture)
+floodmark_layer(inspect USES base data contract transform read storage scratch connectors state plan run
+  capture)
 floodmark_layer(options COLD USES base data contract transform read)
 
 # The library that other projects link: all the layers above, behind include/floodmark.

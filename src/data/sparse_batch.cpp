@@ -8,7 +8,7 @@
 namespace floodmark {
 
 std::int64_t max_batch_rows(std::size_t columns) {
-  constexpr std::size_t kMaxCells = std::size_t{4} << 20;
+  constexpr std::size_t kMaxCells = std::size_t{1} << 20;
   return static_cast<std::int64_t>(
       std::clamp<std::size_t>(kMaxCells / std::max<std::size_t>(columns, 1), 1, kBatchRows));
 }

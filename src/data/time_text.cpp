@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fmt/compile.h>
 
 #include "base/failure.h"
 #include "base/text.h"
@@ -31,17 +32,17 @@ std::string dated_text(std::int64_t days, std::string_view rest) {
   const std::chrono::year_month_day date{
       std::chrono::sys_days(std::chrono::days(days - cycles * kCycleDays))};
   const std::int64_t year = static_cast<int>(date.year()) + cycles * kCycleYears;
-  return fmt::format("{:04}-{:02}-{:02}{}{}", year > 0 ? year : 1 - year,
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}{}{}"), year > 0 ? year : 1 - year,
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), rest,
                      year > 0 ? "" : " BC");
 }
 
 std::string clock_text(std::int64_t seconds, std::int64_t nanos) {
   std::string text =
-      fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+      fmt::format(FMT_COMPILE("{:02}:{:02}:{:02}"), seconds / 3600, seconds / 60 % 60, seconds % 60);
   if (nanos == 0) return text;
   return text +
-         (nanos % 1000 == 0 ? fmt::format(".{:06}", nanos / 1000) : fmt::format(".{:09}", nanos));
+         (nanos % 1000 == 0 ? fmt::format(FMT_COMPILE(".{:06}"), nanos / 1000) : fmt::format(FMT_COMPILE(".{:09}"), nanos));
 }
 
 // Reads a text from left to right. After a mismatch, done() stays false.

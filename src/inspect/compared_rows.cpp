@@ -120,66 +120,12 @@ ComparedColumn native_side(const Column& column) {
 }
 
 // Appends a four-byte length, or -1 for NULL, and then the text.
-void pack(std::string& packed, const std::optional<std::string>& cell) {
-  const std::int32_t length = cell ? static_cast<std::int32_t>(cell->size()) : -1;
-  packed.append(reinterpret_cast<const char*>(&length), sizeof length);
-  if (cell) packed += *cell;
+inline void pack_cell(Bytes& packed, std::optional<std::string_view> cell) {
+  packed.append_value(cell ? static_cast<std::int32_t>(cell->size()) : -1);
+  if (cell) packed.append(*cell);
 }
 
-class PackedRows : public BatchStream {
- public:
-  PackedRows(std::unique_ptr<BatchStream> input, std::vector<ComparedColumn> columns,
-             std::vector<std::size_t> key)
-      : input_(std::move(input)),
-        columns_(std::move(columns)),
-        key_(std::move(key)),
-        output_(RowDiff::columns()) {
-    for (const ComparedColumn& column : columns_) {
-      types_.push_back(column.wire.carried_type());
-      common_.push_back(column.common ? std::optional(ColumnBuilder(*column.common))
-                                      : std::nullopt);
-    }
-  }
 
-  Batch next() override {
-    while (const Batch batch = input_->next()) {
-      const std::vector<ColumnView> views = views_of(*batch);
-      for (std::int64_t row = 0; row < batch->num_rows(); ++row) add_row(views, row);
-      if (Batch packed = output_.finish()) return packed;
-    }
-    return nullptr;
-  }
-
-  void interrupt() override { input_->interrupt(); }
-
- private:
-  void add_row(const std::vector<ColumnView>& views, std::int64_t row) {
-    std::vector<std::optional<std::string>> cells(views.size());
-    std::string content;
-    for (std::size_t i = 0; i < views.size(); ++i) {
-      if (!views[i].is_null(row))
-        cells[i] = common_[i]
-                       ? text_as(*common_[i], views[i], types_[i], row)
-                       : normalized(columns_[i].compared_as,
-                                    text_for_cast(views[i], types_[i], columns_[i].other, row));
-      if (std::optional<std::string>& cell = cells[i]; cell && columns_[i].other.padded)
-        cell->erase(cell->find_last_not_of(' ') + 1);
-      pack(content, cells[i]);
-    }
-    std::string key;
-    for (const std::size_t position : key_) pack(key, cells[position]);
-    output_.column(0).append_bytes(key);
-    output_.column(1).append_bytes(content);
-    output_.end_row();
-  }
-
-  std::unique_ptr<BatchStream> input_;
-  std::vector<ComparedColumn> columns_;
-  std::vector<Type> types_;
-  std::vector<std::optional<ColumnBuilder>> common_;
-  std::vector<std::size_t> key_;
-  BatchBuilder output_;
-};
 
 std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) {
   std::pair<Routes, WireSchema> parts;
@@ -190,9 +136,7 @@ std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) 
   return parts;
 }
 
-}  // namespace
-
-std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route,
+std::pair<ComparedColumn, ComparedColumn> sides_of(const ColumnRoute& route,
                                                           const Column& stored,
                                                           bool types_follow_values) {
   const Type offered = route.offered_type();
@@ -233,17 +177,73 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
   return sides;
 }
 
+}  // namespace
+
+std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route, const Column& stored, bool types_follow_values) {
+  auto [ours, theirs] = sides_of(route, stored, types_follow_values);
+  const Type a = ours.wire.carried_type();
+  const Type b = theirs.wire.carried_type();
+  ours.has_same_layout = theirs.has_same_layout =
+      ours.wire.transport == theirs.wire.transport && a.kind == b.kind && !a.is_nested() &&
+      a.kind != kGeometry && layout_of(a)->Equals(*layout_of(b)) && !ours.route.unquotes_json;
+  return {ours, theirs};
+}
+
 WireSchema read_columns(const std::vector<ComparedColumn>& columns) {
   const auto [routes, wire] = unzip(columns);
   return read_columns(routes, wire);
 }
 
-std::unique_ptr<BatchStream> compared_rows(std::unique_ptr<BatchStream> input,
-                                           std::vector<ComparedColumn> columns,
-                                           std::vector<std::size_t> key) {
+std::unique_ptr<BatchStream> converted_rows(std::unique_ptr<BatchStream> input, const std::vector<ComparedColumn>& columns) {
   auto [routes, wire] = unzip(columns);
-  return std::make_unique<PackedRows>(convert(std::move(input), std::move(routes), std::move(wire)),
-                                      std::move(columns), std::move(key));
+  return convert(std::move(input), std::move(routes), std::move(wire));
+}
+
+CellPacker::CellPacker(std::vector<ComparedColumn> columns) : columns_(std::move(columns)) {
+  for (const ComparedColumn& column : columns_) {
+    types_.push_back(column.wire.carried_type());
+    common_.push_back(column.common ? std::optional(ColumnBuilder(*column.common)) : std::nullopt);
+  }
+}
+
+std::optional<std::string> CellPacker::normal_text(std::size_t i, const ColumnView& view, std::int64_t row) {
+  if (view.is_null(row)) return std::nullopt;
+  std::optional<ColumnBuilder>& common = common_[i];
+  std::optional<std::string> cell = common ? text_as(*common, view, types_[i], row)
+      : normalized(columns_[i].compared_as, text_for_cast(view, types_[i], columns_[i].other, row));
+  if (cell && columns_[i].other.padded) cell->erase(cell->find_last_not_of(' ') + 1);
+  return cell;
+}
+
+Batch CellPacker::pack(const arrow::RecordBatch& batch, const std::vector<std::size_t>& key) {
+  const std::vector<ColumnView> views = views_of(batch);
+  BatchBuilder output(RowDiff::columns());
+  std::vector<std::optional<std::string>> cells(views.size());
+  Bytes content;
+  Bytes packed_key;
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+    content.clear();
+    for (std::size_t i = 0; i < views.size(); ++i) pack_cell(content, cells[i] = normal_text(i, views[i], row));
+ packed_key.clear();
+ for (const std::size_t position : key) pack_cell(packed_key, cells[position]);
+    output.column(0).append_bytes(packed_key.view());
+    output.column(1).append_bytes(content.view());
+    output.end_row();
+  }
+  return output.finish();
+}
+
+void CellPacker::pack_to_hash(const std::vector<ColumnView>& views, std::int64_t row, Bytes& packed) {
+  packed.clear();
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    if (!columns_[i].has_same_layout || views[i].is_null(row)) {
+      pack_cell(packed, normal_text(i, views[i], row));
+    } else if (types_[i].kind == kBoolean) {
+      pack_cell(packed, views[i].boolean(row) ? "t" : "f");
+    } else {
+      pack_cell(packed, views[i].raw(row));
+    }
+  }
 }
 
 std::vector<std::optional<std::string_view>> unpack_cells(std::string_view packed) {

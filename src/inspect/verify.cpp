@@ -1,11 +1,13 @@
 #include "floodmark/verify.h"
 
+#include <random>
+
 #include "base/failure.h"
 #include "base/redaction.h"
 #include "connectors/registry.h"
 #include "contract/distinct_reads.h"
 #include "data/prefetch.h"
-#include "inspect/compared_rows.h"
+#include "inspect/hashed_rows.h"
 #include "plan/checks/mask_checks.h"
 #include "plan/job/request.h"
 #include "plan/job/selection.h"
@@ -150,16 +152,35 @@ Completeness completeness_for(const VerifyRequest& request, const TableState& ta
                                                  : Completeness::kEveryRow;
 }
 
-std::int64_t add_side(RowDiff& diff, RowDiff::Side which, Source& source, const Side& side,
-                      const std::vector<std::size_t>& key) {
-  const auto snapshot = source.begin(side.completeness);
-  const std::int64_t count =
-      diff.add(which, *std::make_unique<Prefetch>(compared_rows(
-                          read_distinct(side.query, read_columns(side.columns),
-                                        std::bind_front(&ReadSnapshot::read, snapshot.get())),
-                          side.columns, key)));
-  snapshot->end();
-  return count;
+std::unique_ptr<BatchStream> read_into(HashedRows& rows, ReadSnapshot& snapshot, const Side& side) {
+  auto read = read_distinct(side.query, read_columns(side.columns), std::bind_front(&ReadSnapshot::read, &snapshot));
+  return map_batches(converted_rows(std::move(read), side.columns), [&rows](const Batch& batch) {
+    rows.add(batch);
+    return batch;
+  });
+}
+
+// Reads both sides at once. Rows that may differ are then compared exactly.
+void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides, const std::vector<std::size_t>& key,
+             const Context& context, VerifyReport& report, Tally& tally) {
+  const std::uint64_t seed = std::random_device()();
+  std::array rows = {HashedRows(sides[0]->columns, seed), HashedRows(sides[1]->columns, seed)};
+  const std::array snapshots = {sources[0]->begin(sides[0]->completeness), sources[1]->begin(sides[1]->completeness)};
+  std::vector<std::unique_ptr<BatchStream>> reads;
+  for (const std::size_t i : {0, 1}) reads.push_back(read_into(rows.at(i), *snapshots.at(i), *sides.at(i)));
+  for (Prefetch both(std::move(reads)); both.next();) context.cancel.throw_if_cancelled();
+  for (const auto& snapshot : snapshots) snapshot->end();
+  report.source_rows = rows[0].rows();
+  report.destination_rows = rows[1].rows();
+  if (rows[0] == rows[1]) return;
+  RowDiff diff(context);
+  for (const std::size_t i : {0, 1}) {
+    CellPacker packer(sides.at(i)->columns);
+    Prefetch packed(map_batches(rows.at(i).unmatched(rows.at(1 - i)), [&](const Batch& batch) { return packer.pack(*batch, key); }));
+    diff.add(i == 0 ? RowDiff::Side::kLeft : RowDiff::Side::kRight, packed);
+  }
+  diff.visit([&tally](auto... row) { tally.add(row...); });
+  tally.end_key();
 }
 
 // Also fills in the request's table names.
@@ -226,12 +247,8 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
     refuse("table {} has none of the source's columns. Check --dest-table and --schema-naming.",
            to_string(loaded->info().relation.table));
 
-  RowDiff diff(context);
-  report.source_rows = add_side(diff, RowDiff::Side::kLeft, *source, ours, key);
-  report.destination_rows = add_side(diff, RowDiff::Side::kRight, *loaded, theirs, key);
   Tally tally(report, theirs.query.columns, key_names, request.samples);
-  diff.visit([&tally](auto... row) { tally.add(row...); });
-  tally.end_key();
+  compare({source.get(), loaded.get()}, {&ours, &theirs}, key, context, report, tally);
   return report;
 }
 

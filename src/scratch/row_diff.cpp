@@ -22,10 +22,10 @@ RowDiff::RowDiff(const Context& context)
 
 WireSchema RowDiff::columns() { return {{"k", Type::of(kBinary)}, {"content", Type::of(kBinary)}}; }
 
-std::int64_t RowDiff::add(Side side, BatchStream& rows) {
+void RowDiff::add(Side side, BatchStream& rows) {
   const std::string table = side == Side::kLeft ? "left_rows" : "right_rows";
   session_.append("temp", {"main", table}, layout_of(columns()), rows);
-  return session_.execute("SELECT COUNT(*) FROM " + table);
+  
 }
 
 void RowDiff::visit(

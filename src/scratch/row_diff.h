@@ -15,8 +15,7 @@ class RowDiff {
   explicit RowDiff(const Context& context);
 
   static WireSchema columns();
-  // Returns the number of rows.
-  std::int64_t add(Side side, BatchStream& rows);
+  void add(Side side, BatchStream& rows);
 
   // Gives each distinct row that one side has more of, with how many more the left has. Rows of one
   // key come together.

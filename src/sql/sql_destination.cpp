@@ -47,12 +47,13 @@ class SqlTransaction : public Transaction, public std::enable_shared_from_this<S
   const std::optional<Erasure>& erasure() const { return erasure_; }
   const std::shared_ptr<LinkedLoads>& linked() const { return linked_; }
 
-  // It may be called again after a commit.
-  void begin(std::vector<TableName> tables) {
+  // Returns the names that it locked. It may be called again after a commit.
+  std::vector<TableName> begin(std::vector<TableName> tables) {
     if (erasure_) erasure_->finish(tables);
     if (!connection_) connection_ = connector_->borrow(Purpose::kWrite);
     for (TableName& table : tables) table = connection_->resolve(table);
     connection_->begin_load(tables);
+ return tables;
   }
 
   void erase_after_commit(const TableName& table) {
@@ -97,7 +98,7 @@ class SqlDestination : public Destination, UserSql {
   NameRules name_rules() const override { return target_.rules; }
 
   const TableState& load_state(Access access) override {
-    if (access == Access::kWrite && owns_transaction_) transaction_->begin({target_.name});
+    if (access == Access::kWrite && owns_transaction_) target_.name = transaction_->begin({target_.name}).at(0);
     if (transaction_->connection()) connection_ = transaction_->connection();
     if (!connection_) connection_ = connector_->borrow(Purpose::kInspect);
     // Resolved under the lock, since the run that held it may have created the table.

@@ -123,13 +123,11 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
     require(session_, completeness);
   }
   void end_snapshot() override {
-    if ((stays_in_snapshot_ || snapshot_.table) && has_read_a_newer_table(session_)) {
-      constexpr std::string_view kCause =
-          "a table that it reads was replaced after the snapshot was taken.";
-      if (stays_in_snapshot_) throw OutsideSnapshot(kCause);
-      throw Error(ErrorKind::kSource, kCause, Persistence::kTransient);
-    }
-    if (!stays_in_snapshot_) SqlConnection::end_snapshot();
+    if (!stays_in_snapshot_ && !snapshot_.table) return SqlConnection::end_snapshot();
+    if (!has_read_a_newer_table(session_, stays_in_snapshot_ ? "" : "ROLLBACK")) return;
+    constexpr std::string_view kCause = "a table that it reads was replaced after the snapshot was taken.";
+    if (stays_in_snapshot_) throw OutsideSnapshot(kCause);
+    throw Error(ErrorKind::kSource, kCause, Persistence::kTransient);
   }
   void join(const std::string& shared) override {
     const auto [snapshot, terms] = parse_shared(shared);

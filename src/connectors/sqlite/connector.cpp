@@ -145,7 +145,9 @@ class SqliteConnection : public ValueConnection {
           values = {fmt::format("floodmark_digest({})", join(values))};
         values.push_back(dialect().quote(column.name));
       }
-      return fmt::format("SUM(floodmark_digest({}))", join(values));
+      // SQLite copies a wide row's header again for each column past those that it has read. So
+      // the last column is looked at first.
+      return fmt::format("SUM(CASE WHEN typeof({}) <> '' THEN floodmark_digest({}) END)", values.back(), join(values));
     });
   }
 

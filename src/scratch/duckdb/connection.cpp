@@ -5,6 +5,7 @@
 #include "sql/write/table_changes.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
+#include "scratch/duckdb/divisions.h"
 
 namespace floodmark::duckdb {
 namespace {
@@ -67,6 +68,15 @@ std::unique_ptr<BatchStream> DuckConnection::read(const std::string& sql,
   }
   return map_batches(session_.read(reshaped(sql, names, values)),
                      std::bind_front(with_our_layouts, columns, layout_of(columns)));
+}
+
+Names DuckConnection::small_parts(const TableName& table) {
+  return duckdb::small_parts(session_, dialect_.table(table), inspect(table).value());
+}
+
+Names DuckConnection::sorted_ranges(const TableName& table, const Column& key) {
+  if (key.type.kind != kInteger) return {};
+  return duckdb::sorted_ranges(session_, dialect_.table(table), dialect_.quote(key.name));
 }
 
 // DuckDB renames no column of a table that has an index, or had one when the transaction began.

@@ -39,6 +39,8 @@ class DuckConnection : public SqlConnection {
   std::vector<TableName> tables() override { return names_of(list_tables()); }
   std::vector<ListedTable> list_tables() override { return catalog().tables(); }
   TableFacts facts(const TableName& table) override { return duckdb::facts(session_, table); }
+  Names small_parts(const TableName& table) override;
+  Names sorted_ranges(const TableName& table, const Column& key) override;
   std::vector<TableLink> links() override { return catalog().links(); }
   std::optional<TableDefinition> definition_to_rebuild(const TableName& table) override {
     return duckdb::definition_to_rebuild(session_, dialect_, table);

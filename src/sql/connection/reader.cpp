@@ -2,8 +2,39 @@
 
 #include "base/failure.h"
 #include "data/number_text.h"
+#include "data/prefetch.h"
 
 namespace floodmark {
+namespace {
+
+class ReadsInTurn : public BatchStream {
+ public:
+  ReadsInTurn(SqlReader& reader, Names selects, WireSchema columns)
+      : reader_(reader), selects_(std::move(selects)), columns_(std::move(columns)) {
+    current_.set(reader_.read(selects_.at(0), columns_));
+  }
+
+  Batch next() override {
+    Batch batch = current_.next();
+    for (; !batch && taken_ < selects_.size(); batch = current_.next()) current_.set(reader_.read(selects_[taken_++], columns_));
+    return batch;
+  }
+  void interrupt() override { current_.interrupt(); }
+
+ private:
+  SqlReader& reader_;
+  Names selects_;
+  WireSchema columns_;
+  std::size_t taken_ = 1;
+  CurrentStream current_;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchStream> read_in_turn(SqlReader& reader, Names selects, WireSchema columns) {
+  return std::make_unique<ReadsInTurn>(reader, std::move(selects), std::move(columns));
+}
+
 
 std::int64_t SqlReader::count(const std::string& sql) { return parse_integer(strings(sql).at(0)); }
 

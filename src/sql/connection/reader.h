@@ -123,6 +123,12 @@ class SqlReader {
     return std::nullopt;
   }
 
+  // These two return conditions that divide the table's rows, or none if one read is best. The first
+  // keeps an engine from taking thousands of huge rows at once.
+  virtual Names small_parts(const TableName& /*table*/) { return {}; }
+  // Each range sorts after the one before, and so needs only a part of the memory to be sorted.
+  virtual Names sorted_ranges(const TableName& /*table*/, const Column& /*key*/) { return {}; }
+
   // Lets an engine with loose types judge a cursor by its values.
   virtual Cursor classify(Cursor cursor, const std::string& /*select*/) { return cursor; }
   // `table` is null for a query.
@@ -147,6 +153,9 @@ TableFacts facts_in(const Row& row, std::optional<Names> indexed);
 // Selects the expressions `values` from `select`, whose columns are renamed to `names`. If the two
 // lists are equal, returns `select` unchanged.
 std::string reshaped(const std::string& select, const Names& names, const Names& values);
+
+// Runs each SELECT when the one before has ended. The reader must outlive the result.
+std::unique_ptr<BatchStream> read_in_turn(SqlReader& reader, Names selects, WireSchema columns);
 
 bool same_columns(const Schema& found, const WireSchema& expected);
 // Fails a read whose columns changed after they were described.

@@ -32,36 +32,46 @@ SourceInfo info_of(const SqlReader& connection, Relation relation, const Schema&
 
 class SqlSnapshot : public ReadSnapshot, ParallelReads {
  public:
-  SqlSnapshot(std::shared_ptr<SqlReader> connection, const Source& source)
-      : connection_(std::move(connection)), source_(source) {}
+  SqlSnapshot(std::shared_ptr<SqlReader> connection, const Source& source, Names parts)
+ : connection_(std::move(connection)), source_(source), parts_(std::move(parts)) {}
 
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
-    return connection_->read(source_.explain(query), columns);
+    if (parts_.empty() || !can_divide(query)) return connection_->read(source_.explain(query), columns);
+    Names selects;
+    Query part = query;
+    for (const std::string& condition : parts_) {
+      part.slice = condition;
+      selects.push_back(source_.explain(part));
+    }
+    return read_in_turn(*connection_, std::move(selects), columns);
   }
   void end() override { connection_->end_snapshot(); }
   // A server goes on sending, and stopping it would end the transaction.
   bool can_stop_early() const override { return false; }
   ParallelReads* parallel() override { return connection_->sharing() != nullptr ? this : nullptr; }
 
-  // An expression may look at other rows, and a window with a start is best read by an index.
+  // A window with a start is best read by an index.
   Names slices(const Query& query) override {
-    const Relation& relation = source_.info().relation;
-    const bool plain = std::ranges::all_of(query.columns, [this](const std::string& item) {
-      return item == "*" || find_column(source_.columns(), item) != nullptr;
-    });
-    if (!plain || is_narrow(query) || relation.is_query() || query.limit || query.without ||
-        !query.order.empty())
-      return {};
-    return connection_->sharing()->slices(relation.table);
+    if (!can_divide(query) || is_narrow(query) || query.without) return {};
+    return connection_->sharing()->slices(source_.info().relation.table);
   }
   std::unique_ptr<ReadSnapshot> fork() override {
-    return std::make_unique<SqlSnapshot>(connection_->sharing()->fork(), source_);
+    return std::make_unique<SqlSnapshot>(connection_->sharing()->fork(), source_, parts_);
   }
   std::string share() override { return connection_->sharing()->share(); }
 
  private:
+  // An expression may look at other rows.
+  bool can_divide(const Query& query) const {
+    return !source_.info().relation.is_query() && !query.limit && query.order.empty() &&
+           std::ranges::all_of(query.columns, [this](const std::string& item) {
+             return item == "*" || find_column(source_.columns(), item) != nullptr;
+           });
+  }
+
   std::shared_ptr<SqlReader> connection_;
   const Source& source_;
+  Names parts_;
 };
 
 class SqlSource : public Source, OpenTransactions, Statistics {
@@ -70,7 +80,10 @@ class SqlSource : public Source, OpenTransactions, Statistics {
       : Source(std::move(info)),
         connection_(std::move(connection)),
         columns_(std::move(columns)),
-        builder_(connection_->dialect(), relation_, names_of(columns_)) {}
+        builder_(connection_->dialect(), relation_, names_of(columns_)),
+        parts_(relation_.is_query() ? Names{} : connection_->small_parts(relation_.table)) {
+    info_.can_sort = info_.can_sort && parts_.empty();
+  }
 
   const Schema& columns() const override { return columns_; }
   Statistics* statistics() override { return this; }
@@ -117,7 +130,8 @@ class SqlSource : public Source, OpenTransactions, Statistics {
 
   Cursor cursor(const std::string& expression) override {
     const Query query{.columns = {expression}};
-    const Schema result = schema(query);
+    const Column* column = find_column(columns_, expression);
+    const Schema result = column != nullptr && connection_->dialect().can_read(column->type) ? Schema{*column} : schema(query);
     auto kind = result.size() == 1 ? cursor_kind(result[0].type) : std::nullopt;
     if (result.size() == 1 && result[0].type.kind == kUuid) kind = ValueKind::kUuidV7;
 
@@ -162,7 +176,7 @@ class SqlSource : public Source, OpenTransactions, Statistics {
 
   std::unique_ptr<ReadSnapshot> begin(Completeness completeness) override {
     connection_->begin_snapshot(table(), builder_.select({}), completeness);
-    return std::make_unique<SqlSnapshot>(connection_, *this);
+    return std::make_unique<SqlSnapshot>(connection_, *this, parts_);
   }
 
   std::string explain(const Query& query) const override { return builder_.select(query); }
@@ -195,6 +209,7 @@ class SqlSource : public Source, OpenTransactions, Statistics {
   const Relation& relation_ = info_.relation;
   Schema columns_;
   SelectBuilder builder_;
+  Names parts_;
   std::unique_ptr<RowVersions> versions_;
 };
 

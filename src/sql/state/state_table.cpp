@@ -22,7 +22,7 @@ StateTable::RowsByTable read_rows(SqlConnection& connection, const TableName& ta
   for (const Row& row :
        connection.query(fmt::format("SELECT format_version, source, checkpoint_json, load_ids, "
                                     "updated_at, table_identity, version, {}, "
-                                    "table_name FROM {} WHERE {} ORDER BY source",
+                                    "table_name FROM {} WHERE {}",
                                     has_runs ? kRuns : "''", connection.dialect().table(table),
                                     all_of({condition, "version > 0"})))) {
     check_state_format(table, cell(row, 0), kFormat);
@@ -33,6 +33,8 @@ StateTable::RowsByTable read_rows(SqlConnection& connection, const TableName& ta
          cell(row, 5),
          parse_integer(cell(row, 6))});
   }
+  for (auto& [name, some] : rows)
+    std::ranges::sort(some, {}, [](const StateTable::StoredRow& row) { return row.state.source; });
   return rows;
 }
 

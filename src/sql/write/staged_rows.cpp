@@ -287,9 +287,8 @@ void StagedRows::check_staged_keys() {
     fail_read_twice(spec_.key, *repeated);
 }
 
-std::string StagedRows::select_current() const {
-  return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_,
-                     where(in_scope("t")));
+std::string StagedRows::select_current(const std::string& condition) const {
+  return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_, where(all_of({in_scope("t"), condition})));
 }
 
 void StagedRows::check_target_keys() {

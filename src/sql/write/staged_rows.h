@@ -48,7 +48,7 @@ class StagedRows {
   void complete_partial_rows();
 
   // A SELECT of the target's current rows in scope, with the alias t.
-  std::string select_current() const;
+  std::string select_current(const std::string& condition = "") const;
   // Fails if the target holds a staged key twice.
   void check_target_keys();
   std::int64_t count_rows();

@@ -34,11 +34,32 @@ FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation o ON o.oid = attc
 LEFT JOIN pg_catalog.pg_attrdef d ON adrelid = attrelid AND adnum = attnum,
 substring(COALESCE(pg_get_expr(adbin, adrelid), (SELECT pg_get_expr(typdefaultbin, 0) FROM pg_catalog.pg_type t WHERE t.oid = atttypid)),
   '^[(]*nextval[(]+''((?:[^'']|'''')*)''[a-z:)]*(?!.)') AS counter
-WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)sql";
+WHERE attrelid = {0} AND attnum > 0 AND NOT attisdropped ORDER BY attnum)sql";
 
-void add_columns(Queries& session, TableInfo& table) {
-  Names ids;
-  for (const Row& row : session.query_prepared(std::string(kColumnFacts), {table.identity})) {
+// In a table with child tables, a BEFORE INSERT trigger may reroute rows as a rule does.
+constexpr std::string_view kTableFacts = R"sql(
+SELECT oid, relkind IN ('v', 'm'), relhasrules OR relkind = 'r' AND relhassubclass
+    AND EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = t.oid AND tgtype & 7 = 7),
+  relkind = 'r' AND EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = t.oid)
+FROM pg_catalog.pg_class t WHERE oid = {0})sql";
+
+// A foreign key may point at one partition, which a delete from the whole table also reaches. One
+// that a partition has counts as its whole table's.
+constexpr std::string_view kConstraintFacts = R"sql(
+SELECT c.oid, contype = 'p', a.attname, nspname, relname, confdeltype IN ('c', 'n', 'd'),
+  confupdtype IN ('c', 'n', 'd'), own.attname
+FROM pg_catalog.pg_constraint c, unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place),
+  pg_catalog.pg_attribute a, pg_catalog.pg_attribute own, pg_catalog.pg_class r, pg_catalog.pg_namespace n
+WHERE a.attnum = number AND a.attrelid = COALESCE(NULLIF(confrelid, 0), conrelid)
+  AND own.attrelid = conrelid AND own.attnum = conkey[place]
+  AND r.oid = COALESCE(pg_partition_root(conrelid)::oid, conrelid) AND n.oid = relnamespace
+  AND (contype = 'p' AND conrelid = {0} OR contype = 'f' AND (confrelid = {0}
+    OR confrelid IN (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = {0})))
+ORDER BY 1, place)sql";
+
+void add_columns(Queries& session, const std::vector<Row>& rows, const std::vector<Row>& facts, TableInfo& table) {
+ Names ids;
+ for (const Row& row : rows) {
     ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
     table.columns.push_back({.name = cell(row, 0),
                              .required = cell(row, 3) == "t",
@@ -50,7 +71,7 @@ void add_columns(Queries& session, TableInfo& table) {
                              .sequence = cell(row, 9)});
     table.has_collations = table.has_collations || cell(row, 5) == "t";
   }
-  const std::vector<Type> types = types_of(session, ids);
+  const std::vector<Type> types = types_of(session, ids, facts);
   for (std::size_t i = 0; i < types.size(); ++i) {
     // A numeric with a negative scale would round what a decimal of its size holds.
     const bool rounds = contains(types[i].native.name, ",-");
@@ -58,23 +79,9 @@ void add_columns(Queries& session, TableInfo& table) {
   }
 }
 
-void add_constraints(Queries& session, TableInfo& table) {
-  std::string previous;
-  // A foreign key may point at one partition, which a delete from the whole table also reaches.
-  // One that a partition has counts as its whole table's.
-  for (const Row& row : session.query_prepared(
-           "SELECT c.oid, contype = 'p', a.attname, nspname, relname, confdeltype IN ('c', 'n', "
-           "'d'), confupdtype IN ('c', 'n', 'd'), own.attname FROM pg_catalog.pg_constraint c, "
-           "unnest(COALESCE(confkey, conkey)) WITH ORDINALITY AS k(number, place), "
-           "pg_catalog.pg_attribute a, pg_catalog.pg_attribute own, pg_catalog.pg_class r, "
-           "pg_catalog.pg_namespace n WHERE a.attnum = number AND a.attrelid = "
-           "COALESCE(NULLIF(confrelid, 0), conrelid) AND own.attrelid = conrelid AND own.attnum = "
-           "conkey[place] AND r.oid = COALESCE(pg_partition_root(conrelid)::oid, conrelid) AND "
-           "n.oid "
-           "= relnamespace AND (contype = 'p' AND conrelid = $1 OR contype = 'f' AND (confrelid = "
-           "$1 OR confrelid IN (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = "
-           "$1))) ORDER BY 1, place",
-           {table.identity})) {
+void add_constraints(const std::vector<Row>& rows, TableInfo& table) {
+ std::string previous;
+ for (const Row& row : rows) {
     if (cell(row, 1) == "t") {
       table.key.push_back(cell(row, 2));
       continue;
@@ -128,22 +135,20 @@ TableName resolve(Queries& session, const TableName& name) {
 }
 
 std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
-  // In a table with child tables, a BEFORE INSERT trigger may reroute rows as a rule does.
-  const auto rows = session.query_prepared(
-      fmt::format(
-          "SELECT c.oid, relkind IN ('v', 'm'), relhasrules OR relkind = 'r' AND relhassubclass "
-          "AND EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = "
-          "7), relkind = 'r' AND EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = "
-          "c.oid) FROM {} AND nspname = $1 AND relname = $2",
-          kRelations),
-      {table.schema, table.name});
+  const std::string oid = fmt::format("(SELECT c.oid FROM {} AND nspname = $1 AND relname = $2)", kRelations);
+  Names queries = {fmt::format(kTableFacts, oid), fmt::format(kColumnFacts, oid), fmt::format(kConstraintFacts, oid)};
+  if (session.known_types().empty())
+    queries.push_back(type_facts("SELECT atttypid, atttypmod FROM pg_catalog.pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " + oid));
+  auto answers = session.query_all({.queries = queries, .values = {table.schema, table.name}});
+  answers.resize(4);
+  const std::vector<Row>& rows = answers[0];
   if (rows.empty()) return std::nullopt;
   TableInfo info{.is_view = cell(rows[0], 1) == "t",
                  .has_children = cell(rows[0], 3) == "t",
                  .has_rules = cell(rows[0], 2) == "t",
                  .identity = cell(rows[0], 0)};
-  add_columns(session, info);
-  add_constraints(session, info);
+  add_columns(session, answers[1], answers[3], info);
+ add_constraints(answers[2], info);
   return info;
 }
 

@@ -11,19 +11,21 @@ constexpr std::chrono::milliseconds kRetryEvery{10};
 
 // pg_locks shows a transaction to any role from its first moment, with or without an xid. This
 // leaves out floodmark's reads and this run's load.
-Names transaction_ids(Queries& session, LockId own_load) {
-  Names ids;
-  for (const Row& row : session.query(
-           fmt::format("WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM "
-                       "locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'virtualxid' AND "
-                       "virtualxid = virtualtransaction AND datname = current_database() AND "
-                       "usesysid IS NOT NULL AND pid <> pg_backend_pid() AND virtualtransaction "
-                       "NOT IN (SELECT virtualtransaction FROM locks WHERE locktype = 'advisory' "
-                       "AND classid = {} AND objsubid = 2 AND objid IN ({}, {}))",
-                       kLockClass, kReader, own_load))) {
-    ids.push_back(cell(row, 0));
-  }
-  return ids;
+constexpr std::string_view kOpenIds =
+    "WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'virtualxid' AND virtualxid = virtualtransaction AND datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid() AND virtualtransaction NOT IN (SELECT virtualtransaction FROM locks WHERE locktype = 'advisory' AND classid = {} AND objsubid = 2 AND objid IN ({}, {}))";
+
+struct OpenIds {
+  std::vector<Row> running;
+  std::vector<Row> prepared;
+};
+
+// The prepared ones are asked for last, since a transaction leaves the others when it is prepared.
+OpenIds open_ids(Queries& session, LockId own_load) {
+  auto rows = session.query_all(
+      {.queries = {fmt::format(kOpenIds, kLockClass, kReader, own_load),
+                   "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()"},
+       .is_repeated = false});
+  return {std::move(rows.at(0)), std::move(rows.at(1))};
 }
 
 // Planning a read locks every table under it, through views, partitions and subqueries.
@@ -68,20 +70,17 @@ std::string risk_in_tables(Queries& session, const std::string& select, const Cu
 }  // namespace
 
 std::vector<OpenTransaction> open_transactions(Queries& session, LockId own_load) {
-  Names open = transaction_ids(session, own_load);
+  OpenIds latest = open_ids(session, own_load);
+  std::vector<Row> open = latest.running;
   for (const auto deadline = std::chrono::steady_clock::now() + kMaxWait;
        !open.empty() && std::chrono::steady_clock::now() < deadline;) {
     session.context().cancel.sleep(kRetryEvery);
-    const Names still_open = transaction_ids(session, own_load);
-    std::erase_if(open, [&still_open](const std::string& id) { return !contains(still_open, id); });
+    latest = open_ids(session, own_load);
+    std::erase_if(open, [&](const Row& id) { return std::ranges::count(latest.running, id) == 0; });
   }
   std::vector<OpenTransaction> found;
-  for (const std::string& id : open) found.push_back({id});
-  // This is asked last, since a transaction leaves the list above when it is prepared.
-  for (const Row& row : session.query(
-           "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()")) {
-    found.push_back({"prepared " + cell(row, 0), true});
-  }
+  for (const Row& id : open) found.push_back({cell(id, 0)});
+  for (const Row& id : latest.prepared) found.push_back({"prepared " + cell(id, 0), true});
   return found;
 }
 

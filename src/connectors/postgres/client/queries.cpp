@@ -27,7 +27,16 @@ std::string set_locally(const Settings& settings) {
   return join(statements, "; ");
 }
 
+std::vector<std::vector<Row>> Queries::query_all(const Bundle& bundle) {
+  std::vector<std::vector<Row>> answers;
+  if (!bundle.before.empty()) perform(bundle.before);
+  for (const std::string& sql : bundle.queries) answers.push_back(query(with_values(sql, bundle.values)));
+  if (!bundle.after.empty()) perform(bundle.after);
+  return answers;
+}
+
 std::string Queries::with_values(const std::string& sql, const Names& values) {
+  if (values.empty()) return sql;
   const Names pieces = split(sql, '$');
   std::string whole = pieces.at(0);
   for (std::size_t i = 1; i < pieces.size(); ++i)

@@ -58,20 +58,25 @@ void Session::configure(Purpose purpose) {
   }
   Settings settings = transaction_settings(context(), purpose);
   const std::string name = parameter(wire_, "application_name");
+  const std::string zone = parameter(wire_, "TimeZone");
   settings.emplace_back(
       "application_name",
       fmt::format("{} {}", name.empty() ? "floodmark" : utf8_prefix(name, kNameBytes), tag_));
   preamble_ = set_locally(settings);
-  // A pooler makes up the process id that it gives at the login.
-  is_direct_ = scalar("SELECT pg_backend_pid()") == std::to_string(PQbackendPID(wire_.get()));
+  const std::string ask_process = "; SELECT pg_backend_pid()";
   // This makes a killed run's statement end and free its locks. Only some platforms support it.
-  const std::string check = set_locally({{"client_connection_check_interval", "500"}});
+  const std::string check = "; " + set_locally({{"client_connection_check_interval", "500"}});
+  std::string process;
   try {
-    send(check + "; SELECT");
-    preamble_ += "; " + check;
+    process = cell(rows_of(send(preamble_ + check + ask_process)).at(0), 0);
+    preamble_ += check;
   } catch (const Error& error) {
     if (error.transient() || error.kind() == ErrorKind::kCancelled) throw;
+    process = cell(rows_of(send(preamble_ + ask_process)).at(0), 0);
   }
+  // A pooler makes up the process id that it gives at the login, and may remember an older zone.
+  is_direct_ = process == std::to_string(PQbackendPID(wire_.get()));
+  if (is_direct_) default_zone() = zone;
   context().trace(preamble_);
 }
 
@@ -116,18 +121,22 @@ Result Session::send(const std::string& sql) {
 }
 
 // The statements of one message share a transaction, which a BEGIN among them keeps open.
-Result Session::run(const std::string& sql) {
+std::vector<Result> Session::run_untraced(const std::string& sql) {
   context().cancel.throw_if_cancelled();
   // A message is parsed whole, before its settings can change what a backslash means.
   const bool needs_settings_first =
       is_idle() && contains(sql, "\\") && parameter(wire_, "standard_conforming_strings") != "on";
   if (needs_settings_first) {
-    Result result(nullptr, PQclear);
-    transact([&] { result = run(sql); });
-    return result;
+    std::vector<Result> results;
+    transact([&] { results = run_untraced(sql); });
+    return results;
   }
+  return wire_.answers(PQsendQuery(wire_.get(), (is_idle() ? preamble_ + "; " + sql : sql).c_str()));
+}
+
+Result Session::run(const std::string& sql) {
   context().trace(sql);
-  return send(is_idle() ? preamble_ + "; " + sql : sql);
+  return std::move(run_untraced(sql).back());
 }
 
 void Session::transact(const std::function<void()>& work) {
@@ -144,21 +153,41 @@ void Session::transact(const std::function<void()>& work) {
 
 std::vector<Row> Session::query(const std::string& sql) { return rows_of(run(sql)); }
 
-// Behind a pooler, a prepared statement would stay with a connection that is not ours.
-std::vector<Row> Session::query_prepared(const std::string& sql, const Names& values) {
-  if (!is_direct_) return Queries::query_prepared(sql, values);
-  context().cancel.throw_if_cancelled();
-  if (context().on_statement) context().trace(with_values(sql, values));
-  if (!prepared_.contains(sql)) {
-    const std::string name = fmt::format("floodmark_{}", prepared_.size());
-    wire_.answer(PQsendPrepare(wire_.get(), name.c_str(), sql.c_str(), 0, nullptr));
-    prepared_[sql] = name;
+std::vector<std::vector<Row>> Session::query_all(const Bundle& bundle) {
+  // A BEGIN must not share the transaction that a backslash may need.
+  const auto has_backslash = [](const std::string& sql) { return contains(sql, "\\"); };
+  if (!bundle.before.empty() && std::ranges::any_of(bundle.queries, has_backslash))
+    return Queries::query_all(bundle);
+  Names literals;
+  for (const std::string& value : bundle.values) literals.push_back(dialect().text_literal(value));
+  const std::string arguments = literals.empty() ? "" : "(" + join(literals) + ")";
+  // A statement is known only once it has run. One whose message failed keeps its name.
+  std::map<std::string, std::string> added;
+  Names statements = {bundle.before};
+  if (!bundle.before.empty()) context().trace(bundle.before);
+  for (const std::string& sql : bundle.queries) {
+    if (context().on_statement) context().trace(with_values(sql, bundle.values));
+    // Behind a pooler, a prepared statement would stay with a connection that is not ours.
+    if (!bundle.is_repeated || !is_direct_) {
+      statements.push_back(with_values(sql, bundle.values));
+      continue;
+    }
+    if (!prepared_.contains(sql)) {
+      added[sql] = fmt::format("floodmark_{}", names_used_++);
+      statements.push_back(fmt::format("PREPARE {} AS {}", added[sql], sql));
+    }
+    statements.push_back("EXECUTE " + (added.contains(sql) ? added : prepared_)[sql] + arguments);
   }
-  std::vector<const char*> texts;
-  for (const std::string& value : values) texts.push_back(value.c_str());
-  return rows_of(wire_.answer(PQsendQueryPrepared(wire_.get(), prepared_[sql].c_str(),
-                                                  static_cast<int>(texts.size()), texts.data(),
-                                                  nullptr, nullptr, 0)));
+  statements.push_back(bundle.after);
+  if (!bundle.after.empty()) context().trace(bundle.after);
+  std::erase(statements, "");
+  std::vector<std::vector<Row>> answers;
+  for (const Result& result : run_untraced(join(statements, "; "))) {
+    if (PQresultStatus(result.get()) == PGRES_TUPLES_OK) answers.push_back(rows_of(result));
+  }
+  prepared_.merge(added);
+  answers.erase(answers.begin(), answers.end() - std::ssize(bundle.queries));
+  return answers;
 }
 
 Result Session::run_binary(const std::string& sql, Oid type,
@@ -177,10 +206,7 @@ Result Session::run_binary(const std::string& sql, Oid type,
                                         0));
 }
 
-Result Session::describe(const std::string& sql) {
-  wire_.answer(PQsendPrepare(wire_.get(), "", sql.c_str(), 0, nullptr));
-  return wire_.answer(PQsendDescribePrepared(wire_.get(), ""));
-}
+
 
 bool Session::reset() {
   if (wire_.was_interrupted()) return false;

@@ -38,13 +38,13 @@ class Session : public Queries {
   Result run(const std::string& sql);
   void perform(const std::string& sql) override { run(sql); }
   std::vector<Row> query(const std::string& sql) final;
-  std::vector<Row> query_prepared(const std::string& sql, const Names& values) override;
+  std::vector<std::vector<Row>> query_all(const Bundle& bundle) override;
   void transact(const std::function<void()>& work) final;
   // `values` are in the binary form of the type with this OID. Call it inside a transaction.
   Result run_binary(const std::string& sql, Oid type, const std::vector<std::string_view>& values);
   int server_version() const { return PQserverVersion(wire_.get()); }
   // Returns the statement's columns without running it. Call it inside a transaction.
-  Result describe(const std::string& sql);
+  Result describe(const std::string& sql) { return wire_.describe(sql); }
 
   // Use the wire to move the data of a COPY that run() has begun, or to interrupt it.
   Wire& wire() { return wire_; }
@@ -59,6 +59,7 @@ class Session : public Queries {
   void end_lost_sessions();
   bool is_working();
   Result send(const std::string& sql);
+  std::vector<Result> run_untraced(const std::string& sql);
 
   std::shared_ptr<Server> server_;
   ErrorKind kind_;
@@ -69,6 +70,7 @@ class Session : public Queries {
   bool is_direct_ = false;
   int refused_probes_ = 0;
   std::map<std::string, std::string> prepared_;  // Maps SQL to its statement's name.
+  int names_used_ = 0;
 };
 
 }  // namespace floodmark::postgres

@@ -11,8 +11,20 @@ std::string lock_number(const TableName& table) {
   return fmt::format("(hashtext({}) | 1)", dialect().text_literal(to_string(table)));
 }
 
-bool ask(Queries& session, const std::string& condition) {
-  return session.scalar("SELECT " + condition) == "t";
+std::string demand(Completeness completeness) {
+  return completeness == Completeness::kEveryRow ? "SET LOCAL row_security = off" : "";
+}
+
+std::string script(Names statements) {
+  std::erase(statements, "");
+  return join(statements, "; ");
+}
+
+// A backslash outside a transaction would get one of its own, which BEGIN could not keep open.
+void begin_with(Queries& session, const std::string& begin, const std::string& rest) {
+  if (!contains(rest, "\\")) return session.perform(script({begin, rest}));
+  session.perform(begin);
+  session.perform(rest);
 }
 
 std::string read_lock(const TableName& table) {
@@ -30,8 +42,8 @@ std::string describe_lock(Queries& session, const TableName& table) {
                      rows.empty() ? "which has just ended" : cell(rows[0], 0));
 }
 
-void take_shared_lock(Queries& session, LockId lock_id) {
-  session.perform(fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, lock_id));
+std::string shared_lock(LockId lock_id) {
+  return fmt::format("SELECT pg_advisory_xact_lock_shared({}, {})", kLockClass, lock_id);
 }
 
 }  // namespace
@@ -49,20 +61,23 @@ std::pair<std::string, SnapshotTerms> parse_shared(const std::string& text) {
 }
 
 void begin_load(Queries& session, const std::vector<TableName>& tables, LockId lock_id) {
+  // The default cost of an index makes a merge of 1% scan the whole table, which is slower. A
+  // foreign key between the tables may hold only once all of them are loaded.
+  const std::string begin = script(
+      {"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = off",
+       tables.size() > 1 ? "SET CONSTRAINTS ALL DEFERRED" : "", shared_lock(lock_id)});
+  if (tables.empty()) return session.perform(begin);
+  Names locks;
+  for (const TableName& table : tables)
+    locks.push_back(fmt::format("({}, {})", locks.size(), lock_number(table)));
+  const std::string first_busy = fmt::format(
+      "SELECT place FROM (VALUES {}) AS wanted(place, number) WHERE NOT pg_try_advisory_xact_lock({}, number) LIMIT 1",
+      join(locks), kLockClass);
   for (LockWait wait(session.context());;) {
-    // The default cost of an index makes a merge of 1% scan the whole table, which is slower.
-    session.perform(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = "
-        "off");
-    const auto busy = std::ranges::find_if_not(tables, [&session](const TableName& table) {
-      return ask(session,
-                 fmt::format("pg_try_advisory_xact_lock({}, {})", kLockClass, lock_number(table)));
-    });
-    // A foreign key between the tables may hold only once all of them are loaded.
-    if (tables.size() > 1) session.perform("SET CONSTRAINTS ALL DEFERRED");
-    if (busy == tables.end()) return take_shared_lock(session, lock_id);
+    const auto busy = session.query_all({begin, {first_busy}, {}, false}).at(0);
+    if (busy.empty()) return;
     session.perform("ROLLBACK");
-    wait.pause([&] { return describe_lock(session, *busy); });
+    wait.pause([&] { return describe_lock(session, tables.at(std::stoul(cell(busy[0], 0)))); });
   }
 }
 
@@ -82,25 +97,26 @@ void create_schema(Queries& session, const std::string& schema) {
 SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std::string& select,
                              Completeness completeness) {
   const std::string is_lockable =
-      "EXISTS (SELECT FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') AND "
+      "SELECT 1 FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') AND "
       "has_table_privilege(oid, 'SELECT') AND oid = ";
-  const bool lockable = table != nullptr && ask(session, is_lockable + oid_of(*table) + ")");
-  session.perform(
-      fmt::format("BEGIN ISOLATION LEVEL {}", lockable ? "REPEATABLE READ" : "READ COMMITTED"));
-  require(session, completeness);
-  session.perform(lockable ? read_lock(*table) : "EXPLAIN " + select);
-  take_shared_lock(session, kReader);
+  const bool lockable = table != nullptr && !session.query(is_lockable + oid_of(*table)).empty();
+  if (lockable) {
+    begin_with(session, "BEGIN ISOLATION LEVEL REPEATABLE READ", script({demand(completeness), read_lock(*table), shared_lock(kReader)}));
+  } else {
+    begin_with(session, "BEGIN ISOLATION LEVEL READ COMMITTED", demand(completeness));
+    session.perform("EXPLAIN " + select);
+    session.perform(shared_lock(kReader));
+  }
   return {lockable ? std::optional(*table) : std::nullopt, completeness};
 }
 
 void require(Queries& session, Completeness completeness) {
-  if (completeness == Completeness::kEveryRow) session.perform("SET LOCAL row_security = off");
+  if (const std::string sql = demand(completeness); !sql.empty()) session.perform(sql);
 }
 
 // Under READ COMMITTED the export takes a snapshot of its own, which is after all the locks.
 void begin_holding(Queries& session) {
-  session.perform("BEGIN ISOLATION LEVEL READ COMMITTED");
-  take_shared_lock(session, kReader);
+  begin_with(session, "BEGIN ISOLATION LEVEL READ COMMITTED", shared_lock(kReader));
 }
 
 bool lock_for_reading(Queries& session, const TableName* table, const std::string& select) {
@@ -127,16 +143,15 @@ bool lock_for_reading(Queries& session, const TableName* table, const std::strin
 
 // Catalog tables show the snapshot, while catalog functions show the present. The schema is
 // compared too, since renaming it takes no lock on its tables.
-bool has_read_a_newer_table(Queries& session) {
-  const auto newer = session.query_prepared(
+bool has_read_a_newer_table(Queries& session, const std::string& then) {
+  const std::string newer = 
       "SELECT FROM pg_catalog.pg_locks l, pg_identify_object('pg_catalog.pg_class'::regclass, "
       "relation, 0) present WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= "
       "16384 AND present.type IN ('table', 'materialized view') AND NOT COALESCE((SELECT "
       "quote_ident(nspname) = present.schema AND relfilenode = "
       "COALESCE(pg_relation_filenode(c.oid), 0) FROM pg_catalog.pg_class c JOIN "
-      "pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation), false)",
-      {});
-  return !newer.empty();
+      "pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation), false)";
+  return !session.query_all({.queries = {newer}, .after = then}).at(0).empty();
 }
 
 std::string export_snapshot(Queries& session) {
@@ -144,12 +159,10 @@ std::string export_snapshot(Queries& session) {
 }
 
 void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms) {
-  other.perform("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
-                dialect().text_literal(snapshot));
-  require(other, terms.completeness);
   // Queuing behind a statement that waits for the exporter would be an undetected deadlock.
-  if (terms.table) other.perform(read_lock(*terms.table) + " NOWAIT");
-  take_shared_lock(other, kReader);
+  begin_with(other, "BEGIN ISOLATION LEVEL REPEATABLE READ",
+             script({"SET TRANSACTION SNAPSHOT " + dialect().text_literal(snapshot), demand(terms.completeness),
+                     terms.table ? read_lock(*terms.table) + " NOWAIT" : "", shared_lock(kReader)}));
 }
 
 }  // namespace floodmark::postgres

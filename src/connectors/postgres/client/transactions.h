@@ -39,7 +39,8 @@ bool lock_for_reading(Queries& session, const TableName* table, const std::strin
 
 // Whether a table that this transaction has read was created, rewritten or swapped in after the
 // snapshot, so that it read as empty.
-bool has_read_a_newer_table(Queries& session);
+// The statement `then`, if there is one, follows in the same round trip.
+bool has_read_a_newer_table(Queries& session, const std::string& then);
 
 // Others can join the snapshot until this transaction ends.
 std::string export_snapshot(Queries& session);

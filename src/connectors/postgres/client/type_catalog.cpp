@@ -1,6 +1,7 @@
 #include "connectors/postgres/client/type_catalog.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/failure.h"
 #include "data/number_text.h"
@@ -11,9 +12,9 @@ namespace {
 
 // Built-in types have OIDs below 10000. The reg* types are sent as OIDs, which are local.
 constexpr std::string_view kTypeFacts = R"(
-WITH RECURSIVE wanted(place, type, modifier) AS (
-  SELECT place, type::oid, modifier FROM (VALUES {}) AS given(place, type, modifier)
-  UNION ALL SELECT place, typbasetype, typtypmod FROM wanted
+WITH RECURSIVE wanted(id, type, modifier) AS (
+  SELECT DISTINCT type || ', ' || modifier, type::oid, modifier FROM ({}) AS given(type, modifier)
+  UNION ALL SELECT id, typbasetype, typtypmod FROM wanted
   JOIN pg_catalog.pg_type t ON t.oid = type AND typtype = 'd')
 SELECT format_type(type, modifier), t.typname, t.typtype,
   t.oid < 10000 AND t.typtype NOT IN ('p', 'c') AND COALESCE(e.typtype, 'b') NOT IN ('p', 'c'),
@@ -23,9 +24,9 @@ SELECT format_type(type, modifier), t.typname, t.typtype,
     WHEN 'e' THEN (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_catalog.pg_enum WHERE enumtypid = t.oid)
     WHEN 'c' THEN (SELECT json_agg(ARRAY[attname::text, atttypid || ', ' || atttypmod] ORDER BY attnum)
       FROM pg_catalog.pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) END,
-  t.typtype = 'b' AND t.typinput::text ~ '(^|[.])(geometry|geography|vector|halfvec)_in$'
+  t.typtype = 'b' AND t.typinput::text ~ '(^|[.])(geometry|geography|vector|halfvec)_in(?!.)', id
 FROM wanted JOIN pg_catalog.pg_type t ON t.oid = type AND t.typtype <> 'd'
-LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem ORDER BY place)";
+LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem)";
 
 enum TypeFact : std::uint8_t {
   kFullName,
@@ -36,7 +37,8 @@ enum TypeFact : std::uint8_t {
   kMoneyScale,
   kElement,
   kParts,
-  kIsExtension
+  kIsExtension,
+ kId
 };
 
 Type with_parts(Type type, Schema parts) {
@@ -99,28 +101,29 @@ void add_missing(Queries& session, const Type& type, Names& statements) {
 
 }  // namespace
 
-std::vector<Type> types_of(Queries& session, const Names& ids) {
+std::string type_facts(const std::string& pairs) { return fmt::format(kTypeFacts, pairs); }
+
+std::vector<Type> types_of(Queries& session, const Names& ids, const std::vector<Row>& facts) {
   auto& known = session.known_types();
-  Names unknown;
-  Names pairs;
-  for (const std::string& id : ids) {
-    if (known.contains(id) || contains(unknown, id)) continue;
-    pairs.push_back(fmt::format("({}, {})", pairs.size(), id));
-    unknown.push_back(id);
-  }
-  const auto rows =
-      pairs.empty() ? std::vector<Row>{} : session.query(fmt::format(kTypeFacts, join(pairs)));
-  if (rows.size() != unknown.size()) fail_changed_columns();
   std::map<std::string, Type> alterable;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    Type type = type_in(session, rows[i]);
-    const bool can_change =
-        has_part(type, [](const Type& part) { return part.kind == kEnum || part.kind == kStruct; });
-    (can_change ? alterable : known)[unknown[i]] = std::move(type);
+  const auto learn = [&](const std::vector<Row>& rows) {
+    for (const Row& row : rows) {
+      Type type = type_in(session, row);
+      const bool can_change = has_part(type, [](const Type& part) { return part.kind == kEnum || part.kind == kStruct; });
+      (can_change ? alterable : known)[cell(row, kId)] = std::move(type);
+    }
+  };
+  learn(facts);
+  std::set<std::string> unknown;
+  for (const std::string& id : ids) {
+    if (!known.contains(id) && !alterable.contains(id)) unknown.insert("(" + id + ")");
   }
+  if (!unknown.empty()) learn(session.query(type_facts(fmt::format("VALUES {}", fmt::join(unknown, ", ")))));
   std::vector<Type> types;
-  for (const std::string& id : ids)
+  for (const std::string& id : ids) {
+    if (!known.contains(id) && !alterable.contains(id)) fail_changed_columns();
     types.push_back((alterable.contains(id) ? alterable : known)[id]);
+  }
   return types;
 }
 

@@ -6,8 +6,11 @@
 
 namespace floodmark::postgres {
 
-// Each of `ids` is "type OID, modifier". Domains count as their base types.
-std::vector<Type> types_of(Queries& session, const Names& ids);
+// Returns the query for the facts of the types whose OIDs and modifiers the query `pairs` gives.
+std::string type_facts(const std::string& pairs);
+// Each of `ids` is "type OID, modifier". Domains count as their base types. It asks for the types
+// that are neither known nor among the `facts`.
+std::vector<Type> types_of(Queries& session, const Names& ids, const std::vector<Row>& facts = {});
 
 // As TypeRoom::installed.
 std::string installed_type(Queries& session, const std::string& name);

@@ -115,23 +115,52 @@ ServerAddress Wire::pinned(ServerAddress address) const {
   return address;
 }
 
-Result Wire::answer(int sent) {
-  if (sent != 1) fail_with(nullptr);
-  flush();
-  Result last(nullptr, PQclear);
-  for (bool copies = false; !copies;) {
+// Takes one command's results, up to any COPY that it begins.
+std::vector<Result> Wire::take_results() {
+  std::vector<Result> results;
+  for (bool ends = false; !ends;) {
     while (PQisBusy(get()) == 1) receive();
     Result next(PQgetResult(get()), PQclear);
     if (!next) break;
     const ExecStatusType status = PQresultStatus(next.get());
-    copies = status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH;
-    const bool has_failed = last && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
-    if (!has_failed) last = std::move(next);
-    if (PQstatus(get()) == CONNECTION_BAD) break;
+    ends = status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH ||
+           status == PGRES_PIPELINE_SYNC || PQstatus(get()) == CONNECTION_BAD;
+    results.push_back(std::move(next));
   }
-  const ExecStatusType status = PQresultStatus(last.get());
-  if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) fail_with(last.get());
-  return last;
+  return results;
+}
+
+void Wire::check_results(const std::vector<Result>& results) {
+  if (results.empty()) fail_with(nullptr);
+  for (const Result& result : results) {
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) fail_with(result.get());
+  }
+}
+
+std::vector<Result> Wire::answers(int sent) {
+  if (sent != 1) fail_with(nullptr);
+  flush();
+  std::vector<Result> results = take_results();
+  check_results(results);
+  return results;
+}
+
+Result Wire::answer(int sent) { return std::move(answers(sent).back()); }
+
+Result Wire::describe(const std::string& sql) {
+  constexpr std::size_t kCommands = 3;
+  if (PQenterPipelineMode(get()) != 1 || PQsendPrepare(get(), "", sql.c_str(), 0, nullptr) != 1 ||
+      PQsendDescribePrepared(get(), "") != 1 || PQpipelineSync(get()) != 1)
+    fail_with(nullptr);
+  flush();
+  std::vector<Result> results;
+  for (std::size_t i = 0; i < kCommands && PQstatus(get()) == CONNECTION_OK; ++i)
+    std::ranges::move(take_results(), std::back_inserter(results));
+  const bool is_whole = results.size() == kCommands && PQexitPipelineMode(get()) == 1;
+  check_results(results);
+  if (!is_whole) fail_with(nullptr);
+  return std::move(results[1]);
 }
 
 std::string_view Wire::receive_copy() {

@@ -30,6 +30,10 @@ class Wire {
 
   // Takes what a PQsend function returned, and gives the command's last result.
   Result answer(int sent);
+  // The same, but gives every result.
+  std::vector<Result> answers(int sent);
+  // Returns a statement's columns without running it, in one round trip.
+  Result describe(const std::string& sql);
 
   // These move a COPY's data. A message is valid until the next call, and is empty at the end.
   std::string_view receive_copy();
@@ -49,6 +53,8 @@ class Wire {
   bool is_lost() const { return is_lost_; }
 
  private:
+  std::vector<Result> take_results();
+  void check_results(const std::vector<Result>& results);
   void flush();
   void receive(bool or_send = false);
   void wait(bool or_send);

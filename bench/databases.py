@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from timing import JobError
 
@@ -33,6 +34,22 @@ def output(*command: str) -> str:
 
 def duckdb(path: Path | str, sql: str) -> str:
     return output(*DUCKDB, str(path), "SET autoinstall_known_extensions = false; " + sql)
+
+
+def mysql(uri: str, *statements: str) -> list[str]:
+    home = output(str(Path(__file__).parents[1] / "scripts/servers"))
+    parts = urlsplit(uri)
+    login = [f"--user={parts.username}", f"--password={parts.password}"]
+    where = [f"--host={parts.hostname}", f"--port={parts.port}", "--database=shop"]
+    return [
+        f"{home}/bin/mysql",
+        "--no-defaults",
+        "-NB",
+        *login,
+        *where,
+        "-e",
+        "; ".join(statements),
+    ]
 
 
 def expect_equal(found: str, expected: str) -> None:

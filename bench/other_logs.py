@@ -4,13 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import pymongo
 from backlog import Backlog, debezium
 from bson import Int64
 from changes import load_once
-from databases import COLUMNS, Postgres, expect_equal, output, servers
+from databases import COLUMNS, Postgres, expect_equal, mysql, output, servers
 from results import report
 from setting import Setting
 from timing import FLOODMARK, Job, run_in_turn
@@ -24,22 +23,6 @@ TOTALS = (
 def by_log(source: str, copy: Postgres) -> list[str]:
     ends = ["--source-uri", source.replace("://", "+cdc://"), "--source-table", "orders"]
     return [FLOODMARK, "ingest", *ends, "--dest-uri", copy.uri]
-
-
-def mysql(uri: str, *statements: str) -> list[str]:
-    home = output(str(Path(__file__).parents[1] / "scripts/servers"))
-    parts = urlsplit(uri)
-    login = [f"--user={parts.username}", f"--password={parts.password}"]
-    where = [f"--host={parts.hostname}", f"--port={parts.port}", "--database=shop"]
-    return [
-        f"{home}/bin/mysql",
-        "--no-defaults",
-        "-NB",
-        *login,
-        *where,
-        "-e",
-        "; ".join(statements),
-    ]
 
 
 class MysqlBacklog(Backlog):

@@ -1,12 +1,21 @@
-"""First loads from MySQL and MongoDB, of a quarter of the table, since the peers take minutes."""
+"""First loads from and into MySQL and MongoDB, of a quarter of the table, since some take minutes."""
 
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from databases import COLUMNS, Postgres, duckdb, expect_equal, expect_same_rows, output, servers
+from databases import (
+    COLUMNS,
+    Postgres,
+    duckdb,
+    expect_equal,
+    expect_same_rows,
+    mysql,
+    output,
+    servers,
+)
 from results import report
-from setting import Setting
+from setting import Setting, piped
 from timing import FLOODMARK, Job, run_in_turn
 
 
@@ -27,7 +36,7 @@ def ingest(source: str, destination: str) -> list[str]:
     return [FLOODMARK, "ingest", *ends]
 
 
-def mysql(whole: Setting) -> None:
+def from_mysql(whole: Setting) -> None:
     with filled(whole, "mysql") as (setting, uri):
         lake = setting.folder / "lake.duckdb"
         as_loaded = (
@@ -50,6 +59,35 @@ def mysql(whole: Setting) -> None:
         )
         run_in_turn([ours, *peers], setting.rounds)
         report(f"MySQL to DuckDB, {setting.rows:,} rows", [ours, *peers])
+
+
+def into_mysql(whole: Setting) -> None:
+    with filled(whole, "mysql") as (setting, uri):
+        output(*mysql(uri, "CREATE TABLE model LIKE orders"))
+        totals = (
+            "SELECT concat_ws(' ', count(*), sum(id), sum(amount), sum(length(note)), count(ref), "
+            "max(order_date), sum(CASE WHEN paid THEN 1 END)) FROM orders"
+        )
+        ours = Job(
+            "floodmark",
+            setting.ingest(uri),
+            lambda: output(*mysql(uri, "DROP TABLE orders")),
+            lambda: expect_equal(output(*mysql(uri, totals)), setting.source.sql(totals)),
+        )
+        columns = COLUMNS.replace("paid", "paid::int").replace("_at", "_at::timestamp")
+        load = mysql(
+            uri,
+            "SET time_zone = '+00:00'",
+            "CREATE TABLE orders LIKE model",
+            "LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE orders",
+        )
+        pipe = piped(
+            setting.source.psql(f"COPY (SELECT {columns} FROM orders) TO STDOUT"),
+            [*load, "--local-infile"],
+        )
+        jobs = [Job("COPY piped to LOAD DATA", pipe, ours.prepare, ours.check), ours]
+        run_in_turn(jobs, setting.rounds)
+        report(f"PostgreSQL to MySQL, {setting.rows:,} rows", jobs)
 
 
 def mongodb(whole: Setting) -> None:

@@ -95,6 +95,15 @@ OMNILOAD = Peer(
     omniload,
     sources=("postgresql", "mysql", "mongodb"),
 )
+RELADIFF = Peer(
+    "reladiff 0.6.0",
+    ["reladiff==0.6.0", "psycopg2-binary==2.9.10"],
+    [],
+    lambda home, source, _kind, target: [
+        *[str(home / "bin/reladiff"), source, "orders", target, "orders"],
+        *["--key-columns", "id", "--columns", "%", "--threads", "2"],
+    ],
+)
 PEERS = [
     Peer(
         "DuckDB 1.5.1's postgres extension",

@@ -6,9 +6,11 @@ import tempfile
 from pathlib import Path
 
 import changes
+import chart
 import file_loads
 import full_loads
 import lake_loads
+import latency
 import log_catch_up
 import log_stream
 import many_tables
@@ -17,6 +19,7 @@ import on_spark
 import other_logs
 import other_sources
 import scale
+import verifying
 import web_loads
 from databases import Postgres
 from peers import NOT_RUN, Peers
@@ -32,8 +35,10 @@ SECTIONS = {
     "from-parquet": file_loads.from_parquet,
     "to-lakes": lake_loads.first_load,
     "lake-commits": lake_loads.many_commits,
+    "verify": verifying.equal_tables,
     "rest": web_loads.from_rest,
-    "mysql": other_sources.mysql,
+    "mysql": other_sources.from_mysql,
+    "to-mysql": other_sources.into_mysql,
     "mongodb": other_sources.mongodb,
     "migration": migration.to_postgres,
     "binlog-catch-up": other_logs.binlog,
@@ -42,6 +47,7 @@ SECTIONS = {
     **scale.SECTIONS,
     "new-file": file_loads.one_new_file,
     "nothing-new": changes.nothing_new,
+    "latency": latency.nothing_new,
     "many-tables": many_tables.nothing_new,
     "log-many-tables": many_tables.nothing_new_by_log,
     "log-catch-up": log_catch_up.mixed_changes,
@@ -61,6 +67,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true", help="run no other loader")
+    parser.add_argument("--chart", type=Path, help="draw the headline results in this SVG file")
     options = parser.parse_args()
     source = Postgres("source")
     source.make_orders(options.rows)
@@ -75,6 +82,8 @@ def main() -> None:
             asked = options.sections or SECTIONS
             if section in asked or (section in scale.SECTIONS and "scale" in asked):
                 run(setting)
+    if options.chart:
+        options.chart.write_text(chart.draw(options.rows))
     print("\nEvery load's contents were checked with psql or duckdb.", NOT_RUN)
 
 

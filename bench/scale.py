@@ -84,30 +84,38 @@ def columns(setting: Setting, size: int) -> Iterator[Job]:
     )
 
 
-def from_files(setting: Setting, name: str, question: str, answer: str) -> Job:
-    lake = setting.folder / "lake.duckdb"
-    return Job(
-        name,
-        ingest_file(setting.folder / "inbox", f"duckdb:///{lake}"),
-        lambda: lake.unlink(missing_ok=True),
-        lambda: expect_equal(duckdb(lake, question), answer),
-    )
-
-
 def keys(setting: Setting, size: int) -> Iterator[Job]:
     (inbox := setting.folder / "inbox").mkdir()
     records = ({"id": i} | {f"k{(i * 7 + j) % size}": j for j in range(5)} for i in range(30_000))
     (inbox / "sparse.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
-    question = "SELECT count(*), count(k0) FROM inbox"
-    yield from_files(setting, "Sparse JSON to DuckDB", question, f"30000|{150_000 // size}")
+    folder = setting.folder / "parts"
+    question = f"SELECT count(*), count(k0) FROM '{folder}/*.parquet'"
+    yield Job(
+        "Sparse JSON to Parquet",
+        ingest_file(inbox, f"parquet://{folder}/"),
+        lambda: shutil.rmtree(folder, ignore_errors=True),
+        lambda: expect_equal(duckdb(":memory:", question), f"30000|{150_000 // size}"),
+    )
 
 
 def files(setting: Setting, size: int) -> Iterator[Job]:
     (inbox := setting.folder / "inbox").mkdir()
     for number in range(size):
         (inbox / f"{number}.csv").write_text(f"id,note\n{number},file {number}\n")
-    question = "SELECT count(*), count(DISTINCT id) FROM inbox"
-    yield from_files(setting, "CSV files to DuckDB", question, f"{size}|{size}")
+    question, answer = "SELECT count(*), count(DISTINCT id) FROM inbox", f"{size}|{size}"
+    copy, lake = Postgres(f"copy{size}"), setting.folder / "lake.duckdb"
+    yield Job(
+        "CSV files to PostgreSQL",
+        ingest_file(inbox, copy.uri),
+        lambda: Postgres(f"copy{size}").settle(),
+        lambda: expect_equal(copy.sql(question), answer),
+    )
+    yield Job(
+        "CSV files to DuckDB",
+        ingest_file(inbox, f"duckdb:///{lake}"),
+        lambda: lake.unlink(missing_ok=True),
+        lambda: expect_equal(duckdb(lake, question), answer),
+    )
 
 
 def tables(setting: Setting, size: int) -> Iterator[Job]:
@@ -154,7 +162,10 @@ def cells(setting: Setting, size: int) -> Iterator[Job]:
     )
     question = "SELECT count(*), sum(length(note)), max(md5(note)) FROM blobs"
     to_postgres, to_duckdb = first_loads(setting, size, question)
-    yield from (to_postgres, to_duckdb)
+    yield to_postgres
+    # DuckDB's commit holds 2,048 rows at once.
+    command = [*to_duckdb.command, "--memory-limit", "4GB"]
+    yield replace(to_duckdb, name="PostgreSQL to DuckDB, given 4 GB", command=command)
     command = [*to_postgres.command]
     command[command.index(setting.source.uri)] = to_duckdb.command[-1]
     yield replace(to_postgres, name="DuckDB to PostgreSQL", command=command, taken=[])

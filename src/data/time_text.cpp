@@ -1,8 +1,8 @@
 #include "data/time_text.h"
 
+#include <fmt/compile.h>
 #include <algorithm>
 #include <chrono>
-#include <fmt/compile.h>
 
 #include "base/failure.h"
 #include "base/text.h"
@@ -38,11 +38,11 @@ std::string dated_text(std::int64_t days, std::string_view rest) {
 }
 
 std::string clock_text(std::int64_t seconds, std::int64_t nanos) {
-  std::string text =
-      fmt::format(FMT_COMPILE("{:02}:{:02}:{:02}"), seconds / 3600, seconds / 60 % 60, seconds % 60);
+  std::string text = fmt::format(FMT_COMPILE("{:02}:{:02}:{:02}"), seconds / 3600,
+                                 seconds / 60 % 60, seconds % 60);
   if (nanos == 0) return text;
-  return text +
-         (nanos % 1000 == 0 ? fmt::format(FMT_COMPILE(".{:06}"), nanos / 1000) : fmt::format(FMT_COMPILE(".{:09}"), nanos));
+  return text + (nanos % 1000 == 0 ? fmt::format(FMT_COMPILE(".{:06}"), nanos / 1000)
+                                   : fmt::format(FMT_COMPILE(".{:09}"), nanos));
 }
 
 // Reads a text from left to right. After a mismatch, done() stays false.

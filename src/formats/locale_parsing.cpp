@@ -1,5 +1,7 @@
 #include "formats/locale_parsing.h"
 
+#include <fmt/compile.h>
+
 #include "data/number_text.h"
 
 namespace floodmark::files {
@@ -94,7 +96,7 @@ std::optional<std::string> iso_clock(std::string_view text) {
     hour = hour % 12 + (half == "pm" ? 12 : 0);
     rest.erase(rest.find_last_of("0123456789") + 1);
   }
-  return fmt::format(" {:02}{}", hour, rest);
+  return fmt::format(FMT_COMPILE(" {:02}{}"), hour, rest);
 }
 
 }  // namespace
@@ -207,7 +209,8 @@ std::optional<LocaleTime> scan_time(std::string_view text) {
     const bool month_first = a->digits == 0 || (order == 1 && !is_named);
     const int month = year_first || !month_first ? b->value : a->value;
     const int day = year_first ? c->value : (month_first ? b->value : a->value);
-    const auto time = scan_iso_time(fmt::format("{:04}-{:02}-{:02}{}", year, month, day, *clock));
+    const auto time =
+        scan_iso_time(fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}{}"), year, month, day, *clock));
     if (!time) continue;
     if (!result)
       result = {

@@ -112,10 +112,15 @@ std::optional<Type> common_type(const Type& offered, const Type& stored) {
 }
 
 // Two columns of one engine and type are compared in that engine's own form.
+// These kinds' layouts hold every value of a type that has a binary form, and save printing it.
 ComparedColumn native_side(const Column& column) {
+  constexpr std::array kPlain = {kBoolean, kInteger, kFloat, kUuid};
+  const Type& type = column.type;
+  const bool is_plain = type.native.reach == NativeType::Reach::kVerbatim &&
+                        std::ranges::count(kPlain, type.kind) > 0;
   const Transport transport =
-      column.type.loose ? Transport::kVerbatim
-                        : (column.type.kind == kBinary ? Transport::kTyped : Transport::kText);
+      type.loose ? Transport::kVerbatim
+                 : (type.kind == kBinary || is_plain ? Transport::kTyped : Transport::kText);
   return {{.source = column}, {column.name, column.type, transport}, column.type, kText};
 }
 
@@ -124,8 +129,6 @@ inline void pack_cell(Bytes& packed, std::optional<std::string_view> cell) {
   packed.append_value(cell ? static_cast<std::int32_t>(cell->size()) : -1);
   if (cell) packed.append(*cell);
 }
-
-
 
 std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) {
   std::pair<Routes, WireSchema> parts;
@@ -136,9 +139,8 @@ std::pair<Routes, WireSchema> unzip(const std::vector<ComparedColumn>& columns) 
   return parts;
 }
 
-std::pair<ComparedColumn, ComparedColumn> sides_of(const ColumnRoute& route,
-                                                          const Column& stored,
-                                                          bool types_follow_values) {
+std::pair<ComparedColumn, ComparedColumn> sides_of(const ColumnRoute& route, const Column& stored,
+                                                   bool types_follow_values) {
   const Type offered = route.offered_type();
   if (same_native(offered, stored.type) && !route.strips_nul && !route.mask && !route.field &&
       (!offered.is_nested() || holds(stored.type, offered)))
@@ -179,7 +181,9 @@ std::pair<ComparedColumn, ComparedColumn> sides_of(const ColumnRoute& route,
 
 }  // namespace
 
-std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route, const Column& stored, bool types_follow_values) {
+std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& route,
+                                                          const Column& stored,
+                                                          bool types_follow_values) {
   auto [ours, theirs] = sides_of(route, stored, types_follow_values);
   const Type a = ours.wire.carried_type();
   const Type b = theirs.wire.carried_type();
@@ -194,7 +198,8 @@ WireSchema read_columns(const std::vector<ComparedColumn>& columns) {
   return read_columns(routes, wire);
 }
 
-std::unique_ptr<BatchStream> converted_rows(std::unique_ptr<BatchStream> input, const std::vector<ComparedColumn>& columns) {
+std::unique_ptr<BatchStream> converted_rows(std::unique_ptr<BatchStream> input,
+                                            const std::vector<ComparedColumn>& columns) {
   auto [routes, wire] = unzip(columns);
   return convert(std::move(input), std::move(routes), std::move(wire));
 }
@@ -206,11 +211,14 @@ CellPacker::CellPacker(std::vector<ComparedColumn> columns) : columns_(std::move
   }
 }
 
-std::optional<std::string> CellPacker::normal_text(std::size_t i, const ColumnView& view, std::int64_t row) {
+std::optional<std::string> CellPacker::normal_text(std::size_t i, const ColumnView& view,
+                                                   std::int64_t row) {
   if (view.is_null(row)) return std::nullopt;
   std::optional<ColumnBuilder>& common = common_[i];
-  std::optional<std::string> cell = common ? text_as(*common, view, types_[i], row)
-      : normalized(columns_[i].compared_as, text_for_cast(view, types_[i], columns_[i].other, row));
+  std::optional<std::string> cell =
+      common ? text_as(*common, view, types_[i], row)
+             : normalized(columns_[i].compared_as,
+                          text_for_cast(view, types_[i], columns_[i].other, row));
   if (cell && columns_[i].other.padded) cell->erase(cell->find_last_not_of(' ') + 1);
   return cell;
 }
@@ -223,9 +231,10 @@ Batch CellPacker::pack(const arrow::RecordBatch& batch, const std::vector<std::s
   Bytes packed_key;
   for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
     content.clear();
-    for (std::size_t i = 0; i < views.size(); ++i) pack_cell(content, cells[i] = normal_text(i, views[i], row));
- packed_key.clear();
- for (const std::size_t position : key) pack_cell(packed_key, cells[position]);
+    for (std::size_t i = 0; i < views.size(); ++i)
+      pack_cell(content, cells[i] = normal_text(i, views[i], row));
+    packed_key.clear();
+    for (const std::size_t position : key) pack_cell(packed_key, cells[position]);
     output.column(0).append_bytes(packed_key.view());
     output.column(1).append_bytes(content.view());
     output.end_row();
@@ -233,7 +242,8 @@ Batch CellPacker::pack(const arrow::RecordBatch& batch, const std::vector<std::s
   return output.finish();
 }
 
-void CellPacker::pack_to_hash(const std::vector<ColumnView>& views, std::int64_t row, Bytes& packed) {
+void CellPacker::pack_to_hash(const std::vector<ColumnView>& views, std::int64_t row,
+                              Bytes& packed) {
   packed.clear();
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (!columns_[i].has_same_layout || views[i].is_null(row)) {

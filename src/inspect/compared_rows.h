@@ -1,8 +1,8 @@
 // Normalises rows from two engines, so that their bytes are equal just when their values are.
 #pragma once
 
-#include "transform/conversion.h"
 #include "data/cells.h"
+#include "transform/conversion.h"
 
 namespace floodmark {
 
@@ -10,9 +10,9 @@ namespace floodmark {
 struct ComparedColumn {
   ColumnRoute route;
   WireColumn wire;
-  Type other;                  // The destination's type, which decides how a float is printed.
-  TypeKind compared_as;        // kText leaves the text as it is.
-  std::optional<Type> common;  // If set, it is converted to this, whatever the rest says.
+  Type other;                    // The destination's type, which decides how a float is printed.
+  TypeKind compared_as;          // kText leaves the text as it is.
+  std::optional<Type> common;    // If set, it is converted to this, whatever the rest says.
   bool has_same_layout = false;  // Both sides come as one type, so equal bytes are equal values.
 };
 
@@ -24,7 +24,8 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
 WireSchema read_columns(const std::vector<ComparedColumn>& columns);
 
 // Converts and masks the rows that were read as read_columns().
-std::unique_ptr<BatchStream> converted_rows(std::unique_ptr<BatchStream> input, const std::vector<ComparedColumn>& columns);
+std::unique_ptr<BatchStream> converted_rows(std::unique_ptr<BatchStream> input,
+                                            const std::vector<ComparedColumn>& columns);
 
 // Works on converted rows.
 class CellPacker {

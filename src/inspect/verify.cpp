@@ -153,7 +153,8 @@ Completeness completeness_for(const VerifyRequest& request, const TableState& ta
 }
 
 std::unique_ptr<BatchStream> read_into(HashedRows& rows, ReadSnapshot& snapshot, const Side& side) {
-  auto read = read_distinct(side.query, read_columns(side.columns), std::bind_front(&ReadSnapshot::read, &snapshot));
+  auto read = read_distinct(side.query, read_columns(side.columns),
+                            std::bind_front(&ReadSnapshot::read, &snapshot));
   return map_batches(converted_rows(std::move(read), side.columns), [&rows](const Batch& batch) {
     rows.add(batch);
     return batch;
@@ -161,13 +162,16 @@ std::unique_ptr<BatchStream> read_into(HashedRows& rows, ReadSnapshot& snapshot,
 }
 
 // Reads both sides at once. Rows that may differ are then compared exactly.
-void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides, const std::vector<std::size_t>& key,
-             const Context& context, VerifyReport& report, Tally& tally) {
+void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides,
+             const std::vector<std::size_t>& key, const Context& context, VerifyReport& report,
+             Tally& tally) {
   const std::uint64_t seed = std::random_device()();
   std::array rows = {HashedRows(sides[0]->columns, seed), HashedRows(sides[1]->columns, seed)};
-  const std::array snapshots = {sources[0]->begin(sides[0]->completeness), sources[1]->begin(sides[1]->completeness)};
+  const std::array snapshots = {sources[0]->begin(sides[0]->completeness),
+                                sources[1]->begin(sides[1]->completeness)};
   std::vector<std::unique_ptr<BatchStream>> reads;
-  for (const std::size_t i : {0, 1}) reads.push_back(read_into(rows.at(i), *snapshots.at(i), *sides.at(i)));
+  for (const std::size_t i : {0, 1})
+    reads.push_back(read_into(rows.at(i), *snapshots.at(i), *sides.at(i)));
   for (Prefetch both(std::move(reads)); both.next();) context.cancel.throw_if_cancelled();
   for (const auto& snapshot : snapshots) snapshot->end();
   report.source_rows = rows[0].rows();
@@ -176,7 +180,8 @@ void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides, c
   RowDiff diff(context);
   for (const std::size_t i : {0, 1}) {
     CellPacker packer(sides.at(i)->columns);
-    Prefetch packed(map_batches(rows.at(i).unmatched(rows.at(1 - i)), [&](const Batch& batch) { return packer.pack(*batch, key); }));
+    Prefetch packed(map_batches(rows.at(i).unmatched(rows.at(1 - i)),
+                                [&](const Batch& batch) { return packer.pack(*batch, key); }));
     diff.add(i == 0 ? RowDiff::Side::kLeft : RowDiff::Side::kRight, packed);
   }
   diff.visit([&tally](auto... row) { tally.add(row...); });

@@ -25,7 +25,6 @@ WireSchema RowDiff::columns() { return {{"k", Type::of(kBinary)}, {"content", Ty
 void RowDiff::add(Side side, BatchStream& rows) {
   const std::string table = side == Side::kLeft ? "left_rows" : "right_rows";
   session_.append("temp", {"main", table}, layout_of(columns()), rows);
-  
 }
 
 void RowDiff::visit(

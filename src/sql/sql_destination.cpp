@@ -53,7 +53,7 @@ class SqlTransaction : public Transaction, public std::enable_shared_from_this<S
     if (!connection_) connection_ = connector_->borrow(Purpose::kWrite);
     for (TableName& table : tables) table = connection_->resolve(table);
     connection_->begin_load(tables);
- return tables;
+    return tables;
   }
 
   void erase_after_commit(const TableName& table) {
@@ -98,7 +98,8 @@ class SqlDestination : public Destination, UserSql {
   NameRules name_rules() const override { return target_.rules; }
 
   const TableState& load_state(Access access) override {
-    if (access == Access::kWrite && owns_transaction_) target_.name = transaction_->begin({target_.name}).at(0);
+    if (access == Access::kWrite && owns_transaction_)
+      target_.name = transaction_->begin({target_.name}).at(0);
     if (transaction_->connection()) connection_ = transaction_->connection();
     if (!connection_) connection_ = connector_->borrow(Purpose::kInspect);
     // Resolved under the lock, since the run that held it may have created the table.

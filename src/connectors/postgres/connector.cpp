@@ -125,7 +125,8 @@ class PostgresConnection : public CatalogConnection<SqlConnection>, SnapshotShar
   void end_snapshot() override {
     if (!stays_in_snapshot_ && !snapshot_.table) return SqlConnection::end_snapshot();
     if (!has_read_a_newer_table(session_, stays_in_snapshot_ ? "" : "ROLLBACK")) return;
-    constexpr std::string_view kCause = "a table that it reads was replaced after the snapshot was taken.";
+    constexpr std::string_view kCause =
+        "a table that it reads was replaced after the snapshot was taken.";
     if (stays_in_snapshot_) throw OutsideSnapshot(kCause);
     throw Error(ErrorKind::kSource, kCause, Persistence::kTransient);
   }

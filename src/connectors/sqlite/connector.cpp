@@ -145,9 +145,8 @@ class SqliteConnection : public ValueConnection {
           values = {fmt::format("floodmark_digest({})", join(values))};
         values.push_back(dialect().quote(column.name));
       }
-      // SQLite copies a wide row's header again for each column past those that it has read. So
-      // the last column is looked at first.
-      return fmt::format("SUM(CASE WHEN typeof({}) <> '' THEN floodmark_digest({}) END)", values.back(), join(values));
+      return fmt::format("SUM(CASE WHEN {} THEN floodmark_digest({}) END)",
+                         dialect().wide_row_hint(values.back()), join(values));
     });
   }
 

@@ -27,6 +27,10 @@ class SqliteDialect : public WriteDialect {
                      const std::string& joined, const std::string& condition) const override;
   std::string prepare_staging(const TableName& staging, const Schema& key) const override;
 
+  // SQLite reads a wide row's header again for each column past those that it has reached.
+  std::string wide_row_hint(const std::string& last_column) const override {
+    return "typeof(" + last_column + ") <> ''";
+  }
   Names key_aliases() const override { return {"rowid", "oid", "_rowid_"}; }
 
  protected:

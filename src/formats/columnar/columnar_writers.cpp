@@ -116,6 +116,12 @@ arrow::Compression::type codec_of(Compression compression) {
   return kCodecs.at(static_cast<std::size_t>(compression));
 }
 
+// Building a dictionary takes many times its size, and all columns build theirs at once.
+std::int64_t dictionary_bytes(std::size_t columns) {
+  return static_cast<std::int64_t>(std::clamp<std::size_t>(
+      (std::size_t{8} << 20) / std::max<std::size_t>(columns, 1), 1 << 11, 1 << 17));
+}
+
 class ParquetWriter : public RowWriter {
  public:
   explicit ParquetWriter(const Output& output) : RowWriter(output), layout_(file_layout(output)) {
@@ -124,7 +130,7 @@ class ParquetWriter : public RowWriter {
         ->compression(output.options.compression ? codec_of(*output.options.compression)
                                                  : arrow::Compression::SNAPPY)
         ->enable_store_decimal_as_integer()
-        ->dictionary_pagesize_limit(1 << 17)
+        ->dictionary_pagesize_limit(dictionary_bytes(output.columns.size()))
         ->data_pagesize(1 << 18);
     writer_ = must(parquet::arrow::FileWriter::Open(*layout_, arrow::system_memory_pool(), stream(),
                                                     properties.build()));

@@ -1,11 +1,11 @@
 #include "scratch/duckdb/connection.h"
 
 #include "base/failure.h"
+#include "scratch/duckdb/divisions.h"
 #include "scratch/duckdb/types.h"
 #include "sql/write/table_changes.h"
 #include "transform/arrow_input.h"
 #include "transform/cast.h"
-#include "scratch/duckdb/divisions.h"
 
 namespace floodmark::duckdb {
 namespace {

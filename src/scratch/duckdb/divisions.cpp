@@ -13,7 +13,8 @@ constexpr std::int64_t kPartBytes = std::int64_t{16} << 20;
 
 // Statistics give the longest string of a column, or of each of its fields.
 constexpr std::string_view kLongest =
-    "COALESCE(list_sum(CAST(regexp_extract_all({}, 'Max String Length: ([0-9]+)', 1) AS BIGINT[])), 0)";
+    "COALESCE(list_sum(CAST(regexp_extract_all({}, 'Max String Length: ([0-9]+)', 1) AS "
+    "BIGINT[])), 0)";
 
 // Long strings that are not compressed have blocks of their own, which show their true size.
 constexpr std::string_view kRowGroups = R"sql(
@@ -28,8 +29,10 @@ GROUP BY row_group_id ORDER BY row_group_id)sql";
 Names ranges_between(const std::string& column, const Names& bounds) {
   Names ranges;
   for (std::size_t i = 0; i < bounds.size(); ++i)
-    ranges.push_back(all_of({i == 0 ? "" : fmt::format("{} >= {}", column, bounds[i - 1]), fmt::format("{} < {}", column, bounds[i])}));
-  if (!bounds.empty()) ranges.push_back(fmt::format("({0} >= {1} OR {0} IS NULL)", column, bounds.back()));
+    ranges.push_back(all_of({i == 0 ? "" : fmt::format("{} >= {}", column, bounds[i - 1]),
+                             fmt::format("{} < {}", column, bounds[i])}));
+  if (!bounds.empty())
+    ranges.push_back(fmt::format("({0} >= {1} OR {0} IS NULL)", column, bounds.back()));
   return ranges;
 }
 
@@ -43,8 +46,9 @@ bool may_have_huge_rows(DuckSession& session, const std::string& table, const Ta
       statistics.push_back(fmt::format("stats({})", enclose(column.name, '"')));
   }
   if (statistics.empty()) return false;
-  const auto rows = session.query(fmt::format("SELECT CAST({} AS BIGINT) FROM {} WHERE rowid < 16 LIMIT 1",
-      fmt::format(kLongest, "concat(" + join(statistics) + ")"), table));
+  const auto rows =
+      session.query(fmt::format("SELECT CAST({} AS BIGINT) FROM {} WHERE rowid < 16 LIMIT 1",
+                                fmt::format(kLongest, "concat(" + join(statistics) + ")"), table));
   return rows.empty() || parse_integer(cell(rows[0], 0)) > kLargestVectorBytes / kVectorRows;
 }
 
@@ -54,7 +58,8 @@ Names small_parts(DuckSession& session, const std::string& table, const TableInf
   if (info.is_view || !may_have_huge_rows(session, table, info)) return {};
   Names bounds;
   std::int64_t first = 0;
-  for (const Row& group : session.query(fmt::format(kRowGroups, fmt::format(kLongest, "stats"), enclose(table, '\'')))) {
+  for (const Row& group : session.query(
+           fmt::format(kRowGroups, fmt::format(kLongest, "stats"), enclose(table, '\'')))) {
     const std::int64_t rows = std::max<std::int64_t>(parse_integer(cell(group, 0)), 1);
     const std::int64_t bytes = parse_integer(cell(group, 1));
     if (bytes / rows * std::min(rows, kVectorRows) > kLargestVectorBytes) {
@@ -71,7 +76,9 @@ Names small_parts(DuckSession& session, const std::string& table, const TableInf
 Names sorted_ranges(DuckSession& session, const std::string& table, const std::string& key) {
   Names bounds;
   for (const Row& row : session.query(fmt::format(
-           "SELECT DISTINCT CAST(bound AS VARCHAR), bound FROM (SELECT unnest(quantile_disc({0}, [0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875])) AS bound FROM {1} WHERE hash({0}) % 1024 = 0 HAVING COUNT({0}) > 256) ORDER BY bound",
+           "SELECT DISTINCT CAST(bound AS VARCHAR), bound FROM (SELECT unnest(quantile_disc({0}, "
+           "[0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875])) AS bound FROM {1} WHERE hash({0}) % "
+           "1024 = 0 HAVING COUNT({0}) > 256) ORDER BY bound",
            key, table)))
     bounds.push_back(cell(row, 0));
   return ranges_between(key, bounds);

@@ -16,7 +16,8 @@ class ReadsInTurn : public BatchStream {
 
   Batch next() override {
     Batch batch = current_.next();
-    for (; !batch && taken_ < selects_.size(); batch = current_.next()) current_.set(reader_.read(selects_[taken_++], columns_));
+    for (; !batch && taken_ < selects_.size(); batch = current_.next())
+      current_.set(reader_.read(selects_[taken_++], columns_));
     return batch;
   }
   void interrupt() override { current_.interrupt(); }
@@ -34,7 +35,6 @@ class ReadsInTurn : public BatchStream {
 std::unique_ptr<BatchStream> read_in_turn(SqlReader& reader, Names selects, WireSchema columns) {
   return std::make_unique<ReadsInTurn>(reader, std::move(selects), std::move(columns));
 }
-
 
 std::int64_t SqlReader::count(const std::string& sql) { return parse_integer(strings(sql).at(0)); }
 

@@ -123,8 +123,8 @@ class SqlReader {
     return std::nullopt;
   }
 
-  // These two return conditions that divide the table's rows, or none if one read is best. The first
-  // keeps an engine from taking thousands of huge rows at once.
+  // These two return conditions that divide the table's rows, or none if one read is best. The
+  // first keeps an engine from taking thousands of huge rows at once.
   virtual Names small_parts(const TableName& /*table*/) { return {}; }
   // Each range sorts after the one before, and so needs only a part of the memory to be sorted.
   virtual Names sorted_ranges(const TableName& /*table*/, const Column& /*key*/) { return {}; }

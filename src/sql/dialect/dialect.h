@@ -59,6 +59,9 @@ class Dialect {
     return exact(sql, type);
   }
 
+  // Returns a condition that all rows meet, and that makes a very wide table's quicker to read.
+  virtual std::string wide_row_hint(const std::string& /*last_column*/) const { return ""; }
+
   // False if it cannot give a whole table in that order.
   virtual bool can_sort() const { return true; }
   // Returns an ORDER BY clause that sorts text byte by byte, or "" for no columns.

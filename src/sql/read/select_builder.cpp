@@ -27,7 +27,8 @@ SelectBuilder::SelectBuilder(const Dialect& dialect, const Relation& relation, N
       name_(relation.is_query() ? bind_interval(dialect, relation) + " floodmark_query"
                                 : dialect.table(relation.table)),
       from_(relation.without_children ? "ONLY " + name_ : name_),
-      columns_(std::move(columns)) {}
+      columns_(std::move(columns)),
+      is_table_(!relation.is_query()) {}
 
 std::string SelectBuilder::operand(const std::string& item) const {
   return contains(columns_, item) ? dialect_->quote(item) : parenthesized(item);
@@ -85,8 +86,14 @@ std::string SelectBuilder::condition(const Query& query) const {
 }
 
 std::string SelectBuilder::select(const Query& query) const {
+  constexpr std::size_t kWide = 200;
+  const bool is_wide =
+      is_table_ && columns_.size() > kWide &&
+      (query.columns.empty() || query.columns.size() > kWide || contains(query.columns, "*"));
+  const std::string hint = is_wide ? dialect_->wide_row_hint(dialect_->quote(columns_.back())) : "";
   // ORDER BY names the table, or it would mean a result column of the same name.
-  const std::string sql = head(query, column_list(query)) + where(condition(query)) +
+  const std::string sql = head(query, column_list(query)) +
+                          where(all_of({condition(query), hint})) +
                           dialect_->order_by(query.order, name_);
   return query.limit ? dialect_->limited(sql, *query.limit) : sql;
 }

@@ -27,6 +27,7 @@ class SelectBuilder {
   std::string name_;
   std::string from_;
   Names columns_;
+  bool is_table_;
 };
 
 }  // namespace floodmark

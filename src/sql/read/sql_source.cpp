@@ -33,10 +33,11 @@ SourceInfo info_of(const SqlReader& connection, Relation relation, const Schema&
 class SqlSnapshot : public ReadSnapshot, ParallelReads {
  public:
   SqlSnapshot(std::shared_ptr<SqlReader> connection, const Source& source, Names parts)
- : connection_(std::move(connection)), source_(source), parts_(std::move(parts)) {}
+      : connection_(std::move(connection)), source_(source), parts_(std::move(parts)) {}
 
   std::unique_ptr<BatchStream> read(const Query& query, const WireSchema& columns) override {
-    if (parts_.empty() || !can_divide(query)) return connection_->read(source_.explain(query), columns);
+    if (parts_.empty() || !can_divide(query))
+      return connection_->read(source_.explain(query), columns);
     Names selects;
     Query part = query;
     for (const std::string& condition : parts_) {
@@ -131,7 +132,9 @@ class SqlSource : public Source, OpenTransactions, Statistics {
   Cursor cursor(const std::string& expression) override {
     const Query query{.columns = {expression}};
     const Column* column = find_column(columns_, expression);
-    const Schema result = column != nullptr && connection_->dialect().can_read(column->type) ? Schema{*column} : schema(query);
+    const Schema result = column != nullptr && connection_->dialect().can_read(column->type)
+                              ? Schema{*column}
+                              : schema(query);
     auto kind = result.size() == 1 ? cursor_kind(result[0].type) : std::nullopt;
     if (result.size() == 1 && result[0].type.kind == kUuid) kind = ValueKind::kUuidV7;
 

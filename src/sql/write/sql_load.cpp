@@ -324,7 +324,8 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
     const StagedRows staged(connection_, spec_, table_, name_, staging_);
     Names selects = reader->sorted_ranges(name_, key_columns().at(0));
     if (selects.empty()) selects.emplace_back();
-    for (std::string& sql : selects) sql = staged.select_current(sql) + dialect_.order_by(key_columns(), "t");
+    for (std::string& sql : selects)
+      sql = staged.select_current(sql) + dialect_.order_by(key_columns(), "t");
     Prefetch held(read_in_turn(*reader, std::move(selects), layout_.columns));
     ChangedRows changes(rows, held, layout_.columns, spec_, to_string(name_));
     if (!changes.is_empty()) {

@@ -288,7 +288,8 @@ void StagedRows::check_staged_keys() {
 }
 
 std::string StagedRows::select_current(const std::string& condition) const {
-  return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_, where(all_of({in_scope("t"), condition})));
+  return fmt::format("SELECT {} FROM {} AS t{}", dialect_.quote_all(stored_), target_,
+                     where(all_of({in_scope("t"), condition})));
 }
 
 void StagedRows::check_target_keys() {

@@ -57,9 +57,10 @@ WHERE a.attnum = number AND a.attrelid = COALESCE(NULLIF(confrelid, 0), conrelid
     OR confrelid IN (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = {0})))
 ORDER BY 1, place)sql";
 
-void add_columns(Queries& session, const std::vector<Row>& rows, const std::vector<Row>& facts, TableInfo& table) {
- Names ids;
- for (const Row& row : rows) {
+void add_columns(Queries& session, const std::vector<Row>& rows, const std::vector<Row>& facts,
+                 TableInfo& table) {
+  Names ids;
+  for (const Row& row : rows) {
     ids.push_back(fmt::format("{}, {}", cell(row, 1), cell(row, 2)));
     table.columns.push_back({.name = cell(row, 0),
                              .required = cell(row, 3) == "t",
@@ -80,8 +81,8 @@ void add_columns(Queries& session, const std::vector<Row>& rows, const std::vect
 }
 
 void add_constraints(const std::vector<Row>& rows, TableInfo& table) {
- std::string previous;
- for (const Row& row : rows) {
+  std::string previous;
+  for (const Row& row : rows) {
     if (cell(row, 1) == "t") {
       table.key.push_back(cell(row, 2));
       continue;
@@ -135,10 +136,15 @@ TableName resolve(Queries& session, const TableName& name) {
 }
 
 std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
-  const std::string oid = fmt::format("(SELECT c.oid FROM {} AND nspname = $1 AND relname = $2)", kRelations);
-  Names queries = {fmt::format(kTableFacts, oid), fmt::format(kColumnFacts, oid), fmt::format(kConstraintFacts, oid)};
+  const std::string oid =
+      fmt::format("(SELECT c.oid FROM {} AND nspname = $1 AND relname = $2)", kRelations);
+  Names queries = {fmt::format(kTableFacts, oid), fmt::format(kColumnFacts, oid),
+                   fmt::format(kConstraintFacts, oid)};
   if (session.known_types().empty())
-    queries.push_back(type_facts("SELECT atttypid, atttypmod FROM pg_catalog.pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " + oid));
+    queries.push_back(
+        type_facts("SELECT atttypid, atttypmod FROM pg_catalog.pg_attribute WHERE attnum > 0 AND "
+                   "NOT attisdropped AND attrelid = " +
+                   oid));
   auto answers = session.query_all({.queries = queries, .values = {table.schema, table.name}});
   answers.resize(4);
   const std::vector<Row>& rows = answers[0];
@@ -148,7 +154,7 @@ std::optional<TableInfo> inspect(Queries& session, const TableName& table) {
                  .has_rules = cell(rows[0], 2) == "t",
                  .identity = cell(rows[0], 0)};
   add_columns(session, answers[1], answers[3], info);
- add_constraints(answers[2], info);
+  add_constraints(answers[2], info);
   return info;
 }
 

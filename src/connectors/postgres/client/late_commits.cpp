@@ -12,7 +12,11 @@ constexpr std::chrono::milliseconds kRetryEvery{10};
 // pg_locks shows a transaction to any role from its first moment, with or without an xid. This
 // leaves out floodmark's reads and this run's load.
 constexpr std::string_view kOpenIds =
-    "WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'virtualxid' AND virtualxid = virtualtransaction AND datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid() AND virtualtransaction NOT IN (SELECT virtualtransaction FROM locks WHERE locktype = 'advisory' AND classid = {} AND objsubid = 2 AND objid IN ({}, {}))";
+    "WITH locks AS MATERIALIZED (SELECT * FROM pg_locks) SELECT virtualxid FROM locks JOIN "
+    "pg_stat_activity USING (pid) WHERE locktype = 'virtualxid' AND virtualxid = "
+    "virtualtransaction AND datname = current_database() AND usesysid IS NOT NULL AND pid <> "
+    "pg_backend_pid() AND virtualtransaction NOT IN (SELECT virtualtransaction FROM locks WHERE "
+    "locktype = 'advisory' AND classid = {} AND objsubid = 2 AND objid IN ({}, {}))";
 
 struct OpenIds {
   std::vector<Row> running;

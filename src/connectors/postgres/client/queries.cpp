@@ -30,7 +30,8 @@ std::string set_locally(const Settings& settings) {
 std::vector<std::vector<Row>> Queries::query_all(const Bundle& bundle) {
   std::vector<std::vector<Row>> answers;
   if (!bundle.before.empty()) perform(bundle.before);
-  for (const std::string& sql : bundle.queries) answers.push_back(query(with_values(sql, bundle.values)));
+  for (const std::string& sql : bundle.queries)
+    answers.push_back(query(with_values(sql, bundle.values)));
   if (!bundle.after.empty()) perform(bundle.after);
   return answers;
 }

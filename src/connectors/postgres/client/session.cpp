@@ -131,7 +131,8 @@ std::vector<Result> Session::run_untraced(const std::string& sql) {
     transact([&] { results = run_untraced(sql); });
     return results;
   }
-  return wire_.answers(PQsendQuery(wire_.get(), (is_idle() ? preamble_ + "; " + sql : sql).c_str()));
+  return wire_.answers(
+      PQsendQuery(wire_.get(), (is_idle() ? preamble_ + "; " + sql : sql).c_str()));
 }
 
 Result Session::run(const std::string& sql) {
@@ -205,8 +206,6 @@ Result Session::run_binary(const std::string& sql, Oid type,
                                         types.data(), starts.data(), lengths.data(), formats.data(),
                                         0));
 }
-
-
 
 bool Session::reset() {
   if (wire_.was_interrupted()) return false;

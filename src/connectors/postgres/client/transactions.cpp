@@ -63,15 +63,17 @@ std::pair<std::string, SnapshotTerms> parse_shared(const std::string& text) {
 void begin_load(Queries& session, const std::vector<TableName>& tables, LockId lock_id) {
   // The default cost of an index makes a merge of 1% scan the whole table, which is slower. A
   // foreign key between the tables may hold only once all of them are loaded.
-  const std::string begin = script(
-      {"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = off",
-       tables.size() > 1 ? "SET CONSTRAINTS ALL DEFERRED" : "", shared_lock(lock_id)});
+  const std::string begin =
+      script({"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL random_page_cost = 1.1; SET LOCAL "
+              "jit = off",
+              tables.size() > 1 ? "SET CONSTRAINTS ALL DEFERRED" : "", shared_lock(lock_id)});
   if (tables.empty()) return session.perform(begin);
   Names locks;
   for (const TableName& table : tables)
     locks.push_back(fmt::format("({}, {})", locks.size(), lock_number(table)));
   const std::string first_busy = fmt::format(
-      "SELECT place FROM (VALUES {}) AS wanted(place, number) WHERE NOT pg_try_advisory_xact_lock({}, number) LIMIT 1",
+      "SELECT place FROM (VALUES {}) AS wanted(place, number) WHERE NOT "
+      "pg_try_advisory_xact_lock({}, number) LIMIT 1",
       join(locks), kLockClass);
   for (LockWait wait(session.context());;) {
     const auto busy = session.query_all({begin, {first_busy}, {}, false}).at(0);
@@ -101,7 +103,8 @@ SnapshotTerms begin_snapshot(Queries& session, const TableName* table, const std
       "has_table_privilege(oid, 'SELECT') AND oid = ";
   const bool lockable = table != nullptr && !session.query(is_lockable + oid_of(*table)).empty();
   if (lockable) {
-    begin_with(session, "BEGIN ISOLATION LEVEL REPEATABLE READ", script({demand(completeness), read_lock(*table), shared_lock(kReader)}));
+    begin_with(session, "BEGIN ISOLATION LEVEL REPEATABLE READ",
+               script({demand(completeness), read_lock(*table), shared_lock(kReader)}));
   } else {
     begin_with(session, "BEGIN ISOLATION LEVEL READ COMMITTED", demand(completeness));
     session.perform("EXPLAIN " + select);
@@ -144,7 +147,7 @@ bool lock_for_reading(Queries& session, const TableName* table, const std::strin
 // Catalog tables show the snapshot, while catalog functions show the present. The schema is
 // compared too, since renaming it takes no lock on its tables.
 bool has_read_a_newer_table(Queries& session, const std::string& then) {
-  const std::string newer = 
+  const std::string newer =
       "SELECT FROM pg_catalog.pg_locks l, pg_identify_object('pg_catalog.pg_class'::regclass, "
       "relation, 0) present WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= "
       "16384 AND present.type IN ('table', 'materialized view') AND NOT COALESCE((SELECT "
@@ -160,9 +163,11 @@ std::string export_snapshot(Queries& session) {
 
 void join_snapshot(Queries& other, const std::string& snapshot, const SnapshotTerms& terms) {
   // Queuing behind a statement that waits for the exporter would be an undetected deadlock.
-  begin_with(other, "BEGIN ISOLATION LEVEL REPEATABLE READ",
-             script({"SET TRANSACTION SNAPSHOT " + dialect().text_literal(snapshot), demand(terms.completeness),
-                     terms.table ? read_lock(*terms.table) + " NOWAIT" : "", shared_lock(kReader)}));
+  begin_with(
+      other, "BEGIN ISOLATION LEVEL REPEATABLE READ",
+      script({"SET TRANSACTION SNAPSHOT " + dialect().text_literal(snapshot),
+              demand(terms.completeness), terms.table ? read_lock(*terms.table) + " NOWAIT" : "",
+              shared_lock(kReader)}));
 }
 
 }  // namespace floodmark::postgres

@@ -38,7 +38,7 @@ enum TypeFact : std::uint8_t {
   kElement,
   kParts,
   kIsExtension,
- kId
+  kId
 };
 
 Type with_parts(Type type, Schema parts) {
@@ -109,7 +109,8 @@ std::vector<Type> types_of(Queries& session, const Names& ids, const std::vector
   const auto learn = [&](const std::vector<Row>& rows) {
     for (const Row& row : rows) {
       Type type = type_in(session, row);
-      const bool can_change = has_part(type, [](const Type& part) { return part.kind == kEnum || part.kind == kStruct; });
+      const bool can_change = has_part(
+          type, [](const Type& part) { return part.kind == kEnum || part.kind == kStruct; });
       (can_change ? alterable : known)[cell(row, kId)] = std::move(type);
     }
   };
@@ -118,7 +119,8 @@ std::vector<Type> types_of(Queries& session, const Names& ids, const std::vector
   for (const std::string& id : ids) {
     if (!known.contains(id) && !alterable.contains(id)) unknown.insert("(" + id + ")");
   }
-  if (!unknown.empty()) learn(session.query(type_facts(fmt::format("VALUES {}", fmt::join(unknown, ", ")))));
+  if (!unknown.empty())
+    learn(session.query(type_facts(fmt::format("VALUES {}", fmt::join(unknown, ", ")))));
   std::vector<Type> types;
   for (const std::string& id : ids) {
     if (!known.contains(id) && !alterable.contains(id)) fail_changed_columns();

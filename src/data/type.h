@@ -54,6 +54,9 @@ struct NativeType {
   bool is_here = false;        // It is that of a column in the table being loaded.
   bool is_text = false;        // The engine keeps or sends its values as text, whatever they are.
 
+  // A typed read gives two values alike only if the engine prints them alike, or else fails.
+  bool decodes_exactly = false;
+
   bool operator==(const NativeType&) const = default;
 };
 

@@ -112,15 +112,10 @@ std::optional<Type> common_type(const Type& offered, const Type& stored) {
 }
 
 // Two columns of one engine and type are compared in that engine's own form.
-// These kinds' layouts hold every value of a type that has a binary form, and save printing it.
 ComparedColumn native_side(const Column& column) {
-  constexpr std::array kPlain = {kBoolean, kInteger, kFloat, kUuid};
-  const Type& type = column.type;
-  const bool is_plain = type.native.reach == NativeType::Reach::kVerbatim &&
-                        std::ranges::count(kPlain, type.kind) > 0;
   const Transport transport =
-      type.loose ? Transport::kVerbatim
-                 : (type.kind == kBinary || is_plain ? Transport::kTyped : Transport::kText);
+      column.type.loose ? Transport::kVerbatim
+                        : (column.type.kind == kBinary ? Transport::kTyped : Transport::kText);
   return {{.source = column}, {column.name, column.type, transport}, column.type, kText};
 }
 
@@ -191,6 +186,16 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
       ours.wire.transport == theirs.wire.transport && a.kind == b.kind && !a.is_nested() &&
       a.kind != kGeometry && layout_of(a)->Equals(*layout_of(b)) && !ours.route.unquotes_json;
   return {ours, theirs};
+}
+
+bool spare_printing(ComparedColumn& ours, ComparedColumn& theirs) {
+  const auto can = [](const WireColumn& wire) {
+    return wire.transport == Transport::kText && wire.type.native.decodes_exactly;
+  };
+  if (!can(ours.wire) || !can(theirs.wire) || !same_native(ours.wire.type, theirs.wire.type))
+    return false;
+  ours.wire.transport = theirs.wire.transport = Transport::kTyped;
+  return true;
 }
 
 WireSchema read_columns(const std::vector<ComparedColumn>& columns) {

@@ -21,6 +21,10 @@ std::pair<ComparedColumn, ComparedColumn> compare_columns(const ColumnRoute& rou
                                                           const Column& stored,
                                                           bool types_follow_values);
 
+// Has both sides read in binary, if that is as exact, and returns whether it is. Printing takes a
+// server three times as long. But a binary read fails on a value that its layout cannot hold.
+bool spare_printing(ComparedColumn& ours, ComparedColumn& theirs);
+
 WireSchema read_columns(const std::vector<ComparedColumn>& columns);
 
 // Converts and masks the rows that were read as read_columns().

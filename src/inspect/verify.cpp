@@ -188,8 +188,9 @@ void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides,
   tally.end_key();
 }
 
-// Also fills in the request's table names.
-VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& to) {
+// If `is_binary` is set, it reads in binary where it can. It is cleared if no column can be.
+VerifyReport verify_once(VerifyRequest& request, Connector& from, Connector& to, bool& is_binary) {
+  const bool may_be_binary = std::exchange(is_binary, false);
   const Context& context = to.context();
   name_tables(request, from, to);
   const auto source = from.open_source(relation_of(request));
@@ -245,6 +246,8 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
     }
     std::tie(ours.columns.emplace_back(), theirs.columns.emplace_back()) =
         compare_columns(selection.routes[i], *found, source->info().types_follow_values);
+    if (may_be_binary && spare_printing(ours.columns.back(), theirs.columns.back()))
+      is_binary = true;
     ours.query.columns.push_back(items[i]);
     theirs.query.columns.push_back(found->name);
   }
@@ -255,6 +258,17 @@ VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& 
   Tally tally(report, theirs.query.columns, key_names, request.samples);
   compare({source.get(), loaded.get()}, {&ours, &theirs}, key, context, report, tally);
   return report;
+}
+
+// Also fills in the request's table names.
+VerifyReport verify_between(VerifyRequest& request, Connector& from, Connector& to) {
+  bool is_binary = true;
+  try {
+    return verify_once(request, from, to, is_binary);
+  } catch (const Error& error) {
+    if (!std::exchange(is_binary, false) || error.kind() != ErrorKind::kData) throw;
+    return verify_once(request, from, to, is_binary);
+  }
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from command import finish, measures_memory, peak_kilobytes
+from command import counts, finish, measures_memory, peak_kilobytes
 from relays import Proxy
 
 ROWS = 12_000
@@ -94,3 +94,77 @@ def test_memory_is_bounded_for_very_wide_rows(pipe):
     peak = peak_kilobytes(process)
     assert finish(process).returncode == 0 and both.dest.value("SELECT count(*) FROM t") == 80
     assert 0 < peak < 128 * 1024
+
+
+@pytest.mark.parametrize("where", [None, "id % 3 = 0"])
+def test_duckdbs_huge_cells_are_read_within_the_memory_limit(pipe, where):
+    both = pipe("duckdb", "postgres")
+    both.source.run(
+        "CREATE TABLE t AS SELECT range AS id, repeat(md5(range::text), 8192) AS v FROM range(600)",
+        "DELETE FROM t WHERE id < 20 OR id = 300",
+    )
+    both.load(memory_limit="128MB", where=where)
+    digests = f"SELECT id, md5(v) FROM t WHERE {where or 'true'} ORDER BY id"
+    assert both.dest.query(digests) == both.source.query(digests)
+    assert both.dest.value("SELECT count(*) FROM t") == (192 if where else 579)
+
+
+def test_the_default_memory_limit_makes_room_for_huge_cells_beside_a_null(pipe):
+    both = pipe("duckdb", "postgres")
+    both.source.run(
+        "CREATE TABLE t AS SELECT range AS id, CASE WHEN range > 0 THEN repeat('x', 420000) END AS v "
+        "FROM range(2000)"
+    )
+    both.load(where="id % 500 = 0")
+    assert both.dest.rows("t", "id, length(v)") == [
+        (0, None),
+        (500, 420000),
+        (1000, 420000),
+        (1500, 420000),
+    ]
+
+
+def test_a_large_duckdb_table_is_compared_in_ranges_of_its_key(pipe):
+    both = pipe("duckdb", "duckdb")
+    both.source.run(
+        "CREATE TABLE t (id BIGINT PRIMARY KEY, v INTEGER)",
+        "INSERT INTO t SELECT range - 1000, 0 FROM range(400000) ORDER BY hash(range)",
+    )
+    options = {"strategy": "cdc", "verbose": True}
+    both.load(**options)
+    both.source.run("UPDATE t SET v = 1 WHERE id % 1000 = 0", "DELETE FROM t WHERE id % 1000 = 1")
+    both.dest.run("INSERT INTO t VALUES (-5000, 0), (500000, 0)")
+    report = both.load(**options)
+    assert counts(report) == (0, 400, 401)
+    assert report["stderr"].count('OR "id" IS NULL) ORDER BY') == 2
+    totals = "SELECT count(*), sum(id), sum(v) FROM t"
+    assert both.dest.query(totals) == both.source.query(totals)
+
+
+def test_a_very_wide_sqlite_table_keeps_rows_whose_last_column_is_null(pipe):
+    both = pipe("sqlite", "postgres")
+    columns = ", ".join(f"c{i} INTEGER" for i in range(300))
+    both.source.run(
+        f"CREATE TABLE t ({columns})", "INSERT INTO t (c0, c299) VALUES (1, 2), (3, NULL)"
+    )
+    both.load()
+    assert both.dest.rows("t", "c0, c299") == [(1, 2), (3, None)]
+
+
+def test_a_run_with_nothing_new_makes_few_round_trips(pipe):
+    both = pipe("postgres", "postgres")
+    both.source.run("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t VALUES (1, 'a')")
+    with (
+        Proxy(both.source, b"", lambda: "pass", times=1000) as source,
+        Proxy(both.dest, b"", lambda: "pass", times=1000) as dest,
+    ):
+        options = {
+            "source_uri": source.uri,
+            "dest_uri": dest.uri,
+            "strategy": "merge",
+            "cursor": "id",
+        }
+        both.load(**options)
+        before = source.fired + dest.fired
+        assert counts(both.load(**options)) == (0, 0, 0)
+        assert source.fired + dest.fired - before <= 36

@@ -134,7 +134,7 @@ def test_a_table_that_is_rewritten_during_the_run_never_reads_as_empty(live, tab
             blocked.append(str(error))
 
     blocked = []
-    with Proxy(live.source, b"pg_advisory_xact_lock_shared", rewrite) as proxy:
+    with Proxy(live.source, b"COPY (", rewrite) as proxy:
         live.load(strategy="cdc", key="id", source_table=table, source_uri=proxy.uri)
     assert loaded(live) == ["a"] and "lock timeout" in blocked[0]
 

@@ -101,3 +101,30 @@ def test_a_missing_destination_is_an_error_and_is_not_created(ring):
     ring.source.run(*TABLE)
     assert "does not exist" in error_of(floodmark(*ring.arguments("verify")), 1)
     assert ring.dest.tables() == []
+
+
+@pytest.mark.parametrize("engine", ["postgres", "duckdb"])
+def test_a_few_differences_are_found_among_many_equal_rows(pipe, engine):
+    both = pipe("postgres", engine)
+    both.source.run(
+        "CREATE TABLE t AS SELECT g AS id, 'a' || g AS v, '' AS w FROM generate_series(1, 150000) g"
+    )
+    both.load()
+    both.dest.run(
+        "UPDATE t SET v = CASE id WHEN 1 THEN 'a2' ELSE 'a1' END WHERE id IN (1, 2)",
+        "UPDATE t SET v = w, w = v WHERE id = 149999",
+        "UPDATE t SET w = NULL WHERE id = 70000",
+        "INSERT INTO t SELECT * FROM t WHERE id = 5 UNION ALL SELECT * FROM t WHERE id = 5",
+    )
+    report = both.verify(3, key="id")
+    assert tally(report) == (0, 2, 4) and report["destination_rows"] == 150002
+
+
+@pytest.mark.parametrize("change", ["amount = 1", "seen = '294276-01-02'"])
+def test_values_that_only_postgres_holds_are_compared(pipe, change):
+    both = pipe("postgres", "postgres")
+    both.source.run(*TABLE, "UPDATE t SET amount = 'NaN', seen = '294276-01-01' WHERE id = 2")
+    both.load()
+    assert both.verify()["source_rows"] == 3
+    both.dest.run(f"UPDATE t SET {change} WHERE id = 2")
+    assert tally(both.verify(3)) == (0, 0, 1)

@@ -1,5 +1,7 @@
 #include "connectors/mysql/connector.h"
 
+#include <future>
+
 #include "base/failure.h"
 #include "base/lock_wait.h"
 #include "connectors/mysql/capture/change_log.h"
@@ -94,14 +96,21 @@ class MySqlConnection : public LogConnection, ServerActivity {
     return read_rows(session_, sql, columns, settings_.read);
   }
 
-  // LOAD DATA LOCAL would turn errors into warnings, and let the server ask for files.
+  // LOAD DATA LOCAL would turn errors into warnings, and let the server ask for files. Each
+  // statement is written while the server runs the one before.
   void write(const TableName& table, const WireSchema& columns, BatchStream& rows) override {
+    constexpr std::int64_t kRowsPerInsert = 1000;  // The server takes longer for each row of more.
+    std::future<void> running;
+    const auto send = [&](const std::string& sql) {
+      if (running.valid()) running.get();
+      running = std::async(std::launch::async, [this, sql] { session_.insert(sql); });
+    };
     insert_literals(
-        dialect_.table(table), columns, rows, literal_writer,
-        [this](const std::string& sql) { session_.insert(sql); }, kBatchRows,
+        dialect_.table(table), columns, rows, literal_writer, send, kRowsPerInsert,
         StatementLimit{server_.packet_bytes - 2,
                        fmt::format("the server's max_allowed_packet of {} bytes. Raise that",
                                    server_.packet_bytes)});
+    if (running.valid()) running.get();
   }
 
   RowCheck value_check(const WireSchema& columns) const override {

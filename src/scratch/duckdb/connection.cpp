@@ -1,5 +1,7 @@
 #include "scratch/duckdb/connection.h"
 
+#include <unistd.h>
+
 #include "base/failure.h"
 #include "scratch/duckdb/divisions.h"
 #include "scratch/duckdb/types.h"
@@ -71,7 +73,18 @@ std::unique_ptr<BatchStream> DuckConnection::read(const std::string& sql,
 }
 
 Names DuckConnection::small_parts(const TableName& table) {
-  return duckdb::small_parts(session_, dialect_.table(table), inspect(table).value());
+  const SmallParts parts =
+      duckdb::small_parts(session_, dialect_.table(table), inspect(table).value());
+  // The default limit makes room for what DuckDB cannot divide, up to half of the machine's memory.
+  if (Context more = session_.context();
+      parts.largest_vector > 0 && more.memory_limit == Context{}.memory_limit) {
+    const std::int64_t most = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE) / 2;
+    more.memory_limit = std::max(
+        more.memory_limit,
+        std::min(more.memory_limit + (database_->huge_bytes += parts.largest_vector), most));
+    session_.execute(fmt::format("SET memory_limit = '{}'", memory_setting(more)));
+  }
+  return parts.conditions;
 }
 
 Names DuckConnection::sorted_ranges(const TableName& table, const Column& key) {

@@ -10,6 +10,7 @@ namespace {
 constexpr std::int64_t kVectorRows = 2048;
 constexpr std::int64_t kLargestVectorBytes = std::int64_t{64} << 20;
 constexpr std::int64_t kPartBytes = std::int64_t{16} << 20;
+constexpr std::int64_t kMostPartsOfVector = 16;  // Each may read all of it.
 
 // Statistics give the longest string of a column, or of each of its fields.
 constexpr std::string_view kLongest =
@@ -46,30 +47,36 @@ bool may_have_huge_rows(DuckSession& session, const std::string& table, const Ta
       statistics.push_back(fmt::format("stats({})", enclose(column.name, '"')));
   }
   if (statistics.empty()) return false;
-  const auto rows =
-      session.query(fmt::format("SELECT CAST({} AS BIGINT) FROM {} WHERE rowid < 16 LIMIT 1",
-                                fmt::format(kLongest, "concat(" + join(statistics) + ")"), table));
-  return rows.empty() || parse_integer(cell(rows[0], 0)) > kLargestVectorBytes / kVectorRows;
+  // The filter passes no row, so no value is read. But the planner cannot tell, and keeps the
+  // statistics.
+  return session.execute(fmt::format("SELECT CAST({} AS BIGINT) FROM (SELECT 1) LEFT JOIN (FROM {} "
+                                     "WHERE rowid < 2048 AND hash(rowid) = 1) ON true",
+                                     fmt::format(kLongest, "concat(" + join(statistics) + ")"),
+                                     table)) > kLargestVectorBytes / kVectorRows;
 }
 
 }  // namespace
 
-Names small_parts(DuckSession& session, const std::string& table, const TableInfo& info) {
+SmallParts small_parts(DuckSession& session, const std::string& table, const TableInfo& info) {
   if (info.is_view || !may_have_huge_rows(session, table, info)) return {};
   Names bounds;
   std::int64_t first = 0;
+  std::int64_t largest = 0;
   for (const Row& group : session.query(
            fmt::format(kRowGroups, fmt::format(kLongest, "stats"), enclose(table, '\'')))) {
     const std::int64_t rows = std::max<std::int64_t>(parse_integer(cell(group, 0)), 1);
     const std::int64_t bytes = parse_integer(cell(group, 1));
-    if (bytes / rows * std::min(rows, kVectorRows) > kLargestVectorBytes) {
-      const std::int64_t step = std::max<std::int64_t>(kPartBytes / (bytes / rows), 1);
+    const std::int64_t vector_rows = std::min(rows, kVectorRows);
+    if (bytes / rows * vector_rows > kLargestVectorBytes) {
+      largest = std::max(largest, bytes / rows * vector_rows);
+      const std::int64_t step = std::max(
+          {kPartBytes / (bytes / rows), vector_rows / kMostPartsOfVector, std::int64_t{1}});
       for (std::int64_t at = 0; at < rows; at += step) bounds.push_back(std::to_string(first + at));
       bounds.push_back(std::to_string(first + rows));
     }
     first += rows;
   }
-  return ranges_between("rowid", bounds);
+  return {ranges_between("rowid", bounds), largest};
 }
 
 // The number of ranges is fixed, since each may have to scan the whole table.

@@ -23,6 +23,7 @@ class DuckDatabase {
 
   // Counts changes to the catalog. While a database is open, only this process can make any.
   std::atomic<std::int64_t> catalog_version = 0;
+  std::atomic<std::int64_t> huge_bytes = 0;  // Reads of huge rows have added this to the limit.
 
  private:
   std::shared_ptr<AdbcDatabase> database_;
@@ -37,6 +38,7 @@ class DuckSession {
   // Errors begin with `label`, and are of `kind` unless they are about the data.
   DuckSession(const DuckDatabase& database, Context context, ErrorKind kind, std::string label);
 
+  const Context& context() const { return context_; }
   // Returns the number of rows changed.
   std::int64_t execute(const std::string& sql);
   // The result may hold only text, integers and booleans.

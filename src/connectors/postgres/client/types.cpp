@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/failure.h"
+#include "data/batch.h"
 #include "data/type_names.h"
 
 namespace floodmark::postgres {
@@ -136,6 +137,11 @@ Type parse_type(const std::string& name, Reach reach) {
   type.native = {std::string(kEngine), name,
                  outgrows_layout ? reach : std::min(reach, Reach::kPortable)};
   type.native.prints_itself = type.kind == kList;
+  constexpr std::array kExact = {kBoolean,   kInteger,     kFloat, kUuid, kDate,
+                                 kTimestamp, kTimestampTz, kText,  kJson};
+  type.native.decodes_exactly = reach != Reach::kLocal && !type.padded &&
+                                (std::ranges::count(kExact, type.kind) > 0 ||
+                                 (type.kind == kDecimal && !has_text_layout(type)));
   return type;
 }
 

@@ -15,7 +15,6 @@ from results import median, peak, ratio
 from setting import Setting
 from timing import FLOODMARK, Job, run_in_turn
 
-ROUNDS = 3
 # Gives the jobs of one size. Each is run before the next is asked for.
 Dimension = Callable[[Setting, int], Iterator[Job]]
 
@@ -171,7 +170,9 @@ def cells(setting: Setting, size: int) -> Iterator[Job]:
     yield replace(to_postgres, name="DuckDB to PostgreSQL", command=command, taken=[])
 
 
-def section(dimension: Dimension, unit: str, size: int = 0) -> Callable[[Setting], None]:
+def section(
+    dimension: Dimension, unit: str, size: int = 0, rounds: int = 3
+) -> Callable[[Setting], None]:
     """The smaller size is the benchmark's rows, unless it is given."""
 
     def run(whole: Setting) -> None:
@@ -185,7 +186,7 @@ def section(dimension: Dimension, unit: str, size: int = 0) -> Callable[[Setting
         print(f"\n| {sizes[0]:,} and {sizes[1]:,} {unit} | Seconds | Ratio | Peak MB | Ratio |")
         print("|---|--:|--:|--:|--:|")
         for small, large in zip(*map(dimension, settings, sizes), strict=True):
-            run_in_turn([small, large], min(whole.rounds, ROUNDS))
+            run_in_turn([small, large], min(whole.rounds, rounds))
             times = ratio(large, small)
             print(
                 f"| {small.name} | {median(small):.2f} and {median(large):.2f} "
@@ -201,7 +202,7 @@ def section(dimension: Dimension, unit: str, size: int = 0) -> Callable[[Setting
 
 
 SECTIONS = {
-    "scale-rows": section(rows, "rows"),
+    "scale-rows": section(rows, "rows", rounds=2),
     "scale-columns": section(columns, "columns", 159),
     "scale-keys": section(keys, "keys", 300),
     "scale-tables": section(tables, "tables", 50),

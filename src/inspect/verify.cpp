@@ -152,14 +152,33 @@ Completeness completeness_for(const VerifyRequest& request, const TableState& ta
                                                  : Completeness::kEveryRow;
 }
 
-std::unique_ptr<BatchStream> read_into(HashedRows& rows, ReadSnapshot& snapshot, const Side& side) {
-  auto read = read_distinct(side.query, read_columns(side.columns),
-                            std::bind_front(&ReadSnapshot::read, &snapshot));
-  return map_batches(converted_rows(std::move(read), side.columns), [&rows](const Batch& batch) {
-    rows.add(batch);
+// Begins and ends its snapshot in the thread that reads. A side that held its own while it waited
+// for the other's could starve a pooler that serves both.
+class SideRead : public BatchStream {
+ public:
+  SideRead(Source& source, const Side& side, HashedRows& rows)
+      : source_(source), side_(side), rows_(rows) {}
+
+  Batch next() override {
+    if (!snapshot_) {
+      snapshot_ = source_.begin(side_.completeness);
+      read_.set(converted_rows(read_distinct(side_.query, read_columns(side_.columns),
+                                             std::bind_front(&ReadSnapshot::read, snapshot_.get())),
+                               side_.columns));
+    }
+    Batch batch = read_.next();
+    batch ? rows_.add(batch) : snapshot_->end();
     return batch;
-  });
-}
+  }
+  void interrupt() override { read_.interrupt(); }
+
+ private:
+  Source& source_;
+  const Side& side_;
+  HashedRows& rows_;
+  std::unique_ptr<ReadSnapshot> snapshot_;
+  CurrentStream read_;
+};
 
 // Reads both sides at once. Rows that may differ are then compared exactly.
 void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides,
@@ -167,13 +186,12 @@ void compare(std::array<Source*, 2> sources, std::array<const Side*, 2> sides,
              Tally& tally) {
   const std::uint64_t seed = std::random_device()();
   std::array rows = {HashedRows(sides[0]->columns, seed), HashedRows(sides[1]->columns, seed)};
-  const std::array snapshots = {sources[0]->begin(sides[0]->completeness),
-                                sources[1]->begin(sides[1]->completeness)};
+
   std::vector<std::unique_ptr<BatchStream>> reads;
   for (const std::size_t i : {0, 1})
-    reads.push_back(read_into(rows.at(i), *snapshots.at(i), *sides.at(i)));
+    reads.push_back(std::make_unique<SideRead>(*sources.at(i), *sides.at(i), rows.at(i)));
   for (Prefetch both(std::move(reads)); both.next();) context.cancel.throw_if_cancelled();
-  for (const auto& snapshot : snapshots) snapshot->end();
+
   report.source_rows = rows[0].rows();
   report.destination_rows = rows[1].rows();
   if (rows[0] == rows[1]) return;

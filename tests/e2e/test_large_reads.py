@@ -124,6 +124,14 @@ def test_the_default_memory_limit_makes_room_for_huge_cells_beside_a_null(pipe):
     ]
 
 
+def test_duckdbs_statistics_are_asked_for_under_any_name(pipe):
+    both = pipe("duckdb", "postgres")
+    for table in ["t", '"a""b"']:
+        both.source.run(f"""CREATE TABLE {table} AS SELECT repeat('é', 50000) AS "1" """)
+        both.load(source_table=table, full_refresh=True)
+        assert both.dest.value('SELECT length("1") FROM t') == 50000
+
+
 def test_a_large_duckdb_table_is_compared_in_ranges_of_its_key(pipe):
     both = pipe("duckdb", "duckdb")
     both.source.run(
@@ -149,6 +157,9 @@ def test_a_very_wide_sqlite_table_keeps_rows_whose_last_column_is_null(pipe):
     )
     both.load()
     assert both.dest.rows("t", "c0, c299") == [(1, 2), (3, None)]
+    both.source.run("CREATE VIEW w AS SELECT *, json_extract('{' || c0, '$.a') AS bad FROM t")
+    both.load(source_table="w", dest_table="w", sql_exclude_columns="bad")
+    assert both.dest.rows("w", "c0") == [(1,), (3,)]
 
 
 def test_a_run_with_nothing_new_makes_few_round_trips(pipe):
@@ -168,3 +179,16 @@ def test_a_run_with_nothing_new_makes_few_round_trips(pipe):
         before = source.fired + dest.fired
         assert counts(both.load(**options)) == (0, 0, 0)
         assert source.fired + dest.fired - before <= 36
+
+
+@pytest.mark.parametrize("edit", ["v = 'NaN'", "list = '{{1},{2}}'", "v = 2"])
+def test_a_row_at_the_mark_that_was_edited_in_the_copy_is_restored(pipe, edit):
+    both = pipe("duckdb", "postgres")
+    both.source.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v decimal(10,2), list int[])",
+        "INSERT INTO t VALUES (1, 1, [1])",
+    )
+    both.load(strategy="merge", cursor="id")
+    both.dest.run(f"UPDATE t SET {edit}")
+    assert counts(both.load(strategy="merge", cursor="id")) == (0, 1, 0)
+    assert both.dest.rows("t", "v, list") == [(1, [1])]

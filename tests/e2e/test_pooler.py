@@ -130,3 +130,13 @@ def test_a_driver_leaves_nothing_of_ours_on_a_pooled_connection(pipe, pooled):
     for end in (both.source, both.dest):
         end.uri = end.direct_uri
         assert_pool_is_clean(pooled(end))
+
+
+def test_verify_needs_only_one_connection_of_a_pool_that_serves_both_sides(pipe):
+    both = pipe("postgres", "postgres")
+    both.source.run("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE copy AS TABLE t")
+    direct = os.environ["TEST_POSTGRES_URI"]
+    with postgres_servers.pooler(direct, 1) as pool:
+        uri = both.source.uri.replace(*(each.rpartition(":")[2] for each in (direct, pool)))
+        report = both.verify(source_uri=uri, dest_uri=uri, dest_table="copy", stall_timeout="10s")
+    assert report["destination_rows"] == 1

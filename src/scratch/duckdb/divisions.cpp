@@ -14,7 +14,7 @@ constexpr std::int64_t kMostPartsOfVector = 16;  // Each may read all of it.
 
 // Statistics give the longest string of a column, or of each of its fields.
 constexpr std::string_view kLongest =
-    "COALESCE(list_sum(CAST(regexp_extract_all({}, 'Max String Length: ([0-9]+)', 1) AS "
+    "COALESCE(list_sum(CAST(regexp_extract_all({}, 'Max String Length: ([0-9]{{1,10}})', 1) AS "
     "BIGINT[])), 0)";
 
 // Long strings that are not compressed have blocks of their own, which show their true size.
@@ -44,13 +44,13 @@ bool may_have_huge_rows(DuckSession& session, const std::string& table, const Ta
     if (equal_ignoring_case(column.name, "rowid")) return false;
     const Type& type = column.type;
     if (!column.generated && (has_text_layout(type) || type.kind == kBinary || type.is_nested()))
-      statistics.push_back(fmt::format("stats({})", enclose(column.name, '"')));
+      statistics.push_back(fmt::format("stats(t.{})", enclose(column.name, '"')));
   }
   if (statistics.empty()) return false;
   // The filter passes no row, so no value is read. But the planner cannot tell, and keeps the
   // statistics.
   return session.execute(fmt::format("SELECT CAST({} AS BIGINT) FROM (SELECT 1) LEFT JOIN (FROM {} "
-                                     "WHERE rowid < 2048 AND hash(rowid) = 1) ON true",
+                                     "WHERE rowid < 2048 AND hash(rowid) = 1) AS t ON true",
                                      fmt::format(kLongest, "concat(" + join(statistics) + ")"),
                                      table)) > kLargestVectorBytes / kVectorRows;
 }
@@ -58,7 +58,9 @@ bool may_have_huge_rows(DuckSession& session, const std::string& table, const Ta
 }  // namespace
 
 SmallParts small_parts(DuckSession& session, const std::string& table, const TableInfo& info) {
-  if (info.is_view || !may_have_huge_rows(session, table, info)) return {};
+  // pragma_storage_info() cannot name a table that has a quote in its name.
+  if (info.is_view || contains(table, "\"\"") || !may_have_huge_rows(session, table, info))
+    return {};
   Names bounds;
   std::int64_t first = 0;
   std::int64_t largest = 0;

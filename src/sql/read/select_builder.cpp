@@ -85,15 +85,21 @@ std::string SelectBuilder::condition(const Query& query) const {
   return all_of(parts);
 }
 
-std::string SelectBuilder::select(const Query& query) const {
+// It names only a column that is read, since working out another's value could fail.
+std::string SelectBuilder::wide_row_hint(const Query& query) const {
   constexpr std::size_t kWide = 200;
-  const bool is_wide =
-      is_table_ && columns_.size() > kWide &&
-      (query.columns.empty() || query.columns.size() > kWide || contains(query.columns, "*"));
-  const std::string hint = is_wide ? dialect_->wide_row_hint(dialect_->quote(columns_.back())) : "";
+  const bool reads_all = query.columns.empty() || contains(query.columns, "*");
+  if (!is_table_ || (reads_all ? columns_ : query.columns).size() <= kWide) return "";
+  const auto last = std::find_if(columns_.rbegin(), columns_.rend(), [&](const std::string& name) {
+    return reads_all || contains(query.columns, name);
+  });
+  return last == columns_.rend() ? "" : dialect_->wide_row_hint(dialect_->quote(*last));
+}
+
+std::string SelectBuilder::select(const Query& query) const {
   // ORDER BY names the table, or it would mean a result column of the same name.
   const std::string sql = head(query, column_list(query)) +
-                          where(all_of({condition(query), hint})) +
+                          where(all_of({condition(query), wide_row_hint(query)})) +
                           dialect_->order_by(query.order, name_);
   return query.limit ? dialect_->limited(sql, *query.limit) : sql;
 }

@@ -19,6 +19,7 @@ class SelectBuilder {
   std::string operand(const std::string& item) const;
   std::string head(const Query& query, const std::string& list) const;
   std::string column_list(const Query& query) const;
+  std::string wide_row_hint(const Query& query) const;
   std::string condition(const Query& query) const;
   std::string condition(const Bucket& bucket) const;
   std::string condition(const Superseded& superseded, const std::string& filter) const;

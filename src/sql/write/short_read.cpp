@@ -8,6 +8,12 @@ namespace {
 
 constexpr std::int64_t kFewRows = 64;
 
+// A row of the table that cannot be read differs from the source's, which could.
+class DifferentRows : public BadRowSink {
+  void take(const WireSchema& /*columns*/, const Batch& /*row*/, const BadRow& /*cause*/) override {
+  }
+};
+
 }  // namespace
 
 ShortRead::ShortRead(BatchStream& rows) : rest_(&rows) {
@@ -43,7 +49,10 @@ bool ShortRead::is_held(SqlReader& reader, const std::string& select, const Wire
       keys.push_back("(" + all_of(parts) + ")");
     }
   }
-  const auto held = reader.read(select + where(any_of(keys)), columns);
+  DifferentRows different;
+  WireSchema lenient = columns;
+  for (WireColumn& column : lenient) column.bad_rows = &different;
+  const auto held = reader.read(select + where(any_of(keys)), lenient);
   while (const Batch batch = held->next()) {
     const std::vector<ColumnView> views = views_of(*batch);
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {

@@ -1,5 +1,5 @@
-"""A database with its indexes and foreign keys, from MariaDB to PostgreSQL. The source is not MySQL,
-since pgloader 3.6 cannot log in to its current versions."""
+"""A database with its indexes and foreign keys, from MariaDB to PostgreSQL. The source is not
+MySQL, since pgloader 3.6 cannot log in to its current versions."""
 
 import subprocess
 from pathlib import Path

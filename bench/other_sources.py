@@ -1,4 +1,4 @@
-"""First loads from and into MySQL and MongoDB, of a quarter of the table, since some take minutes."""
+"""First loads with MySQL and MongoDB, of a quarter of the table, since the peers take minutes."""
 
 import contextlib
 from collections.abc import Iterator

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-POSTGRES_COLUMNS = """(SELECT string_agg(attname, ',' ORDER BY place) FROM unnest({}) WITH ORDINALITY
-    AS k(number, place) JOIN pg_attribute ON attrelid = {} AND attnum = number)"""
+POSTGRES_COLUMNS = """(SELECT string_agg(attname, ',' ORDER BY place) FROM unnest({})
+    WITH ORDINALITY AS k(number, place) JOIN pg_attribute ON attrelid = {} AND attnum = number)"""
 OURS = "relnamespace = 'public'::regnamespace AND relname !~ '^_floodmark'"
 ACTION = "CASE {} WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' ELSE 'RESTRICT' END"
 POSTGRES = {
@@ -12,7 +12,8 @@ POSTGRES = {
         FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
         WHERE attnum > 0 AND relkind = 'r' AND {OURS}""",
     "indexes": f"""SELECT relname, {POSTGRES_COLUMNS.format("indkey::int2[]", "indrelid")},
-        indisunique FROM pg_index JOIN pg_class c ON c.oid = indrelid WHERE indisvalid AND {OURS}""",
+        indisunique FROM pg_index JOIN pg_class c ON c.oid = indrelid
+        WHERE indisvalid AND {OURS}""",
     "foreign keys": f"""SELECT relname, {POSTGRES_COLUMNS.format("conkey", "conrelid")},
         confrelid::regclass::text, {POSTGRES_COLUMNS.format("confkey", "confrelid")},
         {ACTION.format("confdeltype")}, {ACTION.format("confupdtype")}

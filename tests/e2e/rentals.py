@@ -50,7 +50,8 @@ def tables(rentals: int) -> dict[str, tuple[str, int, str]]:
             "grade enum('home','trade','heavy') DEFAULT 'home', "
             "extras set('case','manual') DEFAULT NULL, KEY by_name (name)",
             50,
-            f"n, CONCAT('Tool ', n), LEFT(SHA2(n, 256), 24), 2006, {among(3)}, NULL, 5, 2.99, 'trade', 'case'",
+            f"n, CONCAT('Tool ', n), LEFT(SHA2(n, 256), 24), 2006, {among(3)}, NULL, 5, 2.99, "
+            "'trade', 'case'",
         ),
         "tool_maker": (
             f"{needs('tool')}, {needs('maker')}, PRIMARY KEY (tool_id, maker_id)",

@@ -112,8 +112,8 @@ def test_duckdbs_huge_cells_are_read_within_the_memory_limit(pipe, where):
 def test_the_default_memory_limit_makes_room_for_huge_cells_beside_a_null(pipe):
     both = pipe("duckdb", "postgres")
     both.source.run(
-        "CREATE TABLE t AS SELECT range AS id, CASE WHEN range > 0 THEN repeat('x', 420000) END AS v "
-        "FROM range(2000)"
+        "CREATE TABLE t AS SELECT range AS id, CASE WHEN range > 0 THEN repeat('x', 420000) END "
+        "AS v FROM range(2000)"
     )
     both.load(where="id % 500 = 0")
     assert both.dest.rows("t", "id, length(v)") == [

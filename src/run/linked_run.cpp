@@ -50,6 +50,7 @@ class TableRun::Linked {
 
   bool commit_once() {
     std::vector<TableName> tables;
+    tables.reserve(runs_.size());
     for (const TableRun* run : runs_) tables.push_back(run->request_.table);
     const std::shared_ptr<Transaction> transaction = destination_.begin(tables);
     if (!transaction) return false;

@@ -138,6 +138,7 @@ class ManyTables {
   // Returns the tables that have passed their checks. Those that are linked load as one unit.
   std::vector<Positions> units() const {
     std::vector<Positions> all;
+    all.reserve(tables_.size());
     for (const LinkedGroup& group : groups_) all.push_back(group.positions);
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       if (tables_[i].group == nullptr) all.push_back({i});
@@ -243,7 +244,8 @@ class ManyTables {
                          static_cast<std::size_t>(request_.jobs));
     for (std::size_t i = 0; i < loaded.size(); ++i) {
       TableResult<IngestReport>& result = report_.tables[positions[i]];
-      if ((result.error = loaded[i].error)) result.report.reset();
+      result.error = loaded[i].error;
+      if (result.error) result.report.reset();
     }
   }
 

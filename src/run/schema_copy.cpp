@@ -35,7 +35,10 @@ void link(Recorded& table, TableDesign& design, const std::vector<Recorded>& all
       table.lacks_parent = true;
       design.left_out.push_back(fmt::format("foreign key {} (this run has not loaded {})", key.name,
                                             to_string(key.parent)));
-    } else if ((key.parent_columns = loaded_names(key.parent_columns, parent->log)).empty()) {
+      continue;
+    }
+    key.parent_columns = loaded_names(key.parent_columns, parent->log);
+    if (key.parent_columns.empty()) {
       design.left_out.push_back(fmt::format(
           "foreign key {} (a column that it refers to is masked or not loaded)", key.name));
     } else {

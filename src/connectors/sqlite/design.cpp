@@ -37,7 +37,10 @@ void read_columns(SqlReader& session, const TableName& table, TableDesign& desig
       column.counter = {next_row_id(session, table)};
       design.indexes.push_back(
           {table.name + "_key", IndexDesign::Kind::kPrimaryKey, {column.name}});
-    } else if (row[2] && (column.default_value = parse_default(cell(row, 2)))) {
+    } else if (row[2]) {
+      column.default_value = parse_default(cell(row, 2));
+    }
+    if (column.default_value) {
       ColumnDefault& given = *column.default_value;
       if (given.kind == ColumnDefault::Kind::kNow) given.kind = ColumnDefault::Kind::kUtcNow;
       // SQLite takes a name for a string there, but not in brackets.

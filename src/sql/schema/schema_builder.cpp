@@ -49,7 +49,8 @@ class StepPlanner {
     std::string name(utf8_prefix(wanted, kLongest));
     for (int number = 1; contains(entry->second, lower(name)); ++number) {
       const std::string ending = number > 1 ? fmt::format("_{}", number) : "";
-      name = std::string(utf8_prefix(table.name + "_" + wanted, kLongest - ending.size())) + ending;
+      name = utf8_prefix(fmt::format("{}_{}", table.name, wanted), kLongest - ending.size());
+      name += ending;
     }
     entry->second.push_back(lower(name));
     return name;

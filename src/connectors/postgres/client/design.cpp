@@ -69,8 +69,9 @@ void read_columns(Queries& session, const TableInfo& table, TableDesign& design)
           fmt::format("the expression of column \"{}\": {}", column.name, cell(row, 1)));
     } else if (!column.counter && !row[1] && !stored->sequence.empty()) {
       design.left_out.push_back(fmt::format("the identity of column \"{}\"", column.name));
-    } else if (row[1] && !column.counter && (column.default_value = parse_default(cell(row, 1)))) {
-      column.default_value->stands_alone = cell(row, 4) == "t";
+    } else if (row[1] && !column.counter) {
+      column.default_value = parse_default(cell(row, 1));
+      if (column.default_value) column.default_value->stands_alone = cell(row, 4) == "t";
     }
   }
 }

@@ -83,6 +83,7 @@ std::vector<OpenTransaction> open_transactions(Queries& session, LockId own_load
     std::erase_if(open, [&](const Row& id) { return std::ranges::count(latest.running, id) == 0; });
   }
   std::vector<OpenTransaction> found;
+  found.reserve(open.size() + latest.prepared.size());
   for (const Row& id : open) found.push_back({cell(id, 0)});
   for (const Row& id : latest.prepared) found.push_back({"prepared " + cell(id, 0), true});
   return found;

@@ -130,7 +130,8 @@ TEST(PostgresReader, PartitionsShareOneSnapshot) {
   EXPECT_EQ(std::set(values.begin(), values.end()).size(), 100);
 }
 
-TEST(PostgresReader, TheServersLogShowsTheThreeQueries) {
+// Returns the statements in the server's log that have the cursor, from one incremental read.
+Lines logged_with(const std::string& cursor, const std::string& spelled) {
   const TestDatabase database("postgres");
   database.run(fmt::format(
       "CREATE TABLE t (id int, v text); ALTER DATABASE \"{}\" SET log_statement = 'all'",
@@ -141,23 +142,32 @@ TEST(PostgresReader, TheServersLogShowsTheThreeQueries) {
   IncrementalStrategy strategy(store);
   const DBReader source(
       Connection(database.uri()),
-      {.source = "t", .where = "v <> ''", .hwm = Hwm{.name = "mark", .expression = "id"}});
+      {.source = "t", .where = "v <> ''", .hwm = Hwm{.name = "mark", .expression = cursor}});
   EXPECT_EQ(rows_of(source.run(strategy)), 60);
 
   Lines with_cursor;
   const std::string prefix = database.name() + ":LOG:  statement: ";
   std::ifstream log(std::getenv("TEST_POSTGRES_LOG"));
   for (std::string line; std::getline(log, line);) {
-    if (!line.starts_with(prefix) || line.find("\"id\"") == std::string::npos) continue;
+    if (!line.starts_with(prefix) || line.find(spelled) == std::string::npos) continue;
     // A transaction's first statement comes after its settings.
     const auto settings_end = line.rfind("; ");
     with_cursor.push_back(
         line.substr(settings_end != std::string::npos ? settings_end + 2 : prefix.size()));
   }
+  return with_cursor;
+}
+
+TEST(PostgresReader, AnExpressionTakesThreeQueries) {
+  EXPECT_THAT(logged_with("id + 0", "id + 0"),
+              ElementsAre(testing::EndsWith("WHERE 1=0"), testing::StartsWith("SELECT MIN("),
+                          testing::StartsWith("COPY (SELECT * FROM")));
+}
+
+TEST(PostgresReader, AColumnTakesTwoQueries) {
   EXPECT_THAT(
-      with_cursor,
+      logged_with("id", "\"id\""),
       ElementsAre(
-          R"(SELECT "id" FROM "public"."t" WHERE 1=0)",
           R"(SELECT MIN("id"), MAX("id") FROM "public"."t" WHERE (v <> '') AND ("id" >= 50))",
           R"(COPY (SELECT * FROM "public"."t" WHERE (v <> '') AND ("id" > 50) AND ("id" <= 110)) TO STDOUT (FORMAT binary))"));
 }

@@ -21,8 +21,18 @@ SECRET = "CANARY-secret"
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A server takes seconds to bind it. So it is below the ports that the kernel hands out, and
+    this process keeps it from the other workers by holding a socket that is named after it."""
+    for port in range(20_000, 32_768):
+        with socket.socket() as trial, socket.socket(socket.AF_UNIX) as claim:
+            try:
+                claim.bind(f"\0floodmark-tests-{port}")
+                trial.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            claim.detach()
+            return port
+    raise RuntimeError("no port is free")
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+import traceback
 from pathlib import Path
 
 import changes
@@ -75,15 +76,22 @@ def main() -> None:
         f"{options.rows:,} rows, {os.cpu_count()} cores, PostgreSQL",
         source.sql("SHOW server_version"),
     )
+    failed = []
     with tempfile.TemporaryDirectory() as name:
         peers = None if options.no_peers else Peers(Path(name))
         setting = Setting(options.rows, options.rounds, Path(name), source, peers)
         for section, run in SECTIONS.items():
             asked = options.sections or SECTIONS
             if section in asked or (section in scale.SECTIONS and "scale" in asked):
-                run(setting)
+                try:
+                    run(setting)
+                except Exception:  # The other sections still have an hour's figures to give.
+                    traceback.print_exc()
+                    failed.append(section)
     if options.chart:
         options.chart.write_text(chart.draw(options.rows))
+    if failed:
+        raise SystemExit(f"\nThese sections failed: {', '.join(failed)}")
     print("\nEvery load's contents were checked with psql or duckdb.", NOT_RUN)
 
 

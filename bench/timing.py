@@ -52,6 +52,8 @@ class Job:
 
     def run(self) -> None:
         self.prepare()
+        # A child's peak memory starts from this process's, so that is reset to its present size.
+        Path("/proc/self/clear_refs").write_text("5")
         with tempfile.TemporaryFile() as log:
             busy, start = busy_seconds(), time.monotonic()
             process = subprocess.Popen(
@@ -81,7 +83,7 @@ def take_turns(jobs: Sequence[Job], done: int, rounds: int) -> None:
                 job.check()
         except JobError as error:
             if not job.is_peer:
-                raise SystemExit(f"{job.name}: {error}") from error
+                raise JobError(f"{job.name}: {error}") from error
             job.failure = " ".join(str(error).split())
 
 

@@ -159,9 +159,12 @@ Lines logged_with(const std::string& cursor, const std::string& spelled) {
 }
 
 TEST(PostgresReader, AnExpressionTakesThreeQueries) {
-  EXPECT_THAT(logged_with("id + 0", "id + 0"),
-              ElementsAre(testing::EndsWith("WHERE 1=0"), testing::StartsWith("SELECT MIN("),
-                          testing::StartsWith("COPY (SELECT * FROM")));
+  EXPECT_THAT(
+      logged_with("id + 0", "id + 0"),
+      ElementsAre(
+          R"(SELECT id + 0 FROM "public"."t" WHERE 1=0)",
+          R"(SELECT MIN((id + 0)), MAX((id + 0)) FROM "public"."t" WHERE (v <> '') AND ((id + 0) >= 50))",
+          R"(COPY (SELECT * FROM "public"."t" WHERE (v <> '') AND ((id + 0) > 50) AND ((id + 0) <= 110)) TO STDOUT (FORMAT binary))"));
 }
 
 TEST(PostgresReader, AColumnTakesTwoQueries) {

@@ -307,3 +307,4 @@ def test_another_letter_case_hides_as_much(drop, database):
     assert sorted(drop.dest.columns("t")) == ["C__To", "c__a", "c__to"]
     assert set(drop.dest.query('SELECT coalesce("C__To", c__to) FROM t')) == {("REDACTED",)}
     assert '"C" is not' in drop.refuses(dest_table="u", mask="c:redact")
+    assert '"C" is not' in drop.refuses(dest_table="u", flatten=2, sql_exclude_columns="c")

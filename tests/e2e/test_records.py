@@ -64,6 +64,7 @@ def load_daily(records, *values):
         records.load()
 
 
+@pytest.mark.long
 @measures_memory
 def test_sparse_records_need_no_memory_for_their_nulls(records, tmp_path):
     """Their 200 million cells would take 1.6 GB."""
@@ -109,6 +110,7 @@ def test_too_many_fields_are_refused_until_some_are_listed(records):
     assert records.dest.query("SELECT count(*), sum(k7) FROM t") == [(10_001, 7)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("values", "kind", "texts"),
     [
@@ -174,7 +176,7 @@ def test_two_spellings_of_a_time_are_two_keys(records, keys):
     ("name", "words", "way_out", "expected"),
     [
         ("X", "--rename OLD:NEW", {"select": 'id, x, "X" AS y'}, [(1, 2, 3)]),
-        ("X", "or leave it out", {"sql_exclude_columns": "X"}, None),
+        ("X", "or leave it out", {"sql_exclude_columns": "X", "mask": "x:none"}, None),
         ("", "--rename :NAME", {"select": 'id, x, "" AS y'}, [(1, 2, 3)]),
     ],
 )
@@ -183,6 +185,18 @@ def test_a_key_that_cannot_name_a_column_has_a_way_out(records, name, words, way
     assert words in records.fails(2)
     records.load(**way_out, strategy="replace", cursor=None)
     assert arrived(records) == [2] and (expected is None or records.dest.rows("t") == expected)
+
+
+def test_an_excluded_field_does_not_arrive_in_other_letter_case(records):
+    records.send({"id": 1, "x": 1, "email": "a@x"})
+    records.load(sql_exclude_columns="email")
+    records.send({"id": 2, "x": 2, "email": "b@x"}, {"id": 3, "x": 3, "Email": "c@x"})
+    assert '"email" is excluded, and "Email" is not' in records.fails(
+        2, sql_exclude_columns="email"
+    )
+    records.load(sql_exclude_columns="email,Email")
+    assert arrived(records) == [1, 2, 3]
+    assert "email" not in map(str.lower, records.dest.columns("t"))
 
 
 @only("kafka")
@@ -202,6 +216,7 @@ def test_a_message_that_cannot_be_split_loads_whole(records, value, status, word
     assert records.dest.rows("t", "value") == [(value,)]
 
 
+@pytest.mark.sampled
 @only("mongodb", "kafka")
 @pytest.mark.parametrize(
     ("values", "way_out", "expected"),
@@ -234,6 +249,7 @@ def test_a_damaged_list_of_fields_can_be_forgotten(records):
     assert counts(records.load(**merge)) == (0, 0, 0)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("values", "expected"),
     [

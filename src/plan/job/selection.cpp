@@ -213,18 +213,22 @@ void choose_masks(Selection& selection, const Names& masks, const Names& read_na
 
 void check_other_spellings(const Selection& selection, const Source& source,
                            const Names& read_names, const Names& dest_names) {
-  std::map<std::string, std::string> masked;
-
+  std::map<std::string, std::string> hidden;
+  for (const std::string& name : selection.excluded) hidden[lower(name)] = name;
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    if (selection.routes[i].is_masked_whole()) masked[lower(read_names[i])] = read_names[i];
+    if (selection.routes[i].is_masked_whole()) hidden[lower(read_names[i])] = read_names[i];
   }
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    const auto other = masked.find(lower(read_names[i]));
-    if (other != masked.end() && names_follow_rows(source, selection.routes[i]) &&
-        !selection.routes[i].is_masked_whole() && !contains(selection.unmasked, dest_names[i]))
-      refuse(
-          "column \"{0}\" is masked, and \"{1}\" is not. Mask that too, or give --mask {1}:none.",
-          other->second, read_names[i]);
+    const ColumnRoute& route = selection.routes[i];
+    const auto other = hidden.find(lower(read_names[i]));
+    if (other == hidden.end() || other->second == read_names[i] ||
+        !names_follow_rows(source, route) || route.is_masked_whole() ||
+        contains(selection.unmasked, dest_names[i]))
+      continue;
+    const bool is_excluded = contains(selection.excluded, other->second);
+    refuse("column \"{0}\" is {2}, and \"{1}\" is not. {3} that too, or give --mask {1}:none.",
+           other->second, read_names[i], is_excluded ? "excluded" : "masked",
+           is_excluded ? "Exclude" : "Mask");
   }
 }
 

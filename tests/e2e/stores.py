@@ -3,6 +3,7 @@ Each takes a server of database_servers."""
 
 import base64
 import contextlib
+import datetime
 import functools
 import json
 import os
@@ -288,6 +289,7 @@ class ByDriver(Postgres):
         return self.connect(self.direct_uri, autocommit)
 
 
+sqlite3.register_adapter(datetime.datetime, str)
 # By name: its row in `floodmark connectors`, the server that it needs, and its class.
 STORES = {
     "mysql": ("MySQL, MariaDB", "mysql", Mysql),

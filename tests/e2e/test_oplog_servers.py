@@ -43,6 +43,10 @@ def test_the_role_read_is_enough_over_tls_and_less_is_refused(pipe):
         assert counts(both.load(source_uri=uri)) == (0, 3, 0)
 
 
+def oplog_start(server):
+    return server.client.local["oplog.rs"].find_one(sort=[("$natural", 1)])["ts"]
+
+
 def test_a_quiet_collection_keeps_up_with_the_oplog_or_is_repaired(database):
     with oplog_server("--oplogSize=1", "--syncdelay=1") as server:
         quiet = oplog_pipe(server, database("postgres"), *DOCUMENTS)
@@ -54,7 +58,7 @@ def test_a_quiet_collection_keeps_up_with_the_oplog_or_is_repaired(database):
         def has_rolled_over():
             quiet.follows()
             quiet.source.db.busy.insert_many({"pad": "x" * 10_000} for _ in range(10))
-            return server.client.local["oplog.rs"].find_one()["ts"] > first
+            return oplog_start(server) > first
 
         eventually(has_rolled_over)
         quiet.follows()
@@ -92,6 +96,13 @@ def retried(source, key):
         return source.t.update_one({"_id": key}, {"$set": {"v": 10 * key}})
 
 
+def has_checkpoint(server):
+    """A new member that crashes without one copies its data again, and starts a new oplog."""
+    server.client.admin.command("fsync")
+    status = server.client.admin.command("replSetGetStatus")
+    return status["lastStableRecoveryTimestamp"] >= oplog_start(server)
+
+
 def test_a_stream_outlives_a_failover_and_takes_only_what_a_majority_has(database):
     with member() as first, member() as second:
         members = [{"_id": i, "host": each.address} for i, each in enumerate([first, second])]
@@ -105,6 +116,8 @@ def test_a_stream_outlives_a_failover_and_takes_only_what_a_majority_has(databas
         with pipe.stream(source_uri=uri) as stream:
             change(pipe.source, 1, v=10)
             eventually(pipe.is_caught_up)
+            eventually(lambda: has_checkpoint(second))
+            began = oplog_start(second)
             second.crash()
             alone = pipe.source.t.with_options(write_concern=pymongo.WriteConcern(w=1))
             alone.insert_one({"_id": 9, "v": 9})
@@ -113,11 +126,12 @@ def test_a_stream_outlives_a_failover_and_takes_only_what_a_majority_has(databas
             alone.delete_one({"_id": 9})
             second.start()
             step_up(second)
+            assert oplog_start(second) == began
             pipe.source.db = second.client[pipe.source.name]
             pipe.source.t = pipe.source.db.t
             change(pipe.source, 2, v=20)
             eventually(pipe.is_caught_up)
-        assert stream.report["repairs"] == 0
+        assert stream.report["repairs"] == 0, stream.report["stderr"]
 
 
 def test_a_member_that_is_down_does_not_hang_the_run(database):
@@ -198,6 +212,7 @@ def test_a_sharded_collection_is_followed_through_moves_between_shards(database)
         assert "--source-is-complete" in pipe.refuses(**plain)
 
 
+@pytest.mark.long
 def test_a_short_torture_of_the_oplog():
     tally = torture_other_logs.run("mongodb", kills=6, seed=1, upheavals=["failover"])
     assert tally.looks > 0 and tally.transactions > 0

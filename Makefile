@@ -1,5 +1,5 @@
 # The front door. Each target fetches what it needs; see README.md.
-.PHONY: build demo test test-cratedb lint format example bench torture stream-torture sanitize fuzz dist install clean
+.PHONY: build demo test test-all test-cratedb lint format example bench torture stream-torture sanitize fuzz dist install clean
 
 PREFIX ?= /usr/local
 KILLS ?= 1050
@@ -12,14 +12,15 @@ demo:
 	@scripts/while-fetching 'scripts/environment test' scripts/build build floodmark_cli
 	@examples/demo
 
-test: export TEST_SKIPS = $(CURDIR)/build/skipped.txt
-test:
+test: QUICK = --quick
+test test-all: export TEST_SKIPS = $(CURDIR)/build/skipped.txt
+test test-all:
 	@scripts/while-fetching 'scripts/servers; scripts/environment test' scripts/build build all
 	@: >"$$TEST_SKIPS"
 	scripts/check-example
-	scripts/with-postgres scripts/run-tests build
-	POSTGRES_WAL_LEVEL=logical scripts/with-postgres scripts/with-packages pytest "$(CURDIR)/tests/python"
-	scripts/check-oldest-python
+	scripts/with-postgres scripts/run-tests build $(QUICK)
+	scripts/check-python $(QUICK)
+	@$(if $(QUICK),echo "The deselected cases are left to make test-all.")
 	@scripts/report-skips "$$TEST_SKIPS"
 
 # It needs a server of yours: see docs/cratedb.md.

@@ -234,6 +234,7 @@ def paying(source, writers=6):
     assert not failures
 
 
+@pytest.mark.sampled(count=1)
 @pytest.mark.parametrize("options", ["mariadb", "mysql", "mysql --gtid-mode=OFF"])
 def test_a_copy_of_a_busy_server_has_exactly_the_transactions_below_its_position(database, options):
     """The delay keeps transactions in the log that are not yet visible, at almost every moment."""
@@ -292,6 +293,7 @@ def test_a_stream_follows_alterations_and_new_tables(copied):  # noqa: F811
     assert [table["repairs"] for table in stream.report["tables"]] == [0, 0]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flavour", FLAVOURS)
 def test_a_short_torture_of_the_binlog(flavour):
     tally = torture_other_logs.run(flavour, kills=6, seed=1, upheavals=["alteration"])

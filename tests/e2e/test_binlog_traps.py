@@ -212,6 +212,7 @@ HARMLESS = [
 ]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("statements", HARMLESS)
 def test_an_alteration_that_changes_no_value_needs_no_repair(copied, statements):
     change = "UPDATE t SET v = v + 1 WHERE id < 3"
@@ -249,6 +250,7 @@ SILENT = [
 ]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("statements", SILENT)
 def test_an_alteration_that_changes_rows_with_no_event_is_repaired(copied, statements):
     copied.source.run(*statements.split("; "))
@@ -257,6 +259,7 @@ def test_an_alteration_that_changes_rows_with_no_event_is_repaired(copied, state
     copied.follows()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("definition", "statements"),
     [
@@ -338,6 +341,7 @@ def test_the_children_of_a_deleted_parent_go_too(binlog):
     assert methods == ["log" if is_logged else "comparison", "log"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "definition",
     [
@@ -409,6 +413,7 @@ def test_a_tagged_transaction_arrives(copied):
     assert tagged in copied.dest.value("SELECT s::text FROM _floodmark_state s")
 
 
+@pytest.mark.long
 @measures_memory
 def test_a_huge_transaction_takes_bounded_memory(copied, compress):
     digits = "(SELECT 0 AS d" + "".join(f" UNION SELECT {d}" for d in range(1, 10)) + ")"

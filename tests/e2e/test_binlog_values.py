@@ -167,6 +167,7 @@ def charsets(source):
     return types
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("is_text", [False, True], ids=["typed", "as text"])
 @pytest.mark.parametrize("kind", ["numbers", "times", "strings", "charsets"])
 def test_random_values_give_the_same_table_by_log_as_by_select(binlog, database, kind, is_text):

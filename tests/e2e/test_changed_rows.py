@@ -50,6 +50,7 @@ KEYS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("ends", COMPARING, ids="-".join)
 @pytest.mark.parametrize("strategy", ["cdc", "scd2"])
 @pytest.mark.parametrize("kind", KEYS)

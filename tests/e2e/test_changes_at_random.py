@@ -138,6 +138,7 @@ class Play:
         assert rows == self.states[-1]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(("way", "strategy"), [(way, each) for way in WAYS for each in WAYS[way]])
 def test_the_copy_follows_the_model(capture, engine, way, strategy):

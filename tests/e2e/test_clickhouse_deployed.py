@@ -443,6 +443,7 @@ def test_the_retry_ends_its_own_half_open_lock(into):
     assert "--stall-timeout" in report["stderr"] and into.dest.rows("t") == [(1, "a", 1)]
 
 
+@pytest.mark.long
 def test_a_tombstone_from_kafka_deletes_its_row(database, server):
     feed = Feed(Topic(server("kafka")), database("clickhouse"))
     for number in (1, 2, 3):

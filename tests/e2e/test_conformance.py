@@ -48,6 +48,7 @@ def test_an_empty_source_gives_an_empty_table_with_its_columns(ring, strategy):
     assert ring.dest.columns("t") == ["id", "v", "ts", *history]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("lake", [*LAKES, "s3+delta", "s3+iceberg", "s3+parquet"])
 def test_a_lake_gives_the_models_rows_or_refuses_the_strategy(pipe, lake, strategy):
@@ -64,6 +65,7 @@ def test_a_lake_gives_the_models_rows_or_refuses_the_strategy(pipe, lake, strate
         assert reported == expected
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("lake", [*LAKES, "s3+delta"])
 def test_a_lake_as_the_source_gives_the_models_rows(pipe, lake, strategy):
@@ -93,10 +95,12 @@ def change_at_random(source, dice, clock):
     source.run(*statements)
 
 
+@pytest.mark.sampled(count=3)
 def test_random_changes_and_changes_of_strategy_follow_the_model(pair, request):
     follow_at_random(pair, random.Random(request.node.name))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("partition_by", [None, "ts"])
 @pytest.mark.parametrize("lake", ["delta", "iceberg_rest"])
 def test_random_changes_follow_the_model_in_a_lake(pipe, lake, partition_by):

@@ -95,6 +95,7 @@ def make_database(source):
     return tables
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("engine", ["duckdb", "postgres"])
 def test_a_database_of_200_tables_is_copied_and_kept_equal_with_no_editing(pipe, engine, tmp_path):
     both = pipe("postgres", engine)
@@ -242,6 +243,7 @@ def load_what_is_discovered(both, folder):
     return [table["destination_rows"] for table in tables]
 
 
+@pytest.mark.sampled(count=4)
 @pytest.mark.parametrize(
     "engine", ["sqlite", "duckdb", "postgres", "mysql", "mongodb", "delta", "iceberg", "parquet"]
 )

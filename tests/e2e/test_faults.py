@@ -53,6 +53,7 @@ def stalled_run(pipe, **options):
             process.result = finish(process)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("cue", [b"WHERE 1=0", b'MIN("id")', b"COPY (", b"ROLLBACK"])
 def test_a_dropped_source_connection_is_retried(from_postgres, cue):
     fill(from_postgres.source, 1, 100)
@@ -107,6 +108,7 @@ def test_only_transient_failures_are_retried_and_not_for_ever(pipe, code, failur
     assert is_whole(both) == (status == 0)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["replace", "append"])
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
 def test_a_full_disk_leaves_the_old_state(pipe, engine, strategy):
@@ -229,6 +231,7 @@ def test_a_duckdb_file_that_another_program_holds_is_one_line(pipe):
     assert "is locked" in line and f"PID {os.getpid()}" in line
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_short_torture_loses_and_doubles_nothing(from_postgres, strategy, request):
     assert torture.run(from_postgres, strategy, kills=3, seed=request.node.name).kills >= 3

@@ -44,6 +44,7 @@ def replace_a_branch(source):
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", KEYED)
 @pytest.mark.parametrize("engine", DESTINATIONS)
 def test_parents_come_first_and_deletes_last(pipe, engine, strategy):
@@ -62,6 +63,7 @@ def test_append_loads_parents_first(from_sqlite):
     check_equal(from_sqlite, "abc")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", MIRRORS)
 @pytest.mark.parametrize("engine", ["postgres", "sqlite", "mysql"])
 def test_a_cascade_takes_no_row_that_the_source_has(pipe, engine, strategy):
@@ -80,6 +82,7 @@ def test_a_cascade_takes_no_row_that_the_source_has(pipe, engine, strategy):
     assert "Load that table in the same run" in alone
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", KEYED)
 @pytest.mark.parametrize("engine", DESTINATIONS)
 def test_a_table_may_refer_to_itself(pipe, engine, strategy):
@@ -112,6 +115,7 @@ def reshuffle(source, dice):
     source.run(*statements, "COMMIT")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", MIRRORS)
 @pytest.mark.parametrize("engine", ["postgres", "sqlite", "mysql", "mariadb"])
 def test_tables_may_refer_to_each_other(pipe, engine, strategy):
@@ -159,6 +163,7 @@ COUNTED = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", [*KEYED, "append"])
 @pytest.mark.parametrize("kind", COUNTED)
 def test_the_next_insert_gets_a_free_key(pipe, kind, strategy):
@@ -180,6 +185,7 @@ def test_a_sequence_never_goes_back(pipe):
     assert both.dest.value("SELECT nextval('t_id_seq')") == 91
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_destination_that_publishes_its_tables_keeps_working(pipe, strategy, key):

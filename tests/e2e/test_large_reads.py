@@ -96,6 +96,7 @@ def test_memory_is_bounded_for_very_wide_rows(pipe):
     assert 0 < peak < 128 * 1024
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("where", [None, "id % 3 = 0"])
 def test_duckdbs_huge_cells_are_read_within_the_memory_limit(pipe, where):
     both = pipe("duckdb", "postgres")
@@ -109,6 +110,7 @@ def test_duckdbs_huge_cells_are_read_within_the_memory_limit(pipe, where):
     assert both.dest.value("SELECT count(*) FROM t") == (192 if where else 579)
 
 
+@pytest.mark.long
 def test_the_default_memory_limit_makes_room_for_huge_cells_beside_a_null(pipe):
     both = pipe("duckdb", "postgres")
     both.source.run(

@@ -42,6 +42,7 @@ def test_a_row_that_the_snapshot_sees_above_max_waits_for_the_next_run(live):
         assert [counts(live.load(**options))[0] for _ in range(3)] == [1, 1, 0]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("stepped", [False, True])
 @pytest.mark.parametrize("cursor", ["at", "id"])
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -36,6 +36,7 @@ def in_folder(drop, **options):
     return read(drop.at(""), **options)
 
 
+@pytest.mark.sampled(count=4)
 @pytest.mark.parametrize("dest", DESTINATIONS)
 def test_a_content_is_loaded_once_unless_append_is_named(drop, database, dest):
     drop.dest = database(dest)
@@ -75,6 +76,7 @@ GROWN = {
 }
 
 
+@pytest.mark.sampled
 @BOTH_WAYS
 @pytest.mark.parametrize("case", GROWN)
 def test_a_file_that_has_grown_gives_only_its_new_rows(drop, how, case):
@@ -168,6 +170,7 @@ def test_intervals_of_one_file_double_no_row(drop):
     assert "has 3 of the 3 rows" in drop.fails() and ids(drop) == [1, 2, 3]
 
 
+@pytest.mark.sampled(count=5)
 @pytest.mark.parametrize("dest", DESTINATIONS)
 def test_a_table_with_no_record_of_its_files_takes_only_new_rows(drop, database, dest):
     drop.dest = database(dest)
@@ -264,6 +267,7 @@ NEW_NAMES = {
 }
 
 
+@pytest.mark.sampled
 @BOTH_WAYS
 @pytest.mark.parametrize("change", NEW_NAMES)
 def test_a_file_under_a_new_name_is_not_loaded_again(drop, how, change):
@@ -426,6 +430,7 @@ def put_many(drop, numbers):
     return drop.at("")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("dest", DESTINATIONS)
 def test_a_record_of_many_files_is_kept_in_pages(drop, database, dest):
     drop.dest = database(dest)

@@ -53,6 +53,7 @@ def test_cdc_mirrors_the_table(capture, engine):
     assert both.verify()["equal"]
 
 
+@pytest.mark.sampled(count=5)
 @pytest.mark.parametrize("engine", DESTINATIONS)
 def test_upsert_ignores_deletes(capture, engine):
     both = capture(engine)
@@ -60,6 +61,7 @@ def test_upsert_ignores_deletes(capture, engine):
     assert held(both) == sorted(LIVE + GONE)
 
 
+@pytest.mark.sampled(count=5)
 @pytest.mark.parametrize("engine", DESTINATIONS)
 def test_merge_marks_deleted_rows_whether_by_log_or_by_repair(capture, engine):
     both = capture(engine)
@@ -74,6 +76,7 @@ def test_merge_marks_deleted_rows_whether_by_log_or_by_repair(capture, engine):
     assert both.verify()["equal"]
 
 
+@pytest.mark.sampled(count=4)
 @pytest.mark.parametrize("engine", WITH_HISTORY)
 def test_scd2_has_a_version_for_every_commit(capture, engine):
     both = capture(engine)
@@ -99,6 +102,7 @@ def test_a_version_is_valid_from_its_commit_not_from_the_run(log):
     assert log.dest.rows("t WHERE _valid_to IS NULL OR v = 7 OR id = 6", "id, v") == [(1, 9)]
 
 
+@pytest.mark.sampled(count=5)
 @pytest.mark.parametrize("engine", [*DESTINATIONS, "parquet"])
 def test_append_has_a_row_for_each_change(capture, engine):
     both = capture(engine)

@@ -16,6 +16,7 @@ def ids(pipe):
     return [row[0] for row in pipe.dest.rows("t", "id")]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", CURSOR_STRATEGIES)
 def test_a_row_in_the_future_arrives_once_and_hides_no_later_row(ring, strategy):
     ring.source.run(TIMED.format("TIMESTAMP"))
@@ -27,6 +28,7 @@ def test_a_row_in_the_future_arrives_once_and_hides_no_later_row(ring, strategy)
     assert ids(ring) == [1, 2, 3] and ring.mark() == "2025-03-02 10:00:00"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("more", [{}, {"step": "1d"}, {"sql_limit": 1}, {"source_table": "t*"}])
 @pytest.mark.parametrize("kind", ["date", "timestamptz"])
 def test_only_future_rows_leave_no_mark(pipe, kind, more):
@@ -74,6 +76,7 @@ def fill(database, *values):
     database.insert("t", *enumerate(values, 1))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", CURSOR_STRATEGIES)
 def test_a_source_that_starts_over_is_read_again(ring, strategy):
     ring.source.run(COUNTED)
@@ -108,6 +111,7 @@ def test_a_restarted_sequence_is_noticed_even_after_it_has_passed_the_mark(pipe,
     assert "".join(value for (value,) in both.dest.rows("t", "v")) == "abxyz"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge"])
 def test_deleting_the_newest_row_or_emptying_a_queue_stops_nothing(ring, strategy):
     ring.source.run(COUNTED)
@@ -136,6 +140,7 @@ def test_a_row_that_leaves_the_filter_or_a_mark_set_by_hand_causes_no_second_rea
     assert [light.load(**options)["rows_read"] for _ in range(2)] == [0, 0] and light.mark() == 10
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", KEYED)
 def test_a_new_column_is_filled_in_the_old_rows(ring, strategy):
     ring.source.run(COUNTED)
@@ -179,6 +184,7 @@ def test_a_column_that_a_backfill_added_or_that_was_created_again_is_filled(pipe
         assert both.dest.rows("t", "id, v, tier") == both.source.rows("t", "id, v, tier")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge", "scd2", "cdc"])
 def test_a_rename_that_the_catalog_proves_is_a_rename(from_postgres, strategy):
     follows = strategy in ("append", "merge")

@@ -18,6 +18,7 @@ def loaded(pipe):
     return [row[0] for row in pipe.dest.rows("t", "ts")]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge"])
 @pytest.mark.parametrize(
     ("kind", "tie", "later"),
@@ -68,6 +69,7 @@ def test_a_mark_keeps_its_sources_precision_and_order(pipe, engine, kind, low, h
     assert (report["rows_read"], counts(report)) == (1, (0, 0, 0))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("declared", ["TIMESTAMP", "TEXT", ""])
 def test_sqlite_times_order_as_times_in_any_spelling(from_sqlite, declared):
     from_sqlite.source.run(f"CREATE TABLE t (id INTEGER, ts {declared})")
@@ -151,6 +153,7 @@ def test_an_infinite_cursor_counts_as_null(from_postgres, kind, finite, odd):
     assert from_postgres.dest.value("SELECT COUNT(*) FROM t") == 1 + len(odd)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge", "upsert", "delete+insert"])
 def test_lookback_catches_rows_below_the_mark(ring, strategy):
     options = {"strategy": strategy, "cursor": "ts", "lookback": "2h"}

@@ -187,6 +187,7 @@ MANY = "WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i 
 MANY += "INSERT INTO t SELECT i, char(97 + i % 26), i FROM n"
 
 
+@pytest.mark.long
 @on_shards
 def test_replace_keeps_the_shard_key_and_all_else(sharded):
     before = sharded.catalog()
@@ -200,6 +201,7 @@ def test_replace_keeps_the_shard_key_and_all_else(sharded):
     assert sharded.dest.t.count_documents({}) == 20002 and sharded.dest.tables() == [("t",)]
 
 
+@pytest.mark.long
 @on_shards
 def test_a_refill_that_was_cut_off_is_completed_by_the_next_run(sharded):
     sharded.load(strategy="replace")

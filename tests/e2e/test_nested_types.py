@@ -71,6 +71,7 @@ def test_a_text_file_gets_json_and_not_the_engines_text(pipe, dest):
     both.verify(select="id, tags")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("dest", ["duckdb", "postgres", "delta", "iceberg"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_nested_values_go_through_every_strategy(pipe, dest, strategy):

@@ -77,6 +77,7 @@ def test_append_stops_at_an_update_that_has_no_image(oplog):
     assert "no image of an updated document" in oplog.fails(strategy="append")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("tables", [{}, ALL], ids=["its own stream", "the database's"])
 @pytest.mark.parametrize("how", ["drop", "rename over", "rename and back", "drop database"])
 def test_a_collection_that_is_replaced_keeps_no_stale_document(copied, tables, how):
@@ -299,6 +300,7 @@ def test_a_plain_collection_is_mirrored_with_no_flag_and_a_view_is_not(oplog):
     assert "--source-is-complete" in oplog.fails(2, source_table="v", key="_id", **plain)
 
 
+@pytest.mark.long
 def test_each_commit_shows_a_state_that_the_source_once_had(oplog):
     """An update is looked up later, when other transactions have changed its document again."""
     source = oplog.source
@@ -371,6 +373,7 @@ def test_a_stream_takes_new_fields_and_collections(copied):
     assert [table["repairs"] for table in stream.report["tables"]] == [0, 0]
 
 
+@pytest.mark.long
 @measures_memory
 def test_a_huge_backlog_takes_bounded_memory(copied):
     copied.source.t.insert_many({"_id": key, "note": "x" * 20_000} for key in range(10, 10_010))

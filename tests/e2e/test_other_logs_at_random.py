@@ -87,6 +87,7 @@ def play_rounds(play):
     assert methods.count("log") > ROUNDS / 4, methods
 
 
+@pytest.mark.sampled(count=3)
 @pytest.mark.parametrize("strategy", WAYS["log"])
 def test_the_copy_follows_the_model_from_a_binlog(binlog, strategy):
     binlog.source.run("CREATE TABLE t (id int PRIMARY KEY, v int, big text)")
@@ -95,6 +96,7 @@ def test_the_copy_follows_the_model_from_a_binlog(binlog, strategy):
     )
 
 
+@pytest.mark.sampled(count=2)
 @pytest.mark.parametrize("strategy", WAYS["log"])
 def test_the_copy_follows_the_model_from_an_oplog(oplog, strategy):
     oplog.source.t.insert_one({"_id": 0, "id": 0, "v": 0, "big": "b"})

@@ -56,6 +56,7 @@ def test_a_failed_run_leaves_an_object_as_it_was(pipe, bucket):
     assert bucket.files(path.split("/")[0]) == [path]
 
 
+@pytest.mark.long(bucket="az")
 def test_runs_that_race_for_a_folder_double_nothing(database, bucket):
     both = Pipe(database("postgres"), lakes.create("parquet", bucket))
     both.source.run("CREATE TABLE t (id int PRIMARY KEY)")
@@ -85,6 +86,7 @@ def test_a_commit_in_a_bucket_does_not_overwrite_another_writers(pipe, bucket):
     assert both.verify(dest_uri=options["dest_uri"])["destination_rows"] == 2
 
 
+@pytest.mark.long(bucket="az")
 def test_an_iceberg_table_in_a_bucket_takes_a_merge(light, bucket, tmp_path):
     uri = f"iceberg+sqlite:///{tmp_path}/catalog.db{bucket.options}"
     uri += f"&warehouse={bucket.scheme}://{bucket.new_folder()}/lake"

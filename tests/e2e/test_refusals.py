@@ -115,6 +115,7 @@ def test_a_table_says_which_strategies_it_can_take(from_sqlite):
     assert "it is a view" in from_sqlite.refuses(dest_table="shown")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("validity", [None, "since,until"])
 def test_history_and_plain_rows_never_overwrite_each_other(from_sqlite, validity):
     scd2 = {"strategy": "scd2", "validity_columns": validity}

@@ -22,6 +22,7 @@ def rejected(dest):
     return [(key and json.loads(key), column) for key, column in rows]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("engine", ["postgres", "sqlite", "duckdb", "mysql", "turso"])
 def test_a_bad_row_goes_aside_and_the_rest_load(pipe, engine, strategy):

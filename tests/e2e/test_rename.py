@@ -9,6 +9,7 @@ from model import STRATEGIES, TAKE_A_CURSOR
 from test_conformance import TABLE
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_the_key_and_the_cursor_may_be_renamed(ring, strategy):
     ring.source.run(TABLE, "INSERT INTO t VALUES (1, 'a', 1)")

@@ -91,6 +91,7 @@ def test_giteas_issues_and_their_comments_load_as_they_change(load, tmp_path):
     assert ask_both(tmp_path, by_state) == [("closed", 1, "tester"), ("open", 13, "tester")]
 
 
+@pytest.mark.long
 def test_datasettes_rows_load_by_each_of_its_ways_to_page(load, database, tmp_path):
     shop = database("sqlite")
     shop.run("CREATE TABLE t (id integer PRIMARY KEY, big integer, note text, at integer)")

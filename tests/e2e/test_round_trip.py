@@ -103,6 +103,7 @@ def columns(engine):
     return [(kinds[pick], make) for kinds, make in table]
 
 
+@pytest.mark.sampled(count=3)
 def test_random_values_come_back_unchanged(pair, database, request):
     dice = random.Random(request.node.name)
     home = pair.source
@@ -183,6 +184,7 @@ def nested(dice, depth):
     )
 
 
+@pytest.mark.sampled(count=3)
 @pytest.mark.parametrize(
     "there",
     ["duckdb", "postgres", "sqlite", "delta", "iceberg", "parquet", "arrow", "mysql", "clickhouse"],

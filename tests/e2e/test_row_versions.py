@@ -33,6 +33,7 @@ def compared(both, reason, **options):
     assert both.dest.rows("t") == both.source.rows("t")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["cdc", "scd2"])
 @pytest.mark.parametrize("engine", [*ENGINES, "delta", "iceberg"])
 def test_only_changed_rows_are_read(pipe, engine, strategy):
@@ -53,6 +54,7 @@ def test_only_changed_rows_are_read(pipe, engine, strategy):
     assert both.dest.rows(current, "id, v") == both.source.rows("t")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "key",
     ["id bigint", "id uuid", "id text", "id int, part text"],

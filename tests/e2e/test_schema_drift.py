@@ -77,6 +77,7 @@ def test_a_generated_column_is_left_to_the_destination(from_sqlite):
     assert from_sqlite.dest.rows("t") == [(2, 4)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge", "scd2"])
 @pytest.mark.parametrize(
     ("before", "old", "after", "new"),
@@ -133,6 +134,7 @@ def test_widening_a_key_keeps_indexes_defaults_views_and_the_mark(from_postgres)
         dest.run("INSERT INTO t (id, day, v) VALUES (3, '2025-03-01', 'a')")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("before", "after"), [("int", "text"), ("bigint", "float8"), ("timestamp", "timestamptz")]
 )

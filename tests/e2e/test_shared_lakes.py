@@ -142,6 +142,7 @@ def large(request, pipe):
     return both
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("options", [MERGE, {"strategy": "cdc"}], ids=["merge", "cdc"])
 def test_a_few_changed_rows_do_not_rewrite_their_file(large, database, options):
     first = large.dest.data_files()

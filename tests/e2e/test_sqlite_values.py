@@ -119,6 +119,7 @@ def test_a_later_run_reads_no_old_row(pipe):
     assert "malformed" in both.fails(**MERGE, full_refresh=True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["merge", "append"])
 @pytest.mark.parametrize(
     ("declared", "first", "later", "expected"),
@@ -247,6 +248,7 @@ def test_two_spellings_in_different_keys_or_in_the_cursor_load(both):
     both.verify()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["merge", "append"])
 @pytest.mark.parametrize(
     ("declared", "cursor", "first", "stray", "mended", "classes"),

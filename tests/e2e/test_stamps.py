@@ -24,6 +24,7 @@ def times(dest, column):
     return dict(dest.rows("t", f"id, {column}"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("engine", "strategy"), [each for each in product(SYSTEMS, STRATEGIES) if each not in LACKING]
 )
@@ -47,6 +48,7 @@ def test_loaded_at_stamps_only_the_rows_that_a_run_writes(pipe, engine, strategy
         both.verify(loaded_at="loaded")
 
 
+@pytest.mark.sampled(count=4)
 @pytest.mark.parametrize("engine", SYSTEMS)
 def test_soft_delete_stamps_a_vanished_row_and_clears_one_that_returns(pipe, engine):
     both = pipe("sqlite", engine)

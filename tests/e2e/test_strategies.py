@@ -88,6 +88,7 @@ def test_merge_resets_other_columns_and_upsert_keeps_them(from_sqlite, strategy,
     assert from_sqlite.dest.rows("t") == [(1, "new", *others)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["merge", "upsert", "cdc", "scd2"])
 def test_unchanged_means_stored_identically(from_postgres, strategy):
     from_postgres.source.run(
@@ -242,6 +243,7 @@ def test_a_scope_narrows_the_read_and_the_deletes(ring, strategy):
     assert ring.dest.rows(current, "id, v") == [(1, "eu"), (3, "us"), (4, "eu"), (5, None)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "scope",
     [
@@ -270,6 +272,7 @@ def test_both_engines_agree_on_a_scope(from_postgres, scope):
     assert from_postgres.dest.rows("t", "id") == [(2,)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["cdc", "scd2", "replace", "delete+insert"])
 def test_max_deletes_fails_with_nothing_changed(from_sqlite, strategy):
     options = {"strategy": strategy, "cursor": "ts" if strategy == "delete+insert" else None}

@@ -22,6 +22,7 @@ def test_the_manual_has_the_matrix_that_the_command_prints():
     assert f"\n\n{matrix}\n" in (Path(__file__).parents[2] / "docs/connectors.md").read_text()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("store", STORES)
 def test_a_destination_gives_the_models_rows_or_refuses_what_it_does_not_declare(
@@ -40,6 +41,7 @@ def test_a_destination_gives_the_models_rows_or_refuses_what_it_does_not_declare
     assert {name for (name,) in both.dest.tables()} - {"_floodmark_state"} == {"t"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("store", [name for name in STORES if name != "lone_mongodb"])
 def test_a_source_gives_the_models_rows(pipe, database, store, strategy):
@@ -58,6 +60,7 @@ def test_a_source_gives_the_models_rows(pipe, database, store, strategy):
         assert reported == expected
 
 
+@pytest.mark.sampled(count=2)
 @pytest.mark.parametrize("store", KEYED)
 def test_random_changes_and_changes_of_strategy_follow_the_model(pipe, store):
     both, model, dice = pipe("sqlite", store), Model(), random.Random(store)
@@ -288,6 +291,7 @@ def test_a_source_that_cannot_be_reached_is_one_line_with_no_secret(light, dead_
     assert "CANARY" not in result.stdout + result.stderr and "unexpected" not in result.stderr
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", ["append", "merge"])
 @pytest.mark.parametrize("store", ["mysql", "turso", "clickhouse", "mongodb", "lone_mongodb"])
 def test_a_short_torture_loses_and_doubles_nothing(pipe, store, strategy):

@@ -163,6 +163,7 @@ def test_columns_reads_yes_and_no(drop):
     assert drop.table(columns="ok:boolean")["ok"][1] == ["true", "false", "true", "false"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("engine", DESTINATIONS)
 @pytest.mark.parametrize(
     ("today", "tomorrow"),
@@ -180,6 +181,7 @@ def test_tomorrows_number_widens_the_column(into, engine, today, tomorrow):
     assert [Decimal(str(value)) for value in values(drop)] == [Decimal(today), Decimal(tomorrow)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("engine", DESTINATIONS)
 @pytest.mark.parametrize("code", ["00731", "A7"])
 def test_numbers_that_turn_out_to_be_codes_become_text(into, engine, code):
@@ -193,6 +195,7 @@ def test_a_word_among_amounts_stops_the_load(drop):
     assert "line 2" in drop.put("b.csv", "id,v\n2,ask\n").fails(strategy="append")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("engine", [*DESTINATIONS, "parquet"])
 @pytest.mark.parametrize("value", [5, 1.5, True, [5]], ids=str)
 def test_a_column_takes_the_type_of_its_first_value(into, engine, value):

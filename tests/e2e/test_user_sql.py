@@ -13,6 +13,7 @@ def fill(both):
     both.source.insert("t", (1, 1), (2, 2))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("engine", ["postgres", "sqlite", "duckdb", "mysql", "turso"])
 def test_they_commit_with_the_load_and_a_failing_check_undoes_it(pipe, engine, strategy):

@@ -68,6 +68,7 @@ def test_a_doubled_row_is_extra(ring):
     assert tally(ring.verify(3)) == (0, 3, 0)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("validity", [None, "since,until"])
 def test_of_scd2_history_the_current_versions_count(ring, validity):
     ring.source.run(*TABLE)

@@ -138,6 +138,7 @@ def test_json_is_no_spreadsheet(light, tmp_path):
     assert json.loads((tmp_path / "a.jsonl").read_text()) == {"id": 1, "v": "=1+1"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 def test_a_cell_of_100_mb_comes_back(drop, name):
     piece, times = 'a "line", of twenty\n', 5_000_000
@@ -150,6 +151,7 @@ def test_a_cell_of_100_mb_comes_back(drop, name):
     ]
 
 
+@pytest.mark.long
 def test_the_longest_row_that_is_written_is_read(drop):
     longest = (256 << 20) - len("\n")
     drop.dest.run("CREATE TABLE other (id INT)")

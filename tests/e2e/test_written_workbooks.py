@@ -168,6 +168,7 @@ def test_a_sheet_takes_1048576_rows(export):
     assert export.path.read_bytes() == before and len(list(export.path.parent.iterdir())) == 1
 
 
+@pytest.mark.long
 def test_a_sheet_takes_16384_columns(export, drop):
     wide = pyarrow.table({f"c{n}": [n] for n in range(16385)})
     pyarrow.parquet.write_table(wide, drop.folder / "a.parquet")

@@ -169,6 +169,7 @@ def test_a_task_killed_in_mid_write_doubles_nothing(spark, shop, destination, tm
     assert rows() == shop.rows()
 
 
+@pytest.mark.sampled(count=1)
 @pytest.mark.parametrize("destination", ["postgres", "parquet"], indirect=True)
 def test_a_speculative_task_doubles_nothing(spark, shop, destination, tmp_path):
     uri, rows = destination

@@ -367,3 +367,12 @@ def test_an_invisible_column_is_loaded_and_can_be_the_key(out_of):
     )
     out_of.load(strategy="cdc", key="id")
     assert out_of.dest.rows("t") == [(1, 9)]
+
+
+def test_a_negative_number_does_not_wrap_in_a_bit_column(into):
+    into.source.run(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v INT)", "INSERT INTO t VALUES (1, -1)"
+    )
+    into.dest.run("CREATE TABLE t (id bigint PRIMARY KEY, v bit(64))")
+    assert "would lose its sign" in into.fails(strategy="merge")
+    assert into.dest.rows("t") == []

@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from command import counts, error_of, floodmark
+from logs import LARGE
 
 USERS = "CREATE TABLE t (id INTEGER PRIMARY KEY, email TEXT, password TEXT)"
 HASHED = hashlib.sha256(b"a@x").hexdigest()
@@ -213,3 +214,38 @@ def test_a_masked_key_does_not_show_in_a_topics_message_key(light):
     )
     assert "_kafka_key may hold the same" in light.refuses(mask="email:hash")
     light.load(mask=["email:hash", "_kafka_key:hash"])
+
+
+@pytest.mark.parametrize(
+    ("dest", "columns", "kind"),
+    [
+        ("mariadb", "id int PRIMARY KEY, v timestamp NOT NULL DEFAULT now()", "timestamptz"),
+        ("mysql", "id int PRIMARY KEY, v int AUTO_INCREMENT UNIQUE", "int"),
+        ("sqlite", "id int, v INTEGER PRIMARY KEY", "int"),
+    ],
+)
+def test_no_value_is_made_up_for_a_null(pipe, dest, columns, kind):
+    both = pipe("postgres", dest)
+    both.source.run(f"CREATE TABLE t (id int PRIMARY KEY, v {kind})", "INSERT INTO t VALUES (1)")
+    both.dest.run(f"CREATE TABLE t ({columns})")
+    for strategy in ("append", "merge"):
+        assert 'column "v", the row with id=1: it is NULL' in both.fails(strategy=strategy)
+    assert both.dest.rows("t") == []
+    both.load(strategy="append", sql_exclude_columns="v")
+    assert both.dest.rows("t", "id") == [(1,)]
+
+
+@pytest.mark.parametrize("rejects", [None, "bad"])
+def test_what_a_log_does_not_send_is_not_taken_for_null(capture, rejects):
+    both = capture("mariadb")
+    both.source.run(
+        "CREATE TABLE t (id int PRIMARY KEY, at timestamptz, big text, v int)",
+        f"INSERT INTO t SELECT i, '2025-01-01', {LARGE.format(1)}, 0 FROM generate_series(1, 2) i",
+    )
+    both.dest.run(
+        "CREATE TABLE t (id int PRIMARY KEY, at timestamp NOT NULL, big longtext NOT NULL, v int)"
+    )
+    both.load(strategy="cdc", rejects=rejects)
+    both.source.run("DELETE FROM t WHERE id = 1", "UPDATE t SET v = 1")
+    assert counts(both.load(strategy="cdc", rejects=rejects)) == (0, 1, 1)
+    assert both.dest.rows("t", "id, big, v") == both.source.rows("t", "id, big, v")

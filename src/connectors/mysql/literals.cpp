@@ -98,11 +98,13 @@ LiteralWriter literal_writer(const WireColumn& column) {
   if (type.is_dated()) return time_writer(type);
   if (type.kind == kBinary || (has_text_layout(type) && type.kind != kDecimal))
     return string_writer(type);
-  return [type, is_year = base_name(type) == "year"](std::string& sql, const ColumnView& cells,
-                                                     std::int64_t row) {
+  return [type, is_year = base_name(type) == "year", is_bits = base_name(type) == "bit"](
+             std::string& sql, const ColumnView& cells, std::int64_t row) {
     const std::string text = cell_text(cells, type, row);
     if (is_year && text.size() < 4 && text != "0")
       throw BadValue(text, "would get a century in a YEAR column");
+    if (is_bits && text.starts_with('-'))
+      throw BadValue(text, "would lose its sign in a BIT column");
     if (non_finite(text)) throw BadValue(text, "is not a number MySQL can hold");
     type.kind == kInteger || type.kind == kDecimal ? void(sql += text) : append_quoted(sql, text);
   };

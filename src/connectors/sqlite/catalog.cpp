@@ -32,7 +32,8 @@ void add_columns(SqlReader& session, const TableName& name, TableInfo& table) {
                              .required = cell(row, 2) == "1" && !row[3] && !is_row_id,
                              .generated = cell(row, 4) != "0",
                              .default_sql = "(" + row[3].value_or("NULL") + ")",
-                             .not_null = cell(row, 2) == "1" && !is_row_id});
+                             .not_null = cell(row, 2) == "1" && !is_row_id,
+                             .fills_nulls = is_row_id});
   }
 }
 

@@ -27,6 +27,7 @@ struct StoredColumn {
   // Names the sequence that gives its default, unless the engine moves that past inserted values.
   std::string sequence;
   bool is_stamped_on_update = false;  // The engine sets it in an UPDATE that does not.
+  bool fills_nulls = false;  // The engine stores a number or a time of its own in place of NULL.
 };
 
 // A foreign key that points at the table.

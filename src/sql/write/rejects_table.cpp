@@ -37,19 +37,6 @@ class RejectRows : public BatchStream {
 
 }  // namespace
 
-void check_not_null(const arrow::RecordBatch& rows, std::int64_t first, const Names& required) {
-  const int deletes = rows.schema()->GetFieldIndex(std::string(kDeletedColumn));
-  for (const std::string& name : required) {
-    const arrow::ArrayData& values = *rows.column_data(rows.schema()->GetFieldIndex(name));
-    const ColumnView view(values);
-    for (std::int64_t row = 0; values.GetNullCount() > 0 && row < values.length; ++row) {
-      if (view.is_null(row) &&
-          (deletes < 0 || !ColumnView(*rows.column_data(deletes)).boolean(row)))
-        fail_at(name, first + row, BadValue("it is NULL, and the column is NOT NULL"));
-    }
-  }
-}
-
 RejectsTable::RejectsTable(SqlConnection& connection, TableName name, TableName loaded)
     : connection_(connection), dialect_(connection.dialect()), loaded_(std::move(loaded)) {
   if (name.schema.empty()) name.schema = loaded_.schema;

@@ -5,9 +5,6 @@
 
 namespace floodmark {
 
-// Throws BadRow if one of these columns is NULL in a row that does not delete its key.
-void check_not_null(const arrow::RecordBatch& rows, std::int64_t first, const Names& required);
-
 class RejectsTable {
  public:
   // Refuses a table of that name with other columns. A name with no schema gets that of `loaded`.

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "data/prefetch.h"
 #include "data/time_text.h"
+#include "sql/connection/null_check.h"
 #include "sql/schema/schema_dialect.h"
 #include "sql/state/state_table.h"
 #include "sql/write/changed_rows.h"
@@ -134,11 +135,11 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
   RowCheck row_check(const WireSchema& columns) const override {
     Names required;
     for (const WireColumn& column : columns) {
-      if (takes_no_null(column.name)) required.push_back(column.name);
+      if (takes_no_null(column.name) || fills_nulls(column.name)) required.push_back(column.name);
     }
-    return [required, values = connection_.value_check(columns)](const arrow::RecordBatch& rows,
-                                                                 std::int64_t first) {
-      check_not_null(rows, first, required);
+    return [nulls = null_check(required, spec_.partial), values = connection_.value_check(columns)](
+               const arrow::RecordBatch& rows, std::int64_t first) {
+      nulls(rows, first);
       if (values) values(rows, first);
     };
   }
@@ -234,6 +235,15 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
     return spec_.design && std::ranges::any_of(spec_.design->columns, forbids);
   }
 
+  // A NULL key has an error of its own.
+  bool fills_nulls(const std::string& name) const {
+    return plan_.action == Action::kKeep &&
+           !(spec_.rule.one_row_per_key() && contains(spec_.key, name)) &&
+           std::ranges::any_of(table_.columns, [&](const StoredColumn& column) {
+             return column.fills_nulls && rules_.same(column.name, name);
+           });
+  }
+
   // An index gives the greatest value of the key's first column. Any other column's is taken from
   // the staged rows, before they are applied.
   void advance_sequences(bool is_applied) {
@@ -302,6 +312,9 @@ class SqlLoad : public Load, DistributedLoad, RejectingLoad {
     start();
     const WireSchema columns = written_columns();
     WrittenRows written(rows, columns, rows_);
+    Names filled = names_of(spec_.columns);
+    std::erase_if(filled, [this](const std::string& name) { return !fills_nulls(name); });
+    written.check_by(null_check(std::move(filled), spec_.partial));
     if (!direct_) written.add_numbers();
     if (direct_ && !spec_.validity.empty())
       written.add_validity(

@@ -18,7 +18,14 @@ Batch WrittenRows::next() {
     columns.push_back(repeated(columns_.back().type, valid_from_, batch->num_rows()));
     columns.push_back(repeated(columns_.back().type, std::nullopt, batch->num_rows()));
   }
-  return arrow::RecordBatch::Make(layout_of(columns_), batch->num_rows(), std::move(columns));
+  Batch written =
+      arrow::RecordBatch::Make(layout_of(columns_), batch->num_rows(), std::move(columns));
+  try {
+    if (check_) check_(*written, before);
+  } catch (const BadRow& bad) {
+    throw bad.with_cells(cells_of(columns_, views_of(*written), bad.row() - before));
+  }
+  return written;
 }
 
 }  // namespace floodmark

@@ -1,6 +1,7 @@
 // The columns that a load adds to the rows that it was given.
 #pragma once
 
+#include "contract/load.h"
 #include "data/cells.h"
 
 namespace floodmark {
@@ -15,6 +16,7 @@ class WrittenRows : public BatchStream {
   void add_numbers() { numbered_ = true; }
   // Ends each row with the two validity columns of a version that begins at this time.
   void add_validity(std::string start) { valid_from_ = std::move(start); }
+  void check_by(RowCheck check) { check_ = std::move(check); }
 
   Batch next() override;
 
@@ -24,6 +26,7 @@ class WrittenRows : public BatchStream {
   std::int64_t& rows_;
   bool numbered_ = false;
   std::string valid_from_;
+  RowCheck check_;
 };
 
 }  // namespace floodmark

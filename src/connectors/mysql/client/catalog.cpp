@@ -67,6 +67,7 @@ Names CatalogConnection::add_columns(const TableName& name, TableInfo& table) {
          .sequence = sequence_in(cell(row, 5)),
          .is_stamped_on_update = contains(extra, "on update")});
     StoredColumn& column = table.columns.back();
+    column.fills_nulls = counts || (column.not_null && column.type.kind == kTimestampTz);
     column.is_fixed = column.type.kind == kTimestampTz ||
                       contains(lower(extra + cell(row, 5)), "current_timestamp") ||
                       (column.type.kind == kText && contains(indexed, column.name));

@@ -26,6 +26,7 @@ dependencies:
   - libcurl=8.23.0
   - prometheus-cpp=1.3.0
   - libiconv=1.18
+  - icu=78.3
   - croaring=4.7.0
   - gtest=1.17.0
   - rapidcheck=2023.4.13

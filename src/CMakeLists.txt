@@ -39,7 +39,7 @@ target_include_directories(floodmark_headers INTERFACE ${PROJECT_SOURCE_DIR}/inc
 target_link_libraries(floodmark_headers INTERFACE
   Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 
-floodmark_layer(base)
+floodmark_layer(base LINKS ICU::uc)
 floodmark_layer(data USES base)
 floodmark_layer(contract COLD USES base data)
 floodmark_layer(transform USES base data contract LINKS OpenSSL::Crypto)

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <arrow/util/utf8.h>
+#include <unicode/unistr.h>
 
 #include <numeric>
 #include <random>
@@ -43,6 +44,15 @@ std::string lower(std::string_view text) {
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_char, lower_char);
+}
+
+std::string folded(std::string_view text) {
+  std::string result;
+  return icu::UnicodeString::fromUTF8(text).foldCase().toUTF8String(result);
+}
+
+bool equal_folded(std::string_view a, std::string_view b) {
+  return is_ascii(a) && is_ascii(b) ? equal_ignoring_case(a, b) : folded(a) == folded(b);
 }
 
 std::string_view trim(std::string_view text) {

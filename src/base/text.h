@@ -38,6 +38,9 @@ inline int hex_digit(char c) {
 
 std::string lower(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+// Those two know only ASCII's letters, as SQL does. These two know all of Unicode's.
+std::string folded(std::string_view text);
+bool equal_folded(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
 Names split(std::string_view text, char separator);
 std::string join(const Names& parts, std::string_view separator = ", ");

@@ -39,9 +39,11 @@ struct SourceInfo {
   ColumnIds column_ids;         // Empty where the catalog cannot prove a rename.
   Names key_aliases;            // Other names for the key in SQL, in lower case.
 
-  bool can_sort = true;         // It takes Query::order.
-  bool key_may_repeat = false;  // The key is only a default for --primary-key.
-  std::string definition;       // A mark holds only while this stays the same.
+  bool can_sort = true;            // It takes Query::order.
+  bool key_may_repeat = false;     // The key is only a default for --primary-key.
+  bool numbers_repeats = false;    // A file's second column "a" is read as "a_2".
+  bool names_follow_rows = false;  // Two files or records may spell one column in two ways.
+  std::string definition;          // A mark holds only while this stays the same.
 
   // Quotes any column name for use as an item of a query.
   std::function<std::string(const std::string&)> quote = [](const std::string& name) {

@@ -74,7 +74,9 @@ class LakeSource : public DataFilesSource {
 }  // namespace
 
 DataFilesSource::DataFilesSource(Context context, std::string location, const TableName& name)
-    : Source({.location = std::move(location), .relation = {.table = name}}),
+    : Source({.location = std::move(location),
+              .relation = {.table = name},
+              .names_follow_rows = true}),
       context_(std::move(context)) {}
 
 // Returns the column that each select item names, perhaps with an alias, or else null.

@@ -11,6 +11,7 @@ class RecordSource : public Source {
   RecordSource(Context context, SourceInfo info)
       : Source(std::move(info)), context_(std::move(context)) {
     info_.takes_sql = false;
+    info_.names_follow_rows = true;
   }
 
   Schema schema(const Query& query) override;

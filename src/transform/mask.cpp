@@ -80,7 +80,7 @@ Type with_masked_field(const Column& column, std::span<const std::string> path,
   Schema fields;
   for (const auto& [name, child] : type.children) {
     const Column field{column.name + "." + name, child};
-    if (!equal_ignoring_case(name, path[0])) {
+    if (!equal_folded(name, path[0])) {
       fields.push_back({name, child});
     } else if (path.size() > 1 || mask) {
       fields.push_back({name, path.size() > 1 ? with_masked_field(field, path.subspan(1), mask)

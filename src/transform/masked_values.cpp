@@ -219,7 +219,7 @@ class FieldMasker {
     if (step == field_.path.size()) return replace(value, type);
     const bool is_array = value.kind == JsonValue::Kind::kArray;
     const auto is_meant = [&](const JsonValue& item) {
-      return !is_array && equal_ignoring_case(item.name, field_.path[step]);
+      return !is_array && equal_folded(item.name, field_.path[step]);
     };
     if (!field_.mask && step + 1 == field_.path.size()) std::erase_if(value.items, is_meant);
     for (JsonValue& item : value.items) {

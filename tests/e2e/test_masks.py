@@ -6,6 +6,7 @@ import hmac
 import uuid
 from decimal import Decimal
 
+import pyarrow.parquet
 import pytest
 
 from command import counts, floodmark
@@ -62,9 +63,8 @@ def test_each_stable_mask_gives_its_value_and_keeps_null(from_postgres):
         # SQLite keeps long decimals as text.
         assert [str(value) for value in found] == [str(value) for value in wanted]
     assert from_postgres.verify(mask=masks)["equal"]
-    assert from_postgres.verify(3, key="n", mask=["c0:md5", *masks[1:]])["differing_columns"] == {
-        "c0": 2
-    }
+    from_postgres.source.run("UPDATE t SET c0 = c0 || '!'")
+    assert from_postgres.verify(3, key="n", mask=masks)["differing_columns"] == {"c0": 2}
 
 
 def test_masks_that_vary_stay_within_their_bounds(pipe):
@@ -171,8 +171,9 @@ def test_rows_are_not_added_to_rows_that_were_masked_otherwise(people, before, a
 
 def test_verify_needs_the_masks_that_the_table_has(people):
     people.load(mask="email:hash")
-    result = floodmark(*people.arguments("verify"))
-    assert result.returncode == 2 and "same --mask" in result.stderr and result.stdout == ""
+    for weaker in (None, "email:partial:1"):
+        result = floodmark(*people.arguments("verify", mask=weaker))
+        assert result.returncode == 2 and "same --mask" in result.stderr and result.stdout == ""
     assert people.verify(sql_exclude_columns="email")["equal"]
     people.load(mask="email:none")
     assert people.verify()["equal"]
@@ -261,3 +262,23 @@ def test_a_field_is_masked_in_a_table_of_many_batches(pipe, engine):
     assert both.dest.query("SELECT doc ->> 'email', COUNT(*) FROM t GROUP BY 1") == [
         ("REDACTED", 160_000)
     ]
+
+
+@pytest.mark.parametrize("hiding", [{"mask": "email:hash"}, {"sql_exclude_columns": "email"}])
+@pytest.mark.parametrize("kind", ["parquet", "typed", "repeated"])
+def test_a_file_does_not_bring_a_hidden_column_in_another_spelling(drop, database, kind, hiding):
+    drop.dest, other, options = database("postgres"), "Email", {}
+    if kind == "parquet":
+        for name in ("email", "Email"):
+            rows = pyarrow.table({"id": [1], name: ["a@x"]})
+            pyarrow.parquet.write_table(rows, drop.folder / f"{name}.parquet")
+        drop.at("*.parquet")
+    elif kind == "typed":
+        drop.put("a.jsonl", '{"id": 1, "email": "a@x"}\n{"id": 2, "Email": "a@x"}\n')
+        options = {"columns": "Email:text"}
+    else:
+        drop.put("a.csv", "id,email,email,email_2024\n1,a@x,a@x,3\n")
+        other = "email_2"
+    assert f'"{other}" is not' in drop.refuses(**hiding, **options)
+    drop.load(**{flag: [each, each.replace("email", other)] for flag, each in hiding.items()})
+    assert "a@x" not in str(drop.dest.rows("t"))

@@ -308,3 +308,12 @@ def test_another_letter_case_hides_as_much(drop, database):
     assert set(drop.dest.query('SELECT coalesce("C__To", c__to) FROM t')) == {("REDACTED",)}
     assert '"C" is not' in drop.refuses(dest_table="u", mask="c:redact")
     assert '"C" is not' in drop.refuses(dest_table="u", flatten=2, sql_exclude_columns="c")
+
+
+def test_letter_case_is_not_only_asciis(drop):
+    drop.put("a.jsonl", '{"été": {"ключ": "a", "n": 1}}\n{"Été": {"КЛЮЧ": "b", "n": 2}}\n')
+    drop.load(flatten=1, sql_exclude_columns="été.ключ")
+    assert sorted(drop.dest.columns("t")) == ["Été__n", "été__n"]
+    drop.load(dest_table="u", mask="été.ключ:redact")
+    assert str(drop.dest.rows("u")).count("REDACTED") == 2
+    assert '"Été" is not' in drop.refuses(dest_table="w", sql_exclude_columns="été")

@@ -15,7 +15,9 @@ class ListedSource : public lake::DataFilesSource, public ListedFiles {
       : DataFilesSource(set.store->context(), std::move(location), {"", stem_of(set.address.path)}),
         set_(std::move(set)),
         all_(std::move(all)),
-        files_(all_) {}
+        files_(all_) {
+    info_.numbers_repeats = true;
+  }
 
   ListedFiles* listed_files() override { return this; }
   const FileSet& set() const override { return set_; }

@@ -76,7 +76,7 @@ Names check_exclusions_hold(const Selection& selection, const Source& source, co
     const std::string& read = selection.routes[i].source.name;
     const auto is_this = [&](const std::string& name) {
       const bool differs_in_case =
-          equal_ignoring_case(name, read) && find_column(source.columns(), name) == nullptr;
+          equal_folded(name, read) && find_column(source.columns(), name) == nullptr;
       return name == read || name == selection.origins[i] || differs_in_case;
     };
     if (std::ranges::none_of(before, is_this)) continue;

@@ -58,7 +58,7 @@ std::string masked_as(const Selection& selection, std::size_t column, const RunL
     const bool is_moved =
         !origin.empty() && was == origin &&
         (kept == nullptr || selection.origins[kept - selection.offered.data()] != was);
-    if (is_renamed || is_moved || (kept == nullptr && equal_ignoring_case(held, name))) return held;
+    if (is_renamed || is_moved || (kept == nullptr && equal_folded(held, name))) return held;
   }
   return "";
 }
@@ -203,7 +203,7 @@ void check_masks_are_given(const Selection& selection, const Source& source,
   for (std::size_t i = 0; i < selection.offered.size(); ++i) {
     const auto mask = stored.find(selection.offered[i].name);
     if (mask != stored.end() &&
-        (!selection.routes[i].mask || lacks_mask(selection.routes[i], mask->second)))
+        (!selection.routes[i].mask || selection.routes[i].mask->signature() != mask->second))
       refuse(
           "column \"{}\" was loaded masked by {}, so its values would be shown as differences. "
           "Give the same --mask, or leave the column out.",
@@ -229,7 +229,7 @@ MaskChanges mask_changes(const Job& job, const Source& source, const TableState&
     if (find_column(job.selection.offered, former) == nullptr) changes.masks.erase(former);
     mask ? void(changes.masks[name] = mask->signature()) : void(changes.masks.erase(name));
     const std::string before =
-        equal_ignoring_case(former, name) && !former.empty() ? latest.masks.at(former) : "";
+        equal_folded(former, name) && !former.empty() ? latest.masks.at(former) : "";
     const bool is_held = target.columns && has_column(target, name);
     if (is_held && rows_stay)
       check_is_masked_alike(job, i, latest.runs.empty() ? std::nullopt : std::optional(before),

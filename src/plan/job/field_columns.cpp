@@ -102,14 +102,14 @@ class FieldColumns {
   bool is_excluded(const ColumnRoute& route) const {
     return std::ranges::any_of(transfer_.sql_exclude_columns, [&](const std::string& name) {
       const Path path = Path::parse(name, columns_).value_or(flat_path(name));
-      return name == route.name() || (equal_ignoring_case(path.column, route.source.name) &&
+      return name == route.name() || (equal_folded(path.column, route.source.name) &&
                                       leads_to(path.steps, route.field.value().path));
     });
   }
 
   bool is_whole(const Path& path) const {
     return std::ranges::any_of(whole_, [&path](const Path& whole) {
-      return equal_ignoring_case(whole.column, path.column) && leads_to(whole.steps, path.steps);
+      return equal_folded(whole.column, path.column) && leads_to(whole.steps, path.steps);
     });
   }
 
@@ -170,7 +170,7 @@ class FieldColumns {
       for (const Path& whole : whole_) {
         const std::size_t depth = item->steps().positions.size();
         if (transfer_.flatten > 0 && whole.steps.size() > depth &&
-            lower(whole.text()).starts_with(lower(root) + "."))
+            folded(whole.text()).starts_with(folded(root) + "."))
           documents_[root].at(std::span(whole.steps).subspan(depth)).keep_whole();
       }
       learn(root, *item);

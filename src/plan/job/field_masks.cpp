@@ -9,7 +9,7 @@ bool has_field(const JsonValue& value, std::span<const std::string> path) {
   return path.empty() || std::ranges::any_of(value.items, [&](const JsonValue& item) {
            return value.kind == JsonValue::Kind::kArray
                       ? has_field(item, path)
-                      : equal_ignoring_case(item.name, path[0]) && has_field(item, path.subspan(1));
+                      : equal_folded(item.name, path[0]) && has_field(item, path.subspan(1));
          });
 }
 
@@ -56,10 +56,6 @@ bool apply_to(ColumnRoute& route, const Names& steps, const std::optional<Mask>&
 
 }  // namespace
 
-bool names_follow_rows(const Source& source, const ColumnRoute& route) {
-  return source.info().types_follow_values || route.source.type.inferred;
-}
-
 std::optional<Path> field_named(const Selection& selection, const std::string& name) {
   for (const ColumnRoute& route : selection.routes) {
     if (route.name() != name) continue;
@@ -91,7 +87,7 @@ void mask_field(Selection& selection, const Path& path, const std::optional<Mask
     const Names own = route.field ? route.field->path : Names{};
     const bool is_same_column =
         route.source.name == path.column || (!origin.empty() && selection.origins[i] == origin) ||
-        (names_follow_rows(source, route) && equal_ignoring_case(route.source.name, path.column));
+        (source.info().names_follow_rows && equal_folded(route.source.name, path.column));
     if (!is_same_column || (!leads_to(own, path.steps) && !leads_to(path.steps, own)) ||
         apply_to(route, path.steps, mask))
       continue;

@@ -6,9 +6,6 @@
 
 namespace floodmark {
 
-// Whether each row names its own fields, so that Email beside email is most likely the same thing.
-bool names_follow_rows(const Source& source, const ColumnRoute& route);
-
 // Returns the path that an option's name stands for: its own, or that of the field which has this
 // name as a column. Returns nullopt for any other name.
 std::optional<Path> field_named(const Selection& selection, const std::string& name);

@@ -77,7 +77,7 @@ std::string Path::text() const { return steps.empty() ? column : column + "." + 
 
 bool leads_to(const Names& start, const Names& path) {
   return start.size() <= path.size() &&
-         std::equal(start.begin(), start.end(), path.begin(), equal_ignoring_case);
+         std::equal(start.begin(), start.end(), path.begin(), equal_folded);
 }
 
 bool are_related(const std::string& a, const std::string& b) {

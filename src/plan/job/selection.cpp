@@ -1,6 +1,7 @@
 #include "plan/job/selection.h"
 
 #include "contract/distinct_reads.h"
+#include "data/number_text.h"
 #include "plan/job/field_columns.h"
 #include "plan/job/field_masks.h"
 #include "plan/job/scope_parser.h"
@@ -211,19 +212,30 @@ void choose_masks(Selection& selection, const Names& masks, const Names& read_na
   }
 }
 
-void check_other_spellings(const Selection& selection, const Source& source,
+// Returns "a" for "a_2", if a file with so many columns could have got that name by a repeat.
+std::string_view without_repeat_number(std::string_view name, std::size_t columns) {
+  const auto bar = name.rfind('_');
+  if (bar == std::string_view::npos) return name;
+  const std::int64_t number = try_parse_integer(name.substr(bar + 1)).value_or(0);
+  return number > 1 && std::cmp_less_equal(number, columns) ? name.substr(0, bar) : name;
+}
+
+// Refuses to load what may be a masked or excluded column under another spelling.
+void check_other_spellings(const Selection& selection, const SourceInfo& source,
                            const Names& read_names, const Names& dest_names) {
+  if (!source.names_follow_rows) return;
+  const std::size_t columns = read_names.size() + selection.excluded.size();
   std::map<std::string, std::string> hidden;
-  for (const std::string& name : selection.excluded) hidden[lower(name)] = name;
+  for (const std::string& name : selection.excluded) hidden[folded(name)] = name;
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    if (selection.routes[i].is_masked_whole()) hidden[lower(read_names[i])] = read_names[i];
+    if (selection.routes[i].is_masked_whole()) hidden[folded(read_names[i])] = read_names[i];
   }
   for (std::size_t i = 0; i < read_names.size(); ++i) {
-    const ColumnRoute& route = selection.routes[i];
-    const auto other = hidden.find(lower(read_names[i]));
+    auto other = hidden.find(folded(read_names[i]));
+    if (other == hidden.end() && source.numbers_repeats)
+      other = hidden.find(folded(without_repeat_number(read_names[i], columns)));
     if (other == hidden.end() || other->second == read_names[i] ||
-        !names_follow_rows(source, route) || route.is_masked_whole() ||
-        contains(selection.unmasked, dest_names[i]))
+        selection.routes[i].is_masked_whole() || contains(selection.unmasked, dest_names[i]))
       continue;
     const bool is_excluded = contains(selection.excluded, other->second);
     refuse("column \"{0}\" is {2}, and \"{1}\" is not. {3} that too, or give --mask {1}:none.",
@@ -324,7 +336,7 @@ Selection select_columns(const Transfer& transfer, Source& source, const NameRul
     renamed[read[column_position(read, column_for(selection, old), "--rename")]] = name;
   const Names names = destination_names(read, transfer.schema_naming, rules, context, renamed);
   choose_masks(selection, masks, read, names);
-  check_other_spellings(selection, source, read, names);
+  check_other_spellings(selection, source.info(), read, names);
   for (std::size_t i = 0; i < read.size(); ++i) {
     ColumnRoute& route = selection.routes[i];
     // A mask must see the document's own text, whatever type the other values suggest.
